@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"waypost/internal/api"
+	"waypost/internal/client"
+)
+
+// settingsFlags are the flags that shorten and edit share.
+type settingsFlags struct {
+	given            func(flag string) bool
+	title, expiresAt string
+	tags             []string
+	ttlDays          int64
+	forwardQuery     bool
+}
+
+func addSettingsFlags(cmd *cobra.Command) *settingsFlags {
+	flags := cmd.Flags()
+	s := &settingsFlags{given: flags.Changed}
+	flags.StringVar(&s.title, "title", "", "a title, for lists and search")
+	flags.StringSliceVar(&s.tags, "tag", nil, "tags; repeat the flag or separate them with commas")
+	flags.Int64Var(&s.ttlDays, "ttl-days", 0, "expire this many days from now")
+	flags.StringVar(&s.expiresAt, "expires-at", "", "expire then: RFC 3339, or a local 2030-01-31 or '2030-01-31 18:00'")
+	flags.BoolVar(&s.forwardQuery, "forward-query", true, "pass a visit's query on to the destination")
+	return s
+}
+
+// read returns the settings that were given. It checks the request's other
+// texts with its own, since JSON would silently replace their invalid bytes.
+func (s *settingsFlags) read(otherTexts ...string) (api.Edit, error) {
+	var edit api.Edit
+	for _, text := range slices.Concat(otherTexts, s.tags, []string{s.title}) {
+		if !utf8.ValidString(text) {
+			return edit, fmt.Errorf("%q is not valid UTF-8", clip(text, 60))
+		}
+	}
+	if s.given("title") {
+		edit.Title = &s.title
+	}
+	if s.given("tag") {
+		edit.Tags = append([]string{}, s.tags...)
+	}
+	if s.given("ttl-days") {
+		edit.TTLDays = &s.ttlDays
+	}
+	if s.given("forward-query") {
+		edit.ForwardQuery = &s.forwardQuery
+	}
+	if s.given("expires-at") {
+		expiry, err := parseExpiry(s.expiresAt, time.Local)
+		if err != nil {
+			return edit, err
+		}
+		edit.ExpiresAt = &expiry
+	}
+	return edit, nil
+}
+
+func parseExpiry(text string, zone *time.Location) (time.Time, error) {
+	for _, layout := range []string{time.RFC3339, time.DateOnly, "2006-01-02 15:04", "2006-01-02T15:04", time.DateTime} {
+		if expiry, err := time.ParseInLocation(layout, text, zone); err == nil {
+			return expiry, nil
+		}
+	}
+	return time.Time{}, errors.New("--expires-at must look like 2030-01-31, '2030-01-31 18:00' or 2030-01-31T18:00:00Z")
+}
+
+func addIfVersionFlag(cmd *cobra.Command) func() []client.Option {
+	version := cmd.Flags().Uint64("if-version", 0, "only while the link is at this version")
+	return func() []client.Option {
+		if !cmd.Flags().Changed("if-version") {
+			return nil
+		}
+		return []client.Option{client.IfMatch(*version)}
+	}
+}
+
+// clearable maps what --clear takes to the API's field and the flags that set it.
+var clearable = map[string]struct {
+	field string
+	setBy []string
+}{
+	"title":  {"title", []string{"title"}},
+	"tags":   {"tags", []string{"tag"}},
+	"expiry": {"expires_at", []string{"expires-at", "ttl-days"}},
+}
+
+func editCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "edit CODE", Short: "Change a link",
+		Example: "  waypost edit menu --url https://example.org/winter.pdf --clear expiry",
+	}
+	destination := cmd.Flags().String("url", "", "the new destination")
+	cleared := cmd.Flags().StringSlice("clear", nil, "remove the title, tags or expiry")
+	settings := addSettingsFlags(cmd)
+	precondition := addIfVersionFlag(cmd)
+	return linkCommand(cmd, func(ctx context.Context, in *invocation, t target) error {
+		edit, err := settings.read(*destination)
+		if err != nil {
+			return err
+		}
+		if settings.given("url") {
+			edit.LongURL = destination
+		}
+		for _, name := range *cleared {
+			setting, known := clearable[name]
+			if !known {
+				return fmt.Errorf("--clear takes title, tags or expiry, not %q", name)
+			}
+			if slices.ContainsFunc(setting.setBy, settings.given) {
+				return fmt.Errorf("--clear %s contradicts --%s", name, strings.Join(setting.setBy, " or --"))
+			}
+			edit.Clear = append(edit.Clear, setting.field)
+		}
+		if reflect.ValueOf(edit).IsZero() {
+			return errors.New("nothing to change: pass --url, --title, --tag, --ttl-days, --expires-at, --forward-query or --clear")
+		}
+		link, err := in.api.Edit(ctx, t.code, edit, t.with(precondition()...)...)
+		if err != nil {
+			return err
+		}
+		return in.showLink(link)
+	})
+}

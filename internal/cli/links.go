@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"waypost/internal/api"
+	"waypost/internal/client"
+)
+
+// linkCommand is an apiCommand whose first argument names a link.
+func linkCommand(cmd *cobra.Command, run func(context.Context, *invocation, target) error) *cobra.Command {
+	return apiCommand(cmd, func(ctx context.Context, in *invocation) error {
+		link, err := parseTarget(in.args[0])
+		if err != nil {
+			return err
+		}
+		return run(ctx, in, link)
+	})
+}
+
+func shortenCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "shorten URL", Short: "Make a short link",
+		Example: "  waypost shorten https://example.org/menu.pdf --alias menu --tag print",
+	}
+	alias := cmd.Flags().String("alias", "", "a code of your choice")
+	owner := cmd.Flags().String("owner", "", "make it for this owner (admins only)")
+	settings := addSettingsFlags(cmd)
+	return apiCommand(cmd, func(ctx context.Context, in *invocation) error {
+		given, err := settings.read(in.args[0], *alias)
+		if err != nil {
+			return err
+		}
+		link, err := in.api.Shorten(ctx, api.NewLink{
+			LongURL: in.args[0], Alias: *alias, Title: settings.title, Tags: given.Tags,
+			TTLDays: given.TTLDays, ExpiresAt: given.ExpiresAt, ForwardQuery: given.ForwardQuery,
+		}, client.Param("owner", *owner))
+		if err != nil {
+			return err
+		}
+		return in.show(link, func() {
+			in.out.linef("%s", link.ShortURL)
+			in.notes.linef("  goes to %s", clip(link.LongURL, 200))
+			if link.ExpiresAt != nil {
+				in.notes.linef("  expires %s", localTime(*link.ExpiresAt))
+			}
+		})
+	})
+}
+
+func getCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "get CODE", Short: "Show a link"}
+	return linkCommand(cmd, func(ctx context.Context, in *invocation, t target) error {
+		link, err := in.api.Get(ctx, t.code, t.with()...)
+		if client.Status(err) == http.StatusGone {
+			return fmt.Errorf("%s is deleted: `waypost restore %[1]s` brings it back", t.code)
+		} else if err != nil {
+			return err
+		}
+		return in.showLink(link)
+	})
+}
+
+func deleteCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "delete CODE", Short: "Delete a link, keeping its stats and history"}
+	precondition := addIfVersionFlag(cmd)
+	return linkCommand(cmd, func(ctx context.Context, in *invocation, t target) error {
+		if err := in.api.Delete(ctx, t.code, t.with(precondition()...)...); err != nil {
+			return err
+		}
+		return in.show(map[string]any{"code": t.code, "deleted": true}, func() {
+			in.out.linef("Deleted %s. To undo: waypost restore %[1]s", t.code)
+		})
+	})
+}
+
+func blockCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "block CODE", Short: "Stop a link, whatever its owner does (admins only)"}
+	reason := cmd.Flags().String("reason", "", "why; the link's owner sees it")
+	return linkCommand(cmd, func(ctx context.Context, in *invocation, t target) error {
+		link, err := in.api.Block(ctx, t.code, *reason, t.with()...)
+		if err != nil {
+			return err
+		}
+		return in.showLink(link)
+	})
+}
+
+func unblockCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "unblock CODE", Short: "Lift a link's blocks (admins only)"}
+	return linkCommand(cmd, func(ctx context.Context, in *invocation, t target) error {
+		if err := in.api.Unblock(ctx, t.code, t.with()...); err != nil {
+			return err
+		}
+		return in.show(map[string]any{"code": t.code, "blocked": false}, func() { in.out.linef("Unblocked %s.", t.code) })
+	})
+}
+
+func (in *invocation) showLink(link *api.Link) error {
+	return in.show(link, func() {
+		rows := [][]string{{"  Goes to", link.LongURL}}
+		add := func(name, value string) {
+			if value != "" {
+				rows = append(rows, []string{"  " + name, value})
+			}
+		}
+		add("State", stateOf(link))
+		add("Blocked for", link.BlockReason)
+		add("Title", link.Title)
+		add("Tags", strings.Join(link.Tags, ", "))
+		if link.ExpiresAt != nil {
+			add("Expires", localTime(*link.ExpiresAt))
+		}
+		if !link.ForwardQuery {
+			add("Query", "not forwarded")
+		}
+		add("Owner", link.Owner)
+		add("Created", localTime(link.CreatedAt)+" in region "+link.HomeRegion)
+		add("Version", fmt.Sprintf("%d, of %s", link.Version, localTime(link.UpdatedAt)))
+		in.out.linef("%s", link.ShortURL)
+		in.out.table(rows)
+	})
+}
+
+func stateOf(link *api.Link) string {
+	switch {
+	case link.Blocked:
+		return "blocked"
+	case link.Deleted:
+		return "deleted"
+	case link.Expired:
+		return "expired"
+	}
+	return "live"
+}
