@@ -1,0 +1,62 @@
+GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+BUF           := github.com/bufbuild/buf/cmd/buf@v1.75.0
+PROTOC_GEN_GO := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
+
+FUZZ_TIME ?= 3s
+
+TOOLS := .cache/bin
+export PATH := $(CURDIR)/$(TOOLS):$(PATH)
+SOURCES := grep -r --include='*_test.go' --exclude-dir=.cache
+
+# $(call install,NAME,PACKAGE@VERSION) does nothing if that version is there.
+install = @go version -m $(TOOLS)/$(1) 2>/dev/null | awk '$$1 == "mod" { print $$3 }' | grep -qxF $(lastword $(subst @, ,$(2))) \
+	|| { echo "go install $(2)"; GOBIN='$(CURDIR)/$(TOOLS)' go install $(2); }
+
+.PHONY: build run test test-full test-alloc fuzz lint proto bench proto-tools lint-tools
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/waypost ./cmd/waypost
+
+# make run ARGS='--listen 127.0.0.1:9000'
+run: build
+	bin/waypost serve $(ARGS)
+
+# Go's test cache cannot see the sources of the binary that e2e builds.
+test:
+	go test -race -count=1 ./...
+
+# What `make test` leaves out.
+test-full: test-alloc fuzz
+
+# The race detector allocates, so allocation tests are built only without it.
+test-alloc:
+	go test -count=1 $$($(SOURCES) -l '^//go:build.*!race' . | xargs -n1 dirname | sort -u)
+
+# Go fuzzes one target at a time.
+fuzz:
+	@$(SOURCES) -o '^func Fuzz[A-Za-z0-9_]*' . | sort | while read -r file target; do \
+		echo "$$target in $${file%/*}"; \
+		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 1s "$${file%/*}" </dev/null || exit 1; \
+	done
+
+lint: lint-tools proto-tools
+	go vet ./...
+	$(TOOLS)/golangci-lint run --allow-parallel-runners ./...
+	$(TOOLS)/buf lint
+	@rm -rf .cache/generated && $(TOOLS)/buf generate --output .cache/generated
+	@diff -r -x '*.proto' -x '*_test.go' -x doc.go -x '*.md' .cache/generated/proto proto \
+		|| { echo 'The generated code is out of date: run `make proto`.'; exit 1; }
+
+proto: proto-tools
+	$(TOOLS)/buf generate
+
+# make bench SCENARIOS='redirect ids'
+bench:
+	go run ./bench $(SCENARIOS)
+
+lint-tools:
+	$(call install,golangci-lint,$(GOLANGCI_LINT))
+
+proto-tools:
+	$(call install,buf,$(BUF))
+	$(call install,protoc-gen-go,$(PROTOC_GEN_GO))
