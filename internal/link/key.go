@@ -1,0 +1,35 @@
+// Package link holds the rules about links that several roles share: keys,
+// the order of events, and which events this build understands.
+package link
+
+import (
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+
+	pb "waypost/proto"
+)
+
+// DefaultDomain is the fixed identity of the default domain, so that changing
+// its host name orphans nothing.
+const DefaultDomain = ""
+
+// MaxCodeBytes is the longest code that a link can have.
+const MaxCodeBytes = 128
+
+// Key names a link.
+type Key struct{ Domain, Code string }
+
+// NewKey makes a key from a code in any Unicode normal form.
+func NewKey(domain, code string) Key { return Key{domain, norm.NFC.String(code)} }
+
+// KeyOf converts from the wire form.
+func KeyOf(key *pb.LinkKey) Key { return Key{key.GetDomain(), key.GetCode()} }
+
+// Proto converts to the wire form.
+func (k Key) Proto() *pb.LinkKey { return &pb.LinkKey{Domain: k.Domain, Code: k.Code} }
+
+// Folded is the key that all spellings of an alias share.
+func (k Key) Folded() Key { return NewKey(k.Domain, cases.Fold().String(k.Code)) }
+
+// String is unambiguous, because a domain holds no slash.
+func (k Key) String() string { return k.Domain + "/" + k.Code }
