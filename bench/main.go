@@ -1,0 +1,124 @@
+// Bench measures a release build of Waypost on this machine and prints the
+// figures beside their targets, as Markdown. It exits with 1 if one is missed.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"waypost/internal/rig"
+)
+
+type scenario struct {
+	name, about string
+	measure     func(context.Context, *session) ([]row, error)
+}
+
+var scenarios = []scenario{
+	{"redirect", "one hot link under wrk, against a bare fasthttp handler", measureRedirects},
+	{"alloc", "allocations on a cache hit", measureAllocations},
+	{"ids", "the id generator's rate", measureIDs},
+	{"startup", "time until ready, and until a click is in the stats", measureStartup},
+}
+
+// session is what the scenarios share.
+type session struct {
+	runs     int
+	duration time.Duration
+	program  func() (*rig.Program, error) // builds on first use
+}
+
+func main() {
+	s := &session{}
+	flag.IntVar(&s.runs, "runs", 5, "runs of each measurement")
+	flag.DurationVar(&s.duration, "duration", 5*time.Second, "length of a run under load, in whole seconds")
+	baseline := flag.Bool(baselineFlag, false, "serve the bare handler; the redirect scenario does this itself")
+	flag.Usage = usage
+	flag.Parse()
+
+	var err error
+	if *baseline {
+		err = serveBaseline()
+	} else {
+		err = s.run(flag.Args())
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func usage() {
+	fmt.Fprintln(os.Stderr, "Usage: go run ./bench [FLAGS] [SCENARIO...]\n\nScenarios (all by default):")
+	for _, s := range scenarios {
+		fmt.Fprintf(os.Stderr, "  %-10s %s\n", s.name, s.about)
+	}
+	fmt.Fprintln(os.Stderr, "\nFlags:")
+	flag.PrintDefaults()
+}
+
+func choose(names []string) ([]scenario, error) {
+	if len(names) == 0 {
+		return scenarios, nil
+	}
+	var chosen []scenario
+	for _, name := range names {
+		i := slices.IndexFunc(scenarios, func(s scenario) bool { return s.name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("there is no scenario %q: -help lists them, and flags go first", name)
+		}
+		chosen = append(chosen, scenarios[i])
+	}
+	return chosen, nil
+}
+
+func (s *session) run(names []string) error {
+	chosen, err := choose(names)
+	if err != nil {
+		return err
+	}
+	if s.runs < 1 || s.duration < time.Second || s.duration%time.Second != 0 {
+		return errors.New("-runs must be 1 or more, and -duration a whole number of seconds")
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	var built *rig.Program
+	s.program = sync.OnceValues(func() (_ *rig.Program, err error) {
+		built, err = rig.Build(rig.Release)
+		return built, err
+	})
+
+	var rows []row
+	var failures []error
+	for _, scenario := range chosen {
+		if ctx.Err() != nil {
+			failures = append(failures, context.Cause(ctx))
+			break
+		}
+		progress("%s: %s", scenario.name, scenario.about)
+		measured, err := scenario.measure(ctx, s)
+		if err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", scenario.name, err))
+		}
+		rows = append(rows, measured...)
+	}
+	fmt.Print(table(rows))
+	if slices.ContainsFunc(rows, row.missed) {
+		failures = append(failures, errors.New("a target was missed"))
+	}
+	if built != nil {
+		failures = append(failures, built.Remove())
+	}
+	return errors.Join(failures...)
+}
+
+// progress goes to standard error, so that standard output is only the table.
+func progress(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }

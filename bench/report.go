@@ -1,0 +1,42 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+)
+
+// row is one line of the report. One without a target is only for information.
+type row struct {
+	what, figure, baseline, ratio, target string
+	met                                   bool
+}
+
+func (r row) missed() bool { return r.target != "" && !r.met }
+
+func table(rows []row) string {
+	var text strings.Builder
+	text.WriteString("\n| Measure | Figure | Baseline | Ratio | Target | Result |\n|---|--:|--:|--:|---|---|\n")
+	for _, r := range rows {
+		result := ""
+		if r.missed() {
+			result = "**miss**"
+		} else if r.target != "" {
+			result = "pass"
+		}
+		fmt.Fprintf(&text, "| %s | %s | %s | %s | %s | %s |\n", r.what, r.figure, r.baseline, r.ratio, r.target, result)
+	}
+	return text.String()
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+func grouped[N float64 | uint64](n N) string { return humanize.Comma(int64(math.Round(float64(n)))) }
+
+func ratio(figure, baseline float64) string { return fmt.Sprintf("%.3f×", figure/baseline) }

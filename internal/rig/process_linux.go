@@ -1,0 +1,41 @@
+package rig
+
+import (
+	"fmt"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/procfs"
+)
+
+func diesWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }
+
+// Usage reads a running process's CPU time and memory.
+func (p *Process) Usage() (Usage, error) {
+	proc, err := procfs.NewProc(p.cmd.Process.Pid)
+	if err != nil {
+		return Usage{}, fmt.Errorf("find the process: %w", err)
+	}
+	stat, err := proc.Stat()
+	if err != nil {
+		return Usage{}, fmt.Errorf("read the process's usage: %w", err)
+	}
+	return Usage{CPU: time.Duration(stat.CPUTime() * float64(time.Second)), ResidentBytes: int64(stat.ResidentMemory())}, nil
+}
+
+// AllowedCPUs lists the CPUs that a child can be pinned to.
+func AllowedCPUs() ([]int, error) {
+	self, err := procfs.Self()
+	if err != nil {
+		return nil, fmt.Errorf("find this process: %w", err)
+	}
+	status, err := self.NewStatus()
+	if err != nil {
+		return nil, fmt.Errorf("read the allowed CPUs: %w", err)
+	}
+	var cpus []int
+	for _, cpu := range status.CpusAllowedList {
+		cpus = append(cpus, int(cpu))
+	}
+	return cpus, nil
+}

@@ -1,0 +1,52 @@
+// Package rig builds the waypost binary and runs it as its users do, in a
+// process of its own on loopback. The end-to-end tests and the benchmarks share it.
+package rig
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+// Flavor is a way to build the binary.
+type Flavor int
+
+const (
+	// Release is the build that users get.
+	Release Flavor = iota
+	// RaceChecked reports data races, which then fail System.Stop.
+	RaceChecked
+)
+
+// Program is a built binary, and the folder that holds it and its systems' data.
+type Program struct {
+	Path string
+	dir  string
+}
+
+// Build compiles the binary. The working directory must be inside the module.
+func Build(flavor Flavor) (*Program, error) {
+	dir, err := os.MkdirTemp("", "waypost-rig-")
+	if err != nil {
+		return nil, fmt.Errorf("make a folder for the binary: %w", err)
+	}
+	program := &Program{Path: filepath.Join(dir, "waypost"), dir: dir}
+	race, cgo := "-race=false", "CGO_ENABLED=0"
+	if flavor == RaceChecked {
+		race, cgo = "-race", "CGO_ENABLED=1"
+	}
+	build := exec.Command("go", "build", race, "-buildvcs=false", "-o", program.Path, "waypost/cmd/waypost")
+	build.Env = append(os.Environ(), cgo)
+	if output, err := build.CombinedOutput(); err != nil {
+		_ = program.Remove()
+		return nil, fmt.Errorf("build waypost: %w\n%s", err, output)
+	}
+	return program, nil
+}
+
+// Remove deletes the binary and all data folders. Stop the systems first.
+func (p *Program) Remove() error { return os.RemoveAll(p.dir) }
+
+// Command describes a run of the binary.
+func (p *Program) Command(args ...string) Command { return Command{Path: p.Path, Args: args} }
