@@ -1,0 +1,111 @@
+package clicks
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/axiomhq/hyperloglog"
+)
+
+// The library's documented encoding: a header, then for a dense sketch one byte a register.
+const (
+	precision     = 14
+	registerCount = 1 << precision
+	maxRegister   = 64 - precision + 1
+	headerBytes   = 8
+	precisionByte = 1
+	sparseByte    = 3
+)
+
+// sparseLimit is the most visitors worth merging sparsely, which is all but
+// exact and far slower than merging into registers.
+const sparseLimit = 2000
+
+// Visitors is a union of sketches. Its zero value is empty.
+type Visitors struct{ sketch *hyperloglog.Sketch }
+
+// VisitorsAmong is an empty union that suits the given number of clicks.
+func VisitorsAmong(clicks uint64) Visitors {
+	if clicks > sparseLimit {
+		return Visitors{hyperloglog.NewNoSparse()}
+	}
+	return Visitors{}
+}
+
+// Add merges an encoded sketch, which may be empty. After an error v is unchanged.
+func (v *Visitors) Add(encoded []byte) error {
+	if len(encoded) == 0 {
+		return nil
+	}
+	sketch := new(hyperloglog.Sketch)
+	if err := sketch.UnmarshalBinary(encoded); err != nil {
+		return fmt.Errorf("decode a visitor sketch: %w", err)
+	}
+	if encoded[precisionByte] != precision {
+		return errors.New("decode a visitor sketch: its precision is not 14")
+	}
+	if v.sketch == nil {
+		v.sketch = sketch
+		return nil
+	}
+	v.Merge(Visitors{sketch})
+	return nil
+}
+
+// Merge adds other's visitors.
+func (v *Visitors) Merge(other Visitors) {
+	switch {
+	case other.sketch == nil:
+	case v.sketch == nil:
+		v.sketch = other.sketch.Clone()
+	default:
+		_ = v.sketch.Merge(other.sketch) // fails only on a precision that Add refuses
+	}
+}
+
+// Bytes encodes the union; it is nil when nothing was added.
+func (v *Visitors) Bytes() []byte {
+	if v.sketch == nil {
+		return nil
+	}
+	encoded, _ := v.sketch.MarshalBinary() // fails only on a zero Sketch
+	return encoded
+}
+
+// Estimate counts the distinct visitors.
+func (v *Visitors) Estimate() uint64 {
+	encoded := v.Bytes()
+	switch {
+	case encoded == nil:
+		return 0
+	case encoded[sparseByte] == 1:
+		return v.sketch.Estimate()
+	}
+	return estimateDense(encoded[headerBytes:])
+}
+
+// estimateDense is Ertl's improved raw estimator (arXiv:1702.01284), less its
+// correction for counts near 2^64. The library's own takes 0.86 ms, which a
+// series would pay for each point.
+func estimateDense(registers []byte) uint64 {
+	var histogram [256]int
+	for _, register := range registers {
+		histogram[register]++
+	}
+	if histogram[0] == registerCount {
+		return 0
+	}
+	sum := 0.0
+	for rank := maxRegister; rank >= 1; rank-- {
+		sum = (sum + float64(histogram[rank])) / 2
+	}
+	empty := float64(histogram[0]) / registerCount
+	sigma := empty
+	for factor := 1.0; empty > 0; factor *= 2 {
+		empty *= empty
+		sigma += empty * factor
+	}
+	estimate := registerCount * registerCount / (2 * math.Ln2) / (sum + registerCount*sigma)
+	return uint64(min(math.Round(estimate), math.MaxInt64))
+}

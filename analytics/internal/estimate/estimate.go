@@ -1,0 +1,142 @@
+// Package estimate turns sampled, weighted detail into whole numbers of clicks
+// with 95% intervals. Its results always add up to the exact total.
+package estimate
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"waypost/analytics/internal/clicks"
+)
+
+const (
+	z95 = 1.96
+	// chanceDeviations is how far short of the total a sample can fall by
+	// chance. Beyond it, detail was lost or has expired.
+	chanceDeviations = 4
+)
+
+// Sample is all the detail of a range, with the exact number of its clicks.
+type Sample struct {
+	Clicks uint64
+	Detail clicks.Weight
+}
+
+// Sampled reports whether any detail stands for clicks that were not kept.
+func (s Sample) Sampled() bool { return s.Detail.Variance > 0 }
+
+// Unexplained is the number of clicks about which the detail says nothing.
+func (s Sample) Unexplained() float64 {
+	shortfall := float64(s.Clicks) - s.Detail.Sum
+	if shortfall <= chanceDeviations*math.Sqrt(s.Detail.Variance) {
+		return 0
+	}
+	return shortfall
+}
+
+// Of estimates the clicks behind a part of the detail. The sample's known
+// error is shared out by variance: that is plain scaling at one sampling rate,
+// and leaves alone what was counted in full.
+func (s Sample) Of(part clicks.Weight) float64 {
+	estimate := part.Sum
+	if s.Sampled() && s.Unexplained() == 0 {
+		estimate += (float64(s.Clicks) - s.Detail.Sum) * part.Variance / s.Detail.Variance
+	}
+	return min(max(estimate, float64(part.Kept)), float64(s.Clicks))
+}
+
+// Row is one value's estimated clicks.
+type Row struct {
+	Value             string
+	Clicks, Low, High uint64
+}
+
+// Breakdown shares total out among values, largest first. Unexplained of the
+// clicks go to clicks.Unknown.
+func (s Sample) Breakdown(values map[string]clicks.Weight, total uint64, unexplained float64) []Row {
+	rows := make([]Row, 0, len(values)+1)
+	for value := range values {
+		rows = append(rows, Row{Value: value})
+	}
+	if _, listed := values[clicks.Unknown]; !listed {
+		rows = append(rows, Row{Value: clicks.Unknown})
+	}
+	slices.SortFunc(rows, func(a, b Row) int { return strings.Compare(a.Value, b.Value) })
+	estimates := make([]float64, len(rows))
+	for i, row := range rows {
+		estimates[i] = s.Of(values[row.Value])
+		if row.Value == clicks.Unknown {
+			estimates[i] += unexplained
+		}
+	}
+	for i, count := range Apportion(total, estimates) {
+		rows[i].Clicks = count
+		rows[i].Low, rows[i].High = s.interval(count, values[rows[i].Value])
+	}
+	rows = slices.DeleteFunc(rows, func(row Row) bool { return row.Clicks == 0 })
+	slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Compare(b.Clicks, a.Clicks) })
+	return rows
+}
+
+// interval is Fay and Feuer's gamma interval for a weighted count. It tends to
+// the normal one, and is wider where that fails, below about 30 kept clicks.
+func (s Sample) interval(count uint64, part clicks.Weight) (low, high uint64) {
+	if !s.Sampled() || count == 0 {
+		return count, count
+	}
+	mean := float64(count)
+	missed := typicalWeight(s.Detail)
+	if part.Variance > 0 {
+		missed = typicalWeight(part)
+	}
+	lower := max(gammaQuantile(mean, part.Variance, -z95), float64(part.Kept))
+	upper := gammaQuantile(mean+missed, part.Variance+missed*missed, z95)
+	return min(uint64(lower), count), max(uint64(min(math.Ceil(upper), float64(s.Clicks))), count)
+}
+
+// typicalWeight is Σw(w−1) / Σ(w−1): a mean in which unsampled clicks have no say.
+func typicalWeight(w clicks.Weight) float64 {
+	if dropped := w.Sum - float64(w.Kept); dropped > 0 {
+		return w.Variance / dropped
+	}
+	return 1
+}
+
+// gammaQuantile uses the Wilson–Hilferty approximation.
+func gammaQuantile(mean, variance, z float64) float64 {
+	spread := variance / (9 * mean * mean)
+	root := max(1-spread+z*math.Sqrt(spread), 0)
+	return mean * root * root * root
+}
+
+// Apportion splits total in proportion to weights, by largest remainder. If
+// no weight is positive, every part is zero.
+func Apportion(total uint64, weights []float64) []uint64 {
+	parts := make([]uint64, len(weights))
+	sum := 0.0
+	var order []int
+	for i, weight := range weights {
+		if weight > 0 {
+			sum += weight
+			order = append(order, i)
+		}
+	}
+	if len(order) == 0 {
+		return parts
+	}
+	left := total
+	remainders := make([]float64, len(weights))
+	for _, i := range order {
+		exact := weights[i] / sum * float64(total)
+		parts[i] = min(uint64(exact), left)
+		remainders[i] = exact - float64(parts[i])
+		left -= parts[i]
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(remainders[b], remainders[a]) })
+	for i := 0; left > 0; i, left = i+1, left-1 {
+		parts[order[i%len(order)]]++
+	}
+	return parts
+}

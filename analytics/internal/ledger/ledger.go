@@ -1,0 +1,110 @@
+// Package ledger remembers which click batches have been counted, in bounded
+// space. Where it must forget, it refuses a batch rather than risk counting it twice.
+package ledger
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+)
+
+const (
+	maxBoots = 4096
+	maxRuns  = 256 // for each boot
+)
+
+// Verdict says what to do with a batch.
+type Verdict int
+
+// The verdicts.
+const (
+	Fresh     Verdict = iota
+	Duplicate         // counted before
+	TooOld            // from before what the ledger remembers
+)
+
+// Ledger holds the counted batches of each edge boot. It reads no clock, so
+// replaying the same batches gives the same verdicts.
+type Ledger struct {
+	Boots map[uint64]*boot `json:"boots"`
+	// Forgotten is the latest flush, in Unix milliseconds, of any boot dropped.
+	Forgotten int64 `json:"forgotten,omitempty"`
+}
+
+type boot struct {
+	LastFlush int64 `json:"at"`
+	// Runs are the first and last counters of each unbroken run, ascending.
+	Runs [][2]uint64 `json:"runs"`
+}
+
+// Decode reads what Encode wrote. No data is an empty ledger.
+func Decode(data []byte) (*Ledger, error) {
+	l := &Ledger{Boots: map[uint64]*boot{}}
+	if len(data) == 0 {
+		return l, nil
+	}
+	if err := json.Unmarshal(data, l); err != nil {
+		return nil, fmt.Errorf("decode the ledger of counted batches: %w", err)
+	}
+	return l, nil
+}
+
+// Encode is the ledger's stored form.
+func (l *Ledger) Encode() ([]byte, error) { return json.Marshal(l) }
+
+// Admit judges a batch and, if it is Fresh, records it as counted.
+func (l *Ledger) Admit(bootID, counter uint64, flushedAt time.Time) Verdict {
+	b := l.Boots[bootID]
+	if b == nil {
+		b = &boot{}
+	}
+	next, _ := slices.BinarySearchFunc(b.Runs, counter, func(run [2]uint64, counter uint64) int {
+		return cmp.Compare(run[1], counter)
+	})
+	flushed := flushedAt.UnixMilli()
+	switch {
+	case next < len(b.Runs) && b.Runs[next][0] <= counter:
+		return Duplicate
+	case l.Forgotten != 0 && flushed <= l.Forgotten:
+		return TooOld
+	}
+	b.LastFlush = max(b.LastFlush, flushed)
+	b.insert(next, counter)
+	l.Boots[bootID] = b
+	if len(l.Boots) > maxBoots {
+		l.forgetOldest()
+	}
+	return Fresh
+}
+
+func (b *boot) insert(at int, counter uint64) {
+	b.Runs = slices.Insert(b.Runs, at, [2]uint64{counter, counter})
+	if at+1 < len(b.Runs) && b.Runs[at+1][0] == counter+1 {
+		b.joinWithNext(at)
+	}
+	if at > 0 && b.Runs[at-1][1] == counter-1 {
+		b.joinWithNext(at - 1)
+	}
+	if len(b.Runs) > maxRuns {
+		b.joinWithNext(0) // gives up on the oldest gap
+	}
+}
+
+func (b *boot) joinWithNext(at int) {
+	b.Runs[at][1] = b.Runs[at+1][1]
+	b.Runs = slices.Delete(b.Runs, at+1, at+2)
+}
+
+func (l *Ledger) forgetOldest() {
+	var oldestID uint64
+	var oldest *boot
+	for id, b := range l.Boots {
+		if oldest == nil || cmp.Or(cmp.Compare(b.LastFlush, oldest.LastFlush), cmp.Compare(id, oldestID)) < 0 {
+			oldestID, oldest = id, b
+		}
+	}
+	l.Forgotten = max(l.Forgotten, oldest.LastFlush)
+	delete(l.Boots, oldestID)
+}

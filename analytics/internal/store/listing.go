@@ -1,0 +1,80 @@
+package store
+
+import (
+	"net/url"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+
+	pb "waypost/proto"
+)
+
+// Sort is an order of links. Ties go by key, in the same direction.
+type Sort string
+
+// The orders. All but Oldest descend.
+const (
+	Newest     Sort = "newest"
+	Oldest     Sort = "oldest"
+	Updated    Sort = "updated"
+	MostClicks Sort = "clicks"
+)
+
+// Listing selects links of one domain.
+type Listing struct {
+	Domain  string
+	Owner   string // "" for every owner
+	Deleted bool
+	Terms   []string // each must be a substring of the link's SearchText
+	Sort    Sort
+	After   *Mark // nil for the first page
+	Limit   int
+}
+
+// Mark is a link's place in an order.
+type Mark struct {
+	Value int64 // Unix microseconds, or clicks
+	Code  string
+}
+
+// Entry is a listed link with its all-time totals.
+type Entry struct {
+	Link         *pb.LinkEvent
+	Clicks, Bots uint64
+	Mark         Mark
+}
+
+// tagFence surrounds each tag in a SearchText. Folding leaves none in users' text.
+const tagFence = "\x1f"
+
+// SearchText is what a link can be found by.
+func SearchText(event *pb.LinkEvent) string {
+	settings := event.GetSettings()
+	text := event.GetKey().GetCode() + " " + settings.GetTitle() + " " + settings.GetLongUrl()
+	if readable, err := url.PathUnescape(settings.GetLongUrl()); err == nil && readable != settings.GetLongUrl() {
+		text += " " + readable
+	}
+	parts := []string{fold(text)}
+	for _, tag := range settings.GetTags() {
+		parts = append(parts, TagTerm(tag))
+	}
+	return strings.Join(parts, " ")
+}
+
+// WordTerms are the terms that find the words of a search, in any letter case.
+func WordTerms(search string) []string { return strings.Fields(fold(search)) }
+
+// TagTerm is the term that finds one whole tag, in any letter case.
+func TagTerm(tag string) string { return tagFence + fold(tag) + tagFence }
+
+func fold(text string) string {
+	text = strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+	return norm.NFC.String(cases.Fold().String(text))
+}

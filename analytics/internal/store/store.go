@@ -1,0 +1,97 @@
+// Package store says what analytics needs from a database. Clicks are only
+// appended and summed, and links only superseded, so an implementation needs
+// neither transactions nor updates in place.
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"waypost/analytics/internal/clicks"
+	"waypost/internal/link"
+	pb "waypost/proto"
+)
+
+// ErrMoved means that the caller's Progress is out of date: read it again.
+var ErrMoved = errors.New("the store's progress has moved on")
+
+// Store is safe for concurrent use. Package storetest checks an implementation.
+type Store interface {
+	Clicks
+	Catalogue
+	Close() error
+}
+
+// Clicks holds the counts. A group goes in by Reserve and then Append, so that
+// after a crash the same group can be built again and sent under the same token.
+type Clicks interface {
+	// ClickProgress is the zero Progress for a new origin.
+	ClickProgress(ctx context.Context, origin uint32) (Progress, error)
+	// Reserve records that the group after step ends at the sequence through.
+	// It fails with ErrMoved at another step, or if another end is reserved.
+	Reserve(ctx context.Context, origin uint32, step, through uint64) error
+	// Append adds rows, which (origin, next.Step) names, and then stores next.
+	// It fails with ErrMoved, adding nothing, unless next.Step is the next step.
+	Append(ctx context.Context, origin uint32, next Progress, rows []Row) error
+	// Read passes visit the tallies within query.Tallies and sums the detail. A
+	// bucket may come in several parts, in any order, each starting inside it.
+	Read(ctx context.Context, query Query, visit func(clicks.Tally) error) (*Summary, error)
+	// Maintain does the store's housekeeping, and may drop minute tallies and
+	// detail from before the horizon. It changes no answer within the horizon.
+	Maintain(ctx context.Context, horizon clicks.Horizon) error
+}
+
+// Catalogue holds the newest event of every link.
+type Catalogue interface {
+	// LinkPlace is the zero Place for a new origin.
+	LinkPlace(ctx context.Context, origin uint32) (Place, error)
+	// PutLinks keeps for each key what link.Apply would, and then stores next.
+	PutLinks(ctx context.Context, origin uint32, next Place, events []*pb.LinkEvent) error
+	// List returns up to listing.Limit links, in order.
+	List(ctx context.Context, listing Listing) ([]Entry, error)
+}
+
+// Place is the last message taken from a log.
+type Place struct {
+	Epoch    uint32
+	Sequence uint64
+	// Checksum of the message shows when its sequence has been given to another.
+	Checksum uint32
+}
+
+// Progress is how far an origin's clicks have been counted.
+type Progress struct {
+	Place
+	Step     uint64 // the number of groups appended; unlike Sequence it never falls
+	Reserved uint64 // where the next group must end, or 0
+	Ledger   []byte // opaque: the batches counted
+	AsOf     time.Time
+}
+
+// Row is what a group adds to one link in one minute. A store rolls it up into
+// every one of clicks.Tiers, so an old quarter of an hour from another store
+// can be imported as a Row at its first minute.
+type Row struct {
+	Key   link.Key
+	Owner string
+	clicks.Tally
+	Details []clicks.Detail
+}
+
+// Query asks for a link's clicks. Each list of spans ascends without gaps.
+type Query struct {
+	Key     link.Key
+	Tallies []clicks.Span
+	Detail  []clicks.Span
+	Filter  clicks.Filter
+}
+
+// Summary is the sum of the detail within Query.Detail.
+type Summary struct {
+	All    clicks.Weight // whether or not it matches the filter
+	Shares clicks.Shares // of what matches
+	// Matches is set under a filter. A key can be any minute of the
+	// Query.Tallies bucket that its clicks fall in.
+	Matches map[clicks.Minute]clicks.Weight
+}
