@@ -1,0 +1,49 @@
+// Package retry repeats work that depends on a server which may be away.
+package retry
+
+import (
+	"context"
+	"log/slog"
+	"math/rand/v2"
+	"time"
+)
+
+const (
+	firstPause   = 20 * time.Millisecond
+	longestPause = time.Second
+	logEvery     = 30 * time.Second
+)
+
+// Forever calls attempt until it succeeds or ctx ends, and reports whether it succeeded.
+// An outage is logged when it starts, now and then while it lasts, and when it ends.
+func Forever(ctx context.Context, logger *slog.Logger, what string, attempt func() error) bool {
+	var logged time.Time
+	for pause := firstPause; ctx.Err() == nil; pause = min(2*pause, longestPause) {
+		err := attempt()
+		if err == nil {
+			if !logged.IsZero() {
+				logger.Info("recovered", "task", what)
+			}
+			return true
+		}
+		if ctx.Err() == nil && time.Since(logged) > logEvery {
+			logger.Warn("failed, will keep trying", "task", what, "error", err)
+			logged = time.Now()
+		}
+		// Jitter keeps many processes from returning to a server at the same instant.
+		Pause(ctx, pause/2+rand.N(pause/2))
+	}
+	return false
+}
+
+// Pause waits for d and reports whether ctx is still alive.
+func Pause(ctx context.Context, d time.Duration) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+		return false
+	case <-timer.C:
+		return true
+	}
+}

@@ -1,0 +1,51 @@
+// Package testkit holds what the tests of every package need.
+package testkit
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"testing"
+	"time"
+)
+
+// Patience is how long a test waits for something that must happen. It is generous because it
+// only costs time when the test is about to fail.
+const Patience = 30 * time.Second
+
+// Eventually polls check until it returns nil, and fails the test with its last error otherwise.
+func Eventually(t testing.TB, check func() error) {
+	t.Helper()
+	deadline := time.Now().Add(Patience)
+	for {
+		err := check()
+		if err == nil {
+			return
+		}
+		if time.Now().After(deadline) {
+			t.Fatalf("still, after %s: %v", Patience, err)
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+// Logger writes to the test's output.
+func Logger(t testing.TB) *slog.Logger {
+	return slog.New(slog.NewTextHandler(t.Output(), nil))
+}
+
+// Run runs a component until the test ends or stop is called. An error from it fails the test.
+func Run(t testing.TB, run func(context.Context) error) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan error, 1)
+	go func() { done <- run(ctx) }()
+	stop = sync.OnceFunc(func() {
+		cancel()
+		if err := <-done; err != nil && !errors.Is(err, context.Canceled) {
+			t.Errorf("component stopped with: %v", err)
+		}
+	})
+	t.Cleanup(stop)
+	return stop
+}
