@@ -4,6 +4,7 @@ package testkit
 import (
 	"context"
 	"errors"
+	"io"
 	"log/slog"
 	"sync"
 	"testing"
@@ -30,9 +31,26 @@ func Eventually(t testing.TB, check func() error) {
 	}
 }
 
-// Logger writes to the test's output.
+// Logger writes to the test's output, and falls silent when the test has ended.
 func Logger(t testing.TB) *slog.Logger {
-	return slog.New(slog.NewTextHandler(t.Output(), nil))
+	output := &switchedWriter{to: t.Output()}
+	t.Cleanup(func() {
+		output.mu.Lock()
+		defer output.mu.Unlock()
+		output.to = io.Discard
+	})
+	return slog.New(slog.NewTextHandler(output, nil))
+}
+
+type switchedWriter struct {
+	mu sync.Mutex
+	to io.Writer
+}
+
+func (w *switchedWriter) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.to.Write(p)
 }
 
 // Run runs a component until the test ends or stop is called. An error from it fails the test.

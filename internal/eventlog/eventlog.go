@@ -1,0 +1,109 @@
+// Package eventlog keeps an origin region's three logs in JetStream: links, control and clicks.
+// It moves bytes in order and knows nothing of what they mean.
+package eventlog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"waypost/internal/mesh"
+)
+
+// Log names a stream. A mirror has the name of its source, in the same account.
+type Log string
+
+// The logs of each origin.
+const (
+	Links   Log = "LINKS"
+	Control Log = "CONTROL"
+	Clicks  Log = "CLICKS"
+)
+
+// MaxMessageBytes leaves room for headers under NATS's default payload limit of 1 MiB.
+const MaxMessageBytes = 900 << 10
+
+// Bounds of the click log, which is how long analytics can be away without losing clicks.
+const (
+	clicksMaxAge   = 7 * 24 * time.Hour
+	clicksMaxBytes = 2 << 30
+)
+
+const (
+	epochKey       = "waypost.epoch"
+	fingerprintKey = "waypost.secret"
+)
+
+// ErrOtherSecret means that the logs belong to a system with another cluster secret.
+var ErrOtherSecret = errors.New("the logs were written with another cluster secret: " +
+	"give this system's secret with --secret-file")
+
+func streamConfig(log Log, replicas int) jetstream.StreamConfig {
+	// AllowDirect stays off: a follower's answer could be stale.
+	config := jetstream.StreamConfig{Name: string(log), Storage: jetstream.FileStorage, Replicas: replicas}
+	switch log {
+	case Links:
+		config.Subjects = []string{"links.*"}
+	case Control:
+		config.Subjects = []string{controlSubject}
+	case Clicks:
+		config.Subjects = []string{clicksSubject}
+		config.MaxAge, config.MaxBytes = clicksMaxAge, clicksMaxBytes
+	}
+	return config
+}
+
+// Ensure creates the logs that this region writes, and checks that existing ones belong to the
+// cluster secret with this fingerprint.
+func Ensure(ctx context.Context, m *mesh.Mesh, fingerprint string) error {
+	for _, log := range []Log{Links, Control, Clicks} {
+		stream, err := m.Local.Copy.Stream(ctx, string(log))
+		if errors.Is(err, jetstream.ErrStreamNotFound) {
+			config := streamConfig(log, m.Replicas)
+			config.Metadata = map[string]string{epochKey: "1", fingerprintKey: fingerprint}
+			stream, err = m.Local.Copy.CreateStream(ctx, config)
+		}
+		if err != nil {
+			return fmt.Errorf("open the log %s: %w", log, err)
+		}
+		if stream.CachedInfo().Config.Metadata[fingerprintKey] != fingerprint {
+			return ErrOtherSecret
+		}
+	}
+	return nil
+}
+
+// HeadInfo says how far a log reaches.
+type HeadInfo struct {
+	// Sequence is the last message's, or 0.
+	Sequence uint64
+	// Epoch rises when the log is re-seeded or restored. A mirror has none.
+	Epoch uint32
+}
+
+// Head asks the place where the log is written, which can be another region.
+func Head(ctx context.Context, origin *mesh.Origin, log Log) (HeadInfo, error) {
+	return head(ctx, origin.Home, origin, log)
+}
+
+// LocalHead asks this region's copy.
+func LocalHead(ctx context.Context, origin *mesh.Origin, log Log) (HeadInfo, error) {
+	return head(ctx, origin.Copy, origin, log)
+}
+
+func head(ctx context.Context, js jetstream.JetStream, origin *mesh.Origin, log Log) (HeadInfo, error) {
+	stream, err := js.Stream(ctx, string(log))
+	if err != nil {
+		return HeadInfo{}, fmt.Errorf("find the end of %s's log %s: %w", origin.Name, log, err)
+	}
+	info := stream.CachedInfo()
+	if info.Cluster != nil && len(info.Cluster.Replicas) > 0 && info.Cluster.Leader == "" {
+		return HeadInfo{}, fmt.Errorf("%s's log %s has no leader", origin.Name, log)
+	}
+	epoch, _ := strconv.ParseUint(info.Config.Metadata[epochKey], 10, 32)
+	return HeadInfo{Sequence: info.State.LastSeq, Epoch: uint32(epoch)}, nil
+}
