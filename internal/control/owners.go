@@ -1,0 +1,38 @@
+package control
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// FirstOwner holds the admin key that a new system makes.
+const FirstOwner = "admin"
+
+// Owner is a person or a team.
+type Owner struct {
+	Name      string
+	CreatedAt time.Time
+}
+
+func (s *State) addOwner(name string, at time.Time) {
+	if known, ok := s.owners[name]; !ok || at.Before(known.CreatedAt) {
+		s.owners[name] = Owner{Name: name, CreatedAt: at}
+	}
+}
+
+// HasOwner reports whether the owner exists.
+func (s *State) HasOwner(name string) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	_, ok := s.owners[name]
+	return ok
+}
+
+// Owners lists the owners by name.
+func (s *State) Owners() []Owner {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.SortedFunc(maps.Values(s.owners), func(a, b Owner) int { return strings.Compare(a.Name, b.Name) })
+}

@@ -1,0 +1,146 @@
+// Package linkview is the current state of links: the link store plus the tail of events that the
+// store may not have yet. So a lagging store never revives a deleted link or hides a new one.
+package linkview
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/errgroup"
+
+	"waypost/internal/eventlog"
+	"waypost/internal/link"
+	"waypost/internal/linkstore"
+	"waypost/internal/mesh"
+	"waypost/internal/retry"
+	"waypost/internal/secret"
+	"waypost/internal/snowflake"
+	pb "waypost/proto"
+)
+
+const (
+	defaultTailBytes = 64 << 20
+	pruneEvery       = 250 * time.Millisecond
+	// keepStored is how long an event stays in the tail even though the store has it. It outlasts
+	// a lookup, which then need not read the store a second time.
+	keepStored = 5 * time.Second
+)
+
+// Config describes a view.
+type Config struct {
+	Mesh   *mesh.Mesh
+	Store  linkstore.Store
+	Secret secret.Root
+	// TailBytes bounds the tail; zero means 64 MiB.
+	TailBytes int
+	Logger    *slog.Logger
+	Metrics   prometheus.Registerer
+}
+
+// View follows every origin's link log. It is safe for concurrent use.
+type View struct {
+	// Cursors pass an event only after the subscribers have had it.
+	Cursors eventlog.Cursors
+
+	mesh        *mesh.Mesh
+	store       linkstore.Store
+	codec       snowflake.Codec
+	logger      *slog.Logger
+	tail        *tail
+	subscribers []func(*pb.LinkEvent)
+	caughtUp    atomic.Bool
+	storeReads  *prometheus.CounterVec
+}
+
+// New makes a view that answers once Run has caught up.
+func New(config Config) *View {
+	v := &View{
+		Cursors: eventlog.NewCursors(config.Mesh, eventlog.Links),
+		mesh:    config.Mesh,
+		store:   config.Store,
+		codec:   snowflake.NewCodec(config.Secret.Key(secret.Codes)),
+		logger:  config.Logger,
+		tail:    newTail(cmp.Or(config.TailBytes, defaultTailBytes)),
+	}
+	v.register(config.Metrics)
+	return v
+}
+
+// Subscribe has changed called with each event, once lookups see it. It must come before Run.
+// Calls for different origins can be concurrent, and must be quick. The event can be too new for
+// this build (link.CheckReader), and can rank below one that came earlier (link.Apply).
+func (v *View) Subscribe(changed func(*pb.LinkEvent)) { v.subscribers = append(v.subscribers, changed) }
+
+// Run follows the logs until ctx ends.
+func (v *View) Run(ctx context.Context) error {
+	var checkpoints map[uint32]uint64
+	if !retry.Forever(ctx, v.logger, "read the link store's checkpoints", func() (err error) {
+		checkpoints, err = v.store.Checkpoints(ctx)
+		return err
+	}) {
+		return ctx.Err()
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	for _, cursor := range v.Cursors {
+		cursor.Advance(checkpoints[cursor.Origin.ID])
+		group.Go(func() error { return cursor.Heartbeat(ctx) })
+		group.Go(func() error {
+			return eventlog.Follow(ctx, v.logger, cursor.Origin, eventlog.Links, cursor.Sequence(), func(batch []eventlog.Message) error {
+				v.apply(cursor, batch)
+				return nil
+			})
+		})
+	}
+	group.Go(func() error { return v.keepPruned(ctx) })
+	group.Go(func() error {
+		err := v.Cursors.CatchUp(ctx)
+		v.caughtUp.Store(err == nil)
+		return err
+	})
+	return group.Wait()
+}
+
+func (v *View) apply(cursor *eventlog.Cursor, batch []eventlog.Message) {
+	now := time.Now()
+	for _, message := range batch {
+		event, err := link.Decode(message.Data)
+		if err != nil {
+			v.logger.Error("cannot read an event, so uncached links are unavailable",
+				"origin", cursor.Origin.Name, "sequence", message.Sequence, "error", err)
+			v.tail.skip(cursor.Origin.ID, message.Sequence)
+			continue
+		}
+		v.tail.add(cursor.Origin.ID, tailEvent{message.Sequence, now, linkstore.RowsOf(event, message.Data)})
+		for _, changed := range v.subscribers {
+			changed(event)
+		}
+	}
+	cursor.Advance(batch[len(batch)-1].Sequence)
+}
+
+func (v *View) keepPruned(ctx context.Context) error {
+	for retry.Pause(ctx, pruneEvery) {
+		if bytes, whole := v.tail.state(); bytes == 0 && whole {
+			continue
+		}
+		// While the store is away the tail grows, and the projector reports the outage.
+		if checkpoints, err := v.store.Checkpoints(ctx); err == nil {
+			v.tail.prune(checkpoints, time.Now().Add(-keepStored))
+		}
+	}
+	return ctx.Err()
+}
+
+// Ready is nil once the view has caught up with this region's copies of the logs. An outage does
+// not undo that, since a process with a warm cache should keep its traffic.
+func (v *View) Ready() error {
+	if !v.caughtUp.Load() {
+		return errors.New("catching up with the link log")
+	}
+	return nil
+}
