@@ -24,6 +24,11 @@ func HorizonAt(now time.Time, detailRetention time.Duration) Horizon {
 // Span is a run of whole buckets of one tier. To is exclusive.
 type Span struct{ Width, From, To Minute }
 
+// Within reports whether a minute lies in spans, which ascend without gaps.
+func Within(spans []Span, m Minute) bool {
+	return len(spans) > 0 && spans[0].From <= m && m < spans[len(spans)-1].To
+}
+
 // Cover tiles the time from the first bound to the last with the fewest
 // buckets that cross no bound.
 func Cover(bounds ...Minute) []Span {

@@ -23,14 +23,18 @@ const (
 const sparseLimit = 2000
 
 // Visitors is a union of sketches. Its zero value is empty.
-type Visitors struct{ sketch *hyperloglog.Sketch }
+type Visitors struct {
+	sketch *hyperloglog.Sketch
+	dense  bool // set by Expect
+}
 
-// VisitorsAmong is an empty union that suits the given number of clicks.
-func VisitorsAmong(clicks uint64) Visitors {
-	if clicks > sparseLimit {
-		return Visitors{hyperloglog.NewNoSparse()}
+// Expect readies the union for the visitors behind this many clicks in all.
+func (v *Visitors) Expect(clicks uint64) {
+	if clicks > sparseLimit && !v.dense {
+		held := *v
+		*v = Visitors{sketch: hyperloglog.NewNoSparse(), dense: true}
+		v.Merge(held)
 	}
-	return Visitors{}
 }
 
 // Add merges an encoded sketch, which may be empty. After an error v is unchanged.
@@ -49,7 +53,7 @@ func (v *Visitors) Add(encoded []byte) error {
 		v.sketch = sketch
 		return nil
 	}
-	v.Merge(Visitors{sketch})
+	v.Merge(Visitors{sketch: sketch})
 	return nil
 }
 

@@ -33,6 +33,7 @@ type Clicks interface {
 	Reserve(ctx context.Context, origin uint32, step, through uint64) error
 	// Append adds rows, which (origin, next.Step) names, and then stores next.
 	// It fails with ErrMoved, adding nothing, unless next.Step is the next step.
+	// After any other error the rows may be in: a repeat must not add them again.
 	Append(ctx context.Context, origin uint32, next Progress, rows []Row) error
 	// Read passes visit the tallies within query.Tallies and sums the detail. A
 	// bucket may come in several parts, in any order, each starting inside it.
@@ -54,7 +55,6 @@ type Catalogue interface {
 
 // Place is the last message taken from a log.
 type Place struct {
-	Epoch    uint32
 	Sequence uint64
 	// Checksum of the message shows when its sequence has been given to another.
 	Checksum uint32
@@ -92,6 +92,25 @@ type Summary struct {
 	All    clicks.Weight // whether or not it matches the filter
 	Shares clicks.Shares // of what matches
 	// Matches is set under a filter. A key can be any minute of the
-	// Query.Tallies bucket that its clicks fall in.
+	// Query.Detail bucket that its clicks fall in.
 	Matches map[clicks.Minute]clicks.Weight
+}
+
+// Add counts detail of the given minute or bucket.
+func (s *Summary) Add(at clicks.Minute, details []clicks.Detail, filter *clicks.Filter) {
+	filtered := !filter.Any()
+	if filtered && s.Matches == nil {
+		s.Matches = map[clicks.Minute]clicks.Weight{}
+	}
+	for i := range details {
+		detail := &details[i]
+		s.All = s.All.Plus(detail.Weight)
+		if !filter.Matches(&detail.Values) {
+			continue
+		}
+		s.Shares.AddDetail(detail)
+		if filtered {
+			s.Matches[at] = s.Matches[at].Plus(detail.Weight)
+		}
+	}
 }

@@ -24,6 +24,8 @@ const (
 type Request struct {
 	Window, From, To, Zone, Interval string
 	Created                          time.Time // where "all" begins
+	// DetailFrom, if set, cuts the range short: a filter needs the detail.
+	DetailFrom clicks.Minute
 }
 
 // Plan is a range cut into points.
@@ -52,6 +54,13 @@ func Resolve(r Request, now time.Time, minuteHorizon clicks.Minute) (Plan, error
 	from, to, err := r.limits(now, zone)
 	if err != nil {
 		return Plan{}, err
+	}
+	if r.DetailFrom != 0 {
+		if to <= r.DetailFrom {
+			return Plan{}, problem.Invalid("to", "filters reach back only to %s, and to must be later",
+				r.DetailFrom.Time().Format(time.RFC3339))
+		}
+		from = max(from, r.DetailFrom)
 	}
 	hasMinutes := from >= minuteHorizon
 	if !hasMinutes {

@@ -1,0 +1,99 @@
+// Package catalogue keeps the searchable list of links from every origin's link
+// log, and answers for pages of it.
+package catalogue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"waypost/analytics/internal/store"
+	"waypost/analytics/internal/tail"
+	"waypost/internal/eventlog"
+	"waypost/internal/link"
+	"waypost/internal/mesh"
+	pb "waypost/proto"
+)
+
+// Catalogue is safe for concurrent use.
+type Catalogue struct {
+	mesh      *mesh.Mesh
+	store     store.Catalogue
+	logger    *slog.Logger
+	events    *prometheus.CounterVec
+	positions map[uint32]*position // by origin; fixed after New
+}
+
+// New makes a catalogue, which does not change until Follow. registerer can be nil.
+func New(m *mesh.Mesh, links store.Catalogue, logger *slog.Logger, registerer prometheus.Registerer) *Catalogue {
+	c := &Catalogue{
+		mesh: m, store: links, logger: logger, positions: map[uint32]*position{},
+		events: promauto.With(registerer).NewCounterVec(prometheus.CounterOpts{
+			Name: "waypost_analytics_link_events_total", Help: "Link events taken into the catalogue.",
+		}, []string{"origin"}),
+	}
+	for _, origin := range m.Origins {
+		c.positions[origin.ID] = newPosition()
+	}
+	return c
+}
+
+// Ready fails until the catalogue has what each log held at the start.
+func (c *Catalogue) Ready() error {
+	for _, origin := range c.mesh.Origins {
+		if !c.positions[origin.ID].caughtUp() {
+			return fmt.Errorf("the catalogue is still reading the links of region %s", origin.Name)
+		}
+	}
+	return nil
+}
+
+// Follow takes in an origin's links until ctx ends. It fails only on an event
+// that it cannot decode. One that is merely too new is kept whole, unknown
+// fields included, for whoever shows it to judge.
+func (c *Catalogue) Follow(ctx context.Context, origin *mesh.Origin) error {
+	logger := c.logger.With("origin", origin.Name)
+	return tail.Supervise(ctx, logger, "keep the catalogue", func(ctx context.Context) error {
+		place, err := c.store.LinkPlace(ctx, origin.ID)
+		if err != nil {
+			return fmt.Errorf("read the catalogue's place: %w", err)
+		}
+		head, err := eventlog.LocalHead(ctx, origin, eventlog.Links)
+		if err != nil {
+			return err
+		}
+		c.positions[origin.ID].start(place.Sequence, head.Sequence)
+		err = tail.Follow(ctx, logger, origin, eventlog.Links, place,
+			func(messages []eventlog.Message) error { return c.take(ctx, origin, messages) })
+		if errors.Is(err, tail.ErrReplaced) {
+			logger.Warn("the link log was replaced: reading it again from its start")
+			return c.store.PutLinks(ctx, origin.ID, store.Place{}, nil)
+		}
+		return err
+	})
+}
+
+func (c *Catalogue) take(ctx context.Context, origin *mesh.Origin, messages []eventlog.Message) (unreadable error) {
+	events := make([]*pb.LinkEvent, 0, len(messages))
+	for _, message := range messages {
+		event, err := link.Decode(message.Data)
+		if err != nil {
+			unreadable = tail.Unreadable{Cause: fmt.Errorf("link event %d: %w", message.Sequence, err)}
+			break
+		}
+		events = append(events, event)
+	}
+	if len(events) > 0 {
+		place := tail.PlaceOf(messages[len(events)-1])
+		if err := c.store.PutLinks(ctx, origin.ID, place, events); err != nil {
+			return fmt.Errorf("store links: %w", err)
+		}
+		c.events.WithLabelValues(origin.Name).Add(float64(len(events)))
+		c.positions[origin.ID].move(place.Sequence)
+	}
+	return unreadable
+}

@@ -1,0 +1,91 @@
+package catalogue
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"waypost/analytics/internal/store"
+	"waypost/internal/eventlog"
+	"waypost/internal/problem"
+	pb "waypost/proto"
+)
+
+const (
+	defaultLimit   = 50
+	maxLimit       = 200
+	maxSearchBytes = 2048
+	maxWords       = 16
+	// patience is how long a list waits for the caller's own changes before it answers without them.
+	patience = time.Second
+	// framing covers the cursor, the envelope and each link's tag and length.
+	framing = 4 << 10
+)
+
+var sorts = []store.Sort{store.Newest, store.Oldest, store.Updated, store.MostClicks}
+
+// List answers with one page.
+func (c *Catalogue) List(ctx context.Context, query *pb.ListQuery) (*pb.LinkPage, error) {
+	listing, err := listingOf(query)
+	if err != nil {
+		return nil, err
+	}
+	c.await(ctx, query.GetAfter())
+	limit := listing.Limit
+	listing.Limit++ // One more shows whether a next page exists.
+	entries, err := c.store.List(ctx, listing)
+	if err != nil {
+		return nil, fmt.Errorf("list links: %w", err)
+	}
+	page := new(pb.LinkPage)
+	room := min(int(c.mesh.Local.Conn.MaxPayload()), eventlog.MaxMessageBytes) - framing
+	for i, entry := range entries {
+		listed := &pb.ListedLink{Link: entry.Link, Clicks: entry.Clicks, BotClicks: entry.Bots}
+		if room -= proto.Size(listed); i == limit || i > 0 && room < 0 {
+			page.NextCursor = encodeCursor(listing.Sort, entries[i-1].Mark)
+			break
+		}
+		page.Links = append(page.Links, listed)
+	}
+	return page, nil
+}
+
+func (c *Catalogue) await(ctx context.Context, after []*pb.Position) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for _, wanted := range after {
+		if p := c.positions[wanted.GetOrigin()]; p != nil && wanted.GetLog() == string(eventlog.Links) {
+			p.await(ctx, wanted.GetSequence())
+		}
+	}
+}
+
+func listingOf(query *pb.ListQuery) (listing store.Listing, err error) {
+	listing = store.Listing{
+		Domain: query.GetDomain(), Owner: query.GetOwner(), Deleted: query.GetDeleted(),
+		Sort:  cmp.Or(store.Sort(query.GetSort()), store.Newest),
+		Limit: int(cmp.Or(query.GetLimit(), defaultLimit)),
+	}
+	switch {
+	case !slices.Contains(sorts, listing.Sort):
+		return listing, problem.Invalid("sort", "sort %.64q must be newest, oldest, updated or clicks", listing.Sort)
+	case query.GetLimit() > maxLimit:
+		return listing, problem.Invalid("limit", "limit must be from 1 to %d", maxLimit)
+	case len(query.GetSearch()) > maxSearchBytes:
+		return listing, problem.Invalid("q", "q is longer than %d bytes", maxSearchBytes)
+	case len(query.GetTag()) > maxSearchBytes:
+		return listing, problem.Invalid("tag", "tag is longer than %d bytes", maxSearchBytes)
+	}
+	if listing.Terms = store.WordTerms(query.GetSearch()); len(listing.Terms) > maxWords {
+		return listing, problem.Invalid("q", "q has more than %d words", maxWords)
+	}
+	if query.GetTag() != "" {
+		listing.Terms = append(listing.Terms, store.TagTerm(query.GetTag()))
+	}
+	listing.After, err = decodeCursor(query.GetCursor(), listing.Sort)
+	return listing, err
+}

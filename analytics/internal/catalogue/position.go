@@ -1,0 +1,56 @@
+package catalogue
+
+import (
+	"context"
+	"sync"
+)
+
+// position is how far one link log has been stored.
+type position struct {
+	mu       sync.Mutex
+	sequence uint64
+	moved    chan struct{} // closed and replaced with each move
+	goal     uint64        // the log's head when following began
+	wasThere bool
+}
+
+func newPosition() *position { return &position{moved: make(chan struct{})} }
+
+func (p *position) start(sequence, head uint64) {
+	p.mu.Lock()
+	p.goal = head
+	p.mu.Unlock()
+	p.move(sequence)
+}
+
+func (p *position) move(sequence uint64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.sequence = sequence
+	p.wasThere = p.wasThere || sequence >= p.goal
+	close(p.moved)
+	p.moved = make(chan struct{})
+}
+
+func (p *position) caughtUp() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.wasThere
+}
+
+// await returns when the sequence is stored or ctx ends.
+func (p *position) await(ctx context.Context, sequence uint64) {
+	for {
+		p.mu.Lock()
+		reached, moved := p.sequence >= sequence, p.moved
+		p.mu.Unlock()
+		if reached {
+			return
+		}
+		select {
+		case <-moved:
+		case <-ctx.Done():
+			return
+		}
+	}
+}

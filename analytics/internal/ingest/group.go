@@ -1,0 +1,116 @@
+package ingest
+
+import (
+	"waypost/analytics/internal/clicks"
+	"waypost/analytics/internal/ledger"
+	"waypost/analytics/internal/store"
+	"waypost/internal/link"
+	pb "waypost/proto"
+)
+
+// Far beyond what an edge can send, and far from overflowing a sum.
+const (
+	maxCount  = 1 << 36
+	maxMinute = 1 << 27
+)
+
+// group sums a range of batches by link and minute. It reads no clock and keeps
+// the log's order, so the same range gives the same rows again.
+type group struct {
+	places map[rowKey]*row
+	order  []*row
+
+	messages, batches, clicks, bots uint64
+	dropped                         map[reason]uint64
+}
+
+type rowKey struct {
+	link   link.Key
+	minute int64
+}
+
+type row struct {
+	store.Row
+	visitors clicks.Visitors
+}
+
+func newGroup() *group { return &group{places: map[rowKey]*row{}, dropped: map[reason]uint64{}} }
+
+func (g *group) add(batch *pb.ClickBatch, counted *ledger.Ledger) {
+	g.messages++
+	if batch.GetCounter() == 0 {
+		g.dropped[badBatch]++
+		return
+	}
+	switch counted.Admit(batch.GetBootId(), batch.GetCounter(), batch.GetFlushedAt().AsTime()) {
+	case ledger.Duplicate:
+		g.dropped[duplicate]++
+	case ledger.TooOld:
+		g.dropped[tooOld]++
+	case ledger.Fresh:
+		g.batches++
+		for _, tally := range batch.GetTallies() {
+			g.addTally(tally)
+		}
+		for _, detail := range batch.GetDetails() {
+			g.addDetail(detail, batch.GetRegion())
+		}
+	}
+}
+
+func (g *group) addTally(tally *pb.Tally) {
+	if !placeable(tally) || tally.GetClicks() > maxCount || tally.GetBotClicks() > maxCount {
+		g.dropped[badTally]++
+		return
+	}
+	r := g.row(tally)
+	r.Clicks += tally.GetClicks()
+	r.Bots += tally.GetBotClicks()
+	g.clicks += tally.GetClicks()
+	g.bots += tally.GetBotClicks()
+	if r.visitors.Add(tally.GetVisitors()) != nil {
+		g.dropped[badSketch]++
+	}
+}
+
+func (g *group) addDetail(detail *pb.Detail, region uint32) {
+	w := clicks.Weight{Kept: detail.GetKept(), Sum: detail.GetWeight(), Variance: detail.GetVariance()}
+	// Written so that NaN fails.
+	plausible := w.Kept > 0 && w.Sum >= float64(w.Kept) && w.Sum <= maxCount && w.Variance >= 0 && w.Variance <= w.Sum*w.Sum
+	if !plausible || !placeable(detail) {
+		g.dropped[badDetail]++
+		return
+	}
+	r := g.row(detail)
+	r.Details = append(r.Details, clicks.Detail{Values: clicks.ValuesOf(detail.GetDimensions(), region), Weight: w})
+}
+
+// entry is a tally or a detail.
+type entry interface {
+	GetKey() *pb.LinkKey
+	GetOwner() string
+	GetMinute() int64
+}
+
+func placeable(e entry) bool {
+	return e.GetKey().GetCode() != "" && e.GetMinute() > 0 && e.GetMinute() < maxMinute
+}
+
+func (g *group) row(e entry) *row {
+	key := rowKey{link.KeyOf(e.GetKey()), e.GetMinute()}
+	r := g.places[key]
+	if r == nil {
+		r = &row{Row: store.Row{Key: key.link, Owner: e.GetOwner(), Tally: clicks.Tally{Start: clicks.Minute(key.minute)}}}
+		g.places[key], g.order = r, append(g.order, r)
+	}
+	return r
+}
+
+func (g *group) rows() []store.Row {
+	rows := make([]store.Row, len(g.order))
+	for i, r := range g.order {
+		r.Visitors, r.Details = r.visitors.Bytes(), clicks.Fold(r.Details)
+		rows[i] = r.Row
+	}
+	return rows
+}

@@ -1,0 +1,89 @@
+// Package stats answers a query for a link's figures from any store.
+package stats
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"waypost/analytics/internal/clicks"
+	"waypost/analytics/internal/estimate"
+	"waypost/analytics/internal/store"
+	"waypost/analytics/internal/window"
+	"waypost/internal/link"
+	"waypost/internal/mesh"
+	pb "waypost/proto"
+)
+
+// listedValues is the most values that a breakdown names, besides other and unknown.
+const listedValues = 100
+
+// Reporter is safe for concurrent use.
+type Reporter struct {
+	Store           store.Clicks
+	Mesh            *mesh.Mesh // for the regions' names
+	DetailRetention time.Duration
+}
+
+// Report gives everything but as_of.
+func (r Reporter) Report(ctx context.Context, query *pb.StatsQuery, now time.Time) (*pb.Stats, error) {
+	filter, err := r.filterOf(query.GetFilters())
+	if err != nil {
+		return nil, err
+	}
+	horizon := clicks.HorizonAt(now, r.DetailRetention)
+	request := window.Request{
+		Window: query.GetWindow(), From: query.GetFrom(), To: query.GetTo(), Zone: query.GetTz(),
+		Interval: query.GetInterval(), Created: query.GetLinkCreatedAt().AsTime(),
+	}
+	if !filter.Any() {
+		request.DetailFrom = horizon.Detail
+	}
+	plan, err := window.Resolve(request, now, horizon.Minutes)
+	if err != nil {
+		return nil, err
+	}
+	read := store.Query{Key: link.KeyOf(query.GetKey()), Filter: filter, Tallies: clicks.Cover(plan.Bounds...)}
+	read.Detail = read.Tallies
+	if filter.Any() { // Then only the detail's sum matters, which takes fewer buckets.
+		read.Detail = clicks.Cover(max(plan.From(), horizon.Detail), plan.To())
+	}
+	points := newSeries(plan)
+	summary, err := r.Store.Read(ctx, read, points.add)
+	if err != nil {
+		return nil, fmt.Errorf("read the clicks of %s: %w", read.Key, err)
+	}
+
+	sample := estimate.Sample{Clicks: points.clicks, Detail: summary.All}
+	answer := &pb.Stats{
+		From: timestamppb.New(plan.From().Time()), To: timestamppb.New(plan.To().Time()),
+		Tz: plan.Zone.String(), Interval: plan.Interval, Sampled: sample.Sampled(),
+	}
+	unexplained := 0.0
+	if filter.Any() {
+		points.exact(answer)
+		unexplained = sample.Unexplained()
+	} else {
+		answer.Clicks = uint64(math.Round(sample.Of(summary.Shares.Total())))
+		points.estimated(answer, sample, summary.Matches)
+	}
+	summary.Shares.Trim(listedValues)
+	for dimension := range clicks.DimensionCount {
+		rows := sample.Breakdown(summary.Shares[dimension], answer.GetClicks(), unexplained)
+		answer.Breakdowns = append(answer.Breakdowns, r.breakdown(dimension, rows))
+	}
+	return answer, nil
+}
+
+func (r Reporter) breakdown(dimension clicks.Dimension, rows []estimate.Row) *pb.Breakdown {
+	breakdown := &pb.Breakdown{Dimension: clicks.DimensionNames[dimension]}
+	for _, row := range rows {
+		breakdown.Rows = append(breakdown.Rows, &pb.BreakdownRow{
+			Value: r.shownValue(dimension, row.Value), Clicks: row.Clicks, Low: row.Low, High: row.High,
+		})
+	}
+	return breakdown
+}

@@ -1,0 +1,99 @@
+package sqlitestore
+
+import (
+	"context"
+	"time"
+
+	"waypost/analytics/internal/store"
+	"waypost/internal/link"
+)
+
+// maxPending is the backlog at which Append rolls up first, so that a store
+// which cannot keep up leaves the clicks in their log.
+const maxPending = 1_000_000
+
+// ClickProgress implements store.Clicks.
+func (s *Store) ClickProgress(ctx context.Context, origin uint32) (progress store.Progress, err error) {
+	var asOf int64
+	err = s.view(ctx, func(t *txn) error {
+		_, err := t.get(`SELECT sequence, checksum, step, reserved, as_of, ledger FROM click_progress WHERE origin = ?`,
+			[]any{origin}, &progress.Sequence, &progress.Checksum, &progress.Step, &progress.Reserved, &asOf, &progress.Ledger)
+		return err
+	})
+	if asOf > 0 {
+		progress.AsOf = time.UnixMilli(asOf)
+	}
+	return progress, err
+}
+
+// Reserve implements store.Clicks.
+func (s *Store) Reserve(ctx context.Context, origin uint32, step, through uint64) error {
+	return s.update(ctx, func(t *txn) error {
+		atStep, reserved, err := t.step(origin)
+		if err != nil {
+			return err
+		}
+		if atStep != step || reserved != 0 && reserved != through {
+			return store.ErrMoved
+		}
+		return t.exec(`INSERT INTO click_progress (origin, reserved) VALUES (?, ?)
+			ON CONFLICT DO UPDATE SET reserved = excluded.reserved`, origin, through)
+	})
+}
+
+// Append implements store.Clicks.
+func (s *Store) Append(ctx context.Context, origin uint32, next store.Progress, rows []store.Row) error {
+	if err := s.limitPending(ctx); err != nil {
+		return err
+	}
+	return s.update(ctx, func(t *txn) error {
+		step, _, err := t.step(origin)
+		if err != nil {
+			return err
+		}
+		if next.Step != step+1 {
+			return store.ErrMoved
+		}
+		for i := range rows {
+			if err := t.appendRow(&rows[i]); err != nil {
+				return err
+			}
+		}
+		return t.exec(`REPLACE INTO click_progress (origin, sequence, checksum, step, reserved, as_of, ledger)
+			VALUES (?, ?, ?, ?, ?, ?, ?)`,
+			origin, next.Sequence, next.Checksum, next.Step, next.Reserved, max(next.AsOf.UnixMilli(), 0), next.Ledger)
+	})
+}
+
+func (s *Store) limitPending(ctx context.Context) error {
+	var backlog int64
+	err := s.db.Read.QueryRowContext(ctx,
+		`SELECT coalesce((SELECT max(id) FROM pending) - (SELECT min(id) FROM pending), 0)`).Scan(&backlog)
+	if err != nil || backlog < maxPending {
+		return err
+	}
+	return s.rollUp(ctx)
+}
+
+func (t *txn) step(origin uint32) (step, reserved uint64, err error) {
+	_, err = t.get(`SELECT step, reserved FROM click_progress WHERE origin = ?`, []any{origin}, &step, &reserved)
+	return step, reserved, err
+}
+
+func (t *txn) appendRow(row *store.Row) error {
+	var id int64
+	_, err := t.get(`INSERT INTO links (domain, code, clicks, bots) VALUES (?, ?, ?, ?)
+		ON CONFLICT DO UPDATE SET clicks = clicks + excluded.clicks, bots = bots + excluded.bots RETURNING id`,
+		[]any{row.Key.Domain, row.Key.Code, row.Clicks, row.Bots}, &id)
+	if err != nil {
+		return err
+	}
+	return t.exec(`INSERT INTO pending (link, start, clicks, bots, visitors, details) VALUES (?, ?, ?, ?, ?, ?)`,
+		id, int64(row.Start), row.Clicks, row.Bots, row.Visitors, encodeDetails(row.Details))
+}
+
+// linkID is 0 for a link that the store has not heard of.
+func (t *txn) linkID(key link.Key) (id int64, err error) {
+	_, err = t.get(`SELECT id FROM links WHERE domain = ? AND code = ?`, []any{key.Domain, key.Code}, &id)
+	return id, err
+}

@@ -1,0 +1,117 @@
+package sqlitestore
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+
+	"waypost/analytics/internal/clicks"
+)
+
+// A blob is a run of records, and nil when it has none. A detail record is the
+// number of its values, the values and a weight, so dimensions can be added.
+// A share record is a dimension, a value and a weight.
+
+var errDamaged = errors.New("stored click detail is damaged")
+
+func encodeDetails(details []clicks.Detail) (blob []byte) {
+	for i := range details {
+		blob = binary.AppendUvarint(blob, uint64(clicks.DimensionCount))
+		for _, value := range details[i].Values {
+			blob = appendText(blob, value)
+		}
+		blob = appendWeight(blob, details[i].Weight)
+	}
+	return blob
+}
+
+// decodeDetails appends to details.
+func decodeDetails(details []clicks.Detail, blob []byte) ([]clicks.Detail, error) {
+	d := newDecoder(blob)
+	for d.more() {
+		var detail clicks.Detail
+		stored := d.number(uint64(clicks.DimensionCount))
+		for i := range detail.Values {
+			detail.Values[i] = clicks.Unknown
+			if uint64(i) < stored {
+				detail.Values[i] = d.text()
+			}
+		}
+		detail.Weight = d.weight()
+		details = append(details, detail)
+	}
+	return details, d.err
+}
+
+func encodeShares(shares *clicks.Shares) (blob []byte) {
+	for dimension, values := range shares {
+		for value, weight := range values {
+			blob = appendWeight(appendText(binary.AppendUvarint(blob, uint64(dimension)), value), weight)
+		}
+	}
+	return blob
+}
+
+// decodeShares adds to shares.
+func decodeShares(shares *clicks.Shares, blob []byte) error {
+	d := newDecoder(blob)
+	for d.more() {
+		shares.Add(clicks.Dimension(d.number(uint64(clicks.DimensionCount-1))), d.text(), d.weight())
+	}
+	return d.err
+}
+
+func appendText(blob []byte, text string) []byte {
+	return append(binary.AppendUvarint(blob, uint64(len(text))), text...)
+}
+
+// appendWeight leaves out the sums of unsampled clicks; the low bit says when they follow.
+func appendWeight(blob []byte, w clicks.Weight) []byte {
+	if w.Sum == float64(w.Kept) && w.Variance == 0 {
+		return binary.AppendUvarint(blob, w.Kept<<1)
+	}
+	blob = binary.AppendUvarint(blob, w.Kept<<1|1)
+	return binary.AppendUvarint(binary.AppendUvarint(blob, math.Float64bits(w.Sum)), math.Float64bits(w.Variance))
+}
+
+// decoder gives zeros after its first error.
+type decoder struct {
+	blob []byte
+	copy string // of blob, so that values need no allocation of their own
+	at   int
+	err  error
+}
+
+func newDecoder(blob []byte) *decoder { return &decoder{blob: blob, copy: string(blob)} }
+
+func (d *decoder) more() bool { return d.err == nil && d.at < len(d.blob) }
+
+func (d *decoder) number(most uint64) uint64 {
+	number, size := binary.Uvarint(d.blob[d.at:])
+	if d.err != nil || size <= 0 || number > most {
+		d.err = errDamaged
+		return 0
+	}
+	d.at += size
+	return number
+}
+
+func (d *decoder) text() string {
+	size := int(d.number(math.MaxInt32))
+	if size > len(d.blob)-d.at {
+		d.err = errDamaged
+		return ""
+	}
+	d.at += size
+	return d.copy[d.at-size : d.at]
+}
+
+func (d *decoder) weight() clicks.Weight {
+	head := d.number(math.MaxUint64)
+	w := clicks.Weight{Kept: head >> 1, Sum: float64(head >> 1)}
+	if head&1 == 1 {
+		w.Sum = math.Float64frombits(d.number(math.MaxUint64))
+		w.Variance = math.Float64frombits(d.number(math.MaxUint64))
+	}
+	return w
+}

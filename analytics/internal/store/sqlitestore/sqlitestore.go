@@ -1,0 +1,43 @@
+// Package sqlitestore keeps clicks and the catalogue in one SQLite file. New
+// clicks are appended to a pending table, which Maintain folds into the tiers.
+package sqlitestore
+
+import (
+	"context"
+	"database/sql"
+
+	"waypost/analytics/internal/store"
+	"waypost/internal/sqlitedb"
+)
+
+// Store implements store.Store.
+type Store struct{ db *sqlitedb.DB }
+
+var _ store.Store = (*Store)(nil)
+
+// Open opens or creates the file.
+func Open(ctx context.Context, path string) (*Store, error) {
+	db, err := sqlitedb.Open(ctx, path, migrations)
+	if err != nil {
+		return nil, err
+	}
+	return &Store{db}, nil
+}
+
+// Close closes the file.
+func (s *Store) Close() error { return s.db.Close() }
+
+// update runs change in one write transaction.
+func (s *Store) update(ctx context.Context, change func(*txn) error) error {
+	return s.db.Update(ctx, func(tx *sql.Tx) error { return change(newTxn(ctx, tx)) })
+}
+
+// view runs read on one snapshot of the file.
+func (s *Store) view(ctx context.Context, read func(*txn) error) error {
+	tx, err := s.db.Read.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }() // It wrote nothing.
+	return read(newTxn(ctx, tx))
+}

@@ -1,0 +1,76 @@
+package sqlitestore
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+)
+
+// txn is a transaction that compiles each statement once.
+type txn struct {
+	ctx        context.Context
+	tx         *sql.Tx
+	statements map[string]*sql.Stmt // closed with the transaction
+}
+
+func newTxn(ctx context.Context, tx *sql.Tx) *txn {
+	return &txn{ctx: ctx, tx: tx, statements: map[string]*sql.Stmt{}}
+}
+
+func (t *txn) prepare(query string) (statement *sql.Stmt, err error) {
+	if statement = t.statements[query]; statement == nil {
+		if statement, err = t.tx.PrepareContext(t.ctx, query); err == nil {
+			t.statements[query] = statement
+		}
+	}
+	return statement, err
+}
+
+// exec passes no context on, since the driver would start a goroutine to watch
+// it for every statement. The transaction still ends with its own.
+func (t *txn) exec(query string, args ...any) error {
+	statement, err := t.prepare(query)
+	if err == nil {
+		_, err = statement.Exec(args...)
+	}
+	return err
+}
+
+// get scans one row into columns, and leaves them alone if there is none.
+func (t *txn) get(query string, args []any, columns ...any) (found bool, err error) {
+	statement, err := t.prepare(query)
+	if err == nil {
+		err = statement.QueryRow(args...).Scan(columns...)
+	}
+	if errors.Is(err, sql.ErrNoRows) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// errEnough ends each early, without an error.
+var errEnough = errors.New("enough rows")
+
+// each scans every row into columns and then calls visit.
+func (t *txn) each(query string, args, columns []any, visit func() error) error {
+	statement, err := t.prepare(query)
+	if err != nil {
+		return err
+	}
+	rows, err := statement.QueryContext(t.ctx, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := rows.Scan(columns...); err != nil {
+			return err
+		}
+		if err := visit(); errors.Is(err, errEnough) {
+			break
+		} else if err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}

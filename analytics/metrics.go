@@ -1,0 +1,45 @@
+package analytics
+
+import (
+	"context"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"waypost/internal/problem"
+)
+
+type metrics struct {
+	queries *prometheus.HistogramVec
+	halted  prometheus.Gauge
+}
+
+func newMetrics(registerer prometheus.Registerer) *metrics {
+	register := promauto.With(registerer)
+	return &metrics{
+		queries: register.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "waypost_analytics_query_seconds", Help: "Time taken to answer a query.",
+		}, []string{"query", "outcome"}),
+		halted: register.NewGauge(prometheus.GaugeOpts{
+			Name: "waypost_analytics_halted_logs", Help: "Logs that hold a message which this build cannot read.",
+		}),
+	}
+}
+
+func measured[Query, Answer any](m *metrics, name string, handle func(context.Context, Query) (Answer, error),
+) func(context.Context, Query) (Answer, error) {
+	return func(ctx context.Context, query Query) (Answer, error) {
+		began := time.Now()
+		answer, err := handle(ctx, query)
+		outcome := "ok"
+		switch {
+		case problem.As(err) != nil:
+			outcome = "refused"
+		case err != nil:
+			outcome = "failed"
+		}
+		m.queries.WithLabelValues(name, outcome).Observe(time.Since(began).Seconds())
+		return answer, err
+	}
+}
