@@ -65,13 +65,9 @@ func PublishClicks(ctx context.Context, origin *mesh.Origin, batchName string, d
 	return err
 }
 
-// What a replicated stream answers instead of JSErrCodeStreamWrongLastSequence.
-const codeWrongLastSequenceReplicated jetstream.ErrorCode = 10164
-
 func publish(ctx context.Context, origin *mesh.Origin, subject string, data []byte, option jetstream.PublishOpt) (uint64, error) {
 	ack, err := origin.Home.Publish(ctx, subject, data, option, jetstream.WithRetryAttempts(0))
-	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok &&
-		(refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || refusal.ErrorCode == codeWrongLastSequenceReplicated) {
+	if mesh.IsConflict(err) {
 		return 0, ErrConflict
 	}
 	if err != nil {

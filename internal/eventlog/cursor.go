@@ -59,6 +59,13 @@ func (c *Cursor) Sequence() uint64 {
 	return c.sequence
 }
 
+// Moved is closed at the next advance.
+func (c *Cursor) Moved() <-chan struct{} {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.moved
+}
+
 // Wait returns when the sequence is applied.
 func (c *Cursor) Wait(ctx context.Context, sequence uint64) error {
 	for {

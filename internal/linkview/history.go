@@ -51,9 +51,31 @@ func (v *View) Version(ctx context.Context, current *pb.LinkEvent, version uint6
 	if version == current.GetVersion() {
 		return current, nil
 	}
+	if version == 0 {
+		return nil, nil
+	}
 	events, err := v.History(ctx, current, version-1, 1)
 	if len(events) == 0 || events[0].GetVersion() != version {
 		return nil, err
 	}
 	return events[0], nil
+}
+
+// Holds reports whether an event, which cannot lie at or before the sequence since, has been applied.
+// It nearly always needs the tail alone, so it works while the store is away.
+func (v *View) Holds(ctx context.Context, event *pb.LinkEvent, since uint64) (bool, error) {
+	key := link.KeyOf(event.GetKey())
+	recent, _ := v.tail.all(linkstore.LinkRow(key))
+	if i := slices.IndexFunc(recent, func(row linkstore.Row) bool { return row.Rank == link.RankOf(event) }); i >= 0 {
+		found, err := decode(recent[i])
+		return found.GetId() == event.GetId(), err
+	}
+	if !v.tail.droppedAfter(event.GetOrigin(), since) {
+		return false, nil
+	}
+	found, err := v.Get(ctx, key)
+	if found != nil {
+		found, err = v.Version(ctx, found, event.GetVersion())
+	}
+	return found.GetId() == event.GetId(), err
 }

@@ -119,6 +119,13 @@ func (m *Mesh) KV(ctx context.Context, config jetstream.KeyValueConfig) (jetstre
 	return bucket, nil
 }
 
+// IsConflict reports whether JetStream refused a write because it expected another sequence.
+func IsConflict(err error) bool {
+	const onReplicatedStream jetstream.ErrorCode = 10164
+	refusal, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && (refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || refusal.ErrorCode == onReplicatedStream)
+}
+
 // Close sends what is buffered and disconnects.
 func (m *Mesh) Close() {
 	for _, origin := range m.Origins {

@@ -1,0 +1,130 @@
+package writer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"waypost/internal/eventlog"
+	"waypost/internal/problem"
+	"waypost/internal/retry"
+	pb "waypost/proto"
+)
+
+// attemptTimeout leaves time, within a command's deadline, to find out what became of an append.
+const attemptTimeout = 1500 * time.Millisecond
+
+// lock is a mutex that a command can give up waiting for.
+type lock chan struct{}
+
+func newLock() lock { return make(lock, 1) }
+
+func (l lock) acquire(ctx context.Context) error {
+	select {
+	case l <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return problem.Unavailable("too many changes are waiting: try again")
+	}
+}
+
+func (l lock) release() { <-l }
+
+// stripe queues this writer's commands for one subject. Other writers are kept out by the
+// expected sequence, not by the lock.
+type stripe struct {
+	lock
+	// last is the subject's last sequence as this writer knows it.
+	last uint64
+}
+
+// verdict is an event to append, or the result of an earlier one.
+type verdict struct {
+	event    *pb.LinkEvent
+	replayed bool
+}
+
+// appendDecided decides on state that includes the stripe's last event and appends expecting that
+// event, again and again until it is first. So a link's history is linear and no update is lost.
+func (w *Writer) appendDecided(ctx context.Context, at *home, id eventlog.Stripe, decide func() (verdict, error)) (*pb.CommandResult, error) {
+	s, cursor := &at.stripes[id], w.config.View.Cursors.Of(at.ID)
+	if err := s.acquire(ctx); err != nil {
+		return nil, err
+	}
+	defer s.release()
+	result := func(v verdict, sequence uint64) *pb.CommandResult {
+		position := &pb.Position{Log: string(eventlog.Links), Origin: at.ID, Sequence: sequence}
+		return &pb.CommandResult{Link: v.event, Replayed: v.replayed, Position: position}
+	}
+	since := cursor.Sequence()
+	var unsure []*pb.LinkEvent // Appends without an acknowledgement, each of which may have landed.
+	for {
+		if err := cursor.Wait(ctx, s.last); err != nil {
+			return nil, err
+		}
+		for _, event := range unsure {
+			if landed, err := w.config.View.Holds(ctx, event, since); landed || err != nil {
+				return result(verdict{event: event}, cursor.Sequence()), err
+			}
+		}
+		decided, refusal := decide()
+		if refusal != nil && !dependsOnState(refusal) {
+			return nil, refusal
+		}
+		if refusal == nil && decided.replayed {
+			return result(decided, cursor.Sequence()), nil
+		}
+		if refusal == nil {
+			sequence, err := tryAppend(ctx, at, id, s.last, decided.event)
+			if err == nil {
+				s.last = sequence
+				return result(decided, sequence), nil
+			}
+			unsure = append(unsure, decided.event)
+			if errors.Is(err, eventlog.ErrConflict) {
+				w.conflicts.Inc()
+			} else if !retry.Pause(ctx, 50*time.Millisecond) {
+				return nil, err
+			}
+		}
+		last, err := lastInStripe(ctx, at, id)
+		if err != nil {
+			return nil, err
+		}
+		// A refusal stands only if it was made on the whole stripe.
+		if refusal != nil && last == s.last {
+			return nil, refusal
+		}
+		s.last = last
+	}
+}
+
+func dependsOnState(err error) bool {
+	refusal := problem.As(err)
+	return refusal != nil && refusal.Status < http.StatusInternalServerError
+}
+
+func tryAppend(ctx context.Context, at *home, id eventlog.Stripe, expected uint64, event *pb.LinkEvent) (uint64, error) {
+	data, err := proto.Marshal(event)
+	if err != nil {
+		return 0, fmt.Errorf("encode an event: %w", err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	return eventlog.AppendLink(ctx, at.Origin, id, expected, data)
+}
+
+func lastInStripe(ctx context.Context, at *home, id eventlog.Stripe) (uint64, error) {
+	for {
+		asking, cancel := context.WithTimeout(ctx, attemptTimeout)
+		last, err := eventlog.LastInStripe(asking, at.Origin, id)
+		cancel()
+		if err == nil || !retry.Pause(ctx, 50*time.Millisecond) {
+			return last, err
+		}
+	}
+}

@@ -1,0 +1,64 @@
+package writer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"waypost/internal/eventlog"
+	"waypost/internal/link"
+	"waypost/internal/problem"
+	pb "waypost/proto"
+	"waypost/writer/internal/decide"
+)
+
+// maxControlEvents bounds what every process holds in memory. Taking away is never refused.
+const maxControlEvents = 1_000_000
+
+func (w *Writer) changeControl(ctx context.Context, at *home, decision decide.Context) (*pb.CommandResult, error) {
+	command, result := decision.Command, &pb.CommandResult{}
+	if key := cmp.Or(command.GetBlockLink().GetKey(), command.GetUnblockLink().GetKey()); key != nil {
+		var err error
+		if result.Link, err = w.existing(ctx, link.KeyOf(key), command.GetActor()); err != nil {
+			return nil, err
+		}
+	}
+	if err := at.control.acquire(ctx); err != nil {
+		return nil, err
+	}
+	defer at.control.release()
+	for {
+		event, sequence, err := w.tryControl(ctx, at, decision)
+		if !errors.Is(err, eventlog.ErrConflict) {
+			result.Control, result.Position = event, &pb.Position{Log: string(eventlog.Control), Origin: at.ID, Sequence: sequence}
+			return result, err
+		}
+		w.conflicts.Inc()
+	}
+}
+
+func (w *Writer) tryControl(ctx context.Context, at *home, decision decide.Context) (*pb.ControlEvent, uint64, error) {
+	cursor := w.config.Control.Cursors.Of(at.ID)
+	if err := cursor.Sync(ctx); err != nil {
+		return nil, 0, err
+	}
+	last := cursor.Sequence()
+	decision.Now = time.Now()
+	event, err := decision.Control(w.config.Control)
+	if event == nil || err != nil {
+		return nil, last, err
+	}
+	if last >= maxControlEvents && (event.GetOwnerCreated() != nil || event.GetKeyCreated() != nil) {
+		return nil, 0, problem.Conflict("", "this region has reached the limit of %d changes to owners, keys and blocks", maxControlEvents)
+	}
+	data, err := proto.Marshal(event)
+	if err != nil {
+		return nil, 0, fmt.Errorf("encode an event: %w", err)
+	}
+	sequence, err := eventlog.AppendControl(ctx, at.Origin, last, data)
+	return event, sequence, err
+}

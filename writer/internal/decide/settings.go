@@ -1,0 +1,99 @@
+package decide
+
+import (
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"waypost/internal/problem"
+	pb "waypost/proto"
+)
+
+const (
+	maxTitleBytes = 1024
+	maxTags       = 50
+	maxTagBytes   = 64
+	maxTTLDays    = 36500
+)
+
+// patched is the settings with the patch's fields checked and changed.
+func (c Context) patched(current *pb.LinkSettings, patch *pb.SettingsPatch) (*pb.LinkSettings, error) {
+	settings, given := &pb.LinkSettings{}, patch.GetValues()
+	proto.Merge(settings, current)
+	for _, field := range patch.GetFields() {
+		var err error
+		switch field {
+		case "long_url":
+			settings.LongUrl, err = c.destination(field, given.GetLongUrl())
+		case "title":
+			if settings.Title = strings.TrimSpace(given.GetTitle()); len(settings.Title) > maxTitleBytes {
+				err = problem.Invalid(field, "title is longer than the limit of %d bytes", maxTitleBytes)
+			}
+		case "tags":
+			settings.Tags, err = checkTags(given.GetTags())
+		case "expires_at", "ttl_days":
+			settings.ExpiresAt, err = c.expiry(patch)
+		case "forward_query":
+			settings.DropQuery = given.GetDropQuery()
+		default:
+			err = problem.Invalid(field, "%s is not a setting that this version knows", field)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if settings.GetLongUrl() == "" {
+		return nil, problem.Invalid("long_url", "long_url is required")
+	}
+	return settings, nil
+}
+
+func (c Context) destination(field, given string) (string, error) {
+	location, err := c.Policy.Normalize(given)
+	if err != nil {
+		return "", problem.Invalid(field, "%s %v", field, err)
+	}
+	return location, nil
+}
+
+func checkTags(given []string) ([]string, error) {
+	if len(given) > maxTags {
+		return nil, problem.Invalid("tags", "there are %d tags, and the limit is %d", len(given), maxTags)
+	}
+	var tags []string
+	for _, tag := range given {
+		switch tag = norm.NFC.String(strings.TrimSpace(tag)); {
+		case tag == "":
+			return nil, problem.Invalid("tags", "a tag is empty")
+		case len(tag) > maxTagBytes:
+			return nil, problem.Invalid("tags", "a tag is longer than the limit of %d bytes", maxTagBytes)
+		case strings.ContainsFunc(tag, unicode.IsControl):
+			return nil, problem.Invalid("tags", "the tag %q holds a control character", tag)
+		case !slices.Contains(tags, tag):
+			tags = append(tags, tag)
+		}
+	}
+	return tags, nil
+}
+
+func (c Context) expiry(patch *pb.SettingsPatch) (*timestamppb.Timestamp, error) {
+	at, days := patch.GetValues().GetExpiresAt(), patch.GetTtlDays()
+	switch {
+	case patch.TtlDays != nil && at != nil:
+		return nil, problem.Invalid("ttl_days", "give ttl_days or expires_at, not both")
+	case patch.TtlDays != nil && (days < 1 || days > maxTTLDays):
+		return nil, problem.Invalid("ttl_days", "ttl_days must be from 1 to %d", maxTTLDays)
+	case patch.TtlDays != nil:
+		return timestamppb.New(c.Now.Add(time.Duration(days) * 24 * time.Hour)), nil
+	case at != nil && !at.AsTime().After(c.Now):
+		return nil, problem.Invalid("expires_at", "expires_at is in the past: it is now %s", c.Now.UTC().Format(time.RFC3339))
+	case at != nil && !at.IsValid():
+		return nil, problem.Invalid("expires_at", "expires_at is after the year 9999")
+	}
+	return at, nil
+}

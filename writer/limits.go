@@ -1,0 +1,60 @@
+package writer
+
+import (
+	"math"
+	"net/http"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"waypost/internal/problem"
+	pb "waypost/proto"
+)
+
+// creationLimits holds two token buckets at most for each owner, and owners are bounded.
+type creationLimits struct {
+	ordinary, admin budget
+
+	mu      sync.Mutex
+	buckets map[spender]*rate.Limiter
+}
+
+type budget struct {
+	perSecond float64
+	burst     int
+	flag      string
+}
+
+type spender struct {
+	owner string
+	admin bool
+}
+
+func newCreationLimits(config Config) *creationLimits {
+	adminBurst := max(config.CreateBurst, int(min(10*config.AdminCreateRate, math.MaxInt32)))
+	return &creationLimits{
+		ordinary: budget{config.CreateRate, config.CreateBurst, "--create-rate"},
+		admin:    budget{config.AdminCreateRate, adminBurst, "--admin-create-rate"},
+		buckets:  map[spender]*rate.Limiter{},
+	}
+}
+
+func (l *creationLimits) take(actor *pb.Actor) error {
+	who, allowed := spender{actor.GetOwner(), actor.GetAdmin()}, l.ordinary
+	if who.admin {
+		allowed = l.admin
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.buckets[who] == nil {
+		l.buckets[who] = rate.NewLimiter(rate.Limit(allowed.perSecond), allowed.burst)
+	}
+	if l.buckets[who].Allow() {
+		return nil
+	}
+	refusal := problem.New(http.StatusTooManyRequests, "",
+		"this owner has reached the limit of %g new links a second, with bursts of %d (%s)", allowed.perSecond, allowed.burst, allowed.flag)
+	refusal.RetryAfter = time.Duration(float64(time.Second) / allowed.perSecond)
+	return refusal
+}

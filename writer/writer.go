@@ -1,0 +1,213 @@
+// Package writer decides commands and appends their events. It is the only role that changes links,
+// and any number of writers can share a region.
+package writer
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"golang.org/x/sync/errgroup"
+
+	"waypost/internal/control"
+	"waypost/internal/edgesync"
+	"waypost/internal/eventlog"
+	"waypost/internal/linkview"
+	"waypost/internal/mesh"
+	"waypost/internal/problem"
+	"waypost/internal/retry"
+	"waypost/internal/rpc"
+	"waypost/internal/secret"
+	"waypost/internal/snowflake"
+	pb "waypost/proto"
+	"waypost/writer/internal/decide"
+	"waypost/writer/internal/destination"
+	"waypost/writer/internal/lease"
+)
+
+const concurrentCommands = 256
+
+// Config describes a writer.
+type Config struct {
+	Mesh    *mesh.Mesh
+	View    *linkview.View
+	Control *control.State
+	Secret  secret.Root
+	// BaseURL is the short links' address, to which no link may lead.
+	BaseURL string
+	// AllowSchemes are allowed in destinations beside http and https.
+	AllowSchemes []string
+	// CreateRate and CreateBurst limit each owner's creates per second at this writer, and
+	// AdminCreateRate those made with admin keys.
+	CreateRate, AdminCreateRate float64
+	CreateBurst                 int
+	Logger                      *slog.Logger
+	Metrics                     prometheus.Registerer
+}
+
+// Writer answers the commands for the logs that are written in its region.
+type Writer struct {
+	config    Config
+	policy    destination.Policy
+	codec     snowflake.Codec
+	generator *snowflake.Generator
+	limits    *creationLimits
+	edges     *edgesync.Edges
+	ready     atomic.Bool
+
+	commands  *prometheus.CounterVec
+	duration  prometheus.Histogram
+	conflicts prometheus.Counter
+	slowEdges prometheus.Counter
+}
+
+// home is an origin whose logs this writer appends to.
+type home struct {
+	*mesh.Origin
+	epoch   uint32
+	stripes [eventlog.Stripes]stripe
+	control lock
+}
+
+// New checks the configuration.
+func New(config Config) (*Writer, error) {
+	policy, err := destination.NewPolicy(config.BaseURL, config.AllowSchemes)
+	if err != nil {
+		return nil, err
+	}
+	metrics := promauto.With(config.Metrics)
+	return &Writer{
+		config:    config,
+		policy:    policy,
+		codec:     snowflake.NewCodec(config.Secret.Key(secret.Codes)),
+		generator: snowflake.NewGenerator(config.Mesh.Local.ID, time.Now),
+		limits:    newCreationLimits(config),
+		commands: metrics.NewCounterVec(prometheus.CounterOpts{
+			Name: "waypost_writer_commands_total", Help: "Commands, by action and the HTTP status of the outcome.",
+		}, []string{"action", "status"}),
+		duration: metrics.NewHistogram(prometheus.HistogramOpts{
+			Name: "waypost_writer_command_seconds", Help: "Time to decide and append a command, and wait for the edges.",
+			Buckets: prometheus.ExponentialBuckets(0.001, 2, 13),
+		}),
+		conflicts: metrics.NewCounter(prometheus.CounterOpts{
+			Name: "waypost_writer_conflicts_total", Help: "Appends that were decided again because the stripe had moved on.",
+		}),
+		slowEdges: metrics.NewCounter(prometheus.CounterOpts{
+			Name: "waypost_writer_slow_edge_waits_total", Help: "Changes acknowledged before a live edge had them.",
+		}),
+	}, nil
+}
+
+// Run answers commands until ctx ends.
+func (w *Writer) Run(ctx context.Context) (err error) {
+	var keeper *lease.Keeper
+	var homes []*home
+	if !retry.Forever(ctx, w.config.Logger, "prepare the writer", func() (err error) {
+		if homes, err = w.findHomes(ctx); err != nil {
+			return err
+		}
+		if keeper, err = lease.Open(ctx, w.config.Mesh, w.generator, time.Now); err != nil {
+			return err
+		}
+		return keeper.Renew(ctx)
+	}) {
+		return ctx.Err()
+	}
+	if w.edges, err = edgesync.Watch(w.config.Mesh.Local.Conn); err != nil {
+		return err
+	}
+	defer w.edges.Close()
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return keeper.Keep(ctx, w.config.Logger) })
+	group.Go(func() error { return w.serve(ctx, group, homes) })
+	return group.Wait()
+}
+
+func (w *Writer) findHomes(ctx context.Context) ([]*home, error) {
+	var homes []*home
+	for _, origin := range w.config.Mesh.Origins {
+		if !origin.Hosted {
+			continue
+		}
+		head, err := eventlog.Head(ctx, origin, eventlog.Links)
+		if err != nil {
+			return nil, err
+		}
+		found := &home{Origin: origin, epoch: head.Epoch, control: newLock()}
+		for i := range found.stripes {
+			found.stripes[i].lock = newLock()
+		}
+		homes = append(homes, found)
+	}
+	return homes, nil
+}
+
+// serve takes a share of the commands only once it can decide them.
+func (w *Writer) serve(ctx context.Context, group *errgroup.Group, homes []*home) error {
+	for errors.Join(w.config.View.Ready(), w.config.Control.Ready()) != nil {
+		if !retry.Pause(ctx, 5*time.Millisecond) {
+			return ctx.Err()
+		}
+	}
+	for _, at := range homes {
+		server, err := rpc.Listen(at.Conn, rpc.Commands, concurrentCommands, w.config.Logger,
+			func(ctx context.Context, command *pb.Command) (*pb.CommandResult, error) {
+				return w.handle(ctx, at, command)
+			})
+		if err != nil {
+			return err
+		}
+		group.Go(func() error { return server.Run(ctx) })
+	}
+	w.ready.Store(true)
+	return nil
+}
+
+// Ready is nil once commands are answered.
+func (w *Writer) Ready() error {
+	if !w.ready.Load() {
+		return errors.New("leasing a worker id and catching up")
+	}
+	return nil
+}
+
+func (w *Writer) handle(ctx context.Context, at *home, command *pb.Command) (result *pb.CommandResult, err error) {
+	defer func(began time.Time) { w.count(command, began, err) }(time.Now())
+	ctx, cancel := context.WithDeadline(ctx, command.GetDeadline().AsTime())
+	defer cancel()
+	if ctx.Err() != nil {
+		return nil, problem.Unavailable("the command reached region %s after its deadline and was dropped", at.Name)
+	}
+	decision := decide.Context{Command: command, Origin: at.ID, Epoch: at.epoch, Policy: w.policy}
+	switch command.GetAction().(type) {
+	case *pb.Command_CreateLink, *pb.Command_EditLink, *pb.Command_DeleteLink, *pb.Command_RestoreLink:
+		result, err = w.changeLink(ctx, at, decision)
+	default:
+		result, err = w.changeControl(ctx, at, decision)
+	}
+	if err == nil && !w.edges.Wait(result.GetPosition()) {
+		w.slowEdges.Inc()
+	}
+	return result, err
+}
+
+func (w *Writer) count(command *pb.Command, began time.Time, err error) {
+	action, status := "unknown", http.StatusOK
+	message := command.ProtoReflect()
+	if field := message.WhichOneof(message.Descriptor().Oneofs().ByName("action")); field != nil {
+		action = string(field.Name())
+	}
+	if refusal := problem.As(err); refusal != nil {
+		status = refusal.Status
+	} else if err != nil {
+		status = http.StatusServiceUnavailable
+	}
+	w.commands.WithLabelValues(action, strconv.Itoa(status)).Inc()
+	w.duration.Observe(time.Since(began).Seconds())
+}
