@@ -1,0 +1,75 @@
+package estimate
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"waypost/analytics/internal/clicks"
+)
+
+// simulate samples clicks over some values. It gives the true count of each.
+func simulate(random *rand.Rand, total, values int, rate func() float64) (Sample, map[string]clicks.Weight, map[string]uint64) {
+	sample := Sample{Clicks: uint64(total)}
+	kept, truth := map[string]clicks.Weight{}, map[string]uint64{}
+	for range total {
+		value := fmt.Sprint(random.IntN(values))
+		truth[value]++
+		if p := rate(); random.Float64() < p {
+			w := clicks.Weight{Kept: 1, Sum: 1 / p, Variance: (1/p - 1) / p}
+			kept[value], sample.Detail = kept[value].Plus(w), sample.Detail.Plus(w)
+		}
+	}
+	return sample, kept, truth
+}
+
+func TestBreakdownsAddUpToTheExactTotal(t *testing.T) {
+	random := rand.New(rand.NewPCG(9, 10))
+	for range 1000 {
+		rates := []float64{1, 1, 0.8, 0.5, 0.1, 0}[random.IntN(6):]
+		rates = rates[:1+random.IntN(len(rates))]
+		sample, kept, _ := simulate(random, random.IntN(300), 1+random.IntN(12), func() float64 { return rates[random.IntN(len(rates))] })
+		var sum uint64
+		for _, row := range sample.Breakdown(kept, sample.Clicks, sample.Unexplained()) {
+			if sum += row.Clicks; row.Low > row.Clicks || row.Clicks > row.High || row.High > sample.Clicks {
+				t.Fatalf("%+v: bad interval in %+v", sample, row)
+			}
+		}
+		if sum != sample.Clicks {
+			t.Fatalf("%+v: rows add up to %d", sample, sum)
+		}
+	}
+}
+
+func TestUnsampledDetailIsExactAndTheRestUnknown(t *testing.T) {
+	sample, kept, truth := simulate(rand.New(rand.NewPCG(1, 1)), 500, 7, func() float64 { return 1 })
+	sample.Clicks += 40
+	truth[clicks.Unknown] = 40
+	rows := sample.Breakdown(kept, sample.Clicks, sample.Unexplained())
+	for _, row := range rows {
+		if want := truth[row.Value]; row != (Row{row.Value, want, want, want}) {
+			t.Errorf("got %+v, want exactly %d", row, want)
+		}
+	}
+	if len(rows) != len(truth) || sample.Sampled() {
+		t.Errorf("%d rows, sampled %t", len(rows), sample.Sampled())
+	}
+}
+
+func TestIntervalsHoldTheTruth(t *testing.T) {
+	random := rand.New(rand.NewPCG(11, 12))
+	for _, keptEach := range []int{3, 10, 100} {
+		held, all := 0, 0
+		for range 40 {
+			sample, kept, truth := simulate(random, keptEach*10*20, 20, func() float64 { return 0.1 })
+			for _, row := range sample.Breakdown(kept, sample.Clicks, sample.Unexplained()) {
+				if all++; row.Low <= truth[row.Value] && truth[row.Value] <= row.High {
+					held++
+				}
+			}
+		}
+		if share := float64(held) / float64(all); share < 0.93 {
+			t.Errorf("with %d kept clicks a value, %.1f%% of intervals hold the truth", keptEach, 100*share)
+		}
+	}
+}

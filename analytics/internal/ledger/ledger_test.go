@@ -1,0 +1,46 @@
+package ledger
+
+import (
+	"math/rand/v2"
+	"testing"
+	"time"
+)
+
+func TestAdmitsEachBatchOnceInAnyOrder(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	var stored []byte
+	seen := map[[2]uint64]bool{}
+	for range 2000 {
+		l, err := Decode(stored)
+		if err != nil {
+			t.Fatal(err)
+		}
+		name := [2]uint64{1<<63 + random.Uint64N(3), 1 + random.Uint64N(200)}
+		if verdict := l.Admit(name[0], name[1], time.Unix(1, 0)); (verdict == Fresh) == seen[name] {
+			t.Fatalf("batch %v, seen %t: verdict %d", name, seen[name], verdict)
+		}
+		seen[name] = true
+		if stored, err = l.Encode(); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestStaysBoundedAndNeverReadmits(t *testing.T) {
+	l, _ := Decode(nil)
+	for _, wantFresh := range []bool{true, false} {
+		for i := range uint64(maxBoots + 10) {
+			if fresh := l.Admit(i, 1, time.Unix(int64(i+1), 0)) == Fresh; fresh != wantFresh {
+				t.Fatalf("boot %d: fresh is %t", i, fresh)
+			}
+		}
+		for i := range uint64(2 * maxRuns) {
+			if fresh := l.Admit(maxBoots, 3+2*i, time.Unix(1e6, 0)) == Fresh; fresh != wantFresh {
+				t.Fatalf("counter %d: fresh is %t", 3+2*i, fresh)
+			}
+		}
+	}
+	if len(l.Boots) > maxBoots || len(l.Boots[maxBoots].Runs) > maxRuns {
+		t.Errorf("%d boots, %d runs", len(l.Boots), len(l.Boots[maxBoots].Runs))
+	}
+}

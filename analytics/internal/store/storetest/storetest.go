@@ -1,0 +1,56 @@
+// Package storetest is the conformance suite of store.Store. It assumes nothing
+// that the interface does not promise, so that every implementation runs it unchanged.
+package storetest
+
+import (
+	"testing"
+
+	"waypost/analytics/internal/store"
+)
+
+// Opener opens the same database on each call.
+type Opener func() (store.Store, error)
+
+// Run checks an implementation. create gives each check an empty database.
+func Run(t *testing.T, create func(*testing.T) Opener) {
+	for name, check := range map[string]func(*subject){
+		"ReserveFixesTheRange":         reserveFixesTheRange,
+		"AppendCountsOnce":             appendCountsOnce,
+		"ReadsMatchAModel":             readsMatchAModel,
+		"ExpiryKeepsTotals":            expiryKeepsTotals,
+		"ManyValuesLoseNoWeight":       manyValuesLoseNoWeight,
+		"HousekeepingHidesFromReaders": housekeepingHidesFromReaders,
+		"NewestEventWins":              newestEventWins,
+		"PagesFollowEachOrder":         pagesFollowEachOrder,
+		"ListsSelect":                  listsSelect,
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := &subject{T: t, open: create(t)}
+			s.reopen()
+			t.Cleanup(func() { s.must(s.Close()) })
+			check(s)
+		})
+	}
+}
+
+type subject struct {
+	*testing.T
+	store.Store
+	open Opener
+}
+
+func (s *subject) must(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+func (s *subject) reopen() {
+	if s.Store != nil {
+		s.must(s.Close())
+	}
+	opened, err := s.open()
+	s.must(err)
+	s.Store = opened
+}

@@ -1,0 +1,86 @@
+package analytics_test
+
+import (
+	"context"
+	"path/filepath"
+	"testing"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"google.golang.org/protobuf/proto"
+
+	"waypost/analytics"
+	"waypost/internal/eventlog"
+	"waypost/internal/mesh"
+	"waypost/internal/natsd"
+	"waypost/internal/rpc"
+	"waypost/internal/secret"
+	"waypost/internal/testkit"
+	pb "waypost/proto"
+)
+
+// system is analytics on one NATS server that hosts the logs of two regions.
+type system struct {
+	*testing.T
+	*analytics.Analytics
+	mesh *mesh.Mesh
+	path string
+	stop func()
+}
+
+func newSystem(t *testing.T) *system {
+	s := &system{T: t, path: filepath.Join(t.TempDir(), "analytics.db")}
+	topology := mesh.Topology{Regions: []mesh.Region{{ID: 0, Name: "eu"}, {ID: 1, Name: "us"}}}
+	root, logger := secret.Generate(), testkit.Logger(t)
+	server, err := natsd.Start(natsd.Config{Dir: t.TempDir(), Topology: topology, Secret: root, Logger: logger})
+	s.must(err)
+	t.Cleanup(server.Stop)
+	s.mesh, err = mesh.Connect(topology, 1, server.Dial, logger)
+	s.must(err)
+	t.Cleanup(s.mesh.Close)
+	for _, origin := range s.mesh.Origins {
+		s.must(eventlog.Ensure(t.Context(), &mesh.Mesh{Local: origin, Replicas: 1}, root.Fingerprint()))
+	}
+	s.start()
+	return s
+}
+
+func (s *system) start() {
+	var err error
+	s.Analytics, err = analytics.New(s.Context(), analytics.Config{
+		Mesh: s.mesh, SQLitePath: s.path, Logger: testkit.Logger(s), Metrics: prometheus.NewRegistry(),
+	})
+	s.must(err)
+	s.stop = testkit.Run(s, s.Analytics.Run)
+	testkit.Eventually(s, s.Ready)
+}
+
+func (s *system) must(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+func (s *system) encode(message proto.Message) []byte {
+	data, err := proto.Marshal(message)
+	s.must(err)
+	return data
+}
+
+func (s *system) call(subject string, query, answer proto.Message) error {
+	ctx, cancel := context.WithTimeout(s.Context(), testkit.Patience)
+	defer cancel()
+	return rpc.Call(ctx, s.mesh.Local.Conn, subject, query, answer)
+}
+
+func (s *system) appendLink(origin uint32, data []byte) *pb.Position {
+	last, err := eventlog.LastInStripe(s.Context(), s.mesh.Origin(origin), 0)
+	s.must(err)
+	sequence, err := eventlog.AppendLink(s.Context(), s.mesh.Origin(origin), 0, last, data)
+	s.must(err)
+	return &pb.Position{Log: string(eventlog.Links), Origin: origin, Sequence: sequence}
+}
+
+func (s *system) publish(batch *pb.ClickBatch) {
+	s.must(eventlog.PublishClicks(s.Context(), s.mesh.Origin(batch.GetRegion()), batch.String(), s.encode(batch)))
+}
