@@ -1,0 +1,73 @@
+// Package console is the owners' REST API. It checks keys and scopes and reads views, but holds no
+// rules about links: every change goes as a command to the writer that decides it.
+package console
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/url"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"waypost/console/internal/rest"
+	"waypost/internal/control"
+	"waypost/internal/linkview"
+	"waypost/internal/mesh"
+)
+
+// Config describes a console. The caller runs View and Control.
+type Config struct {
+	Listener net.Listener
+	Mesh     *mesh.Mesh
+	View     *linkview.View
+	Control  *control.State
+	// BaseURL is what short URLs of the default domain begin with.
+	BaseURL, Version string
+	Logger           *slog.Logger
+	Metrics          prometheus.Registerer
+}
+
+// Console serves the API.
+type Console struct {
+	listener net.Listener
+	mesh     *mesh.Mesh
+	view     *linkview.View
+	control  *control.State
+	base     *url.URL
+	api      *rest.API
+}
+
+// New makes a console. Connections wait until Run.
+func New(config Config) (*Console, error) {
+	base, err := url.Parse(strings.TrimRight(config.BaseURL, "/"))
+	if err != nil || base.Host == "" {
+		return nil, fmt.Errorf("the base URL %q must look like https://go.example", config.BaseURL)
+	}
+	c := &Console{
+		listener: config.Listener, mesh: config.Mesh, view: config.View, control: config.Control, base: base,
+		api: rest.New(rest.Config{
+			Version: config.Version, Authenticate: config.Control.Authenticate,
+			Logger: config.Logger, Metrics: config.Metrics,
+		}),
+	}
+	c.addRoutes()
+	if err := c.api.Publish("/openapi.json"); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Run serves until ctx ends, and then finishes the requests that it has begun.
+func (c *Console) Run(ctx context.Context) error { return c.api.Serve(ctx, c.listener) }
+
+// Ready is nil while the console can check keys, read links and reach its region's NATS.
+func (c *Console) Ready() error {
+	if !c.mesh.Local.Conn.IsConnected() {
+		return errors.New("not connected to NATS")
+	}
+	return errors.Join(c.control.Ready(), c.view.Ready())
+}

@@ -1,0 +1,98 @@
+package rest
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"waypost/internal/api"
+	"waypost/internal/control"
+	"waypost/internal/problem"
+	pb "waypost/proto"
+)
+
+type callerKey struct{}
+
+func callerOf(ctx context.Context) control.Key { return ctx.Value(callerKey{}).(control.Key) }
+
+func scopeName(scope pb.Scope) string {
+	return strings.ToLower(strings.TrimPrefix(scope.String(), "SCOPE_"))
+}
+
+// admit checks the key first, so that a stranger's body is never read.
+func (a *API) admit(scope pb.Scope) func(huma.Context, func(huma.Context)) {
+	return func(ctx huma.Context, next func(huma.Context)) {
+		r, w := humago.Unwrap(ctx)
+		caller, err := a.authorize(r, scope)
+		if err == nil {
+			err = checkParameters(r)
+		}
+		if err == nil && ctx.Operation().RequestBody != nil {
+			err = bufferBody(w, r)
+		}
+		if err != nil {
+			a.refusalOf(r.Context(), err).write(w)
+			return
+		}
+		next(huma.WithValue(ctx, callerKey{}, caller))
+	}
+}
+
+func (a *API) authorize(r *http.Request, scope pb.Scope) (control.Key, error) {
+	words := strings.Fields(r.Header.Get("Authorization"))
+	if len(words) < 2 || !strings.EqualFold(words[0], "Bearer") {
+		return control.Key{}, problem.New(http.StatusUnauthorized, "Authorization", "send an API key, as the header Authorization: Bearer KEY")
+	}
+	token := strings.TrimSpace(strings.TrimPrefix(r.Header.Get("Authorization"), words[0]))
+	caller, err := a.authenticate(r.Context(), token)
+	if err == nil && caller.Scope < scope {
+		err = problem.Forbidden("this needs a key with the %s scope, and this key has %s", scopeName(scope), scopeName(caller.Scope))
+	}
+	return caller, err
+}
+
+// checkParameters refuses what huma would drop or misread without a word.
+func checkParameters(r *http.Request) error {
+	if !utf8.ValidString(r.URL.Path) {
+		return problem.New(http.StatusBadRequest, "path", "the path is not valid UTF-8")
+	}
+	parameters, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return problem.New(http.StatusBadRequest, "query", "the query string is malformed: %v", err)
+	}
+	if tags := r.Header.Values("If-Match"); len(tags) > 1 {
+		r.Header.Set("If-Match", strings.Join(tags, ","))
+	}
+	for _, name := range []string{"If-Match", api.IdempotencyKeyHeader} {
+		if values := r.Header.Values(name); len(values) > 0 {
+			if values[0] == "" {
+				// Likely a script's unset variable. Going on would drop the guard that it asked for.
+				return problem.New(http.StatusBadRequest, name, "%s is empty", name)
+			}
+			if err := checkValues(name, values); err != nil {
+				return err
+			}
+		}
+	}
+	for name, values := range parameters {
+		if err := checkValues(name, values); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkValues(name string, values []string) error {
+	if len(values) > 1 {
+		return problem.Invalid(name, "%s is given more than once", name)
+	}
+	if !utf8.ValidString(values[0]) {
+		return problem.Invalid(name, "%s is not valid UTF-8", name)
+	}
+	return nil
+}

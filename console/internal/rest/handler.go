@@ -1,0 +1,94 @@
+package rest
+
+import (
+	"cmp"
+	"net/http"
+	"runtime/debug"
+	"time"
+
+	"waypost/internal/problem"
+)
+
+const (
+	maxHeadBytes = 32 << 10
+	// unmatched is the route label of every request that no route takes.
+	unmatched = "unmatched"
+)
+
+// ServeHTTP answers every request, with a problem document if no route does.
+func (a *API) ServeHTTP(writer http.ResponseWriter, r *http.Request) {
+	began, w := time.Now(), &recorder{ResponseWriter: writer}
+	fallback, route := a.mux.Handler(r)
+	defer func() {
+		a.metrics.observe(cmp.Or(route, unmatched), cmp.Or(w.status, http.StatusOK), time.Since(began))
+	}()
+	defer a.survivePanic(w, route)
+
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	switch {
+	case headBytes(r) > maxHeadBytes:
+		newRefusal(problem.New(http.StatusRequestHeaderFieldsTooLarge, "", "the request's head is larger than the limit of 32 KiB")).write(w)
+	case route == "":
+		refuseUnrouted(w, r, fallback)
+	default:
+		a.mux.ServeHTTP(w, r)
+	}
+}
+
+// survivePanic logs the route and not the request, which holds a key.
+func (a *API) survivePanic(w *recorder, route string) {
+	cause := recover()
+	if cause == nil {
+		return
+	}
+	a.metrics.panics.Inc()
+	a.logger.Error("a handler panicked", "route", route, "panic", cause, "stack", string(debug.Stack()))
+	if w.status != 0 {
+		panic(http.ErrAbortHandler) // Cut the connection, so that half an answer does not pass for a whole one.
+	}
+	newRefusal(problem.New(http.StatusInternalServerError, "", "Waypost failed on this request; its log has the cause")).write(w)
+}
+
+func headBytes(r *http.Request) int {
+	size := len(r.Method) + len(r.RequestURI) + len(r.Proto) + len(r.Host) + len("  \r\nHost: \r\n\r\n")
+	for name, values := range r.Header {
+		for _, value := range values {
+			size += len(name) + len(value) + len(": \r\n")
+		}
+	}
+	return size
+}
+
+// refuseUnrouted asks the mux's own fallback which methods the path has, if any.
+func refuseUnrouted(w http.ResponseWriter, r *http.Request, fallback http.Handler) {
+	probe := headerProbe{}
+	fallback.ServeHTTP(probe, r)
+	cause := problem.NotFound("the API has no route %.128q: /openapi.json lists them all", r.URL.Path)
+	if allowed := probe.Header().Get("Allow"); allowed != "" {
+		w.Header().Set("Allow", allowed)
+		cause = problem.New(http.StatusMethodNotAllowed, "", "this route takes %s, not %.16s", allowed, r.Method)
+	}
+	newRefusal(cause).write(w)
+}
+
+// headerProbe is a ResponseWriter that keeps only the header.
+type headerProbe http.Header
+
+func (p headerProbe) Header() http.Header          { return http.Header(p) }
+func (headerProbe) Write(data []byte) (int, error) { return len(data), nil }
+func (headerProbe) WriteHeader(int)                {}
+
+// recorder notes an answer's status.
+type recorder struct {
+	http.ResponseWriter
+	status int
+}
+
+func (r *recorder) WriteHeader(status int) {
+	r.status = status
+	r.ResponseWriter.WriteHeader(status)
+}
+
+// Unwrap lets http.ResponseController reach the connection.
+func (r *recorder) Unwrap() http.ResponseWriter { return r.ResponseWriter }

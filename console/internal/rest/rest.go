@@ -1,0 +1,114 @@
+// Package rest is the HTTP plumbing under the console's handlers: routes and their OpenAPI
+// description, keys and scopes, limits, problem documents and metrics.
+package rest
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"reflect"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"waypost/internal/api"
+	"waypost/internal/control"
+	pb "waypost/proto"
+)
+
+const securityScheme = "key"
+
+// Config describes an API.
+type Config struct {
+	Version      string
+	Authenticate func(ctx context.Context, token string) (control.Key, error)
+	Logger       *slog.Logger
+	Metrics      prometheus.Registerer
+}
+
+// API is a set of routes, and their http.Handler.
+type API struct {
+	mux          *http.ServeMux
+	huma         huma.API
+	authenticate func(ctx context.Context, token string) (control.Key, error)
+	logger       *slog.Logger
+	metrics      metrics
+}
+
+// New makes an API without routes.
+func New(config Config) *API {
+	mux := http.NewServeMux()
+	return &API{
+		mux: mux, authenticate: config.Authenticate, logger: config.Logger, metrics: newMetrics(config.Metrics),
+		huma: humago.New(mux, huma.Config{
+			OpenAPI: &huma.OpenAPI{
+				OpenAPI: "3.1.0",
+				Info:    &huma.Info{Title: "Waypost", Version: config.Version},
+				Components: &huma.Components{
+					SecuritySchemes: map[string]*huma.SecurityScheme{securityScheme: {Type: "http", Scheme: "bearer"}},
+				},
+			},
+			Formats:                      map[string]huma.Format{jsonType: bodyFormat, "json": bodyFormat},
+			Transformers:                 []huma.Transformer{rewordValidation},
+			RejectUnknownQueryParameters: true,
+		}),
+	}
+}
+
+// Route describes an operation.
+type Route struct {
+	Pattern     string // such as "GET /v1/links/{code}"
+	ID, Summary string
+	Scope       pb.Scope // the least that the caller's key must have
+	Status      int      // of a success; zero means 200, or 204 without a body
+}
+
+// Output is an answer with no headers of its own.
+type Output[T any] struct{ Body T }
+
+// Answer is a handler's result for a plain body.
+func Answer[T any](body T) (*Output[T], error) { return &Output[T]{Body: body}, nil }
+
+// Add serves a route. In and Out are huma's input and output structs.
+func Add[In, Out any](a *API, route Route, handle func(context.Context, control.Key, *In) (*Out, error)) {
+	method, path, _ := strings.Cut(route.Pattern, " ")
+	problemSchema := a.huma.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[api.Problem](), true, "")
+	huma.Register(a.huma, huma.Operation{
+		Method: method, Path: path, OperationID: route.ID, Summary: route.Summary, DefaultStatus: route.Status,
+		Security: []map[string][]string{{securityScheme: {scopeName(route.Scope)}}},
+		Responses: map[string]*huma.Response{"default": {
+			Description: "A refusal or a failure", Content: map[string]*huma.MediaType{problemType: {Schema: problemSchema}},
+		}},
+		Middlewares: huma.Middlewares{a.admit(route.Scope)},
+		// admit limits the body, and Body checks it.
+		MaxBodyBytes: -1, SkipValidateBody: true,
+	}, func(ctx context.Context, in *In) (*Out, error) {
+		out, err := handle(ctx, callerOf(ctx), in)
+		if err != nil {
+			refused := a.refusalOf(ctx, err)
+			return nil, huma.ErrorWithHeaders(refused, refused.header())
+		}
+		return out, nil
+	})
+}
+
+// Publish serves the description of the routes added so far. It needs no key.
+func (a *API) Publish(path string) error {
+	// huma registers its own error types, which rewordValidation keeps from ever being sent.
+	schemas := a.huma.OpenAPI().Components.Schemas.Map()
+	delete(schemas, "ErrorModel")
+	delete(schemas, "ErrorDetail")
+	description, err := json.Marshal(a.huma.OpenAPI())
+	if err != nil {
+		return fmt.Errorf("describe the API: %w", err)
+	}
+	a.mux.HandleFunc("GET "+path, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", jsonType)
+		_, _ = w.Write(description) // fails only if the caller has gone
+	})
+	return nil
+}
