@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	_ "time/tzdata" // the same zones on every host
+	_ "time/tzdata" // for hosts without a zone database
 
 	"waypost/analytics/internal/clicks"
 	"waypost/internal/problem"
