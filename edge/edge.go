@@ -1,0 +1,127 @@
+// Package edge answers visitors. It redirects them from a cache that events keep current, and
+// sends their clicks to the click log in batches.
+package edge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/netip"
+	"sync/atomic"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"waypost/edge/internal/cache"
+	"waypost/edge/internal/clicks"
+	"waypost/edge/internal/geo"
+	"waypost/edge/internal/server"
+	"waypost/internal/control"
+	"waypost/internal/eventlog"
+	"waypost/internal/link"
+	"waypost/internal/linkview"
+	"waypost/internal/mesh"
+	"waypost/internal/secret"
+)
+
+const defaultCacheBytes = 96 << 20
+
+// Config describes an edge.
+type Config struct {
+	// Listener is closed by Run.
+	Listener net.Listener
+	// Mesh must stay connected until Run has returned.
+	Mesh *mesh.Mesh
+	// View and Control are run by the caller, after New.
+	View    *linkview.View
+	Control *control.State
+	Secret  secret.Root
+	// CacheBytes bounds the cache; zero means 96 MiB.
+	CacheBytes int64
+	// TrustedProxies are the peers whose X-Forwarded-For and CountryHeader are believed.
+	TrustedProxies []netip.Prefix
+	// CountryHeader names a header that holds the visitor's country, and GeoIPFile an .mmdb file
+	// for visits without it. Either can be empty.
+	CountryHeader, GeoIPFile string
+	Logger                   *slog.Logger
+	Metrics                  prometheus.Registerer
+}
+
+// Edge is the role that answers visitors.
+type Edge struct {
+	config  Config
+	handler *handler
+	serving atomic.Bool
+}
+
+// New makes an edge and subscribes it to changes, so it must come before View and Control run.
+func New(config Config) (*Edge, error) {
+	if config.CacheBytes < 0 {
+		return nil, errors.New("the size of the edge's cache cannot be negative")
+	}
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	var countries *geo.DB
+	if config.GeoIPFile != "" {
+		var err error
+		if countries, err = geo.Open(config.GeoIPFile); err != nil {
+			return nil, err
+		}
+	}
+	if config.CountryHeader != "" && len(config.TrustedProxies) == 0 {
+		config.Logger.Warn("the country header is ignored until --trusted-proxies names who may send it", "header", config.CountryHeader)
+	}
+	e := &Edge{config: config}
+	links := cache.New(cache.Config{
+		Bytes:   cmp.Or(config.CacheBytes, defaultCacheBytes),
+		Resolve: e.resolve,
+		Blocked: func(key link.Key) bool { return len(config.Control.Blocks(key)) > 0 },
+		Logger:  config.Logger, Metrics: config.Metrics,
+	})
+	recorder := clicks.New(clicks.Config{
+		Region: config.Mesh.Local.ID, VisitorKey: config.Secret.Key(secret.Visitors), Geo: countries,
+		Publish: func(ctx context.Context, name string, batch []byte) error {
+			return eventlog.PublishClicks(ctx, config.Mesh.Local, name, batch)
+		},
+		Logger: config.Logger, Metrics: config.Metrics,
+	})
+	e.handler = &handler{links: links, clicks: recorder, visitors: newVisitors(config), responses: newResponses(config.Metrics)}
+	config.View.Subscribe(links.Apply)
+	config.Control.OnBlockChange(links.BlocksChanged)
+	return e, nil
+}
+
+// resolve refuses while blocks are not known, since the link could be under one.
+func (e *Edge) resolve(ctx context.Context, spellings ...link.Key) (linkview.Answer, error) {
+	if err := e.config.Control.Ready(); err != nil {
+		return linkview.Answer{}, err
+	}
+	return e.config.View.Resolve(ctx, spellings...)
+}
+
+// Run serves until ctx ends. It then finishes the requests under way and waits for the log to
+// acknowledge every click. It returns nil if that succeeded.
+func (e *Edge) Run(ctx context.Context) error {
+	// The recorder outlives the server, to count its last requests.
+	recording, stopRecording := context.WithCancel(context.WithoutCancel(ctx))
+	recorded := make(chan error, 1)
+	go func() { recorded <- e.handler.clicks.Run(recording) }()
+
+	e.serving.Store(true)
+	defer e.serving.Store(false)
+	defer context.AfterFunc(ctx, func() { e.serving.Store(false) })()
+	err := server.Run(ctx, server.Config{
+		Listener: e.config.Listener, Handler: e.handler.serve, Refuse: e.handler.show, Logger: e.config.Logger,
+	})
+	stopRecording()
+	e.handler.links.Wait()
+	return errors.Join(err, <-recorded)
+}
+
+// Ready is nil while the edge accepts visitors and can look links up.
+func (e *Edge) Ready() error {
+	if !e.serving.Load() {
+		return errors.New("not accepting visitors")
+	}
+	return errors.Join(e.config.View.Ready(), e.config.Control.Ready())
+}

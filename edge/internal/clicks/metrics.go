@@ -1,0 +1,52 @@
+package clicks
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"waypost/edge/internal/agent"
+)
+
+// The reasons for a loss.
+const (
+	queueFull  = "queue_full"
+	outboxFull = "outbox_full"
+	shutdown   = "shutdown"
+)
+
+type metrics struct {
+	published, sampledOut, publishErrors prometheus.Counter
+	clicksLost, detailLost               *prometheus.CounterVec
+	publishSeconds                       prometheus.Histogram
+	outboxBytes                          prometheus.Gauge
+}
+
+func newMetrics(registry prometheus.Registerer, agents *agent.Classifier) *metrics {
+	factory := promauto.With(registry)
+	counter := func(name, help string) prometheus.Counter {
+		return factory.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
+	}
+	losses := func(name, help string, reasons ...string) *prometheus.CounterVec {
+		vector := factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{"reason"})
+		for _, reason := range reasons {
+			vector.WithLabelValues(reason)
+		}
+		return vector
+	}
+	factory.NewCounterFunc(prometheus.CounterOpts{
+		Name: "waypost_edge_agents_guessed_total", Help: "Clicks told from bots' without the full list of crawlers.",
+	}, func() float64 { return float64(agents.Guesses()) })
+	return &metrics{
+		published:     counter("waypost_edge_clicks_published_total", "Clicks, bots' too, that the click log has acknowledged."),
+		sampledOut:    counter("waypost_edge_detail_sampled_out_total", "Clicks for whose detail other clicks' weights stand."),
+		publishErrors: counter("waypost_edge_publish_errors_total", "Failed attempts to publish a batch."),
+		clicksLost:    losses("waypost_edge_clicks_lost_total", "Clicks that the click log never acknowledged.", outboxFull, shutdown),
+		detailLost:    losses("waypost_edge_detail_lost_total", "Clicks whose detail was dropped.", queueFull, outboxFull, shutdown),
+		publishSeconds: factory.NewHistogram(prometheus.HistogramOpts{
+			Name: "waypost_edge_publish_seconds", Help: "Time of an attempt to publish a batch.",
+		}),
+		outboxBytes: factory.NewGauge(prometheus.GaugeOpts{
+			Name: "waypost_edge_outbox_bytes", Help: "Memory held by batches that await acknowledgement.",
+		}),
+	}
+}

@@ -1,0 +1,99 @@
+package clicks
+
+import (
+	"math/rand/v2"
+	"net/netip"
+	"sync"
+
+	"waypost/edge/internal/agent"
+	"waypost/edge/internal/geo"
+)
+
+const (
+	queueClicks = 8192
+	queueText   = 1 << 20
+	// wakeDepth is how full a queue gets before it is drained ahead of the next flush.
+	wakeDepth = 1.0 / 16
+
+	// maxFieldBytes holds a URL up to its host's end, or a campaign's value with each byte escaped.
+	maxFieldBytes = 3 * maxValueBytes
+	maxClickText  = agent.MaxBytes + (fieldCount-1)*maxFieldBytes
+)
+
+// The texts of a queued click, in their order.
+const (
+	agentField = iota
+	referrerField
+	sourceField
+	mediumField
+	campaignField
+	fieldCount
+)
+
+// shard is a queue with its lock, which is held only to add a click or to swap the queue.
+type shard struct {
+	mu      sync.Mutex
+	queue   *queue
+	spilled tallies
+	random  *rand.Rand
+	woke    bool
+	_       [31]byte // A cache line for each.
+}
+
+func (s *shard) take(empty *queue) (filled *queue, spilled tallies) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	filled, spilled = s.queue, s.spilled
+	s.queue, s.spilled, s.woke = empty, nil, false
+	return filled, spilled
+}
+
+// queue holds clicks in memory that is allocated once.
+type queue struct {
+	clicks []queued
+	text   []byte // Every click's fields, end to end.
+}
+
+type queued struct {
+	key       tallyKey
+	owner     string
+	address   netip.Addr
+	agentHash uint64
+	weight    float64 // Zero if the detail is not kept.
+	class     agent.Class
+	country   geo.Country
+	lengths   [fieldCount]uint16
+}
+
+func newQueue() *queue {
+	return &queue{clicks: make([]queued, 0, queueClicks), text: make([]byte, 0, queueText+maxClickText)}
+}
+
+// depth is 0 for an empty queue, and 1 or more for a full one.
+func (q *queue) depth() float64 {
+	return float64(max(len(q.clicks)*(queueText/queueClicks), len(q.text))) / queueText
+}
+
+func (q *queue) push(click *Click, class agent.Class, agentHash uint64, agentText []byte, weight float64) {
+	q.clicks = append(q.clicks, queued{
+		key: tallyKey{click.Link, minuteOf(click.At)}, owner: click.Owner, address: click.Address,
+		agentHash: agentHash, weight: weight, class: class, country: click.Country,
+	})
+	lengths := &q.clicks[len(q.clicks)-1].lengths
+	if class == 0 {
+		lengths[agentField] = q.keep(agentText)
+	}
+	if weight > 0 {
+		lengths[referrerField] = q.keep(capped(click.Referrer, maxFieldBytes))
+		for i, value := range &click.Campaign {
+			lengths[sourceField+i] = q.keep(capped(value, maxFieldBytes))
+		}
+	}
+}
+
+func (q *queue) keep(text []byte) uint16 {
+	q.text = append(q.text, text...)
+	return uint16(len(text))
+}
+
+func (q *queue) reset() { q.clicks, q.text = q.clicks[:0], q.text[:0] }

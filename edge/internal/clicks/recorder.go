@@ -1,0 +1,227 @@
+// Package clicks turns redirects into batches in the click log. A request only copies its click
+// into a queue; one goroutine folds the queues into tallies and detail, and another publishes them.
+package clicks
+
+import (
+	"context"
+	"encoding/binary"
+	"log/slog"
+	"math/rand/v2"
+	"net/netip"
+	"runtime"
+	"time"
+
+	"github.com/minio/highwayhash"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"waypost/edge/internal/agent"
+	"waypost/edge/internal/forward"
+	"waypost/edge/internal/geo"
+	"waypost/internal/link"
+)
+
+const (
+	flushEvery = 500 * time.Millisecond
+	// stopTimeout bounds the wait for the last acknowledgements.
+	stopTimeout = 5 * time.Second
+	maxShards   = 16
+)
+
+// Config describes a recorder.
+type Config struct {
+	Region uint32
+	// VisitorKey keys the hash that stands for a visitor.
+	VisitorKey [32]byte
+	// Geo can be nil.
+	Geo *geo.DB
+	// Publish returns nil once the log has the batch. A retry has the same name.
+	Publish func(ctx context.Context, name string, batch []byte) error
+	Logger  *slog.Logger
+	Metrics prometheus.Registerer
+}
+
+// Click is one redirect. Record copies what it needs of the byte slices.
+type Click struct {
+	Link    link.Key
+	Owner   string
+	At      time.Time
+	Address netip.Addr
+	// Automatic marks a request that no person made, whatever its agent says.
+	Automatic bool
+	// Country, if it is known, spares the lookup.
+	Country         geo.Country
+	Agent, Referrer []byte
+	Campaign        forward.Campaign
+}
+
+// Recorder counts clicks.
+type Recorder struct {
+	config  Config
+	metrics *metrics
+	agents  *agent.Classifier
+	shards  []*shard
+	wake    chan struct{}
+	outbox  *outbox
+
+	// These belong to Run.
+	spare   *queue
+	table   *table
+	encoder *encoder
+}
+
+// New makes a recorder, whose clicks leave only while Run runs.
+func New(config Config) *Recorder {
+	r := &Recorder{
+		config: config, agents: agent.NewClassifier(), wake: make(chan struct{}, 1),
+		spare: newQueue(), table: newTable(), encoder: newEncoder(config.Region),
+	}
+	r.metrics = newMetrics(config.Metrics, r.agents)
+	r.outbox = newOutbox(config, r.metrics)
+	for range min(runtime.GOMAXPROCS(0), maxShards) {
+		r.shards = append(r.shards, &shard{queue: newQueue(), random: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))})
+	}
+	return r
+}
+
+// Record counts a click without waiting for anything. Callers that run at once should differ in lane.
+func (r *Recorder) Record(lane uint64, click *Click) {
+	text := capped(click.Agent, agent.MaxBytes)
+	class, agentHash := agent.Bot, uint64(0)
+	if !click.Automatic {
+		agentHash = highwayhash.Sum64(text, r.config.VisitorKey[:])
+		class = r.agents.Known(agentHash)
+	}
+	s := r.shards[lane%uint64(len(r.shards))]
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	depth := s.queue.depth()
+	if depth >= 1 {
+		r.spill(s, click, class, agentHash, text)
+		return
+	}
+	weight := 0.0
+	if class != agent.Bot {
+		weight = sample(keepRate(depth), s.random)
+	}
+	s.queue.push(click, class, agentHash, text, weight)
+	if depth >= wakeDepth && !s.woke {
+		s.woke = true
+		select {
+		case r.wake <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// spill tallies a click that its queue has no room for. This costs the request a little work, but
+// no wait, and memory only for each active link. Just the detail is lost.
+func (r *Recorder) spill(s *shard, click *Click, class agent.Class, agentHash uint64, text []byte) {
+	if class == 0 {
+		class = r.agents.Guess(text)
+	}
+	if s.spilled == nil {
+		s.spilled = tallies{}
+	}
+	t := s.spilled.of(tallyKey{click.Link, minuteOf(click.At)}, click.Owner)
+	if class == agent.Bot {
+		t.bots++
+		return
+	}
+	t.addPerson(r.visitor(click.Address, agentHash))
+	r.metrics.detailLost.WithLabelValues(queueFull).Inc()
+}
+
+// visitor must give the same hash in every region and version, or one person would count as several.
+func (r *Recorder) visitor(address netip.Addr, agentHash uint64) uint64 {
+	var data [24]byte
+	*(*[16]byte)(data[:]) = address.As16()
+	binary.LittleEndian.PutUint64(data[16:], agentHash)
+	return highwayhash.Sum64(data[:], r.config.VisitorKey[:])
+}
+
+// Run publishes until ctx ends, which must come after the last Record. It then sends what is left,
+// and fails if the log does not acknowledge that in time.
+func (r *Recorder) Run(ctx context.Context) error {
+	sending, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	sent := make(chan error, 1)
+	go func() { sent <- r.outbox.send(sending) }()
+
+	ticker := time.NewTicker(flushEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-r.wake:
+			r.drain()
+		case <-ticker.C:
+			r.drain()
+			r.flush()
+		case <-ctx.Done():
+			r.drain()
+			r.flush()
+			r.outbox.close()
+			defer time.AfterFunc(stopTimeout, giveUp).Stop()
+			return <-sent
+		}
+	}
+}
+
+func (r *Recorder) drain() {
+	for _, s := range r.shards {
+		filled, spilled := s.take(r.spare)
+		r.fold(filled)
+		r.table.tallies.merge(spilled)
+		filled.reset()
+		r.spare = filled
+		if r.table.full() {
+			r.flush()
+		}
+	}
+}
+
+func (r *Recorder) fold(q *queue) {
+	text, sampledOut := q.text, 0
+	for i := range q.clicks {
+		c := &q.clicks[i]
+		var fields [fieldCount][]byte
+		for f, length := range c.lengths {
+			fields[f], text = text[:length], text[length:]
+		}
+		if c.class == 0 {
+			c.class = r.agents.Classify(c.agentHash, fields[agentField])
+		}
+		t := r.table.tallies.of(c.key, c.owner)
+		if c.class == agent.Bot {
+			t.bots++
+			continue
+		}
+		t.addPerson(r.visitor(c.address, c.agentHash))
+		if c.weight == 0 {
+			sampledOut++
+			continue
+		}
+		if c.country == (geo.Country{}) {
+			c.country = r.config.Geo.Lookup(c.address)
+		}
+		r.table.addDetail(t, c, &fields)
+	}
+	r.metrics.sampledOut.Add(float64(sampledOut))
+}
+
+func (r *Recorder) flush() {
+	if len(r.table.tallies) == 0 {
+		return
+	}
+	// What room is left during an outage is kept for tallies.
+	if r.outbox.crowded() {
+		r.metrics.detailLost.WithLabelValues(outboxFull).Add(float64(r.table.dropDetail()))
+	}
+	for _, batch := range r.encoder.batches(r.table, time.Now()) {
+		r.outbox.add(batch)
+	}
+	r.table.reset()
+}
+
+func minuteOf(t time.Time) int64 { return t.Unix() / 60 }
+
+func capped(text []byte, limit int) []byte { return text[:min(len(text), limit)] }

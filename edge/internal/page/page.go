@@ -1,0 +1,71 @@
+// Package page holds every answer that is not a redirect, as HTML for browsers and as plain text
+// for the rest. None holds anything from the request or the link.
+package page
+
+import (
+	"bytes"
+	_ "embed"
+	"html/template"
+
+	"github.com/valyala/fasthttp"
+)
+
+//go:embed page.html
+var source string
+
+var layout = template.Must(template.New("page").Parse(source))
+
+// The pages.
+var (
+	Home        = newPage(200, "This address serves short links", "To follow one, open the whole link that you were given.")
+	BadRequest  = newPage(400, "This request cannot be read", "It is not valid HTTP.")
+	NotFound    = newPage(404, "This link does not exist", "Check it for typing mistakes, or ask whoever sent it.")
+	BadMethod   = newPage(405, "This method is not allowed", "Short links answer GET and HEAD. The API has an address of its own.")
+	TooSlow     = newPage(408, "This request took too long to arrive", "Try again.")
+	Deleted     = newPage(410, "This link was deleted", "Ask whoever sent it for a new one.")
+	Expired     = newPage(410, "This link has expired", "Ask whoever sent it for a new one.")
+	Blocked     = newPage(410, "This link was blocked", "The operator of this service has turned it off.")
+	BodyTooBig  = newPage(413, "This request is too large", "Short links take no request body. The API has an address of its own.")
+	HeadTooBig  = newPage(431, "This request is too large", "Its address and headers exceed 32 KiB. Clearing this site's cookies may help.")
+	Broken      = newPage(500, "Something went wrong", "The fault is ours. Try again in a moment.")
+	Unavailable = newPage(503, "This link cannot be looked up right now", "Try again in a moment.")
+)
+
+// Page is a prepared answer.
+type Page struct {
+	Status        int
+	Title, Advice string
+	html, text    []byte
+}
+
+func newPage(status int, title, advice string) *Page {
+	p := &Page{Status: status, Title: title, Advice: advice, text: []byte(title + ". " + advice + "\n")}
+	var html bytes.Buffer
+	if err := layout.Execute(&html, p); err != nil {
+		panic(err)
+	}
+	p.html = html.Bytes()
+	return p
+}
+
+// Write answers with the page.
+func (p *Page) Write(ctx *fasthttp.RequestCtx) {
+	header := &ctx.Response.Header
+	header.SetStatusCode(p.Status)
+	header.Set("Cache-Control", "no-store")
+	header.Set("X-Content-Type-Options", "nosniff")
+	switch p.Status {
+	case fasthttp.StatusMethodNotAllowed:
+		header.Set("Allow", "GET, HEAD")
+	case fasthttp.StatusServiceUnavailable:
+		header.Set("Retry-After", "1")
+	}
+	if bytes.Contains(ctx.Request.Header.Peek("Accept"), []byte("text/html")) {
+		header.SetContentType("text/html; charset=utf-8")
+		header.Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'")
+		ctx.SetBody(p.html)
+		return
+	}
+	header.SetContentType("text/plain; charset=utf-8")
+	ctx.SetBody(p.text)
+}

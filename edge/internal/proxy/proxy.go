@@ -1,0 +1,62 @@
+// Package proxy finds a visitor's address behind the proxies that the operator trusts.
+package proxy
+
+import (
+	"bytes"
+	"net/netip"
+	"slices"
+	"unsafe"
+)
+
+// maxHops bounds the work that one request can cause.
+const maxHops = 32
+
+// Trusted lists the networks whose forwarding headers are believed.
+type Trusted []netip.Prefix
+
+// Has reports whether the address is a trusted proxy's.
+func (t Trusted) Has(address netip.Addr) bool {
+	for _, network := range t {
+		if network.Contains(address) {
+			return true
+		}
+	}
+	return false
+}
+
+// Visitor reads the lines of X-Forwarded-For from the right, for as long as a trusted proxy wrote
+// them: what lies further left is the visitor's own claim. An unreadable entry ends the search.
+func (t Trusted) Visitor(peer netip.Addr, forwardedFor [][]byte) netip.Addr {
+	visitor, hops := peer, 0
+	for _, line := range slices.Backward(forwardedFor) {
+		for len(line) > 0 {
+			if hops++; hops > maxHops || !t.Has(visitor) {
+				return visitor
+			}
+			comma := bytes.LastIndexByte(line, ',')
+			entry := bytes.TrimSpace(line[comma+1:])
+			if line = line[:max(comma, 0)]; len(entry) == 0 {
+				continue
+			}
+			address, ok := parse(entry)
+			if !ok {
+				return visitor
+			}
+			visitor = address
+		}
+	}
+	return visitor
+}
+
+// parse also accepts the port and the brackets that some proxies add.
+func parse(entry []byte) (netip.Addr, bool) {
+	if entry[0] == '[' {
+		entry, _, _ = bytes.Cut(entry[1:], []byte("]"))
+	} else if bytes.Count(entry, []byte(":")) == 1 {
+		entry, _, _ = bytes.Cut(entry, []byte(":"))
+	}
+	entry, _, _ = bytes.Cut(entry, []byte("%"))
+	// A copy would allocate. Without a zone the result does not refer to the text.
+	address, err := netip.ParseAddr(unsafe.String(unsafe.SliceData(entry), len(entry)))
+	return address.Unmap(), err == nil
+}

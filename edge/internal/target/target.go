@@ -1,0 +1,106 @@
+// Package target reads a request's target: which code it asks for, and how else that code could
+// be spelled.
+package target
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"waypost/internal/link"
+)
+
+// MaxCodeBytes leaves room for the longest code decomposed, with punctuation after it.
+const MaxCodeBytes = 3*link.MaxCodeBytes + 16
+
+// punctuation is what clings to a link that was pasted from a sentence.
+const punctuation = `/.,;:!?)]}>'"* ` + "\u00a0…”’»。，、）"
+
+// Split cuts a request target into its path and query, both still encoded.
+func Split(uri []byte) (path, query []byte) {
+	if i := bytes.IndexByte(uri, '#'); i >= 0 {
+		uri = uri[:i]
+	}
+	path = uri
+	if i := bytes.IndexByte(uri, '?'); i >= 0 {
+		path, query = uri[:i], uri[i+1:]
+	}
+	if len(path) > 0 && path[0] == '/' {
+		return path, query
+	}
+	// The absolute form, which some proxies send.
+	_, rest, _ := bytes.Cut(path, []byte("://"))
+	if i := bytes.IndexByte(rest, '/'); i >= 0 {
+		return rest[i:], query
+	}
+	return nil, query
+}
+
+// Code decodes the code that a path asks for into buffer. It is nil if no link can have it.
+func Code(buffer *[MaxCodeBytes]byte, path []byte) []byte {
+	path, found := bytes.CutPrefix(path, []byte("/v1/r/"))
+	if !found {
+		path = bytes.TrimPrefix(path, []byte("/"))
+	}
+	n := 0
+	for ; len(path) > 0; n++ {
+		if n == len(buffer) {
+			return nil
+		}
+		buffer[n], path = NextByte(path)
+	}
+	if n == 0 {
+		return nil
+	}
+	return buffer[:n]
+}
+
+// NextByte decodes the first byte of percent-encoded text. A stray percent sign stands for itself.
+func NextByte(text []byte) (decoded byte, rest []byte) {
+	if text[0] == '%' && len(text) >= 3 {
+		if high, low := hexValue(text[1]), hexValue(text[2]); high|low < 16 {
+			return high<<4 | low, text[3:]
+		}
+	}
+	return text[0], text[1:]
+}
+
+func hexValue(c byte) byte {
+	switch {
+	case '0' <= c && c <= '9':
+		return c - '0'
+	case 'a' <= c|0x20 && c|0x20 <= 'f':
+		return (c | 0x20) - 'a' + 10
+	}
+	return 0xff
+}
+
+// Spellings lists the keys to try for a requested one, best first: as it is, without its last
+// mark of punctuation, and without them all. It is empty if no link can match.
+func Spellings(requested link.Key) []link.Key {
+	if !utf8.ValidString(requested.Code) || strings.ContainsFunc(requested.Code, unicode.IsControl) {
+		return nil
+	}
+	exact := link.NewKey(requested.Domain, requested.Code).Code
+	codes := []string{exact}
+	if bare := strings.TrimRight(exact, punctuation); bare != exact {
+		_, last := utf8.DecodeLastRuneInString(exact)
+		codes = slices.Compact(append(codes, exact[:len(exact)-last], bare))
+	}
+	var keys []link.Key
+	for _, code := range codes {
+		if code != "" && len(code) <= link.MaxCodeBytes {
+			keys = append(keys, link.Key{Domain: requested.Domain, Code: code})
+		}
+	}
+	return keys
+}
+
+// Family is the same for a link's key and for every request that could lead to that link.
+func Family(key link.Key) link.Key {
+	family := link.NewKey(key.Domain, key.Code).Folded()
+	family.Code = strings.TrimRight(family.Code, punctuation)
+	return family
+}

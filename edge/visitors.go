@@ -1,0 +1,72 @@
+package edge
+
+import (
+	"bytes"
+	"log/slog"
+	"net"
+	"net/netip"
+	"sync/atomic"
+
+	"github.com/valyala/fasthttp"
+
+	"waypost/edge/internal/clicks"
+	"waypost/edge/internal/geo"
+	"waypost/edge/internal/proxy"
+)
+
+var (
+	forwardedForHeader = []byte(fasthttp.HeaderXForwardedFor)
+	purposeHeaders     = [][]byte{[]byte("Sec-Purpose"), []byte("Purpose"), []byte("X-Purpose"), []byte("X-Moz")}
+	automaticPurposes  = [][]byte{[]byte("prefetch"), []byte("prerender"), []byte("preview")}
+)
+
+// visitors reads from a request who made it.
+type visitors struct {
+	proxies       proxy.Trusted
+	countryHeader []byte
+	logger        *slog.Logger
+	warned        atomic.Bool
+}
+
+func newVisitors(config Config) *visitors {
+	return &visitors{
+		proxies: config.TrustedProxies, logger: config.Logger,
+		countryHeader: fasthttp.AppendNormalizedHeaderKey(nil, config.CountryHeader),
+	}
+}
+
+func (v *visitors) describe(ctx *fasthttp.RequestCtx, click *clicks.Click) {
+	header := &ctx.Request.Header
+	click.Agent, click.Referrer = header.UserAgent(), header.Referer()
+	click.Automatic = header.IsHead() || isPrefetch(header)
+	click.Address = peerOf(ctx)
+	if v.proxies.Has(click.Address) {
+		click.Address = v.proxies.Visitor(click.Address, header.PeekAll(fasthttp.HeaderXForwardedFor))
+		if len(v.countryHeader) > 0 {
+			click.Country = geo.ParseCountry(header.PeekCanonical(v.countryHeader))
+		}
+	} else if !v.warned.Load() && len(header.PeekCanonical(forwardedForHeader)) > 0 && !v.warned.Swap(true) {
+		v.logger.Warn("ignoring X-Forwarded-For from a peer that is not trusted: if Waypost is behind a proxy, " +
+			"name it in --trusted-proxies, or all visitors will seem to have its address")
+	}
+}
+
+func peerOf(ctx *fasthttp.RequestCtx) netip.Addr {
+	var peer netip.Addr
+	if tcp, ok := ctx.RemoteAddr().(*net.TCPAddr); ok {
+		peer, _ = netip.AddrFromSlice(tcp.IP)
+	}
+	return peer.Unmap()
+}
+
+func isPrefetch(header *fasthttp.RequestHeader) bool {
+	for _, name := range purposeHeaders {
+		value := header.PeekCanonical(name)
+		for _, purpose := range automaticPurposes {
+			if len(value) >= len(purpose) && bytes.EqualFold(value[:len(purpose)], purpose) {
+				return true
+			}
+		}
+	}
+	return false
+}
