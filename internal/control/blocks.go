@@ -17,7 +17,9 @@ type Block struct {
 }
 
 // OnBlockChange has changed called after a link's blocks change. It must come before Run.
-func (s *State) OnBlockChange(changed func(link.Key)) { s.blockWatchers = append(s.blockWatchers, changed) }
+func (s *State) OnBlockChange(changed func(link.Key)) {
+	s.blockWatchers = append(s.blockWatchers, changed)
+}
 
 // Blocks lists the blocks in force on a link, oldest first.
 func (s *State) Blocks(key link.Key) []Block {

@@ -1,0 +1,63 @@
+// Waypost is a URL shortener with stream analytics. This one binary is its server, its API client
+// and its operators' tools.
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"waypost/internal/cli"
+	"waypost/internal/flagsource"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// From then on, a second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	if err := rootCommand().ExecuteContext(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, "waypost:", err)
+		os.Exit(1)
+	}
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "waypost",
+		Short: "A URL shortener with stream analytics",
+		Long: "Waypost is a URL shortener with stream analytics. Begin with `waypost serve`.\n\n" +
+			"Every flag is also an environment variable (--api-listen is WAYPOST_API_LISTEN) and a key in --config.",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w (see `%s --help`)", err, cmd.CommandPath())
+	})
+	root.AddCommand(serveCommand())
+	for _, command := range cli.Commands() {
+		if command.Name() == "keys" {
+			command.AddCommand(recoverCommand())
+		}
+		root.AddCommand(command)
+	}
+	flagsource.Bind(root)
+	return root
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+func newLogger(level slog.Level) *slog.Logger {
+	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+}

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"fmt"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"waypost/internal/flagsource"
+	"waypost/internal/node"
+)
+
+func storageFlags(flags *pflag.FlagSet, storage *node.Storage) {
+	flags.SortFlags = false
+	flags.StringVar(&storage.DataDir, "data", "./waypost-data", "data `folder`")
+	flags.StringVar(&storage.SecretFile, "secret-file", "", "`file` with the cluster secret (default: in the data folder)")
+}
+
+func serveCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "serve", Short: "Run the server", Args: cobra.NoArgs}
+	config, flags := node.Config{Version: version()}, cmd.Flags()
+	var level slog.Level
+	storageFlags(flags, &config.Storage)
+	flags.StringVar(&config.Listen, "listen", "127.0.0.1:8080", "`address` for visitors")
+	flags.StringVar(&config.APIListen, "api-listen", "127.0.0.1:8081", "`address` of the API")
+	flags.StringVar(&config.OpsListen, "ops-listen", "127.0.0.1:8082", "`address` of /healthz, /readyz, /metrics and pprof")
+	flags.StringVar(&config.BaseURL, "base-url", "", "`URL` that short links begin with (default: from --listen)")
+	flags.StringVar(&config.AdminKey, "admin-key", "", "admin `key` to use instead of a generated one; WAYPOST_ADMIN_KEY keeps it out of the process list")
+	proxies := flags.StringSlice("trusted-proxies", nil, "`networks` whose forwarding headers are believed: CIDR ranges, loopback or private")
+	flags.StringVar(&config.GeoIPFile, "geoip", "", ".mmdb `file` that gives visitors' countries")
+	flags.StringVar(&config.CountryHeader, "country-header", "", "`header` in which a trusted proxy names the country, such as CF-IPCountry")
+	flags.Var(flagsource.Size(&config.CacheBytes, "64MiB"), "cache-size", "memory for the edge's cache of links")
+	flags.StringSliceVar(&config.AllowSchemes, "allow-schemes", nil, "`schemes` allowed in destinations beside http and https, such as mailto,tel")
+	flags.Float64Var(&config.CreateRate, "create-rate", 100, "new links a second for each owner")
+	flags.IntVar(&config.CreateBurst, "create-burst", 1000, "new links that an owner can make at once")
+	flags.Float64Var(&config.AdminCreateRate, "admin-create-rate", 10000, "new links a second with admin keys")
+	flags.Var(flagsource.Duration(&config.DetailRetention, "90d"), "detail-retention", "how long breakdowns are kept; totals stay")
+	flags.Var(flagsource.Level(&level, "info"), "log-level", "debug, info, warn or error")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if config.TrustedProxies, err = flagsource.Networks(*proxies); err != nil {
+			return fmt.Errorf("--trusted-proxies: %w", err)
+		}
+		config.Logger = newLogger(level)
+		return node.Run(cmd.Context(), config, func(started node.Started) { _, _ = fmt.Fprint(cmd.OutOrStdout(), banner(started)) })
+	}
+	return cmd
+}

@@ -1,0 +1,76 @@
+package node
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"net/url"
+	"strings"
+	"time"
+)
+
+const minAdminKeyLength = 24
+
+// Storage says where a system keeps its data. The server and the operators' commands share it.
+type Storage struct {
+	DataDir    string
+	SecretFile string
+}
+
+// Config is the settings of `waypost serve`, which documents each of them.
+type Config struct {
+	Storage
+	Listen, APIListen, OpsListen string
+	BaseURL                      string
+	AdminKey                     string
+
+	TrustedProxies           []netip.Prefix
+	CountryHeader, GeoIPFile string
+	CacheBytes               int64
+
+	AllowSchemes                []string
+	CreateRate, AdminCreateRate float64
+	CreateBurst                 int
+
+	DetailRetention time.Duration
+
+	Version string
+	Logger  *slog.Logger
+}
+
+// check refuses what it can before anything is created.
+func (c *Config) check() error {
+	c.AdminKey = strings.TrimSpace(c.AdminKey)
+	switch {
+	case c.AdminKey != "" && len(c.AdminKey) < minAdminKeyLength:
+		return fmt.Errorf("WAYPOST_ADMIN_KEY must have %d characters or more", minAdminKeyLength)
+	case strings.ContainsFunc(c.AdminKey, func(r rune) bool { return r <= ' ' || r > '~' }):
+		return errors.New("WAYPOST_ADMIN_KEY must be ASCII without spaces, since it is sent in a header")
+	case !(c.CreateRate > 0 && c.AdminCreateRate > 0 && c.CreateBurst > 0):
+		return errors.New("--create-rate, --admin-create-rate and --create-burst must be above zero")
+	case c.DetailRetention <= 0:
+		return errors.New("--detail-retention must be above zero")
+	case c.CacheBytes < 1<<20:
+		return errors.New("--cache-size must be 1 MiB or more")
+	case c.CountryHeader != "" && len(c.TrustedProxies) == 0:
+		return errors.New("--country-header is believed only from a proxy: name yours with --trusted-proxies")
+	case c.BaseURL == "" && isWildcard(c.Listen):
+		return fmt.Errorf("--listen %s does not tell the address of the short links: give it, as in --base-url https://s.example", c.Listen)
+	case c.BaseURL == "":
+		return nil
+	}
+	base, err := url.Parse(strings.TrimRight(c.BaseURL, "/"))
+	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Hostname() == "" ||
+		*base != (url.URL{Scheme: base.Scheme, Host: base.Host}) {
+		return errors.New("--base-url must be a scheme and a host with nothing after it, such as https://s.example")
+	}
+	c.BaseURL = base.String()
+	return nil
+}
+
+func isWildcard(address string) bool {
+	host, _, err := net.SplitHostPort(address)
+	return err == nil && (host == "" || net.ParseIP(host).IsUnspecified())
+}

@@ -1,0 +1,85 @@
+package projector
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"waypost/internal/eventlog"
+	"waypost/internal/link"
+	"waypost/internal/linkstore"
+	"waypost/internal/testkit"
+	"waypost/internal/testkit/testmesh"
+)
+
+func start(t *testing.T, region *testmesh.Region, store linkstore.Store) (*Projector, func()) {
+	p := New(Config{Mesh: region.Mesh, Store: store, Logger: testkit.Logger(t)})
+	return p, testkit.Run(t, p.Run)
+}
+
+func at(t *testing.T, store linkstore.Store, want uint64) error {
+	if got, err := store.Checkpoints(t.Context()); got[0] != want {
+		return errors.Join(fmt.Errorf("at %v, want %d", got, want), err)
+	}
+	return nil
+}
+
+func has(t *testing.T, store linkstore.Store, code string) bool {
+	row, err := store.First(t.Context(), linkstore.LinkRow(link.NewKey("", code)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return row != nil
+}
+
+func awaitStop(t *testing.T, p *Projector, cause string) {
+	testkit.Eventually(t, func() error {
+		if got := fmt.Sprint(p.Ready()); !strings.Contains(got, cause) {
+			return errors.New(got)
+		}
+		return nil
+	})
+}
+
+func TestResumesWhereItLeftOff(t *testing.T) {
+	region, store := testmesh.New(t), testmesh.NewStore(t)
+	for i, code := range []string{"a", "b", "c"} {
+		region.Append(t, testmesh.Alias(code, "https://example.org/"))
+		_, stop := start(t, region, store)
+		testkit.Eventually(t, func() error { return at(t, store, uint64(i+1)) })
+		stop()
+		if !has(t, store, code) {
+			t.Fatalf("%s is missing", code)
+		}
+	}
+	p, _ := start(t, testmesh.New(t), store)
+	awaitStop(t, p, "do not belong together")
+}
+
+func TestStopsAtAnEventThatItCannotApply(t *testing.T) {
+	for name, spoil := range map[string]func(*testing.T, *testmesh.Region){
+		"too new": func(t *testing.T, region *testmesh.Region) {
+			event := testmesh.Alias("future", "https://example.org/")
+			event.MinReader = link.ReaderVersion + 1
+			region.Append(t, event)
+		},
+		"damaged": func(t *testing.T, region *testmesh.Region) {
+			if _, err := eventlog.AppendLink(t.Context(), region.Local, 0, 0, []byte("\xff")); err != nil {
+				t.Fatal(err)
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			region, store := testmesh.New(t), testmesh.NewStore(t)
+			region.Append(t, testmesh.Alias("before", "https://example.org/"))
+			spoil(t, region)
+			region.Append(t, testmesh.Alias("after", "https://example.org/"))
+			p, _ := start(t, region, store)
+			awaitStop(t, p, "event 2 of local's link log")
+			if err := at(t, store, 1); err != nil || !has(t, store, "before") || has(t, store, "after") {
+				t.Fatalf("the store must hold the first event alone: %v", err)
+			}
+		})
+	}
+}

@@ -1,0 +1,167 @@
+package writer
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"waypost/internal/eventlog"
+	"waypost/internal/problem"
+	"waypost/internal/rpc"
+	"waypost/internal/testkit"
+	"waypost/internal/testkit/testmesh"
+	pb "waypost/proto"
+)
+
+type fixture struct {
+	*testing.T
+	*testmesh.Region
+}
+
+// startWriters gives each writer a view of its own, as separate processes have.
+func startWriters(t *testing.T, region *testmesh.Region, count int) fixture {
+	for range count {
+		view, state := region.NewState(t, testmesh.NewStore(t))
+		testmesh.Follow(t, view, state)
+		w, err := New(Config{
+			Mesh: region.Mesh, View: view, Control: state, Secret: region.Secret, BaseURL: "https://s.example",
+			CreateRate: 1000, AdminCreateRate: 1000, CreateBurst: 1000, Logger: testkit.Logger(t),
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		testkit.Run(t, w.Run)
+		testkit.Eventually(t, w.Ready)
+	}
+	return fixture{t, region}
+}
+
+func (f fixture) send(command *pb.Command) (*pb.LinkEvent, int) {
+	command.Id, command.Actor = rand.Text(), &pb.Actor{Owner: "ana"}
+	if command.Deadline == nil {
+		command.Deadline = timestamppb.New(time.Now().Add(testkit.Patience))
+	}
+	ctx, cancel := context.WithTimeout(f.Context(), testkit.Patience)
+	defer cancel()
+	var result pb.CommandResult
+	err := rpc.Call(ctx, f.Local.Conn, rpc.Commands, command, &result)
+	if refusal := problem.As(err); refusal != nil {
+		return nil, refusal.Status
+	}
+	if err != nil {
+		f.Error(err)
+	}
+	return result.GetLink(), http.StatusOK
+}
+
+func (f fixture) wantEvents(want uint64) {
+	f.Helper()
+	if head, err := eventlog.Head(f.Context(), f.Local, eventlog.Links); head.Sequence != want {
+		f.Errorf("the log has %d events, want %d (%v)", head.Sequence, want, err)
+	}
+}
+
+func create(alias *string) *pb.Command {
+	patch := &pb.SettingsPatch{Fields: []string{"long_url"}, Values: &pb.LinkSettings{LongUrl: "example.org"}}
+	return &pb.Command{Action: &pb.Command_CreateLink{CreateLink: &pb.CreateLink{Alias: alias, Patch: patch}}}
+}
+
+func retitle(key *pb.LinkKey, ifMatch *pb.Precondition) *pb.Command {
+	patch := &pb.SettingsPatch{Fields: []string{"title"}, Values: &pb.LinkSettings{Title: rand.Text()}}
+	return &pb.Command{Action: &pb.Command_EditLink{EditLink: &pb.EditLink{Key: key, IfMatch: ifMatch, Patch: patch}}}
+}
+
+// race counts the outcomes of commands sent at once.
+func (f fixture) race(count int, command func(int) *pb.Command) (statuses map[int]int, links map[string]bool) {
+	statuses, links = map[int]int{}, map[string]bool{}
+	var mu sync.Mutex
+	var sending sync.WaitGroup
+	for i := range count {
+		sending.Go(func() {
+			event, status := f.send(command(i))
+			mu.Lock()
+			defer mu.Unlock()
+			if statuses[status]++; event != nil {
+				links[fmt.Sprint(event.GetKey().GetCode(), " ", event.GetVersion())] = true
+			}
+		})
+	}
+	sending.Wait()
+	return statuses, links
+}
+
+func TestSeveralWritersKeepOneHistory(t *testing.T) {
+	f := startWriters(t, testmesh.New(t), 3)
+	statuses, _ := f.race(50, func(i int) *pb.Command { return create(new([]string{"menu", "Menu", "MENU"}[i%3])) })
+	if statuses[http.StatusOK] != 1 || statuses[http.StatusConflict] != 49 {
+		t.Errorf("one alias: %v", statuses)
+	}
+	statuses, links := f.race(12, func(int) *pb.Command {
+		command := create(nil)
+		command.IdempotencyKey = "once"
+		return command
+	})
+	if statuses[http.StatusOK] != 12 || len(links) != 1 {
+		t.Errorf("one Idempotency-Key: %v, %v", statuses, links)
+	}
+	created, _ := f.send(create(nil))
+	if _, versions := f.race(30, func(int) *pb.Command { return retitle(created.GetKey(), nil) }); len(versions) != 30 {
+		t.Errorf("30 edits gave the versions %v", versions)
+	}
+	statuses, _ = f.race(20, func(int) *pb.Command { return retitle(created.GetKey(), &pb.Precondition{Versions: []uint64{31}}) })
+	if statuses[http.StatusOK] != 1 || statuses[http.StatusPreconditionFailed] != 19 {
+		t.Errorf("one If-Match: %v", statuses)
+	}
+	f.wantEvents(34)
+}
+
+// lossyJetStream appends, but loses every other acknowledgement.
+type lossyJetStream struct {
+	jetstream.JetStream
+	appends atomic.Int64
+}
+
+func (l *lossyJetStream) Publish(ctx context.Context, subject string, data []byte, options ...jetstream.PublishOpt) (*jetstream.PubAck, error) {
+	ack, err := l.JetStream.Publish(ctx, subject, data, options...)
+	if err == nil && l.appends.Add(1)%2 == 1 {
+		return nil, context.DeadlineExceeded
+	}
+	return ack, err
+}
+
+func TestALostAcknowledgementAppendsNothingTwice(t *testing.T) {
+	region := testmesh.New(t)
+	region.Local.Home = &lossyJetStream{JetStream: region.Local.Home}
+	f, key := startWriters(t, region, 1), &pb.LinkKey{Code: "a"}
+	for i, command := range []*pb.Command{create(new("a")), create(nil), create(nil), retitle(key, nil), retitle(key, nil)} {
+		if _, status := f.send(command); status != http.StatusOK {
+			t.Errorf("command %d: %d", i, status)
+		}
+	}
+	f.wantEvents(5)
+}
+
+func TestALateCommandIsDropped(t *testing.T) {
+	f, command := startWriters(t, testmesh.New(t), 1), create(nil)
+	command.Deadline = timestamppb.New(time.Now().Add(-time.Second))
+	if _, status := f.send(command); status != http.StatusServiceUnavailable {
+		t.Errorf("got %d", status)
+	}
+	f.wantEvents(0)
+}
+
+func TestAnAliasCannotTakeAMintedCode(t *testing.T) {
+	f := startWriters(t, testmesh.New(t), 2)
+	minted, _ := f.send(create(nil))
+	if _, status := f.send(create(new(minted.GetKey().GetCode()))); status != http.StatusConflict {
+		t.Errorf("got %d", status)
+	}
+}
