@@ -1,0 +1,64 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"testing"
+
+	"waypost/internal/rig"
+)
+
+const (
+	baseURL       = "https://s.example"
+	countryHeader = "CF-IPCountry"
+	somewhere     = "https://example.org/"
+)
+
+var (
+	program *rig.Program
+	// shared serves every test that needs no flags or restarts of its own. Tests keep apart by
+	// having their own owners and aliases.
+	shared *rig.System
+)
+
+func TestMain(m *testing.M) {
+	if err := run(m); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func run(m *testing.M) (err error) {
+	if program, err = rig.Build(rig.RaceChecked); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, program.Remove()) }()
+	shared, err = program.Serve(rig.Options{Args: []string{
+		"--base-url", baseURL, "--trusted-proxies", "loopback,192.0.2.0/24", "--country-header", countryHeader,
+		"--allow-schemes", "tel",
+	}})
+	if err != nil {
+		return err
+	}
+	if m.Run() != 0 {
+		err = fmt.Errorf("the shared system's log:\n%s", shared.Logs())
+	}
+	return errors.Join(err, shared.Stop())
+}
+
+// ownSystem starts a system that ends with the test.
+func ownSystem(t *testing.T, args ...string) *rig.System {
+	t.Helper()
+	system, err := program.Serve(rig.Options{Args: args})
+	check(t, err)
+	t.Cleanup(func() {
+		if err := system.Close(); err != nil {
+			t.Error(err)
+		}
+		if t.Failed() {
+			t.Logf("the system's log:\n%s", system.Logs())
+		}
+	})
+	return system
+}
