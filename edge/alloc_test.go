@@ -1,0 +1,22 @@
+//go:build !race
+
+package edge
+
+import "testing"
+
+func TestHitAllocatesNothing(t *testing.T) {
+	f := start(t, behindProxies, func(c *Config) { c.CountryHeader = "CF-IPCountry" })
+	f.stored("menü", "https://example.org/?utm_source=site&id=7#top")
+	hits := map[string]func(){
+		"plain":    f.hit("/menü", chrome),
+		"spelling": f.hit("/v1/r/MENU%CC%88).", chrome),
+		"query":    f.hit("/menü?utm_source=mail&id=8&Sales%20Area=3", iPhone, "Referer: https://news.example/a"),
+		"proxy":    f.hit("/menü", chrome, "X-Forwarded-For: [2001:db8::1]:443, 192.0.2.2:80", "CF-IPCountry: DE"),
+		"bot":      f.hit("/menü", "User-Agent: curl/8.5.0"),
+	}
+	for name, hit := range hits {
+		if allocations := testing.AllocsPerRun(1000, hit); allocations != 0 {
+			t.Errorf("%s: %v allocations", name, allocations)
+		}
+	}
+}

@@ -1,0 +1,49 @@
+package clicks
+
+import (
+	"strings"
+	"testing"
+	"unicode"
+	"unicode/utf8"
+)
+
+var referrers = map[string]string{
+	"https://ana:secret@WWW.Example.com.:8443/a@b?c#d": "example.com",
+	"android-app://com.google.android.gm/":             "com.google.android.gm",
+	"https://t.co?to=a/b":                              "t.co",
+	"http://203.0.113.9/":                              "",
+	"http://[2001:db8::1]/":                            "",
+	"https://<script>/":                                "",
+	"=1+1":                                             "",
+}
+
+func TestReferrerHost(t *testing.T) {
+	for referrer, want := range referrers {
+		if got := cleanHost(hostOf([]byte(referrer))); got != want {
+			t.Errorf("%q: %q, want %q", referrer, got, want)
+		}
+	}
+}
+
+func FuzzReferrer(f *testing.F) {
+	for referrer := range referrers {
+		f.Add(referrer)
+	}
+	f.Fuzz(func(t *testing.T, referrer string) {
+		host := cleanHost(hostOf([]byte(referrer)))
+		if len(host) > maxHostBytes || strings.Trim(host, "abcdefghijklmnopqrstuvwxyz0123456789-._") != "" {
+			t.Fatalf("%q: %q", referrer, host)
+		}
+	})
+}
+
+func FuzzCampaignValue(f *testing.F) {
+	f.Add("a+b%FF%0a%")
+	f.Add("a" + strings.Repeat("ü", 100))
+	f.Fuzz(func(t *testing.T, raw string) {
+		value := cleanValue([]byte(raw))
+		if len(value) > maxValueBytes || !utf8.ValidString(value) || strings.ContainsFunc(value, unicode.IsControl) {
+			t.Fatalf("%q: %q", raw, value)
+		}
+	})
+}
