@@ -2,6 +2,7 @@ package rest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -55,6 +56,8 @@ func (a *API) Serve(ctx context.Context, listener net.Listener) error {
 		a.logger.Warn("cut off API requests that did not finish", "after", stopTimeout)
 		_ = server.Close()
 	}
-	<-failed
+	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
+		return fmt.Errorf("serve the API: %w", err)
+	}
 	return ctx.Err()
 }
