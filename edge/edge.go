@@ -25,7 +25,7 @@ import (
 	"waypost/internal/secret"
 )
 
-const defaultCacheBytes = 96 << 20
+const defaultCacheBytes = 64 << 20
 
 // Config describes an edge.
 type Config struct {
@@ -37,7 +37,7 @@ type Config struct {
 	View    *linkview.View
 	Control *control.State
 	Secret  secret.Root
-	// CacheBytes bounds the cache; zero means 96 MiB.
+	// CacheBytes bounds the cache; zero means 64 MiB.
 	CacheBytes int64
 	// TrustedProxies are the peers whose X-Forwarded-For and CountryHeader are believed.
 	TrustedProxies []netip.Prefix

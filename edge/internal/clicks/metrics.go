@@ -19,6 +19,8 @@ type metrics struct {
 	clicksLost, detailLost               *prometheus.CounterVec
 	publishSeconds                       prometheus.Histogram
 	outboxBytes                          prometheus.Gauge
+	// spilled is found beforehand: a request counts it, and finding it takes a lock.
+	spilled prometheus.Counter
 }
 
 func newMetrics(registry prometheus.Registerer, agents *agent.Classifier) *metrics {
@@ -36,7 +38,7 @@ func newMetrics(registry prometheus.Registerer, agents *agent.Classifier) *metri
 	factory.NewCounterFunc(prometheus.CounterOpts{
 		Name: "waypost_edge_agents_guessed_total", Help: "Clicks told from bots' without the full list of crawlers.",
 	}, func() float64 { return float64(agents.Guesses()) })
-	return &metrics{
+	m := &metrics{
 		published:     counter("waypost_edge_clicks_published_total", "Clicks, bots' too, that the click log has acknowledged."),
 		sampledOut:    counter("waypost_edge_detail_sampled_out_total", "Clicks for whose detail other clicks' weights stand."),
 		publishErrors: counter("waypost_edge_publish_errors_total", "Failed attempts to publish a batch."),
@@ -49,4 +51,6 @@ func newMetrics(registry prometheus.Registerer, agents *agent.Classifier) *metri
 			Name: "waypost_edge_outbox_bytes", Help: "Memory held by batches that await acknowledgement.",
 		}),
 	}
+	m.spilled = m.detailLost.WithLabelValues(queueFull)
+	return m
 }

@@ -128,7 +128,7 @@ func (r *Recorder) spill(s *shard, click *Click, class agent.Class, agentHash ui
 		return
 	}
 	t.addPerson(r.visitor(click.Address, agentHash))
-	r.metrics.detailLost.WithLabelValues(queueFull).Inc()
+	r.metrics.spilled.Inc()
 }
 
 // visitor must give the same hash in every region and version, or one person would count as several.
