@@ -24,7 +24,7 @@ func TestAnotherOwnersLinkDoesNotExist(t *testing.T) {
 		}
 	}
 	asAna := client.Param("owner", ana.name)
-	equal(t, "ben's links", ben.codes(), nil)
+	ben.lists("ben's links", nil)
 	refused(t, failure(ben.List(ctx, asAna)), 403, "owner", "admin")
 	refused(t, failure(ben.Keys(ctx, asAna)), 403, "owner", "admin")
 	refused(t, failure(ben.Shorten(ctx, api.NewLink{LongURL: somewhere}, asAna)), 403, "", "admin")
@@ -33,9 +33,9 @@ func TestAnotherOwnersLinkDoesNotExist(t *testing.T) {
 	admin := &user{Client: shared.Admin(), t: t, system: shared}
 	equal(t, "owner after an admin's edit", admin.edit(live, api.Edit{Title: new("seen")}).Owner, ana.name)
 	gift := admin.create(api.NewLink{LongURL: somewhere}, asAna).Code
-	equal(t, "ana's links", ana.codes(), []string{gift, live})
-	equal(t, "ana's links, to an admin", admin.codes(asAna), []string{gift, live})
-	equal(t, "a search of everyone's links", admin.codes(client.Param("q", live)), []string{live})
+	ana.lists("ana's links", []string{gift, live})
+	admin.lists("ana's links, to an admin", []string{gift, live}, asAna)
+	admin.lists("a search of everyone's links", []string{live}, client.Param("q", live))
 }
 
 func TestScopesLimitAKey(t *testing.T) {

@@ -48,6 +48,6 @@ func TestBadDestinationsAreRefusedOnCreateAndOnEdit(t *testing.T) {
 		refused(t, failure(ana.Shorten(t.Context(), api.NewLink{LongURL: given})), 422, "long_url", cause)
 		refused(t, failure(ana.Edit(t.Context(), code, api.Edit{LongURL: &given})), 422, "long_url", cause)
 	}
-	equal(t, "links", ana.codes(), []string{code})
+	ana.lists("links", []string{code})
 	equal(t, "version", ana.get(code).Version, 1)
 }

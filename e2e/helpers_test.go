@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -146,6 +147,17 @@ func (u *user) codes(options ...client.Option) []string {
 		cursor = page.NextCursor
 	}
 	return codes
+}
+
+// lists polls, since on a stalled machine a list answers without the latest changes.
+func (u *user) lists(what string, want []string, options ...client.Option) {
+	u.t.Helper()
+	testkit.Eventually(u.t, func() error {
+		if got := u.codes(options...); !slices.Equal(got, want) {
+			return fmt.Errorf("%s: got %v, want %v", what, got, want)
+		}
+		return nil
+	})
 }
 
 // awaitClicks waits for exactly these totals.

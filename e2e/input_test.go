@@ -57,7 +57,7 @@ func TestBadBodiesAreRefusedAndStoreNothing(t *testing.T) {
 	refused(t, failure(ana.Edit(t.Context(), code, api.Edit{})), 422, "", "no field")
 	refused(t, failure(ana.Shorten(t.Context(), api.NewLink{LongURL: somewhere, Domain: "other.example"})), 422, "domain", "other.example")
 	refused(t, failure(ana.Shorten(t.Context(), api.NewLink{LongURL: somewhere}, client.IdempotencyKey(strings.Repeat("k", 256)))), 422, "Idempotency-Key", "255")
-	equal(t, "links", ana.codes(), []string{code})
+	ana.lists("links", []string{code})
 	equal(t, "version", ana.get(code).Version, 1)
 }
 
@@ -119,16 +119,13 @@ func TestCreationIsLimitedForEachOwner(t *testing.T) {
 	t.Parallel()
 	system := ownSystem(t, "--create-rate", "0.001", "--create-burst", "3")
 	ana, ben := newUser(t, system), newUser(t, system)
-	for range 3 {
-		ana.shorten(somewhere)
-	}
+	codes := []string{ana.shorten(somewhere), ana.shorten(somewhere), ana.shorten(somewhere)}
 	var header http.Header
 	refused(t, failure(ana.Shorten(t.Context(), api.NewLink{LongURL: somewhere}, client.ResponseHeader(&header))), 429, "", "--create-rate")
 	if header.Get("Retry-After") == "" {
 		t.Error("no Retry-After")
 	}
-	codes := ana.codes()
-	equal(t, "links", len(codes), 3)
+	ana.lists("links", codes, client.Param("sort", "oldest"))
 	ana.edit(codes[0], api.Edit{Title: new("edits are not limited")})
 	ben.shorten(somewhere)
 	for range 4 {

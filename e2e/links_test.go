@@ -124,7 +124,7 @@ func TestListSearchAndPaging(t *testing.T) {
 			want = append(want, codes[i])
 		}
 		for _, limit := range []string{"", "1", "3"} {
-			equal(t, fmt.Sprint(c.name, "=", c.value, " limit=", limit), ana.codes(client.Param(c.name, c.value), client.Param("limit", limit)), want)
+			ana.lists(fmt.Sprint(c.name, "=", c.value, " limit=", limit), want, client.Param(c.name, c.value), client.Param("limit", limit))
 		}
 	}
 

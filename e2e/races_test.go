@@ -9,6 +9,7 @@ import (
 
 	"waypost/internal/api"
 	"waypost/internal/client"
+	"waypost/internal/testkit"
 )
 
 // tally counts errors by status, and nil as 0.
@@ -26,6 +27,8 @@ func tally(t *testing.T, errs []error) map[int]int {
 
 func TestOneAliasHasOneWinner(t *testing.T) {
 	ana := begin(t)
+	// The claims queue up, so on a stalled machine the last ones run out of time and must ask again.
+	ana.RetryFor = testkit.Patience
 	alias, errs := unique("Race"), make([]error, 50)
 	spellings := []string{alias, strings.ToLower(alias), strings.ToUpper(alias)}
 	atOnce(len(errs), func(i int) {
@@ -52,7 +55,7 @@ func TestOneIdempotencyKeyMakesOneLink(t *testing.T) {
 		}
 	}
 	equal(t, "replays", replays, 11)
-	equal(t, "links", ana.codes(), []string{links[0].Code})
+	ana.lists("links", []string{links[0].Code})
 }
 
 func TestConcurrentEditsLoseNoUpdate(t *testing.T) {

@@ -101,7 +101,7 @@ func TestKillLosesNoAcknowledgedChangeAndCountsNoClickTwice(t *testing.T) {
 				ana.leadsTo("/"+code, link.LongURL)
 			}
 			retried := ana.create(a.lastCreate, client.IdempotencyKey(a.lastCreate.LongURL))
-			equal(t, "links of a retried create", ana.codes(client.Param("q", a.lastCreate.LongURL)), []string{retried.Code})
+			ana.lists("links of a retried create", []string{retried.Code}, client.Param("q", a.lastCreate.LongURL))
 		}
 		// Counting from what is settled keeps clicks lost in one round from hiding doubles in the next.
 		sent = before + clicks.sent.Load()

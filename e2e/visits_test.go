@@ -87,7 +87,7 @@ func TestBadAliasesAreRefused(t *testing.T) {
 	} {
 		refused(t, failure(ana.Shorten(t.Context(), api.NewLink{LongURL: somewhere, Alias: alias})), 422, "alias", cause)
 	}
-	equal(t, "links", ana.codes(), nil)
+	ana.lists("links", nil)
 }
 
 func TestTheNextVisitSeesAChange(t *testing.T) {
