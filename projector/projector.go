@@ -83,30 +83,20 @@ func (p *Projector) Ready() error {
 }
 
 func (p *Projector) follow(ctx context.Context, origin *mesh.Origin, stored *atomic.Uint64) error {
-	var head eventlog.HeadInfo
-	if !retry.Forever(ctx, p.config.Logger, "find where the projector left off", func() error {
-		checkpoints, err := p.config.Store.Checkpoints(ctx)
-		if err == nil {
-			stored.Store(checkpoints[origin.ID])
-			head, err = eventlog.LocalHead(ctx, origin, eventlog.Links)
-		}
+	after, err := linkstore.Resume(ctx, p.config.Logger, p.config.Store, origin)
+	if err != nil {
 		return err
-	}) {
-		return ctx.Err()
 	}
-	if origin.Hosted && stored.Load() > head.Sequence {
-		return fmt.Errorf("the link store is at event %d, but %s's log ends at %d: they do not belong together",
-			stored.Load(), origin.Name, head.Sequence)
-	}
-	return eventlog.Follow(ctx, p.config.Logger, origin, eventlog.Links, stored.Load(), func(batch []eventlog.Message) error {
+	stored.Store(after)
+	return eventlog.Follow(ctx, p.config.Logger, origin, eventlog.Links, after, func(batch []eventlog.Message) error {
 		rows, through, unreadable := rowsOf(origin, batch)
 		if len(rows) > 0 {
 			if !retry.Forever(ctx, p.config.Logger, "write to the link store", func() error {
-				return p.config.Store.Put(ctx, rows, linkstore.Checkpoint{Origin: origin.ID, Sequence: through})
+				return p.config.Store.Put(ctx, rows, linkstore.CheckpointAt(origin.ID, through))
 			}) {
 				return ctx.Err()
 			}
-			stored.Store(through)
+			stored.Store(through.Sequence)
 		}
 		if len(batch) < 100 {
 			retry.Pause(ctx, gatherFor)
@@ -116,7 +106,7 @@ func (p *Projector) follow(ctx context.Context, origin *mesh.Origin, stored *ato
 }
 
 // rowsOf gives the rows of the events before the first one that cannot be applied.
-func rowsOf(origin *mesh.Origin, batch []eventlog.Message) (rows []linkstore.Row, through uint64, err error) {
+func rowsOf(origin *mesh.Origin, batch []eventlog.Message) (rows []linkstore.Row, through eventlog.Message, err error) {
 	for _, message := range batch {
 		event, err := link.Decode(message.Data)
 		if err == nil {
@@ -125,7 +115,7 @@ func rowsOf(origin *mesh.Origin, batch []eventlog.Message) (rows []linkstore.Row
 		if err != nil {
 			return rows, through, fmt.Errorf("event %d of %s's link log: %w", message.Sequence, origin.Name, err)
 		}
-		rows, through = append(rows, linkstore.RowsOf(event, message.Data)...), message.Sequence
+		rows, through = append(rows, linkstore.RowsOf(event, message.Data)...), message
 	}
 	return rows, through, nil
 }

@@ -19,7 +19,7 @@ func start(t *testing.T, region *testmesh.Region, store linkstore.Store) (*Proje
 }
 
 func at(t *testing.T, store linkstore.Store, want uint64) error {
-	if got, err := store.Checkpoints(t.Context()); got[0] != want {
+	if got, err := store.Checkpoints(t.Context()); got[0].Sequence != want {
 		return errors.Join(fmt.Errorf("at %v, want %d", got, want), err)
 	}
 	return nil

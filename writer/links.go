@@ -33,7 +33,15 @@ func (w *Writer) changeLink(ctx context.Context, at *home, decision decide.Conte
 			return nil, err
 		}
 	}
-	return w.appendDecided(ctx, at, eventlog.StripeOf(p.unique), func() (verdict, error) {
+	if decision.Idempotency != nil {
+		// Different requests under one key lie in different stripes, so they queue here instead.
+		turn := at.idempotency[eventlog.StripeOf(string(decision.Idempotency.GetKeyHash()))]
+		if err := turn.acquire(ctx); err != nil {
+			return nil, err
+		}
+		defer turn.release()
+	}
+	result, err = w.appendDecided(ctx, at, eventlog.StripeOf(p.unique), func() (verdict, error) {
 		if first, err := w.firstAttempt(ctx, decision.Idempotency); first != nil || err != nil {
 			return verdict{event: first, replayed: true}, err
 		}
@@ -41,6 +49,10 @@ func (w *Writer) changeLink(ctx context.Context, at *home, decision decide.Conte
 		event, err := p.decide(decision)
 		return verdict{event: event}, err
 	})
+	if err == nil {
+		_ = w.config.View.Cursors.Wait(ctx, result.GetPosition()) // The change stands even if the view is slow.
+	}
+	return result, err
 }
 
 func (w *Writer) planCreate(ctx context.Context, at *home, decision decide.Context) (plan, error) {

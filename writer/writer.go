@@ -70,9 +70,10 @@ type Writer struct {
 // home is an origin whose logs this writer appends to.
 type home struct {
 	*mesh.Origin
-	epoch   uint32
-	stripes [eventlog.Stripes]stripe
-	control lock
+	epoch       uint32
+	stripes     [eventlog.Stripes]stripe
+	idempotency [eventlog.Stripes]lock
+	control     lock
 }
 
 // New checks the configuration.
@@ -141,7 +142,7 @@ func (w *Writer) findHomes(ctx context.Context) ([]*home, error) {
 		}
 		found := &home{Origin: origin, epoch: head.Epoch, control: newLock()}
 		for i := range found.stripes {
-			found.stripes[i].lock = newLock()
+			found.stripes[i].lock, found.idempotency[i] = newLock(), newLock()
 		}
 		homes = append(homes, found)
 	}

@@ -165,3 +165,15 @@ func TestAnAliasCannotTakeAMintedCode(t *testing.T) {
 		t.Errorf("got %d", status)
 	}
 }
+
+func TestOneIdempotencyKeyAppliesOneOfSeveralRequests(t *testing.T) {
+	f := startWriters(t, testmesh.New(t), 1)
+	statuses, _ := f.race(10, func(i int) *pb.Command {
+		command := create(new(fmt.Sprint("alias", i)))
+		command.IdempotencyKey = "once"
+		return command
+	})
+	if statuses[http.StatusOK] != 1 || statuses[http.StatusUnprocessableEntity] != 9 {
+		t.Errorf("got %v", statuses)
+	}
+}

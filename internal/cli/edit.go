@@ -14,6 +14,7 @@ import (
 
 	"waypost/internal/api"
 	"waypost/internal/client"
+	"waypost/internal/flagsource"
 )
 
 // settingsFlags are the flags that shorten and edit share.
@@ -105,6 +106,8 @@ func editCommand() *cobra.Command {
 	cleared := cmd.Flags().StringSlice("clear", nil, "remove the title, tags or expiry")
 	settings := addSettingsFlags(cmd)
 	precondition := addIfVersionFlag(cmd)
+	// A stray WAYPOST_URL, or a default meant for new links, must not rewrite one.
+	flagsource.CommandLineOnly(cmd.Flags())
 	return linkCommand(cmd, func(ctx context.Context, in *invocation, t target) error {
 		edit, err := settings.read(*destination)
 		if err != nil {

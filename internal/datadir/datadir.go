@@ -69,6 +69,9 @@ func (d Dir) Lock() (isNew bool, unlock func() error, err error) {
 	if err := os.MkdirAll(string(d), 0o700); err != nil {
 		return false, nil, fmt.Errorf("make the data folder: %w", err)
 	}
+	if err := d.checkNotForeign(); err != nil {
+		return false, nil, err
+	}
 	lock := flock.New(d.file("lock"))
 	locked, err := lock.TryLock()
 	if err != nil {
@@ -85,4 +88,20 @@ func (d Dir) Lock() (isNew bool, unlock func() error, err error) {
 		return false, nil, errors.Join(err, lock.Unlock())
 	}
 	return !exists, lock.Unlock, nil
+}
+
+// checkNotForeign keeps Waypost out of another program's folder of the same name as its logs.
+func (d Dir) checkNotForeign() error {
+	exists, err := d.Exists()
+	others, _ := os.ReadDir(d.Logs())
+	if _, missing := os.Stat(filepath.Join(d.Logs(), "jetstream")); !exists && len(others) > 0 && missing != nil {
+		return fmt.Errorf("%s is not a Waypost data folder, and has logs of its own: choose another with --data", d)
+	}
+	return err
+}
+
+// HasLogs reports whether the embedded NATS server has stored anything.
+func (d Dir) HasLogs() bool {
+	entries, _ := os.ReadDir(d.Logs())
+	return len(entries) > 0
 }

@@ -107,3 +107,19 @@ func head(ctx context.Context, js jetstream.JetStream, origin *mesh.Origin, log 
 	epoch, _ := strconv.ParseUint(info.Config.Metadata[epochKey], 10, 32)
 	return HeadInfo{Sequence: info.State.LastSeq, Epoch: uint32(epoch)}, nil
 }
+
+// Get reads one message from this region's copy, or gives nil if it has none at that sequence.
+func Get(ctx context.Context, origin *mesh.Origin, log Log, sequence uint64) (*Message, error) {
+	stream, err := origin.Copy.Stream(ctx, string(log))
+	if err != nil {
+		return nil, fmt.Errorf("open %s's log %s: %w", origin.Name, log, err)
+	}
+	message, err := stream.GetMsg(ctx, sequence)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read %s's log %s: %w", origin.Name, log, err)
+	}
+	return &Message{Sequence: sequence, Data: message.Data}, nil
+}

@@ -20,8 +20,9 @@ import (
 )
 
 const (
-	configFlag     = "config"
-	maxConfigBytes = 1 << 20
+	configFlag      = "config"
+	commandLineOnly = "command-line-only"
+	maxConfigBytes  = 1 << 20
 )
 
 // Bind gives the root command --config, and makes every command fill its flags before it runs.
@@ -39,6 +40,11 @@ func Bind(root *cobra.Command) {
 	}
 }
 
+// CommandLineOnly keeps the environment and the file away from the flags defined so far.
+func CommandLineOnly(flags *pflag.FlagSet) {
+	flags.VisitAll(func(flag *pflag.Flag) { _ = flags.SetAnnotation(flag.Name, commandLineOnly, []string{}) })
+}
+
 // Variable is the name of a flag in the environment.
 func Variable(flag string) string {
 	return "WAYPOST_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
@@ -54,7 +60,7 @@ func fromEnvironment(flag string) (source string, values []string) {
 func fill(flags *pflag.FlagSet, lookup func(flag string) (source string, values []string)) (err error) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		source, values := lookup(flag.Name)
-		if flag.Changed || len(values) == 0 {
+		if flag.Changed || len(values) == 0 || flag.Annotations[commandLineOnly] != nil {
 			return
 		}
 		if _, isList := flag.Value.(pflag.SliceValue); len(values) > 1 && !isList {

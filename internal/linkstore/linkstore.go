@@ -28,12 +28,6 @@ type Row struct {
 // Expired reports whether the row no longer counts.
 func (r Row) Expired(now time.Time) bool { return !r.ExpiresAt.IsZero() && !now.Before(r.ExpiresAt) }
 
-// Checkpoint says that a store holds every event of an origin's log up to a sequence.
-type Checkpoint struct {
-	Origin   uint32
-	Sequence uint64
-}
-
 // Store keeps rows. An error never stands for "not found".
 type Store interface {
 	// Put stores the rows and then raises the checkpoint. Repeating it, in any order, changes nothing.
@@ -42,8 +36,8 @@ type Store interface {
 	First(ctx context.Context, key string) (*Row, error)
 	// Range lists the key's rows of one claim with after < Order <= through, in rising order.
 	Range(ctx context.Context, key string, claim, after, through int64, limit int) ([]Row, error)
-	// Checkpoints gives each origin's sequence.
-	Checkpoints(ctx context.Context) (map[uint32]uint64, error)
+	// Checkpoints gives each origin's checkpoint.
+	Checkpoints(ctx context.Context) (map[uint32]Checkpoint, error)
 	Close() error
 }
 

@@ -78,16 +78,15 @@ func (v *View) Subscribe(changed func(*pb.LinkEvent)) { v.subscribers = append(v
 
 // Run follows the logs until ctx ends.
 func (v *View) Run(ctx context.Context) error {
-	var checkpoints map[uint32]uint64
-	if !retry.Forever(ctx, v.logger, "read the link store's checkpoints", func() (err error) {
-		checkpoints, err = v.store.Checkpoints(ctx)
-		return err
-	}) {
-		return ctx.Err()
+	for _, cursor := range v.Cursors {
+		stored, err := linkstore.Resume(ctx, v.logger, v.store, cursor.Origin)
+		if err != nil {
+			return err
+		}
+		cursor.Advance(stored)
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	for _, cursor := range v.Cursors {
-		cursor.Advance(checkpoints[cursor.Origin.ID])
 		group.Go(func() error { return cursor.Heartbeat(ctx) })
 		group.Go(func() error {
 			return eventlog.Follow(ctx, v.logger, cursor.Origin, eventlog.Links, cursor.Sequence(), func(batch []eventlog.Message) error {

@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"waypost/internal/eventlog"
 	"waypost/internal/link"
 	"waypost/internal/linkstore"
 	"waypost/internal/linkview"
@@ -50,7 +51,7 @@ func (f *fixture) start(tailBytes int) *fixture {
 
 func (f *fixture) project(event *pb.LinkEvent, position *pb.Position) {
 	data, _ := proto.Marshal(event)
-	if err := f.Put(f.Context(), linkstore.RowsOf(event, data), linkstore.Checkpoint{Sequence: position.GetSequence()}); err != nil {
+	if err := f.Put(f.Context(), linkstore.RowsOf(event, data), linkstore.CheckpointAt(0, eventlog.Message{Sequence: position.GetSequence(), Data: data})); err != nil {
 		f.Fatal(err)
 	}
 }
@@ -137,4 +138,16 @@ func TestAFailureIsNeverNotFound(t *testing.T) {
 	f.down.Store(false)
 	f.region.Server.Stop()
 	check("NATS down", "stored", "unknown")
+}
+
+func TestAStoreFromAnotherLogIsRefusedHoweverLongTheLog(t *testing.T) {
+	f := newFixture(t)
+	f.project(testmesh.Alias("lost", "https://example.org/"), &pb.Position{Sequence: 1})
+	for _, code := range []string{"a", "b", "c"} {
+		view, _ := f.region.NewState(t, f)
+		if err := view.Run(t.Context()); !errors.Is(err, linkstore.ErrOtherLog) {
+			t.Fatalf("before %s: got %v", code, err)
+		}
+		f.region.Append(t, testmesh.Alias(code, "https://example.org/"))
+	}
 }

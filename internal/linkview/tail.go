@@ -100,12 +100,12 @@ func (t *tail) skip(origin uint32, sequence uint64) {
 }
 
 // prune lets go of the events that the store has and that arrived before a time.
-func (t *tail) prune(checkpoints map[uint32]uint64, before time.Time) {
+func (t *tail) prune(checkpoints map[uint32]linkstore.Checkpoint, before time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for origin, sequence := range checkpoints {
+	for origin, checkpoint := range checkpoints {
 		from := t.of(origin)
-		from.stored = max(from.stored, sequence)
+		from.stored = max(from.stored, checkpoint.Sequence)
 		for len(from.events) > 0 && from.events[0].sequence <= from.stored && from.events[0].arrived.Before(before) {
 			t.dropOldest(from)
 		}

@@ -83,6 +83,8 @@ func (n *node) becomeReady(ctx context.Context, announce func(Started)) (err err
 	if n.started.AdminKey, err = n.ensureAdminKey(ctx, n.control, n.config.AdminKey); err != nil {
 		return err
 	}
+	// A first start that failed has left the folder behind, but it is still new to its user.
+	n.started.NewFolder = n.isNew || n.started.AdminKey != ""
 	n.serving.Store(true)
 	announce(n.started)
 	return nil

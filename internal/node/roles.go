@@ -3,6 +3,7 @@ package node
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"waypost/analytics"
@@ -47,7 +48,7 @@ func (n *node) open(ctx context.Context) error {
 	}
 	n.started = Started{
 		VisitorURL: visitors.url, APIURL: api.url, OpsURL: ops.url, BaseURL: cmp.Or(n.config.BaseURL, visitors.url),
-		DataDir: string(n.Dir), NewFolder: n.isNew,
+		DataDir: string(n.Dir),
 	}
 	n.back = append(n.back, func(ctx context.Context) error { return n.serveOps(ctx, ops) })
 	return n.addRoles(ctx, visitors, api)
@@ -56,7 +57,7 @@ func (n *node) open(ctx context.Context) error {
 func (n *node) addRoles(ctx context.Context, visitors, api listener) error {
 	store, err := sqlitestore.Open(ctx, n.Dir.LinkStore())
 	if err != nil {
-		return err
+		return fmt.Errorf("%w (if the link store is damaged, remove it: it is rebuilt from the log)", err)
 	}
 	n.add(func() { _ = store.Close() })
 	view := linkview.New(linkview.Config{Mesh: n.Mesh, Store: store, Secret: n.Secret, Logger: n.Logger, Metrics: n.metrics})

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"os"
 	"slices"
 
 	"waypost/internal/datadir"
@@ -86,12 +85,15 @@ func (s *System) loadSecret() (err error) {
 	if s.Secret, err = secret.Load(s.secretFile()); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if _, err := os.Stat(s.Dir.Logs()); err == nil {
+	if s.Dir.HasLogs() {
 		return fmt.Errorf("the cluster secret %s is missing, and the data folder needs it: put it back, or give it with --secret-file", s.secretFile())
 	}
 	s.Secret = secret.Generate()
 	if err := s.Secret.Save(s.secretFile()); err != nil {
 		return fmt.Errorf("save the cluster secret: %w", err)
+	}
+	if s.storage.SecretFile != "" {
+		s.Logger.Warn("--secret-file did not exist, so a new cluster secret was made there", "file", s.storage.SecretFile)
 	}
 	return nil
 }

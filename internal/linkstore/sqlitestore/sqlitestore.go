@@ -20,7 +20,7 @@ CREATE TABLE link_rows (
 ) STRICT;
 CREATE UNIQUE INDEX link_rows_by_rank ON link_rows (key, claim, ord DESC);
 CREATE INDEX link_rows_by_expiry ON link_rows (expires_at) WHERE expires_at IS NOT NULL;
-CREATE TABLE checkpoints (origin INTEGER PRIMARY KEY, sequence INTEGER NOT NULL) STRICT`,
+CREATE TABLE checkpoints (origin INTEGER PRIMARY KEY, sequence INTEGER NOT NULL, checksum INTEGER NOT NULL) STRICT`,
 }
 
 const selectRows = `SELECT key, claim, ord, value, expires_at FROM link_rows `
@@ -64,8 +64,9 @@ func (s *Store) Put(ctx context.Context, rows []linkstore.Row, checkpoint linkst
 			(SELECT rowid FROM link_rows WHERE expires_at <= ? LIMIT ?)`, time.Now().Unix(), len(rows)+100); err != nil {
 			return err
 		}
-		_, err = tx.ExecContext(ctx, `INSERT INTO checkpoints VALUES (?, ?)
-			ON CONFLICT DO UPDATE SET sequence = max(sequence, excluded.sequence)`, checkpoint.Origin, checkpoint.Sequence)
+		_, err = tx.ExecContext(ctx, `INSERT INTO checkpoints VALUES (?, ?, ?) ON CONFLICT DO UPDATE
+			SET sequence = excluded.sequence, checksum = excluded.checksum WHERE excluded.sequence > sequence`,
+			checkpoint.Origin, checkpoint.Sequence, checkpoint.Checksum)
 		return err
 	})
 }
@@ -94,14 +95,14 @@ func (s *Store) Range(ctx context.Context, key string, claim, after, through int
 }
 
 // Checkpoints implements linkstore.Store.
-func (s *Store) Checkpoints(ctx context.Context) (map[uint32]uint64, error) {
-	checkpoints := map[uint32]uint64{}
+func (s *Store) Checkpoints(ctx context.Context) (map[uint32]linkstore.Checkpoint, error) {
+	checkpoints := map[uint32]linkstore.Checkpoint{}
 	err := s.each(ctx, func(scan func(...any) error) error {
 		var checkpoint linkstore.Checkpoint
-		err := scan(&checkpoint.Origin, &checkpoint.Sequence)
-		checkpoints[checkpoint.Origin] = checkpoint.Sequence
+		err := scan(&checkpoint.Origin, &checkpoint.Sequence, &checkpoint.Checksum)
+		checkpoints[checkpoint.Origin] = checkpoint
 		return err
-	}, `SELECT origin, sequence FROM checkpoints`)
+	}, `SELECT origin, sequence, checksum FROM checkpoints`)
 	return checkpoints, err
 }
 

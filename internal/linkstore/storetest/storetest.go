@@ -117,10 +117,11 @@ func (s suite) checkpoints() {
 	if got, err := s.store.Checkpoints(s.Context()); len(got) != 0 || err != nil {
 		s.Fatalf("an empty store has %v, %v", got, err)
 	}
-	for _, checkpoint := range []linkstore.Checkpoint{{Origin: 0, Sequence: 9}, {Origin: 31, Sequence: 4}, {Origin: 0, Sequence: 7}} {
+	puts := []linkstore.Checkpoint{{Sequence: 9, Checksum: 1<<32 - 1}, {Origin: 31, Sequence: 4}, {Sequence: 7, Checksum: 2}}
+	for _, checkpoint := range puts {
 		s.put(checkpoint, row("l/a", 1, 1, 1))
 	}
-	if got, err := s.store.Checkpoints(s.Context()); err != nil || len(got) != 2 || got[0] != 9 || got[31] != 4 {
+	if got, err := s.store.Checkpoints(s.Context()); err != nil || len(got) != 2 || got[0] != puts[0] || got[31] != puts[1] {
 		s.Errorf("got %v, %v", got, err)
 	}
 }

@@ -9,12 +9,13 @@ import (
 )
 
 func TestAliasKey(t *testing.T) {
-	for _, alias := range []string{"blackfriday", "menu\u0308", "v1.2", "日本", "👩‍💻", "हिन्दी", strings.Repeat("a", 128)} {
+	for _, alias := range []string{"blackfriday", "menu\u0308", "v1.2", "日本", "❤\ufe0f", "👩‍💻", "हिन्दी", strings.Repeat("a", 128)} {
 		if _, err := AliasKey("", alias); err != nil {
 			t.Errorf("%q: %v", alias, err)
 		}
 	}
-	for _, alias := range []string{"", "menu?v=2", "a b", "a/b", "..", "V1", "robots.txt", "a+", "a.", "a\u202eb", "\xff", strings.Repeat("ä", 65)} {
+	for _, alias := range []string{"", "menu?v=2", "a b", "a/b", "..", "V1", "robots.txt", "a+", "a.", "a\u202eb",
+		"\ufe0f", "\u3164", "menu\ufe0f", "me\u200dnu", "\u0308", "\xff", strings.Repeat("ä", 65)} {
 		if _, err := AliasKey("", alias); err == nil {
 			t.Errorf("%q was accepted", alias)
 		}

@@ -2,6 +2,7 @@ package decide
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -14,7 +15,8 @@ import (
 )
 
 const (
-	maxKeysPerOwner  = 1000
+	maxLiveKeys      = 1000
+	maxKeysEver      = 20000
 	maxKeyNameBytes  = 64
 	maxReasonBytes   = 1024
 	maxBlocksPerLink = 100
@@ -97,8 +99,14 @@ func checkNewKey(state Accounts, actor *pb.Actor, key *pb.ApiKey) error {
 		return problem.Invalid("owner", "there is no owner %.80q", key.GetOwner())
 	case exists:
 		return problem.Conflict("", "this key already exists")
-	case len(state.Keys(key.GetOwner())) >= maxKeysPerOwner:
-		return problem.Conflict("", "this owner has reached the limit of %d keys", maxKeysPerOwner)
+	}
+	keys := state.Keys(key.GetOwner())
+	// So that one owner cannot fill the control log for all.
+	if len(keys) >= maxKeysEver && !actor.GetAdmin() {
+		return problem.Conflict("", "this owner has made %d keys, counting revoked ones: ask an admin for more", maxKeysEver)
+	}
+	if len(slices.DeleteFunc(keys, func(k control.Key) bool { return !k.RevokedAt.IsZero() })) >= maxLiveKeys {
+		return problem.Conflict("", "this owner has reached the limit of %d keys: revoke one", maxLiveKeys)
 	}
 	return nil
 }
