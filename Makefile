@@ -2,7 +2,8 @@ GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 BUF           := github.com/bufbuild/buf/cmd/buf@v1.75.0
 PROTOC_GEN_GO := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
 
-FUZZ_TIME ?= 3s
+# A count, since a timed run can fail on its own deadline.
+FUZZ_TIME ?= 20000x
 
 TOOLS := .cache/bin
 export PATH := $(CURDIR)/$(TOOLS):$(PATH)
