@@ -1,0 +1,67 @@
+//go:build unix
+
+// Local starts Cassandra and ClickHouse on loopback, runs a command with their addresses in
+// WAYPOST_CASSANDRA and WAYPOST_CLICKHOUSE, and stops them again. Without a command it waits for Ctrl-C.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"waypost/deploy/local/servers"
+)
+
+func main() {
+	data := flag.String("data", "", "`folder` that keeps the servers' data (default: a temporary one)")
+	flag.Parse()
+	if err := run(*data, flag.Args()); err != nil {
+		fmt.Fprintln(os.Stderr, "local:", err)
+		os.Exit(1)
+	}
+}
+
+func run(data string, command []string) (err error) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	if data == "" {
+		if data, err = os.MkdirTemp("", "waypost-servers-"); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, os.RemoveAll(data)) }()
+	}
+	if data, err = filepath.Abs(data); err != nil {
+		return err
+	}
+	clickhouse, err := servers.ClickHouse(ctx, filepath.Join(data, "clickhouse"))
+	if err != nil {
+		return err
+	}
+	defer clickhouse.Stop()
+	cassandra, err := servers.Cassandra(ctx, filepath.Join(data, "cassandra"))
+	if err != nil {
+		return err
+	}
+	defer cassandra.Stop()
+	addresses := []string{"WAYPOST_CASSANDRA=" + cassandra.URL, "WAYPOST_CLICKHOUSE=" + clickhouse.URL}
+	fmt.Println("export", addresses[0], addresses[1])
+	if len(command) == 0 {
+		<-ctx.Done()
+		return nil
+	}
+	child := exec.CommandContext(ctx, command[0], command[1:]...)
+	child.Env, child.Stdout, child.Stderr = append(os.Environ(), addresses...), os.Stdout, os.Stderr
+	// Apart from the terminal's group, so that Ctrl-C reaches it once: a second signal would cut its stop short.
+	child.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	child.Cancel = func() error { return syscall.Kill(-child.Process.Pid, syscall.SIGTERM) }
+	if err := child.Run(); err != nil && !errors.Is(err, context.Canceled) {
+		return fmt.Errorf("%s: %w", command[0], err)
+	}
+	return nil
+}

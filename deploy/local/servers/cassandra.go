@@ -1,0 +1,127 @@
+package servers
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"waypost/internal/rig"
+)
+
+// cassandraVersion must match pom.xml.
+const cassandraVersion = "5.0.9"
+
+//go:embed pom.xml
+var cassandraPOM []byte
+
+const cassandraSettings = `cluster_name: waypost-local
+num_tokens: 1
+partitioner: org.apache.cassandra.dht.Murmur3Partitioner
+endpoint_snitch: SimpleSnitch
+commitlog_sync: periodic
+commitlog_sync_period: 10s
+listen_address: 127.0.0.1
+rpc_address: 127.0.0.1
+native_transport_port: %[1]d
+storage_port: %[2]d
+seed_provider: [{class_name: org.apache.cassandra.locator.SimpleSeedProvider, parameters: [{seeds: "127.0.0.1:%[2]d"}]}]
+storage_compatibility_mode: NONE
+auto_snapshot: false
+`
+
+const cassandraLogging = `<configuration>
+<appender name="out" class="ch.qos.logback.core.ConsoleAppender"><encoder><pattern>%level %msg%n</pattern></encoder></appender>
+<root level="WARN"><appender-ref ref="out"/></root>
+</configuration>`
+
+// The JDK's internals that Cassandra 5 reaches into on Java 17.
+const openPackages = `java.base/java.io java.base/java.lang java.base/java.lang.module java.base/java.lang.ref
+java.base/java.lang.reflect java.base/java.math java.base/java.net java.base/java.nio java.base/java.util
+java.base/java.util.concurrent java.base/java.util.concurrent.atomic java.base/jdk.internal.loader
+java.base/jdk.internal.math java.base/jdk.internal.misc java.base/jdk.internal.module java.base/jdk.internal.ref
+java.base/jdk.internal.reflect java.base/jdk.internal.util java.base/sun.nio.ch java.rmi/sun.rmi.registry
+java.rmi/sun.rmi.server java.management.rmi/com.sun.jmx.remote.internal.rmi java.sql/java.sql
+jdk.management/com.sun.management.internal jdk.unsupported/sun.misc`
+
+// Cassandra starts a one-node cluster with its data in dir. Further settings are lines of cassandra.yaml.
+func Cassandra(ctx context.Context, dir string, further ...string) (*Server, error) {
+	java, err := findJava17()
+	if err != nil {
+		return nil, err
+	}
+	jars, err := cached("cassandra-"+cassandraVersion, func(into string) error { return fetchCassandra(ctx, into) })
+	if err != nil {
+		return nil, err
+	}
+	clients, err := FreeAddress()
+	if err != nil {
+		return nil, err
+	}
+	peers, err := FreeAddress()
+	if err != nil {
+		return nil, err
+	}
+	settings, logging := filepath.Join(dir, "cassandra.yaml"), filepath.Join(dir, "logback.xml")
+	if err := errors.Join(
+		os.MkdirAll(filepath.Join(dir, "triggers"), 0o700),
+		os.WriteFile(settings, append(fmt.Appendf(nil, cassandraSettings, clients.Port, peers.Port), strings.Join(further, "\n")...), 0o600),
+		os.WriteFile(logging, []byte(cassandraLogging), 0o600),
+	); err != nil {
+		return nil, err
+	}
+	args := []string{
+		"-Xms1G", "-Xmx1G", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=10",
+		"-cp", filepath.Join(jars, "*"), "-javaagent:" + filepath.Join(jars, "jamm-0.4.0.jar"),
+		"-Dcassandra-foreground=yes", "-Dcassandra.config=file://" + settings, "-Dcassandra.storagedir=" + dir,
+		"-Dcassandra.triggers_dir=" + filepath.Join(dir, "triggers"), "-Dlogback.configurationFile=" + logging,
+		"-Djdk.attach.allowAttachSelf=true", "-Dio.netty.tryReflectionSetAccessible=true",
+		// A lone node has nobody to wait for, and its port differs from the last run's.
+		"-Dcassandra.skip_wait_for_gossip_to_settle=0", "-Dcassandra.ring_delay_ms=0", "-Dcassandra.shutdown_announce_in_ms=0",
+		"-Dcassandra.superuser_setup_delay_ms=0", "-Dcassandra.load_ring_state=false",
+	}
+	for name := range strings.FieldsSeq(openPackages) {
+		args = append(args, "--add-opens="+name+"=ALL-UNNAMED")
+	}
+	server := &Server{
+		URL: clients.String(), name: "Cassandra",
+		command: rig.Command{Path: java, Args: append(args, "org.apache.cassandra.service.CassandraDaemon")},
+		// Cassandra opens this port last.
+		answers: func(context.Context) error {
+			conn, err := net.Dial("tcp", clients.String())
+			if err != nil {
+				return err
+			}
+			return conn.Close()
+		},
+	}
+	return server, server.Start(ctx)
+}
+
+func fetchCassandra(ctx context.Context, into string) error {
+	maven, err := need("mvn", "maven")
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(into, "pom.xml"), cassandraPOM, 0o644); err != nil {
+		return err
+	}
+	return run(ctx, into, maven, "--quiet", "--batch-mode", "--strict-checksums", "-DoutputDirectory=.", "-DincludeScope=runtime",
+		"org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies")
+}
+
+func findJava17() (string, error) {
+	installed, _ := filepath.Glob("/usr/lib/jvm/*17*/bin/java")
+	for _, java := range append([]string{filepath.Join(os.Getenv("JAVA_HOME"), "bin", "java"), "java"}, installed...) {
+		if version, _ := exec.Command(java, "-version").CombinedOutput(); regexp.MustCompile(`version "17[."]`).Match(version) {
+			return java, nil
+		}
+	}
+	return "", errors.New("the local Cassandra needs Java 17, on PATH or in JAVA_HOME; on Debian or Ubuntu: apt-get install openjdk-17-jre-headless")
+}

@@ -1,0 +1,110 @@
+// Package servers fetches Apache Cassandra and the ClickHouse engine, and runs them on loopback
+// without Docker, for development, tests and benchmarks.
+package servers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"waypost/internal/retry"
+	"waypost/internal/rig"
+)
+
+const startLimit = 3 * time.Minute
+
+// Server is one database process. It keeps its address and data when it is started again.
+type Server struct {
+	// URL is the value for Waypost's --cassandra or --clickhouse.
+	URL     string
+	Process *rig.Process
+
+	name    string
+	command rig.Command
+	answers func(context.Context) error
+}
+
+// Start returns when the server answers.
+func (s *Server) Start(ctx context.Context) (err error) {
+	if s.Process, err = s.command.Start(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, startLimit)
+	defer cancel()
+	for err = s.answers(ctx); err != nil; err = s.answers(ctx) {
+		if !s.Process.Running() || !retry.Pause(ctx, 100*time.Millisecond) {
+			s.Kill()
+			output := s.Process.Output()
+			return fmt.Errorf("%s did not start: %w\n%s", s.name, err, output[max(0, len(output)-4000):])
+		}
+	}
+	return nil
+}
+
+// Stop ends the server gracefully.
+func (s *Server) Stop() { _ = s.Process.Stop() } // Neither exits with 0 on a signal.
+
+// Kill is kill -9.
+func (s *Server) Kill() { s.Process.Kill() }
+
+// FreeAddress finds a loopback port that nothing listens on.
+func FreeAddress() (*net.TCPAddr, error) {
+	listener, err := net.Listen("tcp", rig.AnyPort)
+	if err != nil {
+		return nil, err
+	}
+	return listener.Addr().(*net.TCPAddr), listener.Close()
+}
+
+func need(program, debian string) (string, error) {
+	path, err := exec.LookPath(program)
+	if err != nil {
+		return "", fmt.Errorf("%s is not installed; on Debian or Ubuntu: apt-get install %s", program, debian)
+	}
+	return path, nil
+}
+
+// cached is a folder in the user's cache, which fetch fills the first time.
+func cached(name string, fetch func(dir string) error) (string, error) {
+	root, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(root, "waypost", name)
+	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
+		return "", err
+	}
+	lock := flock.New(dir + ".lock")
+	if err := lock.Lock(); err != nil {
+		return "", err
+	}
+	defer func() { _ = lock.Unlock() }()
+	if _, err := os.Stat(dir); err == nil {
+		return dir, nil
+	}
+	fmt.Fprintf(os.Stderr, "Fetching %s into %s\n", name, dir)
+	partial := dir + ".partial"
+	if err := errors.Join(os.RemoveAll(partial), os.Mkdir(partial, 0o755)); err != nil {
+		return "", err
+	}
+	if err := fetch(partial); err != nil {
+		return "", fmt.Errorf("fetch %s: %w", name, err)
+	}
+	return dir, os.Rename(partial, dir)
+}
+
+func run(ctx context.Context, dir, program string, args ...string) error {
+	command := exec.CommandContext(ctx, program, args...)
+	command.Dir = dir
+	if output, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", filepath.Base(program), err, output)
+	}
+	return nil
+}
