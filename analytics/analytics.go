@@ -19,7 +19,6 @@ import (
 	"waypost/analytics/internal/ingest"
 	"waypost/analytics/internal/stats"
 	"waypost/analytics/internal/store"
-	"waypost/analytics/internal/store/sqlitestore"
 	"waypost/internal/eventlog"
 	"waypost/internal/mesh"
 	"waypost/internal/retry"
@@ -34,8 +33,8 @@ const (
 
 // Config is what the role needs. The logs must exist.
 type Config struct {
-	Mesh       *mesh.Mesh
-	SQLitePath string
+	Mesh  *mesh.Mesh
+	Store Store
 	// DetailRetention is how far back breakdowns and filters reach. Zero means 90 days.
 	DetailRetention time.Duration
 	Logger          *slog.Logger          // nil for the default
@@ -58,14 +57,14 @@ type Analytics struct {
 // New opens the store, which only Run closes.
 func New(ctx context.Context, config Config) (*Analytics, error) {
 	switch {
-	case config.Mesh == nil || config.SQLitePath == "":
-		return nil, errors.New("analytics needs a mesh and the path of its SQLite file")
+	case config.Mesh == nil || config.Store == Store{}:
+		return nil, errors.New("analytics needs a mesh and a store")
 	case config.DetailRetention < 0:
 		return nil, fmt.Errorf("the retention of click detail is %s, and must not be negative", config.DetailRetention)
 	}
 	config.DetailRetention = cmp.Or(config.DetailRetention, defaultDetailRetention)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	db, err := sqlitestore.Open(ctx, config.SQLitePath)
+	db, err := config.Store.open(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("open the analytics store: %w", err)
 	}

@@ -47,7 +47,7 @@ func newSystem(t *testing.T) *system {
 func (s *system) start() {
 	var err error
 	s.Analytics, err = analytics.New(s.Context(), analytics.Config{
-		Mesh: s.mesh, SQLitePath: s.path, Logger: testkit.Logger(s), Metrics: prometheus.NewRegistry(),
+		Mesh: s.mesh, Store: analytics.Store{File: s.path}, Logger: testkit.Logger(s), Metrics: prometheus.NewRegistry(),
 	})
 	s.must(err)
 	s.stop = testkit.Run(s, s.Analytics.Run)

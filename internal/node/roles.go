@@ -123,7 +123,7 @@ func (n *node) addConsole(view *linkview.View, api listener) error {
 
 func (n *node) addAnalytics(ctx context.Context) error {
 	role, err := analytics.New(ctx, analytics.Config{
-		Mesh: n.Mesh, SQLitePath: n.Dir.StatsStore(), DetailRetention: n.config.DetailRetention,
+		Mesh: n.Mesh, Store: analytics.Store{File: n.Dir.StatsStore()}, DetailRetention: n.config.DetailRetention,
 		Logger: n.Logger.With("role", "analytics"), Metrics: n.metrics,
 	})
 	if err == nil {

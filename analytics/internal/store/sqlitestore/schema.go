@@ -78,3 +78,6 @@ CREATE TABLE buckets (
 CREATE INDEX expiring_minutes ON buckets (start) WHERE width = 1;
 CREATE INDEX expiring_detail  ON buckets (start + width) WHERE shares IS NOT NULL`,
 }
+
+// Version is the schema's number once Open has migrated it.
+func Version() int { return len(migrations) }
