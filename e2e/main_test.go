@@ -44,13 +44,18 @@ func run(m *testing.M) (err error) {
 	if m.Run() != 0 {
 		err = fmt.Errorf("the shared system's log:\n%s", shared.Logs())
 	}
-	return errors.Join(err, shared.Stop())
+	return errors.Join(err, shared.Close())
 }
 
 // ownSystem starts a system that ends with the test.
 func ownSystem(t *testing.T, args ...string) *rig.System {
 	t.Helper()
-	system, err := program.Serve(rig.Options{Args: args})
+	return systemWith(t, rig.Options{Args: args})
+}
+
+func systemWith(t *testing.T, options rig.Options) *rig.System {
+	t.Helper()
+	system, err := program.Serve(options)
 	check(t, err)
 	t.Cleanup(func() {
 		if err := system.Close(); err != nil {

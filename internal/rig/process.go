@@ -108,6 +108,9 @@ func (p *Process) Kill() {
 	<-p.exited
 }
 
+// Hangup sends SIGHUP.
+func (p *Process) Hangup() error { return p.cmd.Process.Signal(syscall.SIGHUP) }
+
 // Stop sends SIGTERM, and reports anything but a clean exit.
 func (p *Process) Stop() error {
 	_ = p.cmd.Process.Signal(syscall.SIGTERM) // fails only if it has ended

@@ -1,5 +1,6 @@
 // Package rig builds the waypost binary and runs it as its users do, in a
 // process of its own on loopback. The end-to-end tests and the benchmarks share it.
+// Built with the tag "servers", it puts each system on real Cassandra and ClickHouse.
 package rig
 
 import (
@@ -7,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 )
 
 // Flavor is a way to build the binary.
@@ -22,7 +24,9 @@ const (
 // Program is a built binary, and the folder that holds it and its systems' data.
 type Program struct {
 	Path string
-	dir  string
+
+	dir        string
+	natsServer func() (path string, err error) // builds on first use
 }
 
 // Build compiles the binary. The working directory must be inside the module.
@@ -32,6 +36,7 @@ func Build(flavor Flavor) (*Program, error) {
 		return nil, fmt.Errorf("make a folder for the binary: %w", err)
 	}
 	program := &Program{Path: filepath.Join(dir, "waypost"), dir: dir}
+	program.natsServer = sync.OnceValues(program.buildNATS)
 	race, cgo := "-race=false", "CGO_ENABLED=0"
 	if flavor == RaceChecked {
 		race, cgo = "-race", "CGO_ENABLED=1"
@@ -43,6 +48,14 @@ func Build(flavor Flavor) (*Program, error) {
 		return nil, fmt.Errorf("build waypost: %w\n%s", err, output)
 	}
 	return program, nil
+}
+
+func (p *Program) buildNATS() (string, error) {
+	path := filepath.Join(p.dir, "nats-server")
+	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", path, "github.com/nats-io/nats-server/v2").CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build nats-server: %w\n%s", err, output)
+	}
+	return path, nil
 }
 
 // Remove deletes the binary and all data folders. Stop the systems first.

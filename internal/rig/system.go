@@ -18,8 +18,9 @@ import (
 const AnyPort = "127.0.0.1:0"
 
 var (
-	banner     = regexp.MustCompile(`(?s)Short links +(\S+).*API +(\S+).*Operations +(\S+).*Data folder`)
-	printedKey = regexp.MustCompile(`export WAYPOST_KEY=(\S+)\n`)
+	banner      = regexp.MustCompile(`(?s)Waypost is ready\..*Operations +\S+.*\n`)
+	listenerRow = regexp.MustCompile(`(?m)^ +(Short links|API|Operations) +(\S+)`)
+	printedKey  = regexp.MustCompile(`export WAYPOST_KEY=(\S+)\n`)
 )
 
 // Options says how a system differs from the defaults.
@@ -28,6 +29,9 @@ type Options struct {
 	Env      []string
 	CPUs     []int
 	AdminKey string // if empty, the one that the first start prints
+	// Stores stay the caller's to drop. If nil, the system has SQLite, or under the build tag
+	// "servers" a keyspace and a database that end with it.
+	Stores *Stores
 }
 
 // System is a running Waypost with a data folder of its own. Its addresses
@@ -35,11 +39,13 @@ type Options struct {
 type System struct {
 	Options                    Options // a change applies from the next Start
 	DataDir, AdminKey          string
-	VisitorURL, APIURL, OpsURL string
+	VisitorURL, APIURL, OpsURL string   // empty for a role that it lacks
 	Process                    *Process // the latest
 
-	program *Program
-	runs    []*Process
+	program   *Program
+	runs      []*Process
+	killed    bool
+	ownStores Stores
 }
 
 // Serve starts a system on a new data folder and returns once it is ready.
@@ -49,8 +55,15 @@ func (p *Program) Serve(options Options) (*System, error) {
 		return nil, fmt.Errorf("make a data folder: %w", err)
 	}
 	s := &System{Options: options, DataDir: filepath.Join(dir, "data"), AdminKey: options.AdminKey, program: p}
+	if options.Stores == nil {
+		if s.Options.Stores = &s.ownStores; onServers {
+			if s.ownStores, err = NewStores(); err != nil {
+				return nil, err
+			}
+		}
+	}
 	if err := s.Start(); err != nil {
-		return nil, err
+		return nil, errors.Join(err, s.ownStores.Drop())
 	}
 	return s, nil
 }
@@ -64,7 +77,7 @@ func (p *Program) ServeCommand(dataDir string, args ...string) Command {
 
 // Start starts a stopped or killed system again, on the same data folder.
 func (s *System) Start() error {
-	command := s.program.ServeCommand(s.DataDir, s.Options.Args...)
+	command := s.program.ServeCommand(s.DataDir, append(s.Options.Stores.Args(), s.Options.Args...)...)
 	command.Env, command.CPUs = slices.Clone(s.Options.Env), s.Options.CPUs
 	if s.Options.AdminKey != "" {
 		command.Env = append(command.Env, "WAYPOST_ADMIN_KEY="+s.Options.AdminKey)
@@ -73,7 +86,7 @@ func (s *System) Start() error {
 	if err != nil {
 		return err
 	}
-	s.Process, s.runs = process, append(s.runs, process)
+	s.Process, s.runs, s.killed = process, append(s.runs, process), false
 	if err := s.readBanner(); err != nil {
 		process.Kill()
 		return err
@@ -82,16 +95,17 @@ func (s *System) Start() error {
 }
 
 func (s *System) readBanner() error {
-	addresses, err := s.Process.AwaitOutput(banner)
+	printed, err := s.Process.AwaitOutput(banner)
 	if err != nil {
 		return err
 	}
-	s.VisitorURL, s.APIURL, s.OpsURL = addresses[1], addresses[2], addresses[3]
-	for _, address := range addresses[1:] {
-		if !strings.HasPrefix(address, "http://127.0.0.1:") {
-			return fmt.Errorf("the server printed %s, which is not one of its loopback listeners", address)
+	addresses := map[string]string{}
+	for _, row := range listenerRow.FindAllStringSubmatch(printed[0], -1) {
+		if addresses[row[1]] = row[2]; !strings.HasPrefix(row[2], "http://127.0.0.1:") {
+			return fmt.Errorf("the server printed %s, which is not one of its loopback listeners", row[2])
 		}
 	}
+	s.VisitorURL, s.APIURL, s.OpsURL = addresses["Short links"], addresses["API"], addresses["Operations"]
 	if s.AdminKey == "" {
 		key, err := s.Process.AwaitOutput(printedKey)
 		if err != nil {
@@ -107,6 +121,7 @@ func (s *System) Stop() error { return s.Process.Stop() }
 
 // Kill is kill -9. It reports a data race found before that.
 func (s *System) Kill() error {
+	s.killed = true
 	s.Process.Kill()
 	return s.Process.Wait(patience)
 }
@@ -120,7 +135,14 @@ func (s *System) Restart() error {
 }
 
 // Close stops the system and deletes its data.
-func (s *System) Close() error { return errors.Join(s.Stop(), os.RemoveAll(filepath.Dir(s.DataDir))) }
+func (s *System) Close() error {
+	return errors.Join(s.Stop(), os.RemoveAll(filepath.Dir(s.DataDir)), s.ownStores.Drop())
+}
+
+// Command describes an operator's command on this system's data folder and stores.
+func (s *System) Command(args ...string) Command {
+	return s.program.Command(slices.Concat(args, []string{"--data", s.DataDir}, s.Options.Stores.Args())...)
+}
 
 // Logs is what all runs so far have logged.
 func (s *System) Logs() string {

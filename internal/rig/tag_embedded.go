@@ -1,0 +1,5 @@
+//go:build !servers
+
+package rig
+
+const onServers = false
