@@ -60,11 +60,11 @@ func Cassandra(ctx context.Context, dir string, further ...string) (*Server, err
 	if err != nil {
 		return nil, err
 	}
-	clients, err := FreeAddress()
+	clients, err := rig.FreeAddress()
 	if err != nil {
 		return nil, err
 	}
-	peers, err := FreeAddress()
+	peers, err := rig.FreeAddress()
 	if err != nil {
 		return nil, err
 	}

@@ -36,7 +36,7 @@ func ClickHouse(ctx context.Context, dir string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	address, err := FreeAddress()
+	address, err := rig.FreeAddress()
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -53,15 +52,6 @@ func (s *Server) Stop() { _ = s.Process.Stop() } // Neither exits with 0 on a si
 
 // Kill is kill -9.
 func (s *Server) Kill() { s.Process.Kill() }
-
-// FreeAddress finds a loopback port that nothing listens on.
-func FreeAddress() (*net.TCPAddr, error) {
-	listener, err := net.Listen("tcp", rig.AnyPort)
-	if err != nil {
-		return nil, err
-	}
-	return listener.Addr().(*net.TCPAddr), listener.Close()
-}
 
 func need(program, debian string) (string, error) {
 	path, err := exec.LookPath(program)
