@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -124,8 +125,13 @@ func (w *Writer) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer w.edges.Close()
+	// The lease outlasts ctx, for the commands that are still being answered.
+	leasing, release := context.WithCancel(context.WithoutCancel(ctx))
+	var keeping sync.WaitGroup
+	keeping.Go(func() { keeper.Keep(leasing, w.config.Logger) })
+	defer keeping.Wait()
+	defer release()
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return keeper.Keep(ctx, w.config.Logger) })
 	group.Go(func() error { return w.serve(ctx, group, homes) })
 	return group.Wait()
 }

@@ -13,13 +13,17 @@ var safeInShell = regexp.MustCompile(`^[\w./:@-]+$`)
 
 func banner(started node.Started) string {
 	var text strings.Builder
-	row := func(name, value string) { fmt.Fprintf(&text, "  %-12s %s\n", name, value) }
+	row := func(name, value string) {
+		if value != "" {
+			fmt.Fprintf(&text, "  %-12s %s\n", name, value)
+		}
+	}
 	text.WriteString("Waypost is ready.\n\n")
 	visitors, folder := started.VisitorURL, started.DataDir
-	if started.BaseURL != visitors {
+	if visitors != "" && started.BaseURL != visitors {
 		visitors += " (as " + started.BaseURL + ")"
 	}
-	if started.NewFolder {
+	if folder != "" && started.NewFolder {
 		folder += " (new)"
 	}
 	row("Short links", visitors)

@@ -21,13 +21,13 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// From then on, a second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
-	if err := rootCommand().ExecuteContext(ctx); err != nil {
+	if err := rootCommand(serve).ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "waypost:", err)
 		os.Exit(1)
 	}
 }
 
-func rootCommand() *cobra.Command {
+func rootCommand(action serveAction) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "waypost",
 		Short: "A URL shortener with stream analytics",
@@ -40,7 +40,8 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see `%s --help`)", err, cmd.CommandPath())
 	})
-	root.AddCommand(serveCommand())
+	root.SetOut(os.Stdout)
+	root.AddCommand(serveCommand(action), migrateCommand(), rebuildCommand(), verifyCommand())
 	for _, command := range cli.Commands() {
 		if command.Name() == "keys" {
 			command.AddCommand(recoverCommand())

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"log/slog"
 
 	"github.com/spf13/cobra"
 
@@ -10,17 +9,8 @@ import (
 )
 
 func recoverCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "recover", Short: "Make a new admin key from the data folder, whether the server runs or not", Args: cobra.NoArgs,
-	}
-	var storage node.Storage
-	storageFlags(cmd.Flags(), &storage)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		system, err := node.Attach(cmd.Context(), storage, newLogger(slog.LevelWarn))
-		if err != nil {
-			return err
-		}
-		defer system.Close()
+	cmd := &cobra.Command{Use: "recover", Short: "Make a new admin key with the cluster secret, whether the server runs or not"}
+	return systemCommand(cmd, func(cmd *cobra.Command, system *node.System) error {
 		token, err := system.RecoverAdminKey(cmd.Context())
 		if err != nil {
 			return err
@@ -28,6 +18,5 @@ func recoverCommand() *cobra.Command {
 		cmd.PrintErrln("This is a new admin key, shown only now. Earlier keys work until you revoke them.")
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "export WAYPOST_KEY=%s\n", token)
 		return err
-	}
-	return cmd
+	})
 }

@@ -5,23 +5,23 @@ import (
 	"log/slog"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"waypost/internal/flagsource"
 	"waypost/internal/node"
 )
 
-func storageFlags(flags *pflag.FlagSet, storage *node.Storage) {
-	flags.SortFlags = false
-	flags.StringVar(&storage.DataDir, "data", "./waypost-data", "data `folder`")
-	flags.StringVar(&storage.SecretFile, "secret-file", "", "`file` with the cluster secret (default: in the data folder)")
+// serveAction is what `serve` does with its settings.
+type serveAction func(*cobra.Command, node.Config) error
+
+func serve(cmd *cobra.Command, config node.Config) error {
+	config.Switches = storesOnHangup(cmd.Context(), config.Logger)
+	return node.Run(cmd.Context(), config, func(started node.Started) { cmd.Print(banner(started)) })
 }
 
-func serveCommand() *cobra.Command {
+func serveCommand(action serveAction) *cobra.Command {
 	cmd := &cobra.Command{Use: "serve", Short: "Run the server", Args: cobra.NoArgs}
 	config, flags := node.Config{Version: version()}, cmd.Flags()
 	var level slog.Level
-	storageFlags(flags, &config.Storage)
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:8080", "`address` for visitors")
 	flags.StringVar(&config.APIListen, "api-listen", "127.0.0.1:8081", "`address` of the API")
 	flags.StringVar(&config.OpsListen, "ops-listen", "127.0.0.1:8082", "`address` of /healthz, /readyz, /metrics and pprof")
@@ -36,13 +36,15 @@ func serveCommand() *cobra.Command {
 	flags.IntVar(&config.CreateBurst, "create-burst", 1000, "new links that an owner can make at once")
 	flags.Float64Var(&config.AdminCreateRate, "admin-create-rate", 10000, "new links a second with admin keys")
 	flags.Var(flagsource.Duration(&config.DetailRetention, "90d"), "detail-retention", "how long breakdowns are kept; totals stay")
+	flags.StringSliceVar(&config.Roles, "roles", node.AllRoles, "`roles` that this process runs")
+	storageFlags(flags, &config.Storage)
 	flags.Var(flagsource.Level(&level, "info"), "log-level", "debug, info, warn or error")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if config.TrustedProxies, err = flagsource.Networks(*proxies); err != nil {
 			return fmt.Errorf("--trusted-proxies: %w", err)
 		}
 		config.Logger = newLogger(level)
-		return node.Run(cmd.Context(), config, func(started node.Started) { _, _ = fmt.Fprint(cmd.OutOrStdout(), banner(started)) })
+		return action(cmd, config)
 	}
 	return cmd
 }

@@ -65,6 +65,9 @@ func Order(epoch uint32, version uint64) int64 {
 	return int64(epoch)<<versionBits | int64(version&(1<<versionBits-1))
 }
 
+// VersionOf unpacks the version from an Order.
+func VersionOf(order int64) uint64 { return uint64(order) & (1<<versionBits - 1) }
+
 // Beats reports whether r comes before other.
 func (r Rank) Beats(other Rank) bool {
 	if r.Claim != other.Claim {

@@ -38,17 +38,26 @@ type Store interface {
 	Range(ctx context.Context, key string, claim, after, through int64, limit int) ([]Row, error)
 	// Checkpoints gives each origin's checkpoint.
 	Checkpoints(ctx context.Context) (map[uint32]Checkpoint, error)
+	// Scan visits every row, in any order. It is for verification, never for a request.
+	Scan(ctx context.Context, visit func(Row) error) error
 	Close() error
 }
 
+// The first letter of a row's key says what it holds.
+const (
+	linkPrefix        = "l"
+	aliasPrefix       = "a"
+	idempotencyPrefix = "i"
+)
+
 // LinkRow is the key of a link's events.
-func LinkRow(key link.Key) string { return "l" + key.String() }
+func LinkRow(key link.Key) string { return linkPrefix + key.String() }
 
 // AliasRow is the key of the pointer that all spellings of an alias share.
-func AliasRow(key link.Key) string { return "a" + key.Folded().String() }
+func AliasRow(key link.Key) string { return aliasPrefix + key.Folded().String() }
 
 // IdempotencyRow is the key of the pointer to the event that an Idempotency-Key caused.
-func IdempotencyRow(keyHash []byte) string { return "i" + hex.EncodeToString(keyHash) }
+func IdempotencyRow(keyHash []byte) string { return idempotencyPrefix + hex.EncodeToString(keyHash) }
 
 // RowsOf gives the rows of an event, whose encoding is data.
 func RowsOf(event *pb.LinkEvent, data []byte) []Row {

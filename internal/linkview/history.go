@@ -24,7 +24,7 @@ func (v *View) History(ctx context.Context, current *pb.LinkEvent, afterVersion 
 	var events []*pb.LinkEvent
 	for epoch := uint32(1); epoch <= current.GetEpoch() && len(events) < limit; epoch++ {
 		after, through := link.Order(epoch, afterVersion), link.Order(epoch, current.GetVersion())
-		rows, err := v.store.Range(ctx, key, claim, after, through, limit-len(events))
+		rows, err := v.store().Range(ctx, key, claim, after, through, limit-len(events))
 		if err != nil {
 			return nil, fmt.Errorf("read the link store: %w", err)
 		}

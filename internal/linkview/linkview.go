@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -48,7 +49,8 @@ type View struct {
 	Cursors eventlog.Cursors
 
 	mesh        *mesh.Mesh
-	store       linkstore.Store
+	current     atomic.Pointer[linkstore.Store]
+	switching   sync.Mutex // Keeps one store's checkpoints from pruning the tail of another.
 	codec       snowflake.Codec
 	logger      *slog.Logger
 	tail        *tail
@@ -62,11 +64,11 @@ func New(config Config) *View {
 	v := &View{
 		Cursors: eventlog.NewCursors(config.Mesh, eventlog.Links),
 		mesh:    config.Mesh,
-		store:   config.Store,
 		codec:   snowflake.NewCodec(config.Secret.Key(secret.Codes)),
 		logger:  config.Logger,
 		tail:    newTail(cmp.Or(config.TailBytes, defaultTailBytes)),
 	}
+	v.current.Store(&config.Store)
 	v.register(config.Metrics)
 	return v
 }
@@ -79,10 +81,11 @@ func (v *View) Subscribe(changed func(*pb.LinkEvent)) { v.subscribers = append(v
 // Run follows the logs until ctx ends.
 func (v *View) Run(ctx context.Context) error {
 	for _, cursor := range v.Cursors {
-		stored, err := linkstore.Resume(ctx, v.logger, v.store, cursor.Origin)
+		stored, err := linkstore.Resume(ctx, v.logger, v.store(), cursor.Origin)
 		if err != nil {
 			return err
 		}
+		v.tail.begin(cursor.Origin.ID, stored)
 		cursor.Advance(stored)
 	}
 	group, ctx := errgroup.WithContext(ctx)
@@ -128,9 +131,11 @@ func (v *View) keepPruned(ctx context.Context) error {
 			continue
 		}
 		// While the store is away the tail grows, and the projector reports the outage.
-		if checkpoints, err := v.store.Checkpoints(ctx); err == nil {
+		v.switching.Lock()
+		if checkpoints, err := v.store().Checkpoints(ctx); err == nil {
 			v.tail.prune(checkpoints, time.Now().Add(-keepStored))
 		}
+		v.switching.Unlock()
 	}
 	return ctx.Err()
 }

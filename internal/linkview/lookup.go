@@ -34,7 +34,7 @@ func (v *View) first(ctx context.Context, key string) (*linkstore.Row, error) {
 		ctx, cancel = context.WithTimeout(ctx, secondOpinionTimeout)
 		defer cancel()
 	}
-	stored, err := v.store.First(ctx, key)
+	stored, err := v.store().First(ctx, key)
 	switch {
 	case err != nil:
 		v.storeReads.WithLabelValues("failed").Inc()

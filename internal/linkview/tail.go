@@ -92,6 +92,29 @@ func (t *tail) dropOldest(from *originTail) {
 	}
 }
 
+// begin says where the store ends and the tail starts.
+func (t *tail) begin(origin uint32, stored uint64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	*t.of(origin) = originTail{stored: stored, dropped: stored}
+}
+
+// rebase adopts another store's checkpoints and calls swap, unless that would leave a gap.
+func (t *tail) rebase(checkpoints map[uint32]linkstore.Checkpoint, swap func()) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for origin, from := range t.origins {
+		if checkpoints[origin].Sequence < from.dropped {
+			return false
+		}
+	}
+	for origin, from := range t.origins {
+		from.stored = checkpoints[origin].Sequence
+	}
+	swap()
+	return true
+}
+
 // skip records an event that could not be read, and so is missing until the store has it.
 func (t *tail) skip(origin uint32, sequence uint64) {
 	t.mu.Lock()

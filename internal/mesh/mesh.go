@@ -39,9 +39,12 @@ type Mesh struct {
 // Dialer opens a connection to the region's NATS in an origin's account.
 type Dialer func(origin Region, options ...nats.Option) (*nats.Conn, error)
 
+const clusterReplicas = 3
+
 // Connect dials once for each region. The connections come back by themselves after an outage.
+// Zero replicas means three where NATS has that many servers, and otherwise one.
 func Connect(topology Topology, replicas int, dial Dialer, logger *slog.Logger) (*Mesh, error) {
-	m := &Mesh{Replicas: max(replicas, 1)}
+	m := &Mesh{Replicas: replicas}
 	for _, region := range topology.Regions {
 		origin, err := connect(region, topology.Local, dial, logger.With("origin", region.Name))
 		if err != nil {
@@ -51,6 +54,11 @@ func Connect(topology Topology, replicas int, dial Dialer, logger *slog.Logger) 
 		m.Origins = append(m.Origins, origin)
 	}
 	m.Local = m.Origin(topology.Local)
+	if replicas == 0 {
+		if m.Replicas = 1; len(m.Local.Conn.Servers()) >= clusterReplicas {
+			m.Replicas = clusterReplicas
+		}
+	}
 	return m, nil
 }
 
@@ -126,7 +134,7 @@ func IsConflict(err error) bool {
 	return ok && (refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || refusal.ErrorCode == onReplicatedStream)
 }
 
-// Close sends what is buffered and disconnects.
+// Close disconnects.
 func (m *Mesh) Close() {
 	for _, origin := range m.Origins {
 		origin.Conn.Close()

@@ -7,21 +7,31 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 )
 
 const minAdminKeyLength = 24
 
-// Storage says where a system keeps its data. The server and the operators' commands share it.
-type Storage struct {
-	DataDir    string
-	SecretFile string
-}
+const (
+	roleEdge      = "edge"
+	roleWriter    = "writer"
+	roleProjector = "projector"
+	roleAnalytics = "analytics"
+	roleConsole   = "console"
+)
+
+// AllRoles is what a process runs unless it is told otherwise.
+var AllRoles = []string{roleEdge, roleWriter, roleProjector, roleAnalytics, roleConsole}
 
 // Config is the settings of `waypost serve`, which documents each of them.
 type Config struct {
 	Storage
+	// Switches names the stores to move to while running.
+	Switches <-chan Stores
+
+	Roles                        []string
 	Listen, APIListen, OpsListen string
 	BaseURL                      string
 	AdminKey                     string
@@ -42,6 +52,9 @@ type Config struct {
 
 // check refuses what it can before anything is created.
 func (c *Config) check() error {
+	if err := c.checkRoles(); err != nil {
+		return err
+	}
 	c.AdminKey = strings.TrimSpace(c.AdminKey)
 	switch {
 	case c.AdminKey != "" && len(c.AdminKey) < minAdminKeyLength:
@@ -56,7 +69,9 @@ func (c *Config) check() error {
 		return errors.New("--cache-size must be 1 MiB or more")
 	case c.CountryHeader != "" && len(c.TrustedProxies) == 0:
 		return errors.New("--country-header is believed only from a proxy: name yours with --trusted-proxies")
-	case c.BaseURL == "" && isWildcard(c.Listen):
+	case c.BaseURL == "" && !c.has(roleEdge) && c.has(roleWriter, roleConsole):
+		return errors.New("without the edge role, give the address of the short links, as in --base-url https://s.example")
+	case c.BaseURL == "" && c.has(roleEdge) && isWildcard(c.Listen):
 		return fmt.Errorf("--listen %s does not tell the address of the short links: give it, as in --base-url https://s.example", c.Listen)
 	case c.BaseURL == "":
 		return nil
@@ -67,6 +82,30 @@ func (c *Config) check() error {
 		return errors.New("--base-url must be a scheme and a host with nothing after it, such as https://s.example")
 	}
 	c.BaseURL = base.String()
+	return nil
+}
+
+// has reports whether the process runs any of the roles.
+func (c *Config) has(roles ...string) bool {
+	return slices.ContainsFunc(roles, func(role string) bool { return slices.Contains(c.Roles, role) })
+}
+
+func (c *Config) usesLinks() bool { return c.has(roleEdge, roleWriter, roleProjector, roleConsole) }
+
+func (c *Config) checkRoles() error {
+	for _, role := range c.Roles {
+		if !slices.Contains(AllRoles, role) {
+			return fmt.Errorf("--roles: %q is none of %s", role, strings.Join(AllRoles, ", "))
+		}
+	}
+	switch whole := !slices.ContainsFunc(AllRoles, func(role string) bool { return !c.has(role) }); {
+	case len(c.Roles) == 0:
+		return errors.New("--roles names no role")
+	case !whole && c.NATS.URL == "":
+		return errors.New("--roles needs --nats, where the processes meet")
+	case c.usesLinks() && !c.has(roleProjector) && c.Cassandra == "":
+		return errors.New("nothing would fill this process's link store: share one with --cassandra, or add the projector role")
+	}
 	return nil
 }
 

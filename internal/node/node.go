@@ -12,10 +12,11 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"waypost/internal/control"
+	"waypost/internal/linkview"
 	"waypost/internal/retry"
 )
 
-// Started is what a server can tell once it is ready.
+// Started is what a server can tell once it is ready. What its roles do not need is empty.
 type Started struct {
 	VisitorURL, APIURL, OpsURL string
 	// BaseURL begins each short link.
@@ -29,15 +30,19 @@ type Started struct {
 type node struct {
 	*System
 	config  Config
-	metrics *prometheus.Registry
-	control *control.State
 	started Started
 
-	// The front faces users and stops first, while the back is still there to take its last
-	// commands and clicks.
-	front, back []func(context.Context) error
-	checks      []func() error
-	serving     atomic.Bool
+	visitors, api listener
+	metrics       *prometheus.Registry
+	gatherer      prometheus.Gatherer
+	control       *control.State
+	view          *linkview.View // Nil if no role here reads links.
+
+	// They stop in this order. The front faces users, the middle takes its last commands and
+	// clicks, and the back follows the logs for both.
+	front, middle, back []func(context.Context) error
+	checks              []func() error
+	serving             atomic.Bool
 }
 
 // Run serves until ctx ends, and calls announce once it is ready.
@@ -50,24 +55,27 @@ func Run(ctx context.Context, config Config, announce func(Started)) error {
 		return err
 	}
 	defer system.Close()
+	system.patience = serverPatience
 	n := &node{System: system, config: config, metrics: newRegistry(config.Version)}
 	if err := n.open(ctx); err != nil {
 		return err
 	}
-	back, front := startStage(n.back...), startStage(n.front...)
+	back, middle, front := startStage(n.back...), startStage(n.middle...), startStage(n.front...)
 	starting := startStage(func(ctx context.Context) error { return n.becomeReady(ctx, announce) })
 	select {
 	case <-ctx.Done():
 		config.Logger.Info("stopping")
 	case err = <-starting.failed:
 	case err = <-back.failed:
+	case err = <-middle.failed:
 	case err = <-front.failed:
 	}
 	starting.stop()
 	n.serving.Store(false)
 	front.stop()
+	middle.stop()
 	back.stop()
-	return errors.Join(err, front.errors(), back.errors())
+	return errors.Join(err, front.errors(), middle.errors(), back.errors())
 }
 
 func (n *node) becomeReady(ctx context.Context, announce func(Started)) (err error) {
@@ -80,8 +88,10 @@ func (n *node) becomeReady(ctx context.Context, announce func(Started)) (err err
 			logged = time.Now()
 		}
 	}
-	if n.started.AdminKey, err = n.ensureAdminKey(ctx, n.control, n.config.AdminKey); err != nil {
-		return err
+	if n.config.has(roleConsole) {
+		if n.started.AdminKey, err = n.ensureAdminKey(ctx, n.control, n.config.AdminKey); err != nil {
+			return err
+		}
 	}
 	// A first start that failed has left the folder behind, but it is still new to its user.
 	n.started.NewFolder = n.isNew || n.started.AdminKey != ""

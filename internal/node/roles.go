@@ -3,17 +3,13 @@ package node
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
-	"waypost/analytics"
 	"waypost/console"
 	"waypost/edge"
 	"waypost/internal/control"
 	"waypost/internal/edgesync"
-	"waypost/internal/linkstore/sqlitestore"
 	"waypost/internal/linkview"
-	"waypost/projector"
 	"waypost/writer"
 )
 
@@ -21,113 +17,114 @@ import (
 func (n *node) open(ctx context.Context) error {
 	// A folder that exists is locked first, since its holder probably has the ports too. A new one
 	// is made last, so that a start which fails on a port leaves nothing behind.
-	exists, err := n.Dir.Exists()
-	if exists {
-		err = n.lock()
+	steps := []func() error{n.lockIfNeeded, n.bind}
+	if exists, _ := n.Dir.Exists(); !exists {
+		slices.Reverse(steps)
 	}
-	if err != nil {
-		return err
+	steps = append(steps, n.loadSecret, func() error { return n.start(ctx) }, func() error { return n.addStores(ctx) },
+		n.addWriter, n.addEdge, n.addConsole)
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
 	}
-	visitors, err := n.listen("--listen", n.config.Listen)
-	if err != nil {
-		return err
-	}
-	api, err := n.listen("--api-listen", n.config.APIListen)
-	if err != nil {
-		return err
-	}
-	ops, err := n.listen("--ops-listen", n.config.OpsListen)
-	if err == nil && !exists {
-		err = n.lock()
-	}
-	if err == nil {
-		err = n.start(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	n.started = Started{
-		VisitorURL: visitors.url, APIURL: api.url, OpsURL: ops.url, BaseURL: cmp.Or(n.config.BaseURL, visitors.url),
-		DataDir: string(n.Dir),
-	}
-	n.back = append(n.back, func(ctx context.Context) error { return n.serveOps(ctx, ops) })
-	return n.addRoles(ctx, visitors, api)
-}
-
-func (n *node) addRoles(ctx context.Context, visitors, api listener) error {
-	store, err := sqlitestore.Open(ctx, n.Dir.LinkStore())
-	if err != nil {
-		return fmt.Errorf("%w (if the link store is damaged, remove it: it is rebuilt from the log)", err)
-	}
-	n.add(func() { _ = store.Close() })
-	view := linkview.New(linkview.Config{Mesh: n.Mesh, Store: store, Secret: n.Secret, Logger: n.Logger, Metrics: n.metrics})
-	n.control = control.New(n.Mesh, n.Secret, n.Logger)
-	n.include(&n.back, "links", view)
-	n.include(&n.back, "control", n.control)
-	n.include(&n.back, "projector", projector.New(projector.Config{
-		Mesh: n.Mesh, Store: store, Logger: n.Logger.With("role", "projector"), Metrics: n.metrics,
-	}))
-	if err := n.addWriter(view); err != nil {
-		return err
-	}
-	if err := n.addEdge(view, visitors); err != nil {
-		return err
-	}
-	if err := n.addConsole(view, api); err != nil {
-		return err
-	}
-	return n.addAnalytics(ctx)
-}
-
-func (n *node) addWriter(view *linkview.View) error {
-	role, err := writer.New(writer.Config{
-		Mesh: n.Mesh, View: view, Control: n.control, Secret: n.Secret,
-		BaseURL: n.started.BaseURL, AllowSchemes: n.config.AllowSchemes,
-		CreateRate: n.config.CreateRate, AdminCreateRate: n.config.AdminCreateRate, CreateBurst: n.config.CreateBurst,
-		Logger: n.Logger.With("role", "writer"), Metrics: n.metrics,
-	})
-	if err == nil {
-		n.include(&n.back, "writer", role)
-	}
-	return err
-}
-
-func (n *node) addEdge(view *linkview.View, visitors listener) error {
-	role, err := edge.New(edge.Config{
-		Listener: visitors.Listener, Mesh: n.Mesh, View: view, Control: n.control, Secret: n.Secret,
-		CacheBytes: n.config.CacheBytes, TrustedProxies: n.config.TrustedProxies,
-		CountryHeader: n.config.CountryHeader, GeoIPFile: n.config.GeoIPFile,
-		Logger: n.Logger.With("role", "edge"), Metrics: n.metrics,
-	})
-	if err != nil {
-		return err
-	}
-	n.include(&n.front, "edge", role)
-	n.back = append(n.back, func(ctx context.Context) error {
-		return edgesync.Report(ctx, n.Mesh.Local.Conn, slices.Concat(view.Cursors, n.control.Cursors))
-	})
 	return nil
 }
 
-func (n *node) addConsole(view *linkview.View, api listener) error {
-	role, err := console.New(console.Config{
-		Listener: api.Listener, Mesh: n.Mesh, View: view, Control: n.control,
-		BaseURL: n.started.BaseURL, Version: n.config.Version,
-		Logger: n.Logger.With("role", "console"), Metrics: n.metrics,
-	})
-	if err == nil {
-		n.include(&n.front, "console", role)
+func (n *node) lockIfNeeded() error {
+	c := n.config
+	if c.NATS.URL != "" && c.SecretFile != "" && (c.namesLinks() || !c.usesLinks()) && (c.namesStats() || !c.has(roleAnalytics)) {
+		return nil
 	}
+	n.started.DataDir = string(n.Dir)
+	return n.lock()
+}
+
+func (n *node) bind() (err error) {
+	if n.config.has(roleEdge) {
+		if n.visitors, err = n.listen("--listen", n.config.Listen); err != nil {
+			return err
+		}
+	}
+	if n.config.has(roleConsole) {
+		if n.api, err = n.listen("--api-listen", n.config.APIListen); err != nil {
+			return err
+		}
+	}
+	ops, err := n.listen("--ops-listen", n.config.OpsListen)
+	n.back = append(n.back, func(ctx context.Context) error { return n.serveOps(ctx, ops) })
+	n.started.VisitorURL, n.started.APIURL, n.started.OpsURL = n.visitors.url, n.api.url, ops.url
+	n.started.BaseURL = cmp.Or(n.config.BaseURL, n.visitors.url)
 	return err
 }
 
-func (n *node) addAnalytics(ctx context.Context) error {
-	role, err := analytics.New(ctx, analytics.Config{
-		Mesh: n.Mesh, Store: analytics.Store{File: n.Dir.StatsStore()}, DetailRetention: n.config.DetailRetention,
-		Logger: n.Logger.With("role", "analytics"), Metrics: n.metrics,
-	})
-	if err == nil {
-		n.include(&n.back, "analytics", role)
+func (n *node) addStores(ctx context.Context) error {
+	f := &fillers{node: n, current: n.config.Stores}
+	n.gatherer, n.control = f, control.New(n.Mesh, n.Secret, n.Logger)
+	n.include(&n.back, "control", n.control)
+	n.include(&n.middle, "stores", f)
+	if n.config.usesLinks() {
+		var err error
+		if f.links, err = n.openLinks(ctx, f.current); err != nil {
+			return err
+		}
+		n.add(func() { _ = f.links.Close() })
 	}
+	if n.config.has(roleEdge, roleWriter, roleConsole) {
+		n.view = linkview.New(linkview.Config{Mesh: n.Mesh, Store: f.links, Secret: n.Secret, Logger: n.Logger, Metrics: n.metrics})
+		n.include(&n.back, "links", n.view)
+	}
+	if n.config.has(roleProjector) {
+		f.projector.Store(n.newProjector(f.links))
+	}
+	if !n.config.has(roleAnalytics) {
+		return nil
+	}
+	role, err := f.newAnalytics(ctx, f.current)
+	f.analytics.Store(role)
+	return err
+}
+
+func (n *node) addWriter() error {
+	if !n.config.has(roleWriter) {
+		return nil
+	}
+	role, err := writer.New(writer.Config{
+		Mesh: n.Mesh, View: n.view, Control: n.control, Secret: n.Secret,
+		BaseURL: n.started.BaseURL, AllowSchemes: n.config.AllowSchemes,
+		CreateRate: n.config.CreateRate, AdminCreateRate: n.config.AdminCreateRate, CreateBurst: n.config.CreateBurst,
+		Logger: n.Logger.With("role", roleWriter), Metrics: n.metrics,
+	})
+	n.include(&n.middle, roleWriter, role)
+	return err
+}
+
+func (n *node) addEdge() error {
+	if !n.config.has(roleEdge) {
+		return nil
+	}
+	role, err := edge.New(edge.Config{
+		Listener: n.visitors.Listener, Mesh: n.Mesh, View: n.view, Control: n.control, Secret: n.Secret,
+		CacheBytes: n.config.CacheBytes, TrustedProxies: n.config.TrustedProxies,
+		CountryHeader: n.config.CountryHeader, GeoIPFile: n.config.GeoIPFile,
+		Logger: n.Logger.With("role", roleEdge), Metrics: n.metrics,
+	})
+	n.include(&n.front, roleEdge, role)
+	n.back = append(n.back, func(ctx context.Context) error {
+		return edgesync.Report(ctx, n.Mesh.Local.Conn, slices.Concat(n.view.Cursors, n.control.Cursors))
+	})
+	return err
+}
+
+func (n *node) addConsole() error {
+	if !n.config.has(roleConsole) {
+		return nil
+	}
+	role, err := console.New(console.Config{
+		Listener: n.api.Listener, Mesh: n.Mesh, View: n.view, Control: n.control,
+		BaseURL: n.started.BaseURL, Version: n.config.Version,
+		Logger: n.Logger.With("role", roleConsole), Metrics: n.metrics,
+	})
+	n.include(&n.front, roleConsole, role)
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"slices"
+	"time"
 
 	"waypost/internal/datadir"
 	"waypost/internal/eventlog"
@@ -37,36 +38,48 @@ type System struct {
 	Mesh   *mesh.Mesh
 	Logger *slog.Logger
 
-	storage Storage
-	isNew   bool
+	storage  Storage
+	topology mesh.Topology
+	patience time.Duration
+	isNew    bool
 }
 
 func newSystem(storage Storage, logger *slog.Logger) (*System, error) {
 	dir, err := datadir.At(storage.DataDir)
-	return &System{Dir: dir, Logger: logger, storage: storage}, err
+	return &System{Dir: dir, Logger: logger, storage: storage, topology: mesh.Alone()}, errors.Join(err, storage.check())
 }
 
-// Attach opens an existing system for an operator's command, whether its server runs or not.
+// Attach opens an existing system for an operator's command, whether its servers run or not.
 func Attach(ctx context.Context, storage Storage, logger *slog.Logger) (*System, error) {
 	s, err := newSystem(storage, logger)
 	if err != nil {
 		return nil, err
 	}
-	if exists, err := s.Dir.Exists(); !exists {
-		return nil, cmp.Or(err, fmt.Errorf("%s is not a Waypost data folder: give the server's with --data", s.Dir))
-	}
-	if err = s.lock(); err == nil {
-		err = s.start(ctx)
-	} else if errors.Is(err, datadir.ErrInUse) {
-		if s.Secret, err = secret.Load(s.secretFile()); err == nil {
-			err = s.connect(ctx, natsd.DialSocket(s.Dir.Socket(), s.Secret))
-		}
-	}
-	if err != nil {
+	if err := s.attach(ctx); err != nil {
 		s.Close()
 		return nil, err
 	}
 	return s, nil
+}
+
+func (s *System) attach(ctx context.Context) (err error) {
+	if s.storage.NATS.URL == "" {
+		if exists, err := s.Dir.Exists(); !exists {
+			return cmp.Or(err, fmt.Errorf("%s is not a Waypost data folder: give the server's with --data", s.Dir))
+		}
+	}
+	if s.Secret, err = secret.Load(s.secretFile()); err != nil {
+		return err
+	}
+	if s.storage.NATS.URL != "" {
+		return s.start(ctx)
+	}
+	if err = s.lock(); errors.Is(err, datadir.ErrInUse) {
+		return s.connect(ctx, natsd.DialSocket(s.Dir.Socket(), s.Secret))
+	} else if err != nil {
+		return err
+	}
+	return s.start(ctx)
 }
 
 func (s *System) lock() error {
@@ -98,12 +111,16 @@ func (s *System) loadSecret() (err error) {
 	return nil
 }
 
-// start runs the embedded NATS server, on a folder that is locked.
+// start connects to the external NATS, or runs the embedded one on a folder that is locked.
 func (s *System) start(ctx context.Context) error {
-	if err := s.loadSecret(); err != nil {
-		return err
+	if s.storage.NATS.URL != "" {
+		dial, err := s.storage.NATS.dialer()
+		if err != nil {
+			return err
+		}
+		return s.connect(ctx, dial)
 	}
-	server, err := natsd.Start(natsd.Config{Dir: s.Dir.Logs(), Topology: mesh.Alone(), Secret: s.Secret, Logger: s.Logger})
+	server, err := natsd.Start(natsd.Config{Dir: s.Dir.Logs(), Topology: s.topology, Secret: s.Secret, Logger: s.Logger})
 	if err != nil {
 		return err
 	}
@@ -116,10 +133,20 @@ func (s *System) start(ctx context.Context) error {
 	return s.connect(ctx, server.Dial)
 }
 
-func (s *System) connect(ctx context.Context, dial mesh.Dialer) (err error) {
-	if s.Mesh, err = mesh.Connect(mesh.Alone(), 1, dial, s.Logger); err != nil {
+func (s *System) connect(ctx context.Context, dial mesh.Dialer) error {
+	if err := s.await(ctx, errNATSAway, func() (err error) {
+		s.Mesh, err = mesh.Connect(s.topology, s.storage.NATS.Replicas, dial, s.Logger)
+		return err
+	}); err != nil {
 		return err
 	}
 	s.add(s.Mesh.Close)
-	return eventlog.Ensure(ctx, s.Mesh, s.Secret.Fingerprint())
+	// A cluster that has just started needs some seconds to elect its leaders.
+	return s.await(ctx, errNATSAway, func() error {
+		err := eventlog.Ensure(ctx, s.Mesh, s.Secret.Fingerprint())
+		if err != nil && !errors.Is(err, eventlog.ErrOtherSecret) && s.storage.NATS.URL != "" {
+			err = fmt.Errorf("%w as it should (is JetStream on?): %w", errNATSAway, err)
+		}
+		return err
+	})
 }

@@ -32,6 +32,7 @@ var ErrNoAnswer = errors.New("no answer")
 
 const (
 	handlerTimeout = 30 * time.Second
+	drainTimeout   = time.Second
 	maxWaiting     = 8192
 	maxWaitingSize = 64 << 20
 )
@@ -97,29 +98,35 @@ func Listen[Request any, Pointer interface {
 	}, nil
 }
 
-// Run answers until ctx ends, and then finishes the requests that it has begun.
+// Run answers until ctx ends, and then the requests that were already on their way to it.
 func (s *Server) Run(ctx context.Context) error {
 	var running sync.WaitGroup
 	defer running.Wait()
-	defer func() { _ = s.subscription.Unsubscribe() }() // Fails only if the connection is closed.
 	slots := make(chan struct{}, s.concurrency)
-	for {
-		request, err := s.subscription.NextMsgWithContext(ctx)
-		switch {
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case errors.Is(err, nats.ErrSlowConsumer):
-			s.logger.Warn("overloaded: requests were dropped")
-			continue
-		case err != nil:
-			return fmt.Errorf("receive on %s: %w", s.subscription.Subject, err)
-		}
+	begin := func(request *nats.Msg) {
 		slots <- struct{}{}
 		running.Go(func() {
 			defer func() { <-slots }()
 			s.answer(context.WithoutCancel(ctx), request)
 		})
 	}
+	for ctx.Err() == nil {
+		switch request, err := s.subscription.NextMsgWithContext(ctx); {
+		case err == nil:
+			begin(request)
+		case errors.Is(err, nats.ErrSlowConsumer):
+			s.logger.Warn("overloaded: requests were dropped")
+		case ctx.Err() == nil:
+			return fmt.Errorf("receive on %s: %w", s.subscription.Subject, err)
+		}
+	}
+	for err := s.subscription.Drain(); err == nil; {
+		var request *nats.Msg
+		if request, err = s.subscription.NextMsg(drainTimeout); err == nil {
+			begin(request)
+		}
+	}
+	return ctx.Err()
 }
 
 func (s *Server) answer(ctx context.Context, request *nats.Msg) {

@@ -25,6 +25,9 @@ CREATE TABLE checkpoints (origin INTEGER PRIMARY KEY, sequence INTEGER NOT NULL,
 
 const selectRows = `SELECT key, claim, ord, value, expires_at FROM link_rows `
 
+// Version is the format of a file once it has been opened.
+func Version() int { return len(migrations) }
+
 // Store is a linkstore.Store in one file.
 type Store struct {
 	db    *sqlitedb.DB
@@ -92,6 +95,17 @@ func (s *Store) Range(ctx context.Context, key string, claim, after, through int
 		return err
 	}, selectRows+`WHERE key = ? AND claim = ? AND ord > ? AND ord <= ? ORDER BY ord LIMIT ?`, key, claim, after, through, limit)
 	return rows, err
+}
+
+// Scan implements linkstore.Store.
+func (s *Store) Scan(ctx context.Context, visit func(linkstore.Row) error) error {
+	return s.each(ctx, func(scan func(...any) error) error {
+		row, err := scanRow(scan)
+		if err != nil {
+			return err
+		}
+		return visit(row)
+	}, selectRows)
 }
 
 // Checkpoints implements linkstore.Store.

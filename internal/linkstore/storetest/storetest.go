@@ -149,4 +149,14 @@ func (s suite) large() {
 	s.put(linkstore.Checkpoint{}, rows...)
 	s.wantFirst(rows[0])
 	s.wantFirst(rows[len(rows)-1])
+	unseen := len(rows)
+	err := s.store.Scan(s.Context(), func(got linkstore.Row) error {
+		if unseen--; !slices.ContainsFunc(rows, func(put linkstore.Row) bool { return same(put, got) }) {
+			return fmt.Errorf("%s was never put", got.Key)
+		}
+		return nil
+	})
+	if unseen != 0 || err != nil {
+		s.Errorf("a scan left out %d rows, %v", unseen, err)
+	}
 }

@@ -105,7 +105,7 @@ func (k *Keeper) write(ctx context.Context, worker uint32, until int64, revision
 }
 
 // Keep renews until ctx ends, and then hands back the time that was not used.
-func (k *Keeper) Keep(ctx context.Context, logger *slog.Logger) error {
+func (k *Keeper) Keep(ctx context.Context, logger *slog.Logger) {
 	for retry.Pause(ctx, renewEvery) {
 		retry.Forever(ctx, logger, "renew the worker lease", func() error { return k.Renew(ctx) })
 	}
@@ -114,5 +114,4 @@ func (k *Keeper) Keep(ctx context.Context, logger *slog.Logger) error {
 		defer cancel()
 		_, _ = k.write(releasing, k.held.Worker, used, k.revision) // Failing that, it runs out.
 	}
-	return ctx.Err()
 }

@@ -1,0 +1,31 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"waypost/internal/node"
+)
+
+// storesOnHangup reads the settings again on each SIGHUP, and passes on the stores that they name.
+func storesOnHangup(ctx context.Context, logger *slog.Logger) <-chan node.Stores {
+	hangups, stores := make(chan os.Signal, 1), make(chan node.Stores, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	go func() {
+		for range hangups {
+			again := rootCommand(func(_ *cobra.Command, config node.Config) error {
+				stores <- config.Stores
+				return nil
+			})
+			if err := again.ExecuteContext(ctx); err != nil {
+				logger.Error("could not read the configuration again, so nothing changes", "error", err)
+			}
+		}
+	}()
+	return stores
+}

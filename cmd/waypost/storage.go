@@ -1,0 +1,48 @@
+package main
+
+import (
+	"log/slog"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"waypost/internal/node"
+)
+
+func storageFlags(flags *pflag.FlagSet, storage *node.Storage) {
+	flags.SortFlags = false
+	flags.StringVar(&storage.DataDir, "data", "./waypost-data", "data `folder`")
+	flags.StringVar(&storage.SecretFile, "secret-file", "", "`file` with the cluster secret (default: in the data folder)")
+	flags.StringVar(&storage.NATS.URL, "nats", "", "`URLs` of the region's NATS servers (default: embedded)")
+	flags.StringVar(&storage.NATS.Credentials, "nats-creds", "", "NATS credentials `file`")
+	flags.StringVar(&storage.NATS.TLS.CA, "nats-ca", "", "PEM `file` of the authority behind NATS's certificates")
+	flags.StringVar(&storage.NATS.TLS.Cert, "nats-cert", "", "PEM `file` of a client certificate for NATS")
+	flags.StringVar(&storage.NATS.TLS.Key, "nats-key", "", "PEM `file` of that certificate's key")
+	flags.IntVar(&storage.NATS.Replicas, "nats-replicas", 0, "copies of each new log (default: 3 where NATS has three servers, else 1)")
+	storeFlags(flags, "", &storage.Stores)
+}
+
+func storeFlags(flags *pflag.FlagSet, prefix string, stores *node.Stores) {
+	flags.StringVar(&stores.Cassandra, prefix+"cassandra", "", "link store on Cassandra: `hosts`, or cassandra://USER:PASSWORD@HOSTS/KEYSPACE")
+	flags.StringVar(&stores.LinksFile, prefix+"links-file", "", "link store in this SQLite `file`")
+	flags.StringVar(&stores.ClickHouse, prefix+"clickhouse", "", "stats store on ClickHouse: a `DSN` such as clickhouse://HOST:9000/DATABASE")
+	flags.StringVar(&stores.StatsFile, prefix+"stats-file", "", "stats store in this SQLite `file`")
+}
+
+// systemCommand is an operator's command that works on the logs, whether a server runs or not.
+func systemCommand(cmd *cobra.Command, run func(*cobra.Command, *node.System) error) *cobra.Command {
+	var storage node.Storage
+	storageFlags(cmd.Flags(), &storage)
+	if cmd.Args == nil {
+		cmd.Args = cobra.NoArgs
+	}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		system, err := node.Attach(cmd.Context(), storage, newLogger(slog.LevelWarn))
+		if err != nil {
+			return err
+		}
+		defer system.Close()
+		return run(cmd, system)
+	}
+	return cmd
+}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"fmt"
+	"log/slog"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"waypost/internal/node"
+	"waypost/internal/progress"
+)
+
+func migrateCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "migrate", Short: "Bring the stores' schemas up to date", Args: cobra.NoArgs}
+	var storage node.Storage
+	storageFlags(cmd.Flags(), &storage)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return node.Migrate(cmd.Context(), storage, newLogger(slog.LevelWarn), func(store string, version int) {
+			cmd.Printf("The %s is at schema version %d.\n", store, version)
+		})
+	}
+	return cmd
+}
+
+func rebuildCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "rebuild", Short: "Build a new link store or stats store while the present one serves",
+		Example: "  waypost rebuild --config waypost.toml --to-cassandra db1,db2,db3 --to-clickhouse clickhouse://ch1:9000",
+	}
+	var to node.Stores
+	storeFlags(cmd.Flags(), "to-", &to)
+	return systemCommand(cmd, func(cmd *cobra.Command, system *node.System) error {
+		steps := progress.New(cmd.ErrOrStderr())
+		err := system.Rebuild(cmd.Context(), to, steps.Update)
+		if steps.End(); err == nil {
+			cmd.Println("Built. To switch, name the new stores in the server's --config file and send it SIGHUP.")
+		}
+		return err
+	})
+}
+
+func verifyCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "verify", Short: "Compare the link store and the catalogue with the logs"}
+	return systemCommand(cmd, func(cmd *cobra.Command, system *node.System) error {
+		steps, differences := progress.New(cmd.ErrOrStderr()), 0
+		behind, err := system.Verify(cmd.Context(), steps.Update, func(difference string) {
+			differences++
+			cmd.Println(difference)
+		})
+		if steps.End(); err != nil {
+			return err
+		}
+		if behind > 0 {
+			cmd.PrintErrf("The link store has yet to take in %s.\n", english.Plural(int(behind), "later event", ""))
+		}
+		if differences > 0 {
+			return fmt.Errorf("found %s: `waypost rebuild` makes a new view", english.Plural(differences, "difference", ""))
+		}
+		cmd.Println("No differences.")
+		return nil
+	})
+}
