@@ -7,14 +7,18 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/gocql/gocql"
+
+	"waypost/internal/retry"
 )
 
 const (
 	schemaTimeout      = 30 * time.Second
+	settlingTries      = 40
 	defaultReplication = 3
 )
 
@@ -63,13 +67,24 @@ func prepare(ctx context.Context, text string, region uint32, logger *slog.Logge
 	}
 	defer session.Close()
 	m := migrator{ctx, session, &a}
-	if err = m.ensureKeyspace(); err == nil {
-		version, err = m.migrate()
+	for tries := 0; ; tries++ {
+		if err = m.ensureKeyspace(); err == nil {
+			version, err = m.migrate()
+		}
+		if !isSettling(err) || tries == settlingTries || !retry.Pause(ctx, 250*time.Millisecond) {
+			break
+		}
 	}
 	if err != nil {
 		err = fmt.Errorf("the Cassandra keyspace %s: %w", a.keyspace, err)
 	}
 	return a, version, err
+}
+
+// isSettling recognises what another migration has created, but not every node can use yet.
+func isSettling(err error) bool {
+	refusal, ok := errors.AsType[gocql.RequestError](err)
+	return ok && slices.Contains([]int{gocql.ErrCodeInvalid, gocql.ErrCodeConfig, gocql.ErrCodeServer}, refusal.Code())
 }
 
 type migrator struct {
