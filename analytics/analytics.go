@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -17,8 +18,10 @@ import (
 	"waypost/analytics/internal/catalogue"
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/ingest"
+	"waypost/analytics/internal/lease"
 	"waypost/analytics/internal/stats"
 	"waypost/analytics/internal/store"
+	"waypost/analytics/internal/tail"
 	"waypost/internal/eventlog"
 	"waypost/internal/mesh"
 	"waypost/internal/retry"
@@ -29,6 +32,13 @@ const (
 	maintainEvery          = 10 * time.Second
 	// expiryDelay keeps what a query that is already running may still read.
 	expiryDelay = time.Minute
+	// firstTry is how long New waits to learn that the store refuses this process.
+	firstTry = 5 * time.Second
+)
+
+var (
+	errNotRunning = errors.New("analytics is not running")
+	errCatchingUp = errors.New("analytics is still catching up with the click and link logs")
 )
 
 // Config is what the role needs. The logs must exist.
@@ -49,24 +59,32 @@ type Analytics struct {
 	reporter  stats.Reporter
 	catalogue *catalogue.Catalogue
 	ingesters map[*mesh.Origin]*ingest.Ingester
+	health    health
 
-	listening atomic.Bool
-	halted    atomic.Pointer[error] // why the first follower stopped
+	unready atomic.Pointer[error] // why no queries are taken, or nil
+	halted  atomic.Pointer[error] // why the first follower stopped
 }
 
-// New opens the store, which only Run closes.
+// New opens and migrates the store, which only Run closes. A ClickHouse that is
+// out of reach is no error: Run keeps trying.
 func New(ctx context.Context, config Config) (*Analytics, error) {
 	switch {
-	case config.Mesh == nil || config.Store == Store{}:
-		return nil, errors.New("analytics needs a mesh and a store")
+	case config.Mesh == nil:
+		return nil, errors.New("analytics needs a mesh")
 	case config.DetailRetention < 0:
 		return nil, fmt.Errorf("the retention of click detail is %s, and must not be negative", config.DetailRetention)
 	}
 	config.DetailRetention = cmp.Or(config.DetailRetention, defaultDetailRetention)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	db, err := config.Store.open(ctx)
+	db, err := config.Store.open(ctx, config.Mesh.Local.ID)
 	if err != nil {
-		return nil, fmt.Errorf("open the analytics store: %w", err)
+		return nil, err
+	}
+	first, cancel := context.WithTimeout(ctx, firstTry)
+	defer cancel()
+	_, err = prepare(first, db)
+	if _, refused := errors.AsType[store.Refusal](err); refused || errors.Is(err, store.ErrSeeding) {
+		return nil, errors.Join(err, db.Close())
 	}
 	a := &Analytics{
 		config: config, store: db, metrics: newMetrics(config.Metrics),
@@ -74,6 +92,8 @@ func New(ctx context.Context, config Config) (*Analytics, error) {
 		catalogue: catalogue.New(config.Mesh, db, config.Logger, config.Metrics),
 		ingesters: map[*mesh.Origin]*ingest.Ingester{},
 	}
+	a.health.reset()
+	a.unready.Store(&errNotRunning)
 	ingestMetrics := ingest.NewMetrics(config.Metrics)
 	for _, origin := range config.Mesh.Origins {
 		a.ingesters[origin] = ingest.New(origin, db, config.Logger, ingestMetrics)
@@ -81,10 +101,24 @@ func New(ctx context.Context, config Config) (*Analytics, error) {
 	return a, nil
 }
 
+func prepare(ctx context.Context, db store.Store) (sharing store.Sharing, err error) {
+	if _, err = db.Migrate(ctx); err == nil {
+		err = db.Complete(ctx)
+	}
+	if err == nil {
+		sharing, err = db.Sharing(ctx)
+	}
+	if err != nil {
+		return sharing, fmt.Errorf("open the analytics store: %w", err)
+	}
+	return sharing, nil
+}
+
 // Run works until ctx ends, and then closes the store. A log that this build
 // cannot read does not end it: queries are still answered, and Ready says why.
 func (a *Analytics) Run(ctx context.Context) error {
 	err := a.run(ctx)
+	a.unready.Store(&errNotRunning)
 	if closeErr := a.store.Close(); closeErr != nil {
 		return fmt.Errorf("close the analytics store: %w", closeErr)
 	}
@@ -92,21 +126,45 @@ func (a *Analytics) Run(ctx context.Context) error {
 }
 
 func (a *Analytics) run(ctx context.Context) error {
-	defer a.listening.Store(false)
+	var sharing store.Sharing
+	if !retry.Forever(ctx, a.config.Logger, "open the analytics store", func() (err error) {
+		if sharing, err = prepare(ctx, a.store); err != nil {
+			a.unready.Store(&err)
+		}
+		return err
+	}) {
+		return ctx.Err()
+	}
+	a.unready.Store(&errCatchingUp)
+	leases := lease.Leases{Mesh: a.config.Mesh, Identity: sharing.Identity}
 	group, ctx := errgroup.WithContext(ctx)
 	start := func(work func()) { group.Go(func() error { work(); return nil }) }
+	var behind sync.WaitGroup
+	// A log that has halted will never be caught up with, and holds no queries back.
+	follow := func(origin *mesh.Origin, log eventlog.Log, work func() error, catchUp func(context.Context) bool) {
+		following, ended := context.WithCancel(ctx)
+		start(func() { a.reportHalt(origin, log, work()); ended() })
+		behind.Go(func() { catchUp(following) })
+	}
+	a.catalogue.Pace = sharing.Pace
 	for origin, ingester := range a.ingesters {
-		start(func() { a.reportHalt(origin, eventlog.Clicks, ingester.Run(ctx)) })
-		start(func() { a.reportHalt(origin, eventlog.Links, a.catalogue.Follow(ctx, origin)) })
+		ingester.Pace = sharing.Pace
+		follow(origin, eventlog.Clicks, func() error { return a.inTurn(ctx, leases, clicksLease(origin), ingester.Run) }, ingester.CatchUp)
+		follow(origin, eventlog.Links, func() error { return a.catalogue.Follow(ctx, origin) },
+			func(ctx context.Context) bool { return a.catalogue.CatchUp(ctx, origin) })
 		start(func() { ingester.Watch(ctx) })
 	}
-	start(func() { a.maintain(ctx) })
+	start(func() { a.watchStore(ctx) })
+	group.Go(func() error { return a.inTurn(ctx, leases, "housekeeping", a.maintain) })
 	group.Go(func() error {
+		if behind.Wait(); ctx.Err() != nil {
+			return ctx.Err()
+		}
 		servers, err := a.listen()
 		if err != nil {
 			return err
 		}
-		a.listening.Store(true)
+		a.unready.Store(nil)
 		for _, server := range servers {
 			group.Go(func() error { return server.Run(ctx) })
 		}
@@ -115,18 +173,29 @@ func (a *Analytics) run(ctx context.Context) error {
 	return group.Wait()
 }
 
-// Ready is nil while the role answers queries and can read every log. A region
-// that is out of reach does not count against it.
+func clicksLease(origin *mesh.Origin) string { return fmt.Sprint("clicks.", origin.ID) }
+
+// inTurn runs job whenever this process has the lease, until ctx ends or job fails as tail.Unreadable.
+func (a *Analytics) inTurn(ctx context.Context, leases lease.Leases, name string, job func(context.Context) error) error {
+	return tail.Supervise(ctx, a.config.Logger, "hold the lease "+name, func(ctx context.Context) error {
+		return leases.Hold(ctx, name, job)
+	})
+}
+
+// Ready is nil once the role has caught up with what the logs held at its start, and
+// for as long as it takes queries and can read every log. A region that is out of reach
+// does not count against it, nor does a later outage of the store: an edge in the same
+// process must keep its visitors.
 func (a *Analytics) Ready() error {
-	switch halted := a.halted.Load(); {
+	switch halted, unready := a.halted.Load(), a.unready.Load(); {
 	case halted != nil:
 		return *halted
-	case !a.listening.Load():
-		return errors.New("analytics is not running")
+	case unready != nil:
+		return *unready
 	case !a.config.Mesh.Local.Conn.IsConnected():
 		return errors.New("analytics cannot reach NATS")
 	}
-	return a.catalogue.Ready()
+	return nil
 }
 
 func (a *Analytics) reportHalt(origin *mesh.Origin, log eventlog.Log, cause error) {
@@ -139,11 +208,12 @@ func (a *Analytics) reportHalt(origin *mesh.Origin, log eventlog.Log, cause erro
 	a.halted.CompareAndSwap(nil, &err)
 }
 
-func (a *Analytics) maintain(ctx context.Context) {
+func (a *Analytics) maintain(ctx context.Context) error {
 	for retry.Pause(ctx, maintainEvery) {
 		horizon := clicks.HorizonAt(time.Now().Add(-expiryDelay), a.config.DetailRetention)
 		if err := a.store.Maintain(ctx, horizon); err != nil && ctx.Err() == nil {
 			a.config.Logger.Warn("the analytics store's housekeeping failed, and will be tried again", "error", err)
 		}
 	}
+	return nil
 }

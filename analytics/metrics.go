@@ -2,6 +2,7 @@ package analytics
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -13,6 +14,7 @@ import (
 type metrics struct {
 	queries *prometheus.HistogramVec
 	halted  prometheus.Gauge
+	storeUp prometheus.Gauge
 }
 
 func newMetrics(registerer prometheus.Registerer) *metrics {
@@ -21,6 +23,9 @@ func newMetrics(registerer prometheus.Registerer) *metrics {
 		queries: register.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "waypost_analytics_query_seconds", Help: "Time taken to answer a query.",
 		}, []string{"query", "outcome"}),
+		storeUp: register.NewGauge(prometheus.GaugeOpts{
+			Name: "waypost_analytics_store_up", Help: "1 while the store of stats and lists answers.",
+		}),
 		halted: register.NewGauge(prometheus.GaugeOpts{
 			Name: "waypost_analytics_halted_logs", Help: "Logs that hold a message which this build cannot read.",
 		}),
@@ -34,7 +39,7 @@ func measured[Query, Answer any](m *metrics, name string, handle func(context.Co
 		answer, err := handle(ctx, query)
 		outcome := "ok"
 		switch {
-		case problem.As(err) != nil:
+		case problem.As(err) != nil && problem.As(err).Status < http.StatusInternalServerError:
 			outcome = "refused"
 		case err != nil:
 			outcome = "failed"

@@ -19,11 +19,11 @@ const (
 
 func (a *Analytics) listen() ([]*rpc.Server, error) {
 	conn, logger := a.config.Mesh.Local.Conn, a.config.Logger
-	stats, err := rpc.Listen(conn, rpc.Stats, concurrentStats, logger, measured(a.metrics, "stats", a.stats))
+	stats, err := rpc.Listen(conn, rpc.Stats, concurrentStats, logger, measured(a.metrics, "stats", whileUp(&a.health, a.stats)))
 	if err != nil {
 		return nil, err
 	}
-	lists, err := rpc.Listen(conn, rpc.List, concurrentLists, logger, measured(a.metrics, "list", a.catalogue.List))
+	lists, err := rpc.Listen(conn, rpc.List, concurrentLists, logger, measured(a.metrics, "list", whileUp(&a.health, a.catalogue.List)))
 	return []*rpc.Server{stats, lists}, err
 }
 

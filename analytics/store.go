@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"waypost/analytics/internal/store"
+	"waypost/analytics/internal/store/chstore"
 	"waypost/analytics/internal/store/sqlitestore"
 )
 
@@ -13,22 +15,66 @@ import (
 type Store struct {
 	// File is the path of a SQLite file. It is used unless ClickHouse is set.
 	File string
-	// ClickHouse is a DSN.
+	// ClickHouse is a DSN of clickhouse-go, which can also have cluster=NAME and
+	// ca=FILE. Its database defaults to waypost_r and the region's id.
 	ClickHouse string
 }
 
-func (s Store) open(ctx context.Context) (store.Store, error) {
-	if s.ClickHouse != "" {
-		return nil, fmt.Errorf("a ClickHouse store: %w", errors.ErrUnsupported)
+// open reaches no server.
+func (s Store) open(ctx context.Context, region uint32) (db store.Store, err error) {
+	switch {
+	case s.ClickHouse != "":
+		db, err = chstore.Open(s.ClickHouse, region)
+	case s.File != "":
+		db, err = sqlitestore.Open(ctx, s.File)
+	default:
+		err = errors.New("it needs a SQLite file or a ClickHouse DSN")
 	}
-	return sqlitestore.Open(ctx, s.File)
+	if err != nil {
+		return nil, fmt.Errorf("open the analytics store: %w", err)
+	}
+	return db, nil
 }
 
-// Migrate creates the store or brings its schema up to date, and gives the schema's version.
-func Migrate(ctx context.Context, store Store, _ uint32) (version int, err error) {
-	db, err := store.open(ctx)
+func (s Store) openMigrated(ctx context.Context, region uint32) (store.Store, int, error) {
+	db, err := s.open(ctx, region)
+	if err != nil {
+		return nil, 0, err
+	}
+	version, err := db.Migrate(ctx)
+	if err != nil {
+		return nil, 0, errors.Join(fmt.Errorf("migrate the analytics store: %w", err), db.Close())
+	}
+	return db, version, nil
+}
+
+// Migrate creates the store or brings its schema up to date, and gives the schema's
+// version. It can be repeated, and run by two at once. It refuses a schema that is too new.
+func Migrate(ctx context.Context, store Store, region uint32) (version int, err error) {
+	db, version, err := store.openMigrated(ctx, region)
 	if err != nil {
 		return 0, err
 	}
-	return sqlitestore.Version(), db.Close()
+	return version, db.Close()
+}
+
+// openExisting is for reading: a mistyped name must not pass for a store without clicks.
+func (s Store) openExisting(ctx context.Context, region uint32) (store.Store, error) {
+	if s.ClickHouse == "" {
+		if _, err := os.Stat(s.File); err != nil {
+			return nil, fmt.Errorf("open the analytics store: %w", err)
+		}
+	}
+	db, err := s.open(ctx, region)
+	if err != nil {
+		return nil, err
+	}
+	// The first call fails on a database that does not exist, which Migrate would create.
+	if err = db.Complete(ctx); err == nil {
+		_, err = db.Migrate(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("open the analytics store: %w", err), db.Close())
+	}
+	return db, nil
 }

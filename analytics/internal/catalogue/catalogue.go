@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -19,8 +21,14 @@ import (
 	pb "waypost/proto"
 )
 
+// fullWrite is the number of events that shows a backlog.
+const fullWrite = 1000
+
 // Catalogue is safe for concurrent use.
 type Catalogue struct {
+	// Pace is the least time between small writes. Set it before Follow.
+	Pace time.Duration
+
 	mesh      *mesh.Mesh
 	store     store.Catalogue
 	logger    *slog.Logger
@@ -42,14 +50,10 @@ func New(m *mesh.Mesh, links store.Catalogue, logger *slog.Logger, registerer pr
 	return c
 }
 
-// Ready fails until the catalogue has what each log held at the start.
-func (c *Catalogue) Ready() error {
-	for _, origin := range c.mesh.Origins {
-		if !c.positions[origin.ID].caughtUp() {
-			return fmt.Errorf("the catalogue is still reading the links of region %s", origin.Name)
-		}
-	}
-	return nil
+// CatchUp returns when the catalogue has what an origin's log held as Follow began.
+// It gives false if ctx ends first.
+func (c *Catalogue) CatchUp(ctx context.Context, origin *mesh.Origin) bool {
+	return c.positions[origin.ID].awaitGoal(ctx)
 }
 
 // Follow takes in an origin's links until ctx ends. It fails only on an event
@@ -66,15 +70,42 @@ func (c *Catalogue) Follow(ctx context.Context, origin *mesh.Origin) error {
 		if err != nil {
 			return err
 		}
-		c.positions[origin.ID].start(place.Sequence, head.Sequence)
-		err = tail.Follow(ctx, logger, origin, eventlog.Links, place,
-			func(messages []eventlog.Message) error { return c.take(ctx, origin, messages) })
+		holds, err := tail.Holds(ctx, origin, eventlog.Links, place)
+		if err != nil {
+			return err
+		}
+		if err = tail.ErrReplaced; holds {
+			c.positions[origin.ID].start(place.Sequence, head.Sequence)
+			err = tail.Follow(ctx, logger, origin, eventlog.Links, place,
+				func(messages []eventlog.Message) error { return c.takeNew(ctx, origin, messages) })
+		}
 		if errors.Is(err, tail.ErrReplaced) {
 			logger.Warn("the link log was replaced: reading it again from its start")
 			return c.store.PutLinks(ctx, origin.ID, store.Place{}, nil)
 		}
 		return err
 	})
+}
+
+// takeNew skips what another process has stored. All of them follow the log, so that
+// none depends on another for its callers' changes.
+func (c *Catalogue) takeNew(ctx context.Context, origin *mesh.Origin, messages []eventlog.Message) error {
+	began, full := time.Now(), len(messages) >= fullWrite
+	place, err := c.store.LinkPlace(ctx, origin.ID)
+	if err != nil {
+		return fmt.Errorf("read the catalogue's place: %w", err)
+	}
+	if place.Sequence >= messages[0].Sequence {
+		if holds, err := tail.Holds(ctx, origin, eventlog.Links, place); err == nil && holds {
+			c.positions[origin.ID].move(place.Sequence)
+			messages = slices.DeleteFunc(messages, func(m eventlog.Message) bool { return m.Sequence <= place.Sequence })
+		}
+	}
+	if err := c.take(ctx, origin, messages); err != nil || len(messages) == 0 {
+		return err
+	}
+	tail.Gather(ctx, began, c.Pace, full)
+	return nil
 }
 
 func (c *Catalogue) take(ctx context.Context, origin *mesh.Origin, messages []eventlog.Message) (unreadable error) {

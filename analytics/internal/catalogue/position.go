@@ -32,25 +32,28 @@ func (p *position) move(sequence uint64) {
 	p.moved = make(chan struct{})
 }
 
-func (p *position) caughtUp() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.wasThere
+// awaitGoal reports whether the goal was reached before ctx ended.
+func (p *position) awaitGoal(ctx context.Context) bool {
+	return p.until(ctx, func() bool { return p.wasThere })
 }
 
 // await returns when the sequence is stored or ctx ends.
 func (p *position) await(ctx context.Context, sequence uint64) {
+	p.until(ctx, func() bool { return p.sequence >= sequence })
+}
+
+func (p *position) until(ctx context.Context, done func() bool) bool {
 	for {
 		p.mu.Lock()
-		reached, moved := p.sequence >= sequence, p.moved
+		reached, moved := done(), p.moved
 		p.mu.Unlock()
 		if reached {
-			return
+			return true
 		}
 		select {
 		case <-moved:
 		case <-ctx.Done():
-			return
+			return false
 		}
 	}
 }

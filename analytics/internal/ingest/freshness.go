@@ -37,6 +37,12 @@ func (in *Ingester) poll(ctx context.Context) {
 		return // AsOf stands still, which is the report.
 	}
 	lag := in.fresh.saw(head.Sequence, asked.Add(-edgeFlush))
+	if lag > 0 && !in.running.Load() { // Another process counts.
+		if progress, err := in.store.ClickProgress(ctx, in.origin.ID); err == nil {
+			in.fresh.reached(progress.Sequence, progress.AsOf)
+			lag = head.Sequence - min(head.Sequence, progress.Sequence)
+		}
+	}
 	if lag > 0 && in.expiredThrough(ctx, head.Sequence) {
 		lag = in.fresh.saw(0, asked.Add(-edgeFlush))
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -20,8 +21,18 @@ import (
 	pb "waypost/proto"
 )
 
+// A group of this many batches or bytes shows a backlog.
+const (
+	fullBatches = 24
+	fullBytes   = 4 << 20
+)
+
 // Ingester serves one origin.
 type Ingester struct {
+	// Pace is the least time between small groups. Set it before Run.
+	Pace time.Duration
+
+	running atomic.Bool
 	origin  *mesh.Origin
 	store   store.Clicks
 	logger  *slog.Logger
@@ -40,6 +51,8 @@ func (in *Ingester) AsOf() time.Time { return in.fresh.current() }
 // Run counts until ctx ends. It fails only on a batch too new for this build,
 // having counted those before it.
 func (in *Ingester) Run(ctx context.Context) error {
+	in.running.Store(true)
+	defer in.running.Store(false)
 	return tail.Supervise(ctx, in.logger, "count clicks", in.resume)
 }
 
@@ -54,8 +67,17 @@ func (in *Ingester) resume(ctx context.Context) error {
 	}
 	in.fresh.reached(progress.Sequence, progress.AsOf)
 	p := &pass{Ingester: in, progress: progress, ledger: counted}
-	err = tail.Follow(ctx, in.logger, in.origin, eventlog.Clicks, progress.Place,
-		func(messages []eventlog.Message) error { return p.take(ctx, messages) })
+	err = tail.Follow(ctx, in.logger, in.origin, eventlog.Clicks, progress.Place, func(messages []eventlog.Message) error {
+		began, size := time.Now(), 0
+		if err := p.take(ctx, messages); err != nil {
+			return err
+		}
+		for _, message := range messages {
+			size += len(message.Data)
+		}
+		tail.Gather(ctx, began, in.Pace, len(messages) >= fullBatches || size >= fullBytes)
+		return nil
+	})
 	if errors.Is(err, tail.ErrReplaced) {
 		err = in.rewind(ctx)
 	}

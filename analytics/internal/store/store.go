@@ -20,8 +20,34 @@ var ErrMoved = errors.New("the store's progress has moved on")
 type Store interface {
 	Clicks
 	Catalogue
+	Seeds
+	// Migrate creates the schema or brings it up to date, and gives its version.
+	// It comes before any other call.
+	Migrate(ctx context.Context) (version int, err error)
+	Sharing(ctx context.Context) (Sharing, error)
+	// Ping fails while the store is out of reach.
+	Ping(ctx context.Context) error
 	Close() error
 }
+
+// Sharing says how processes should divide the work on a store. Counts are
+// exact without it: it only saves effort.
+type Sharing struct {
+	// Identity is the same for all who use the store, or "" if they need not take turns.
+	Identity string
+	// Pace is the least time between small writes.
+	Pace time.Duration
+}
+
+// Refusal is an error that trying again will not cure.
+type Refusal struct{ Cause error }
+
+func (r Refusal) Error() string { return r.Cause.Error() }
+
+func (r Refusal) Unwrap() error { return r.Cause }
+
+// KeptValues bounds each dimension of a bucket's shares, since visitors choose some of the values.
+const KeptValues = 500
 
 // Clicks holds the counts. A group goes in by Reserve and then Append, so that
 // after a crash the same group can be built again and sent under the same token.
@@ -51,6 +77,8 @@ type Catalogue interface {
 	PutLinks(ctx context.Context, origin uint32, next Place, events []*pb.LinkEvent) error
 	// List returns up to listing.Limit links, in order.
 	List(ctx context.Context, listing Listing) ([]Entry, error)
+	// EachLink passes visit every link's encoded event, and about how many there are.
+	EachLink(ctx context.Context, visit func(event []byte, total uint64) error) error
 }
 
 // Place is the last message taken from a log.

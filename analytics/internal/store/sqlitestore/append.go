@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"waypost/analytics/internal/store"
+	"waypost/analytics/internal/store/blob"
 	"waypost/internal/link"
 )
 
@@ -14,12 +15,17 @@ const maxPending = 1_000_000
 
 // ClickProgress implements store.Clicks.
 func (s *Store) ClickProgress(ctx context.Context, origin uint32) (progress store.Progress, err error) {
-	var asOf int64
 	err = s.view(ctx, func(t *txn) error {
-		_, err := t.get(`SELECT sequence, checksum, step, reserved, as_of, ledger FROM click_progress WHERE origin = ?`,
-			[]any{origin}, &progress.Sequence, &progress.Checksum, &progress.Step, &progress.Reserved, &asOf, &progress.Ledger)
+		progress, err = t.progress(origin)
 		return err
 	})
+	return progress, err
+}
+
+func (t *txn) progress(origin uint32) (progress store.Progress, err error) {
+	var asOf int64
+	_, err = t.get(`SELECT sequence, checksum, step, reserved, as_of, ledger FROM click_progress WHERE origin = ?`,
+		[]any{origin}, &progress.Sequence, &progress.Checksum, &progress.Step, &progress.Reserved, &asOf, &progress.Ledger)
 	if asOf > 0 {
 		progress.AsOf = time.UnixMilli(asOf)
 	}
@@ -59,10 +65,14 @@ func (s *Store) Append(ctx context.Context, origin uint32, next store.Progress, 
 				return err
 			}
 		}
-		return t.exec(`REPLACE INTO click_progress (origin, sequence, checksum, step, reserved, as_of, ledger)
-			VALUES (?, ?, ?, ?, ?, ?, ?)`,
-			origin, next.Sequence, next.Checksum, next.Step, next.Reserved, max(next.AsOf.UnixMilli(), 0), next.Ledger)
+		return t.putProgress(origin, next)
 	})
+}
+
+func (t *txn) putProgress(origin uint32, next store.Progress) error {
+	return t.exec(`REPLACE INTO click_progress (origin, sequence, checksum, step, reserved, as_of, ledger)
+		VALUES (?, ?, ?, ?, ?, ?, ?)`,
+		origin, next.Sequence, next.Checksum, next.Step, next.Reserved, max(next.AsOf.UnixMilli(), 0), next.Ledger)
 }
 
 func (s *Store) limitPending(ctx context.Context) error {
@@ -76,20 +86,27 @@ func (s *Store) limitPending(ctx context.Context) error {
 }
 
 func (t *txn) step(origin uint32) (step, reserved uint64, err error) {
+	if err := t.seededBy(""); err != nil {
+		return 0, 0, err
+	}
 	_, err = t.get(`SELECT step, reserved FROM click_progress WHERE origin = ?`, []any{origin}, &step, &reserved)
 	return step, reserved, err
 }
 
 func (t *txn) appendRow(row *store.Row) error {
-	var id int64
-	_, err := t.get(`INSERT INTO links (domain, code, clicks, bots) VALUES (?, ?, ?, ?)
-		ON CONFLICT DO UPDATE SET clicks = clicks + excluded.clicks, bots = bots + excluded.bots RETURNING id`,
-		[]any{row.Key.Domain, row.Key.Code, row.Clicks, row.Bots}, &id)
+	id, err := t.addToTotals(row.Key, row.Clicks, row.Bots)
 	if err != nil {
 		return err
 	}
 	return t.exec(`INSERT INTO pending (link, start, clicks, bots, visitors, details) VALUES (?, ?, ?, ?, ?, ?)`,
-		id, int64(row.Start), row.Clicks, row.Bots, row.Visitors, encodeDetails(row.Details))
+		id, int64(row.Start), row.Clicks, row.Bots, row.Visitors, blob.EncodeDetails(row.Details))
+}
+
+func (t *txn) addToTotals(key link.Key, people, bots uint64) (id int64, err error) {
+	_, err = t.get(`INSERT INTO links (domain, code, clicks, bots) VALUES (?, ?, ?, ?)
+		ON CONFLICT DO UPDATE SET clicks = clicks + excluded.clicks, bots = bots + excluded.bots RETURNING id`,
+		[]any{key.Domain, key.Code, people, bots}, &id)
+	return id, err
 }
 
 // linkID is 0 for a link that the store has not heard of.

@@ -1,6 +1,9 @@
 package sqlitestore
 
-import "waypost/analytics/internal/clicks"
+import (
+	"waypost/analytics/internal/clicks"
+	"waypost/analytics/internal/store/blob"
+)
 
 // widestDetail is the last tier that keeps combinations of values. They hardly
 // fold, so wider tiers would only repeat them.
@@ -26,10 +29,10 @@ func (b *bucket) addEncoded(tally clicks.Tally, shares, details []byte) (err err
 	if err := b.visitors.Add(tally.Visitors); err != nil {
 		return err
 	}
-	if b.details, err = decodeDetails(b.details, details); err != nil {
+	if b.details, err = blob.DecodeDetails(b.details, details); err != nil {
 		return err
 	}
-	return decodeShares(&b.shares, shares)
+	return blob.DecodeShares(&b.shares, shares)
 }
 
 func (b *bucket) add(other *bucket) {

@@ -50,6 +50,18 @@ func (s *Store) PutLinks(ctx context.Context, origin uint32, next store.Place, e
 	})
 }
 
+// EachLink implements store.Catalogue.
+func (s *Store) EachLink(ctx context.Context, visit func(event []byte, total uint64) error) error {
+	return s.view(ctx, func(t *txn) error {
+		var total uint64
+		if _, err := t.get(`SELECT count(*) FROM states`, nil, &total); err != nil {
+			return err
+		}
+		var event []byte
+		return t.each(`SELECT event FROM states`, nil, []any{&event}, func() error { return visit(event, total) })
+	})
+}
+
 // putLink gives the link's id, or 0 if the event is not the newest.
 func (t *txn) putLink(event *pb.LinkEvent, search string) (id int64, err error) {
 	key, rank := link.KeyOf(event.GetKey()), link.RankOf(event)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"waypost/analytics/internal/clicks"
+	"waypost/analytics/internal/store"
+	"waypost/analytics/internal/store/blob"
 )
 
 // Housekeeping goes in short transactions, because new clicks wait for the one writer.
@@ -14,11 +16,8 @@ const (
 	expireRows  = 500
 )
 
-// Bounds on a bucket, since visitors choose some of the values.
-const (
-	keptValues       = 500 // of each dimension
-	keptCombinations = 4000
-)
+// keptCombinations bounds a bucket, since visitors choose some of the values.
+const keptCombinations = 4000
 
 // Maintain implements store.Clicks.
 func (s *Store) Maintain(ctx context.Context, horizon clicks.Horizon) error {
@@ -131,17 +130,19 @@ func (t *txn) addToBucket(part *bucket) error {
 		return err
 	}
 	sum.add(part)
-	sum.shares.Trim(keptValues)
+	sum.shares.Trim(store.KeptValues)
+	// Expiry finds detail by its shares, which a seed can lack.
 	return t.exec(`INSERT INTO buckets (link, width, start, clicks, bots, visitors, shares, details)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET clicks = excluded.clicks, bots = excluded.bots,
+		VALUES (?1, ?2, ?3, ?4, ?5, ?6, iif(?8 IS NULL, ?7, coalesce(?7, x'')), ?8)
+		ON CONFLICT DO UPDATE SET clicks = excluded.clicks, bots = excluded.bots,
 		visitors = excluded.visitors, shares = excluded.shares, details = excluded.details`,
-		append(key, sum.clicks, sum.bots, sum.visitors.Bytes(), blobOrNull(encodeShares(&sum.shares)),
-			blobOrNull(encodeDetails(clicks.Bound(sum.details, keptCombinations))))...)
+		append(key, sum.clicks, sum.bots, sum.visitors.Bytes(), blobOrNull(blob.EncodeShares(&sum.shares)),
+			blobOrNull(blob.EncodeDetails(clicks.Bound(sum.details, keptCombinations))))...)
 }
 
-func blobOrNull(blob []byte) any {
-	if len(blob) == 0 {
+func blobOrNull(encoded []byte) any {
+	if len(encoded) == 0 {
 		return nil
 	}
-	return blob
+	return encoded
 }

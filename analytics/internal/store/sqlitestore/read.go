@@ -5,6 +5,7 @@ import (
 
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
+	"waypost/analytics/internal/store/blob"
 )
 
 const inSpan = ` FROM buckets WHERE link = ? AND width = ? AND start >= ? AND start < ?`
@@ -60,26 +61,26 @@ func (r reading) tallies(span clicks.Span) error {
 }
 
 func (r reading) shares(span clicks.Span) error {
-	var blob []byte
-	return r.each(`SELECT shares`+inSpan, r.args(span), []any{&blob},
-		func() error { return decodeShares(&r.summary.Shares, blob) })
+	var encoded []byte
+	return r.each(`SELECT shares`+inSpan, r.args(span), []any{&encoded},
+		func() error { return blob.DecodeShares(&r.summary.Shares, encoded) })
 }
 
 func (r reading) combinations(span clicks.Span) error {
 	span.Width = min(span.Width, widestDetail)
 	var start clicks.Minute
-	var blob []byte
-	return r.each(`SELECT start, details`+inSpan, r.args(span), []any{&start, &blob},
-		func() error { return r.addDetails(start, blob) })
+	var encoded []byte
+	return r.each(`SELECT start, details`+inSpan, r.args(span), []any{&start, &encoded},
+		func() error { return r.addDetails(start, encoded) })
 }
 
 func (r reading) pending() error {
 	var tally clicks.Tally
-	var blob []byte
+	var encoded []byte
 	return r.each(`SELECT start, clicks, bots, visitors, details FROM pending WHERE link = ?`, []any{r.link},
-		[]any{&tally.Start, &tally.Clicks, &tally.Bots, &tally.Visitors, &blob}, func() error {
+		[]any{&tally.Start, &tally.Clicks, &tally.Bots, &tally.Visitors, &encoded}, func() error {
 			if clicks.Within(r.query.Detail, tally.Start) {
-				if err := r.addDetails(tally.Start, blob); err != nil {
+				if err := r.addDetails(tally.Start, encoded); err != nil {
 					return err
 				}
 			}
@@ -90,8 +91,8 @@ func (r reading) pending() error {
 		})
 }
 
-func (r reading) addDetails(at clicks.Minute, blob []byte) error {
-	details, err := decodeDetails(nil, blob)
+func (r reading) addDetails(at clicks.Minute, encoded []byte) error {
+	details, err := blob.DecodeDetails(nil, encoded)
 	if err == nil {
 		r.summary.Add(at, details, &r.query.Filter)
 	}

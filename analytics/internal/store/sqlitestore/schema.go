@@ -76,8 +76,7 @@ CREATE TABLE buckets (
 	UNIQUE (link, width, start)
 ) STRICT;
 CREATE INDEX expiring_minutes ON buckets (start) WHERE width = 1;
-CREATE INDEX expiring_detail  ON buckets (start + width) WHERE shares IS NOT NULL`,
+CREATE INDEX expiring_detail  ON buckets (start + width) WHERE shares IS NOT NULL`, `
+-- Holds the name of the rebuild that is filling the store, until it has finished.
+CREATE TABLE seeding (run TEXT NOT NULL) STRICT`,
 }
-
-// Version is the schema's number once Open has migrated it.
-func Version() int { return len(migrations) }

@@ -11,7 +11,10 @@ import (
 )
 
 // Store implements store.Store.
-type Store struct{ db *sqlitedb.DB }
+type Store struct {
+	db  *sqlitedb.DB
+	run string // set by BeginSeed
+}
 
 var _ store.Store = (*Store)(nil)
 
@@ -21,8 +24,17 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Store{db}, nil
+	return &Store{db: db}, nil
 }
+
+// Migrate implements store.Store. Open has done the work.
+func (s *Store) Migrate(context.Context) (int, error) { return len(migrations), nil }
+
+// Sharing implements store.Store. Transactions settle whatever else has the file open.
+func (s *Store) Sharing(context.Context) (store.Sharing, error) { return store.Sharing{}, nil }
+
+// Ping implements store.Store.
+func (s *Store) Ping(context.Context) error { return nil }
 
 // Close closes the file.
 func (s *Store) Close() error { return s.db.Close() }

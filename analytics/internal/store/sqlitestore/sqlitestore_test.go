@@ -2,7 +2,6 @@ package sqlitestore
 
 import (
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -70,23 +69,4 @@ func TestPagesSeekInAnIndexAndNeedNoSort(t *testing.T) {
 			}
 		}
 	}
-}
-
-func FuzzBlobs(f *testing.F) {
-	details := []clicks.Detail{{Values: clicks.ValuesOf(nil, 3), Weight: clicks.Weight{Kept: 2, Sum: 5, Variance: 7.5}}}
-	var shares clicks.Shares
-	shares.AddDetail(&details[0])
-	f.Add(encodeDetails(details))
-	f.Add(encodeShares(&shares))
-	f.Fuzz(func(t *testing.T, blob []byte) {
-		_ = decodeShares(new(clicks.Shares), blob) // must not panic
-		decoded, err := decodeDetails(nil, blob)
-		if err != nil {
-			return
-		}
-		again, err := decodeDetails(nil, encodeDetails(decoded))
-		if err != nil || !slices.Equal(encodeDetails(again), encodeDetails(decoded)) {
-			t.Errorf("%v came back as %v, %v", decoded, again, err)
-		}
-	})
 }

@@ -1,4 +1,6 @@
-package sqlitestore
+// Package blob encodes the detail and shares of a bucket. Both stores keep the
+// same bytes, so a bucket moves between them unchanged.
+package blob
 
 import (
 	"encoding/binary"
@@ -14,7 +16,8 @@ import (
 
 var errDamaged = errors.New("stored click detail is damaged")
 
-func encodeDetails(details []clicks.Detail) (blob []byte) {
+// EncodeDetails keeps the order.
+func EncodeDetails(details []clicks.Detail) (blob []byte) {
 	for i := range details {
 		blob = binary.AppendUvarint(blob, uint64(clicks.DimensionCount))
 		for _, value := range details[i].Values {
@@ -25,8 +28,8 @@ func encodeDetails(details []clicks.Detail) (blob []byte) {
 	return blob
 }
 
-// decodeDetails appends to details.
-func decodeDetails(details []clicks.Detail, blob []byte) ([]clicks.Detail, error) {
+// DecodeDetails appends to details.
+func DecodeDetails(details []clicks.Detail, blob []byte) ([]clicks.Detail, error) {
 	d := newDecoder(blob)
 	for d.more() {
 		var detail clicks.Detail
@@ -43,22 +46,47 @@ func decodeDetails(details []clicks.Detail, blob []byte) ([]clicks.Detail, error
 	return details, d.err
 }
 
-func encodeShares(shares *clicks.Shares) (blob []byte) {
+// EncodeShares writes one record for each value.
+func EncodeShares(shares *clicks.Shares) (blob []byte) {
 	for dimension, values := range shares {
 		for value, weight := range values {
-			blob = appendWeight(appendText(binary.AppendUvarint(blob, uint64(dimension)), value), weight)
+			blob = appendShare(blob, dimension, value, weight)
 		}
 	}
 	return blob
 }
 
-// decodeShares adds to shares.
-func decodeShares(shares *clicks.Shares, blob []byte) error {
+// fewDetails is the most rows whose shares take less time to repeat than to sum.
+const fewDetails = 4
+
+// SharesOf encodes the shares of detail.
+func SharesOf(details []clicks.Detail) (blob []byte) {
+	if len(details) > fewDetails {
+		var shares clicks.Shares
+		for i := range details {
+			shares.AddDetail(&details[i])
+		}
+		return EncodeShares(&shares)
+	}
+	for i := range details {
+		for dimension, value := range details[i].Values {
+			blob = appendShare(blob, dimension, value, details[i].Weight)
+		}
+	}
+	return blob
+}
+
+// DecodeShares adds to shares.
+func DecodeShares(shares *clicks.Shares, blob []byte) error {
 	d := newDecoder(blob)
 	for d.more() {
 		shares.Add(clicks.Dimension(d.number(uint64(clicks.DimensionCount-1))), d.text(), d.weight())
 	}
 	return d.err
+}
+
+func appendShare(blob []byte, dimension int, value string, weight clicks.Weight) []byte {
+	return appendWeight(appendText(binary.AppendUvarint(blob, uint64(dimension)), value), weight)
 }
 
 func appendText(blob []byte, text string) []byte {

@@ -1,0 +1,73 @@
+package analytics
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"waypost/internal/problem"
+	"waypost/internal/retry"
+)
+
+const (
+	pingEvery   = 500 * time.Millisecond
+	pingTimeout = 1500 * time.Millisecond
+)
+
+// health lets queries fail at once while the store is away. A silent server
+// would have each wait for its time-out.
+type health struct {
+	mu   sync.Mutex
+	up   context.Context // ends with an outage, and is replaced after it
+	down context.CancelFunc
+}
+
+func (h *health) reset() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.up, h.down = context.WithCancel(context.Background())
+}
+
+func (h *health) current() (up context.Context, down context.CancelFunc) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.up, h.down
+}
+
+func (a *Analytics) watchStore(ctx context.Context) {
+	ping := func() error {
+		ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+		defer cancel()
+		return a.store.Ping(ctx)
+	}
+	a.metrics.storeUp.Set(1)
+	for retry.Pause(ctx, pingEvery) {
+		// Twice, since one pooled connection may have gone stale.
+		if ping() == nil || ping() == nil || ctx.Err() != nil {
+			continue
+		}
+		_, down := a.health.current()
+		down()
+		a.metrics.storeUp.Set(0)
+		if retry.Forever(ctx, a.config.Logger, "reach the analytics store", ping) {
+			a.health.reset()
+			a.metrics.storeUp.Set(1)
+		}
+	}
+}
+
+func whileUp[Query, Answer any](h *health, handle func(context.Context, Query) (Answer, error),
+) func(context.Context, Query) (Answer, error) {
+	return func(ctx context.Context, query Query) (answer Answer, err error) {
+		up, _ := h.current()
+		if up.Err() == nil {
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
+			defer context.AfterFunc(up, cancel)()
+			if answer, err = handle(ctx, query); err == nil || up.Err() == nil {
+				return answer, err
+			}
+		}
+		return answer, problem.Unavailable("the store of stats and lists cannot be reached; try again")
+	}
+}

@@ -1,0 +1,95 @@
+// Package lease lets one process at a time do a job. A holder that is paused can
+// overlap with the next, so the job must be safe without it.
+package lease
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"waypost/internal/mesh"
+	"waypost/internal/retry"
+)
+
+const (
+	// Life is how long a lease outlasts its holder.
+	Life       = 2 * time.Second
+	renewEvery = 500 * time.Millisecond
+	askEvery   = 250 * time.Millisecond
+)
+
+// ErrLost is the cause with which a job's context ends when its lease could not be renewed.
+var ErrLost = errors.New("the lease was lost")
+
+// Leases are those of one store.
+type Leases struct {
+	Mesh *mesh.Mesh
+	// Identity is the store's. If it is "", every job runs at once.
+	Identity string
+}
+
+// Hold waits for the named lease and runs job while it lasts.
+func (l Leases) Hold(ctx context.Context, name string, job func(context.Context) error) error {
+	if l.Identity == "" {
+		return job(ctx)
+	}
+	// The bucket's TTL, because an update drops a key's own.
+	bucket, err := l.Mesh.KV(ctx, jetstream.KeyValueConfig{Bucket: "analytics_leases", TTL: Life})
+	if err != nil {
+		return err
+	}
+	key := l.Identity + "." + name
+	revision, err := acquire(ctx, bucket, key)
+	if err != nil {
+		return fmt.Errorf("take the lease %s: %w", name, err)
+	}
+	held, end := context.WithCancelCause(ctx)
+	released := make(chan struct{})
+	working, stop := context.WithCancel(context.WithoutCancel(ctx))
+	go func() {
+		defer close(released)
+		end(keep(working, bucket, key, revision))
+	}()
+	err = job(held)
+	lost := context.Cause(held)
+	stop()
+	<-released
+	if errors.Is(lost, ErrLost) && (err == nil || errors.Is(err, context.Canceled)) {
+		return lost
+	}
+	return err
+}
+
+func acquire(ctx context.Context, bucket jetstream.KeyValue, key string) (uint64, error) {
+	for {
+		asking, done := context.WithTimeout(ctx, Life)
+		revision, err := bucket.Create(asking, key, nil)
+		done()
+		if !errors.Is(err, jetstream.ErrKeyExists) && !mesh.IsConflict(err) {
+			return revision, err
+		}
+		if !retry.Pause(ctx, askEvery) {
+			return 0, ctx.Err()
+		}
+	}
+}
+
+// keep renews until ctx ends, and then releases. It lets a renewal finish, to know the revision.
+func keep(ctx context.Context, bucket jetstream.KeyValue, key string, revision uint64) error {
+	for retry.Pause(ctx, renewEvery) {
+		asking, done := context.WithTimeout(context.WithoutCancel(ctx), Life)
+		renewed, err := bucket.Update(asking, key, nil, revision)
+		done()
+		if err != nil {
+			return fmt.Errorf("%w: %w", ErrLost, err)
+		}
+		revision = renewed
+	}
+	asking, done := context.WithTimeout(context.WithoutCancel(ctx), renewEvery)
+	defer done()
+	_ = bucket.Delete(asking, key, jetstream.LastRevision(revision)) // Otherwise it expires.
+	return nil
+}

@@ -1,0 +1,166 @@
+package chstore
+
+import (
+	"context"
+	"strings"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+	"golang.org/x/sync/errgroup"
+
+	"waypost/analytics/internal/clicks"
+	"waypost/analytics/internal/store"
+	"waypost/analytics/internal/store/blob"
+	"waypost/internal/link"
+)
+
+// maxPendingSteps is the backlog at which Append rolls up first, so that a store
+// which cannot keep up leaves the clicks in their log.
+const maxPendingSteps = 512
+
+var dimensionColumns = strings.Join(clicks.DimensionNames[:], ", ")
+
+// Append implements store.Clicks.
+func (s *Store) Append(ctx context.Context, origin uint32, next store.Progress, rows []store.Row) error {
+	all, err := s.marks(ctx)
+	if err != nil {
+		return err
+	}
+	progress := all.progress(origin)
+	switch {
+	case next.Step != progress.Step+1:
+		return store.ErrMoved
+	case progress.Reserved != 0 && progress.Reserved != next.Sequence:
+		err = s.abandon(ctx, origin, next.Step)
+	case progress.Step-all[origin][rolled].Step > maxPendingSteps:
+		err = s.rollUp(ctx)
+	}
+	if err == nil {
+		err = s.insertGroup(ctx, origin, next.Step, rows)
+	}
+	if err != nil {
+		return err
+	}
+	return s.mark(ctx, origin, counted, "", next)
+}
+
+// abandon removes what got in of a group whose log has been replaced. The ledger
+// does not name its batches, so they can come again.
+func (s *Store) abandon(ctx context.Context, origin uint32, step uint64) error {
+	for _, table := range []string{"pending", "details"} {
+		err := s.exec(ctx, `ALTER TABLE `+table+` DELETE WHERE source = {source:UInt64} AND step = {step:UInt64}`,
+			params{"source": origin, "step": step})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Store) insertGroup(ctx context.Context, origin uint32, step uint64, rows []store.Row) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	source := uint64(origin)
+	var group errgroup.Group
+	group.Go(func() error {
+		runs := make([]detailRun, len(rows))
+		for i := range rows {
+			runs[i] = detailRun{rows[i].Key, rows[i].Start, source, rows[i].Details}
+		}
+		return s.insertDetails(ctx, step, runs)
+	})
+	group.Go(func() error {
+		return s.insert(ctx, `pending (domain, code, source, step, start, clicks, bots, visitors, shares)`, "",
+			func(batch driver.Batch) error {
+				merged, err := byMinute(rows)
+				for _, row := range merged {
+					if err == nil {
+						err = batch.Append(row.Key.Domain, row.Key.Code, source, step, int64(row.Start), row.Clicks, row.Bots,
+							row.Visitors, blob.SharesOf(row.Details))
+					}
+				}
+				return err
+			})
+	})
+	return group.Wait()
+}
+
+// byMinute sums the rows of one link and minute, which would replace one another.
+func byMinute(rows []store.Row) ([]store.Row, error) {
+	places := make(map[bucketKey]int, len(rows))
+	merged := make([]store.Row, 0, len(rows))
+	for _, row := range rows {
+		key := bucketKey{row.Key, 1, row.Start}
+		at, seen := places[key]
+		if !seen {
+			places[key], merged = len(merged), append(merged, row)
+			continue
+		}
+		held := &merged[at]
+		var visitors clicks.Visitors
+		for _, sketch := range [][]byte{held.Visitors, row.Visitors} {
+			if err := visitors.Add(sketch); err != nil {
+				return nil, err
+			}
+		}
+		held.Clicks, held.Bots, held.Visitors = held.Clicks+row.Clicks, held.Bots+row.Bots, visitors.Bytes()
+		held.Details = append(held.Details[:len(held.Details):len(held.Details)], row.Details...)
+	}
+	return merged, nil
+}
+
+type detailRun struct {
+	key     link.Key
+	start   clicks.Minute
+	source  uint64
+	details []clicks.Detail
+}
+
+// insertDetails goes by column, which spares the driver an interface for each value.
+func (s *Store) insertDetails(ctx context.Context, step uint64, runs []detailRun) error {
+	count := 0
+	for i := range runs {
+		count += len(runs[i].details)
+	}
+	if count == 0 {
+		return nil
+	}
+	texts, numbers, reals, starts := make([]string, count), make([]uint64, count), make([]float64, count), make([]int64, count)
+	serials := make([]uint32, count)
+	for i := range serials {
+		serials[i] = uint32(i)
+	}
+	return s.insert(ctx, `details (domain, code, start, source, step, n, kept, weight, variance, `+dimensionColumns+`)`, "",
+		func(batch driver.Batch) (err error) {
+			next := 0
+			add := func(values any) {
+				if err == nil {
+					err = batch.Column(next).Append(values) // copies them
+				}
+				next++
+			}
+			add(column(texts, runs, func(r *detailRun, _ *clicks.Detail) string { return r.key.Domain }))
+			add(column(texts, runs, func(r *detailRun, _ *clicks.Detail) string { return r.key.Code }))
+			add(column(starts, runs, func(r *detailRun, _ *clicks.Detail) int64 { return int64(r.start) }))
+			add(column(numbers, runs, func(r *detailRun, _ *clicks.Detail) uint64 { return r.source }))
+			add(column(numbers, runs, func(*detailRun, *clicks.Detail) uint64 { return step }))
+			add(serials)
+			add(column(numbers, runs, func(_ *detailRun, d *clicks.Detail) uint64 { return d.Weight.Kept }))
+			add(column(reals, runs, func(_ *detailRun, d *clicks.Detail) float64 { return d.Weight.Sum }))
+			add(column(reals, runs, func(_ *detailRun, d *clicks.Detail) float64 { return d.Weight.Variance }))
+			for dimension := range clicks.DimensionCount {
+				add(column(texts, runs, func(_ *detailRun, d *clicks.Detail) string { return d.Values[dimension] }))
+			}
+			return err
+		})
+}
+
+func column[T any](values []T, runs []detailRun, pick func(*detailRun, *clicks.Detail) T) []T {
+	values = values[:0]
+	for i := range runs {
+		for j := range runs[i].details {
+			values = append(values, pick(&runs[i], &runs[i].details[j]))
+		}
+	}
+	return values
+}

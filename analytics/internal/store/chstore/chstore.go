@@ -1,0 +1,164 @@
+// Package chstore keeps clicks and the catalogue in ClickHouse. No table sums:
+// each row has a key and a version that follow from the logs, so writing it twice,
+// late or from two processes changes no answer.
+package chstore
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"waypost/analytics/internal/store"
+)
+
+const (
+	// pace keeps the number of parts down: every insert makes one.
+	pace = 200 * time.Millisecond
+	// The driver applies a deadline to a whole result, however steadily it streams.
+	statementTimeout = 30 * time.Second
+	scanTimeout      = 24 * time.Hour
+)
+
+// Store implements store.Store.
+type Store struct {
+	*target
+	conn driver.Conn
+	// server needs no database, and no query keeps it busy.
+	server driver.Conn
+
+	expired atomic.Int64 // the day of the detail's horizon at the last expiry
+	seeded  atomic.Uint64
+}
+
+var _ store.Store = (*Store)(nil)
+
+// Open checks the DSN and connects only when it must. region names the default database.
+func Open(dsn string, region uint32) (*Store, error) {
+	t, err := parseDSN(dsn, region)
+	if err != nil {
+		return nil, err
+	}
+	outside, inside := t.options, t.options
+	inside.Auth.Database = t.database
+	s := &Store{target: t}
+	if s.server, err = clickhouse.Open(&outside); err != nil {
+		return nil, err
+	}
+	if s.conn, err = clickhouse.Open(&inside); err != nil {
+		return nil, errors.Join(err, s.server.Close())
+	}
+	return s, nil
+}
+
+// Close disconnects.
+func (s *Store) Close() error { return errors.Join(s.conn.Close(), s.server.Close()) }
+
+// Ping implements store.Store.
+func (s *Store) Ping(ctx context.Context) error { return s.server.Ping(ctx) }
+
+// Sharing implements store.Store.
+func (s *Store) Sharing(ctx context.Context) (store.Sharing, error) {
+	sharing := store.Sharing{Pace: pace}
+	return sharing, s.get(ctx, `SELECT argMin(value, (at, value)) FROM facts WHERE name = 'identity'`, nil, &sharing.Identity)
+}
+
+// params are the values of a statement's {name:Type}. They travel apart from its text.
+type params map[string]any
+
+func (p params) args() (args []any) {
+	for name, value := range p {
+		args = append(args, clickhouse.Named(name, value))
+	}
+	return args
+}
+
+func (s *Store) exec(ctx context.Context, statement string, p params) error {
+	ctx, cancel := context.WithTimeout(ctx, scanTimeout)
+	defer cancel()
+	return s.conn.Exec(ctx, statement, p.args()...)
+}
+
+// get scans a query's only row, and leaves columns alone if there is none.
+func (s *Store) get(ctx context.Context, query string, p params, columns ...any) error {
+	return s.each(ctx, query, p, columns, func() error { return nil })
+}
+
+// each scans every row of a short query into columns and then calls visit.
+func (s *Store) each(ctx context.Context, query string, p params, columns []any, visit func() error) error {
+	c, err := s.open(ctx, statementTimeout, query, p)
+	if err != nil {
+		return err
+	}
+	return c.each(columns, visit)
+}
+
+// scan is each for a query that can take long.
+func (s *Store) scan(ctx context.Context, query string, p params, columns []any, visit func() error) error {
+	c, err := s.open(ctx, scanTimeout, query, p)
+	if err != nil {
+		return err
+	}
+	return c.each(columns, visit)
+}
+
+// cursor reads the parts that its table had when it was opened.
+type cursor struct {
+	rows   driver.Rows
+	cancel context.CancelFunc
+}
+
+func (s *Store) open(ctx context.Context, timeout time.Duration, query string, p params) (*cursor, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	rows, err := s.conn.Query(ctx, query, p.args()...)
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	return &cursor{rows, cancel}, nil
+}
+
+func (c *cursor) close() {
+	c.cancel() // Or Close would read to the end.
+	_ = c.rows.Close()
+}
+
+func (c *cursor) each(columns []any, visit func() error) error {
+	defer c.close()
+	for c.rows.Next() {
+		if err := c.rows.Scan(columns...); err != nil {
+			return err
+		}
+		if err := visit(); err != nil {
+			return err
+		}
+	}
+	return c.rows.Err()
+}
+
+// insert sends one block, unless fill adds no row. into is a table and its columns.
+// Of the inserts with one token the server keeps the first; "" is a fresh token.
+func (s *Store) insert(ctx context.Context, into, token string, fill func(driver.Batch) error) error {
+	ctx, cancel := context.WithTimeout(ctx, statementTimeout)
+	defer cancel()
+	batch, err := s.conn.PrepareBatch(clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
+		"insert_deduplicate": 1, "insert_deduplication_token": cmp.Or(token, rand.Text()),
+	})), "INSERT INTO "+into)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = batch.Close() }() // Does nothing after Send.
+	if err := fill(batch); err != nil || batch.Rows() == 0 {
+		return err
+	}
+	return batch.Send()
+}
+
+func (s *Store) insertRow(ctx context.Context, into string, values ...any) error {
+	return s.insert(ctx, into, "", func(batch driver.Batch) error { return batch.Append(values...) })
+}

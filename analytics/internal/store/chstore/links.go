@@ -1,0 +1,86 @@
+package chstore
+
+import (
+	"context"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+	"google.golang.org/protobuf/proto"
+
+	"waypost/analytics/internal/store"
+	"waypost/internal/link"
+	pb "waypost/proto"
+)
+
+// LinkPlace implements store.Catalogue.
+func (s *Store) LinkPlace(ctx context.Context, origin uint32) (place store.Place, err error) {
+	err = s.get(ctx, `SELECT sequence, checksum FROM link_places WHERE origin = {origin:UInt32} ORDER BY at DESC LIMIT 1`,
+		params{"origin": origin}, &place.Sequence, &place.Checksum)
+	return place, err
+}
+
+// PutLinks implements store.Catalogue. The listing goes first, so that it never
+// lacks the event that links shows.
+func (s *Store) PutLinks(ctx context.Context, origin uint32, next store.Place, events []*pb.LinkEvent) error {
+	err := s.insertEvents(ctx, `listing (domain, code, rank_claim, rank_order, created, updated, owner, deleted, search)`, events,
+		func(event *pb.LinkEvent) ([]any, error) {
+			return []any{
+				event.GetCreatedAt().AsTime().UnixMicro(), event.GetAt().AsTime().UnixMicro(), event.GetOwner(),
+				event.GetDeleted(), store.SearchText(event),
+			}, nil
+		})
+	if err != nil {
+		return err
+	}
+	err = s.insertEvents(ctx, `links (domain, code, rank_claim, rank_order, event)`, events,
+		func(event *pb.LinkEvent) ([]any, error) {
+			encoded, err := proto.Marshal(event)
+			return []any{encoded}, err
+		})
+	if err != nil {
+		return err
+	}
+	return s.insertRow(ctx, `link_places (origin, sequence, checksum)`, origin, next.Sequence, next.Checksum)
+}
+
+// insertEvents inserts each event's key and rank, and then what rest gives.
+func (s *Store) insertEvents(ctx context.Context, into string, events []*pb.LinkEvent, rest func(*pb.LinkEvent) ([]any, error)) error {
+	if len(events) == 0 {
+		return nil
+	}
+	return s.insert(ctx, into, "", func(batch driver.Batch) error {
+		for _, event := range events {
+			key, rank := link.KeyOf(event.GetKey()), link.RankOf(event)
+			values, err := rest(event)
+			if err == nil {
+				err = batch.Append(append([]any{key.Domain, key.Code, rank.Claim, rank.Order}, values...)...)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// EachLink implements store.Catalogue.
+func (s *Store) EachLink(ctx context.Context, visit func(event []byte, total uint64) error) error {
+	var total uint64
+	if err := s.get(ctx, `SELECT count() FROM links`, nil, &total); err != nil {
+		return err
+	}
+	var event string
+	return s.scan(ctx, `SELECT event FROM links FINAL`+smallBlocks, nil, []any{&event},
+		func() error { return visit([]byte(event), total) })
+}
+
+// newest gives the current event of each code.
+func (s *Store) newest(ctx context.Context, domain string, codes []string) (map[string]*pb.LinkEvent, error) {
+	events := make(map[string]*pb.LinkEvent, len(codes))
+	var code, encoded string
+	return events, s.each(ctx, `SELECT code, event FROM links WHERE domain = {domain:String} AND code IN {codes:Array(String)}`,
+		params{"domain": domain, "codes": codes}, []any{&code, &encoded}, func() error {
+			event, err := link.Decode([]byte(encoded))
+			events[code] = link.Apply(events[code], event)
+			return err
+		})
+}

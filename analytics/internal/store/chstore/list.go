@@ -1,0 +1,161 @@
+package chstore
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"waypost/analytics/internal/store"
+	"waypost/internal/link"
+	pb "waypost/proto"
+)
+
+const (
+	// spare is for superseded rows, so that one round tends to fill a page.
+	spare         = 16
+	maxCandidates = 2000
+)
+
+type order struct{ column, direction, beyond string }
+
+var orders = map[store.Sort]order{
+	store.Newest:     {"created", "DESC", "<"},
+	store.Oldest:     {"created", "ASC", ">"},
+	store.Updated:    {"updated", "DESC", "<"},
+	store.MostClicks: {"total", "DESC", "<"},
+}
+
+var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
+
+// candidate is a place in the order, with the best rank that the listing has there.
+type candidate struct {
+	store.Mark
+	rank link.Rank
+}
+
+// List implements store.Catalogue. FINAL over all links would be too slow, so it takes
+// candidates from the listing as it is, and drops those that a later event has superseded.
+func (s *Store) List(ctx context.Context, listing store.Listing) (entries []store.Entry, err error) {
+	all, err := s.marks(ctx)
+	if err != nil {
+		return nil, err
+	}
+	steps, listed := all.steps(rolled), map[string]bool{}
+	for limit := listing.Limit + spare; ; limit = min(4*limit, maxCandidates) {
+		candidates, more, err := s.candidates(ctx, listing, steps, limit)
+		if err != nil || len(candidates) == 0 {
+			return entries, err
+		}
+		events, totals, err := s.describe(ctx, listing.Domain, candidates, steps)
+		if err != nil {
+			return nil, err
+		}
+		for _, c := range candidates {
+			event := events[c.Code]
+			if event == nil || listed[c.Code] || link.RankOf(event).Beats(c.rank) ||
+				// A candidate can be ahead of the event, in the middle of PutLinks.
+				event.GetDeleted() != listing.Deleted || listing.Owner != "" && event.GetOwner() != listing.Owner {
+				continue
+			}
+			listed[c.Code] = true
+			entries = append(entries, store.Entry{Link: event, Clicks: totals[c.Code][0], Bots: totals[c.Code][1], Mark: c.Mark})
+			if len(entries) == listing.Limit {
+				return entries, nil
+			}
+		}
+		if !more {
+			return entries, nil
+		}
+		listing.After = &candidates[len(candidates)-1].Mark
+	}
+}
+
+func (s *Store) candidates(ctx context.Context, listing store.Listing, rolled []uint64, limit int,
+) (found []candidate, more bool, err error) {
+	query, p := candidateQuery(listing)
+	p["rolled"] = rolled
+	for ; ; limit *= 2 {
+		var c candidate
+		rows := 0
+		found, p["limit"] = found[:0], limit
+		err = s.each(ctx, query, p, []any{&c.Value, &c.Code, &c.rank.Claim, &c.rank.Order}, func() error {
+			rows++
+			if last := len(found) - 1; last < 0 || found[last].Mark != c.Mark {
+				found = append(found, c)
+			} else if c.rank.Beats(found[last].rank) {
+				found[last] = c
+			}
+			return nil
+		})
+		if err != nil || rows < limit {
+			return found, false, err
+		}
+		// The limit may have cut off the last link's best row.
+		if len(found) > 1 {
+			return found[:len(found)-1], true, nil
+		}
+	}
+}
+
+// candidateQuery puts only this package's constants into the statement's text.
+func candidateQuery(listing store.Listing) (string, params) {
+	by := orders[listing.Sort]
+	p := params{"domain": listing.Domain, "deleted": listing.Deleted}
+	where := `domain = {domain:String} AND deleted = {deleted:Bool}`
+	if listing.Owner != "" {
+		where, p["owner"] = where+` AND owner = {owner:String}`, listing.Owner
+	}
+	for i, term := range listing.Terms {
+		name := fmt.Sprint("term", i)
+		where, p[name] = where+` AND search LIKE {`+name+`:String}`, "%"+likeEscaper.Replace(term)+"%"
+	}
+	if listing.After != nil {
+		where += fmt.Sprintf(` AND %[1]s %[2]s= {value:Int64} AND (%[1]s, code) %[2]s ({value:Int64}, {code:String})`, by.column, by.beyond)
+		p["value"], p["code"] = listing.After.Value, listing.After.Code
+	}
+	from := `listing`
+	if listing.Sort == store.MostClicks {
+		from += ` LEFT JOIN (SELECT code, toInt64(sum(clicks)) AS total FROM (` + totalParts(`true`) + `) GROUP BY code) AS totals USING code`
+	}
+	return fmt.Sprintf(`SELECT %[1]s, code, rank_claim, rank_order FROM %[3]s WHERE %[4]s
+		ORDER BY %[1]s %[2]s, code %[2]s LIMIT {limit:UInt32}`, by.column, by.direction, from, where), p
+}
+
+// totalParts selects rows that add up to the totals of the chosen links: their
+// all-time buckets, and the pending rows that those do not hold yet.
+func totalParts(chosen string) string {
+	pending := `FROM pending FINAL PREWHERE domain = {domain:String} AND ` + chosen + ` AND ` + notRolled
+	buckets := `FROM buckets FINAL PREWHERE domain = {domain:String} AND width = 0 AND ` + chosen
+	return `SELECT code, clicks, bots ` + buckets + ` UNION ALL
+		SELECT code, clicks, bots FROM (SELECT code, source, step, clicks, bots ` + pending + `) AS p
+		LEFT JOIN (SELECT code, source, step AS held ` + buckets + ` AND ` + notRolled + `) AS b USING (code, source)
+		WHERE step > held`
+}
+
+// describe gives the candidates' events, and their clicks of people and of bots.
+func (s *Store) describe(ctx context.Context, domain string, candidates []candidate, rolled []uint64,
+) (events map[string]*pb.LinkEvent, totals map[string][2]uint64, err error) {
+	codes := make([]string, len(candidates))
+	for i, c := range candidates {
+		codes[i] = c.Code
+	}
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		events, err = s.newest(ctx, domain, codes)
+		return err
+	})
+	totals = make(map[string][2]uint64, len(codes))
+	group.Go(func() error {
+		var code string
+		var people, bots uint64
+		return s.each(ctx, totalParts(`code IN {codes:Array(String)}`), params{"domain": domain, "codes": codes, "rolled": rolled},
+			[]any{&code, &people, &bots}, func() error {
+				totals[code] = [2]uint64{totals[code][0] + people, totals[code][1] + bots}
+				return nil
+			})
+	})
+	err = group.Wait()
+	return events, totals, err
+}

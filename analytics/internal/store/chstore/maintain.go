@@ -1,0 +1,61 @@
+package chstore
+
+import (
+	"context"
+	"fmt"
+
+	"waypost/analytics/internal/clicks"
+)
+
+// Maintain implements store.Clicks.
+func (s *Store) Maintain(ctx context.Context, horizon clicks.Horizon) error {
+	// Taken before the roll-up, whose rows stay until the next for the queries that are under way.
+	all, err := s.marks(ctx)
+	if err == nil {
+		err = s.rollUp(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("roll clicks up: %w", err)
+	}
+	if err := s.expire(ctx, all, horizon); err != nil {
+		return fmt.Errorf("expire clicks: %w", err)
+	}
+	return nil
+}
+
+// expire goes by whole partitions where it can, which costs nothing.
+func (s *Store) expire(ctx context.Context, all *marks, horizon clicks.Horizon) error {
+	detailFrom := int64(horizon.Detail.Floor(clicks.Day))
+	for _, rule := range []struct {
+		table, condition string
+		bound            any
+	}{
+		{"pending", `(_partition_value.2 + 1) * 64 <= {bound:Array(UInt64)}[_partition_value.1 + 1]`, all.steps(rolled)},
+		{"buckets", `width = 1 AND start < {bound:Int64}`, int64(horizon.Minutes.Floor(clicks.Day))},
+		{"details", `start < {bound:Int64}`, detailFrom},
+	} {
+		var id string
+		err := s.each(ctx, `SELECT DISTINCT _partition_id FROM `+rule.table+` WHERE `+rule.condition,
+			params{"bound": rule.bound}, []any{&id}, func() error {
+				return s.exec(ctx, `ALTER TABLE `+rule.table+` DROP PARTITION ID {id:String}`, params{"id": id})
+			})
+		if err != nil {
+			return err
+		}
+	}
+	if s.expired.Load() == detailFrom {
+		return nil
+	}
+	// Shares sit beside counts that are kept, so they take a rewrite, once a day.
+	const old = `width > 0 AND start < {from:Int64} AND start + width <= {from:Int64} AND shares != ''`
+	var found uint8
+	p := params{"from": detailFrom}
+	err := s.scan(ctx, `SELECT 1 FROM buckets WHERE `+old+` LIMIT 1`, p, []any{&found}, func() error { return nil })
+	if err == nil && found == 1 {
+		err = s.exec(ctx, `ALTER TABLE buckets UPDATE shares = '' WHERE `+old, p)
+	}
+	if err == nil {
+		s.expired.Store(detailFrom)
+	}
+	return err
+}

@@ -1,0 +1,115 @@
+package chstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"waypost/analytics/internal/store"
+)
+
+// The kinds of mark. Each origin has one of each, whose step only rises.
+const (
+	reserved = "reserved" // this step's group ends at this sequence
+	counted  = "counted"  // the groups up to this step are stored
+	rolling  = "rolling"  // no bucket holds a later step
+	rolled   = "rolled"   // the buckets hold every step up to this one
+)
+
+// firstSeed is above every region's id.
+const firstSeed = 32
+
+// maxLostTokens is how often the server may crash within one reservation.
+const maxLostTokens = 16
+
+// marks are by origin and kind.
+type marks [firstSeed]map[string]store.Progress
+
+// steps is for SQL, as steps[source + 1]. That is 0 for a seed, as its rows' step is.
+func (m *marks) steps(kind string) []uint64 {
+	steps := make([]uint64, len(m))
+	for origin := range m {
+		steps[origin] = m[origin][kind].Step
+	}
+	return steps
+}
+
+func (m *marks) progress(origin uint32) store.Progress {
+	progress := m[origin][counted]
+	if next := m[origin][reserved]; next.Step == progress.Step+1 {
+		progress.Reserved = next.Sequence
+	}
+	return progress
+}
+
+// marks leaves out the ledgers, which can be large.
+func (s *Store) marks(ctx context.Context) (*marks, error) { return s.readMarks(ctx, `''`) }
+
+func (s *Store) wholeMarks(ctx context.Context) (*marks, error) { return s.readMarks(ctx, `ledger`) }
+
+func (s *Store) readMarks(ctx context.Context, ledgerColumn string) (*marks, error) {
+	var all marks
+	var mark store.Progress
+	var origin uint32
+	var kind, ledger string
+	var asOf int64
+	return &all, s.each(ctx, `SELECT origin, kind, step, sequence, checksum, as_of, `+ledgerColumn+` FROM marks`, nil,
+		[]any{&origin, &kind, &mark.Step, &mark.Sequence, &mark.Checksum, &asOf, &ledger}, func() error {
+			if origin >= firstSeed || mark.Step <= all[origin][kind].Step {
+				return nil
+			}
+			if mark.Ledger, mark.AsOf = bytesOf(ledger), (time.Time{}); asOf > 0 {
+				mark.AsOf = time.UnixMilli(asOf)
+			}
+			if all[origin] == nil {
+				all[origin] = map[string]store.Progress{}
+			}
+			all[origin][kind] = mark
+			return nil
+		})
+}
+
+func bytesOf(text string) []byte {
+	if text == "" {
+		return nil
+	}
+	return []byte(text)
+}
+
+func (s *Store) mark(ctx context.Context, origin uint32, kind, token string, at store.Progress) error {
+	return s.insert(ctx, `marks (origin, kind, step, sequence, checksum, as_of, ledger)`, token, func(batch driver.Batch) error {
+		return batch.Append(origin, kind, at.Step, at.Sequence, at.Checksum, max(at.AsOf.UnixMilli(), 0), string(at.Ledger))
+	})
+}
+
+// ClickProgress implements store.Clicks.
+func (s *Store) ClickProgress(ctx context.Context, origin uint32) (store.Progress, error) {
+	all, err := s.wholeMarks(ctx)
+	return all.progress(origin), err
+}
+
+// Reserve implements store.Clicks. It is the fence: the server keeps only the first
+// insert with a step's token, so all who append that step, however late, send the same rows.
+func (s *Store) Reserve(ctx context.Context, origin uint32, step, through uint64) error {
+	for lost := 0; ; lost++ {
+		all, err := s.marks(ctx)
+		switch progress := all.progress(origin); {
+		case err != nil:
+			return err
+		case progress.Step != step || progress.Reserved != 0 && progress.Reserved != through:
+			return store.ErrMoved
+		case progress.Reserved == through:
+			return nil
+		case lost == maxLostTokens || lost > 0 && s.cluster != "":
+			// A lone server that crashes can keep a token and lose its row. Keeper holds both or neither.
+			return errors.New("ClickHouse does not show the reservation that it acknowledged")
+		}
+		next := store.Progress{Step: step + 1, Place: store.Place{Sequence: through}}
+		if err := s.mark(ctx, origin, reserved, fmt.Sprintf("reserve-%d-%d-%d", origin, next.Step, lost), next); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,100 @@
+package chstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"waypost/analytics/internal/store"
+)
+
+// durable, because progress must not outlive the rows that it covers when the power fails.
+const durable = `fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1`
+
+// The server's codes for a bad user or password, a missing privilege and an unknown setting or cluster.
+var refusals = []int32{115, 192, 193, 194, 497, 516, 701}
+
+// Migrate implements store.Store.
+func (s *Store) Migrate(ctx context.Context) (int, error) {
+	err := s.migrate(ctx)
+	if err == nil {
+		return len(migrations), nil
+	}
+	err = fmt.Errorf("ClickHouse database %s: %w", s.database, err)
+	if exception, ok := errors.AsType[*clickhouse.Exception](err); ok && slices.Contains(refusals, exception.Code) {
+		err = store.Refusal{Cause: err}
+	}
+	return 0, err
+}
+
+func (s *Store) migrate(ctx context.Context) error {
+	// Looking first lets a user without the right to create anything run on a current schema.
+	var exists uint8
+	if err := s.server.QueryRow(ctx, "EXISTS TABLE `"+s.database+"`.facts").Scan(&exists); err != nil {
+		return err
+	}
+	if exists == 0 {
+		if err := s.server.Exec(ctx, s.createDatabase()); err != nil {
+			return err
+		}
+		if err := s.exec(ctx, s.create(facts), nil); err != nil {
+			return err
+		}
+	}
+	var version uint32
+	if err := s.get(ctx, `SELECT max(toUInt32OrZero(value)) FROM facts WHERE name = 'version'`, nil, &version); err != nil {
+		return err
+	}
+	if int(version) > len(migrations) {
+		return store.Refusal{Cause: fmt.Errorf("its schema is version %d and this Waypost reads up to %d: run a newer Waypost",
+			version, len(migrations))}
+	}
+	for i := int(version); i < len(migrations); i++ {
+		for _, statement := range migrations[i](s.target) {
+			if err := s.exec(ctx, statement, nil); err != nil {
+				return fmt.Errorf("migration %d: %w", i+1, err)
+			}
+		}
+		if err := s.record(ctx, "version", strconv.Itoa(i+1)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Store) record(ctx context.Context, name, value string) error {
+	return s.insertRow(ctx, `facts (name, value)`, name, value)
+}
+
+func (t *target) onCluster() string {
+	if t.cluster == "" {
+		return ""
+	}
+	return " ON CLUSTER `" + t.cluster + "`"
+}
+
+func (t *target) createDatabase() string {
+	return "CREATE DATABASE IF NOT EXISTS `" + t.database + "`" + t.onCluster() + " ENGINE = Atomic"
+}
+
+func (t *target) create(def table) string {
+	engine, arguments, settings := "ReplacingMergeTree", []string{}, durable
+	if t.cluster != "" {
+		// No shard in the path: every server of the cluster holds all rows.
+		engine = "Replicated" + engine
+		arguments = append(arguments, fmt.Sprintf("'/clickhouse/waypost/%s/%s/%s'", t.cluster, t.database, def.name), "'{replica}'")
+	}
+	if def.version != "" {
+		arguments = append(arguments, def.version)
+	}
+	if def.settings != "" {
+		settings += ", " + def.settings
+	}
+	return fmt.Sprintf("CREATE TABLE IF NOT EXISTS `%s`.%s%s (%s) ENGINE = %s(%s) %s SETTINGS %s",
+		t.database, def.name, t.onCluster(), def.columns, engine, strings.Join(arguments, ", "), def.layout, settings)
+}

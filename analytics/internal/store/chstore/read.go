@@ -1,0 +1,148 @@
+package chstore
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"waypost/analytics/internal/clicks"
+	"waypost/analytics/internal/store"
+	"waypost/analytics/internal/store/blob"
+)
+
+const (
+	ofLink = `domain = {domain:String} AND code = {code:String}`
+	// notRolled needs marks that were read before the query.
+	notRolled = `step > {rolled:Array(UInt64)}[source + 1]`
+)
+
+// Read implements store.Clicks.
+func (s *Store) Read(ctx context.Context, query store.Query, visit func(clicks.Tally) error) (*store.Summary, error) {
+	all, err := s.marks(ctx)
+	if err != nil {
+		return nil, err
+	}
+	summary := new(store.Summary)
+	shareSpans := query.Detail
+	if !query.Filter.Any() {
+		shareSpans = nil
+	}
+	r := &reading{Store: s, query: &query, held: map[heldKey]uint64{}}
+	// Pending comes first: a row that is dropped meanwhile is in the buckets by then.
+	var row bucket
+	var pending []bucket
+	err = s.each(ctx, `SELECT `+pendingColumns+` FROM pending FINAL PREWHERE `+ofLink+` AND `+notRolled,
+		r.params(params{"rolled": all.steps(rolled)}), row.columns(), func() error {
+			if clicks.Within(query.Tallies, row.start) || clicks.Within(shareSpans, row.start) {
+				pending = append(pending, row)
+			}
+			return nil
+		})
+	if err != nil {
+		return nil, err
+	}
+	takeTally := func(b *bucket) error { return visit(b.tally()) }
+	takeShares := func(b *bucket) error { return blob.DecodeShares(&summary.Shares, bytesOf(b.shares)) }
+	if err := r.tiles(ctx, query.Tallies, `visitors, ''`, pending, takeTally); err != nil {
+		return nil, err
+	}
+	if !query.Filter.Any() {
+		return summary, r.combinations(ctx, all.steps(counted), summary)
+	}
+	err = r.tiles(ctx, shareSpans, `'', shares`, pending, takeShares)
+	summary.All = summary.Shares.Total()
+	return summary, err
+}
+
+type reading struct {
+	*Store
+	query *store.Query
+	held  map[heldKey]uint64
+}
+
+type heldKey struct {
+	start  clicks.Minute
+	source uint64
+}
+
+func (r *reading) params(more params) params {
+	more["domain"], more["code"] = r.query.Key.Domain, r.query.Key.Code
+	return more
+}
+
+// tiles passes take the buckets of spans, and then the pending rows that they do not hold yet.
+func (r *reading) tiles(ctx context.Context, spans []clicks.Span, blobs string, pending []bucket, take func(*bucket) error) error {
+	if len(spans) == 0 {
+		return nil
+	}
+	var widths, starts []int64
+	for _, span := range spans {
+		for at := span.From; at < span.To; at += span.Width {
+			widths, starts = append(widths, int64(span.Width)), append(starts, int64(at))
+		}
+	}
+	clear(r.held)
+	var b bucket
+	err := r.each(ctx, `SELECT domain, code, width, start, source, step, clicks, bots, `+blobs+` FROM buckets FINAL
+		PREWHERE `+ofLink+` AND (width, start) IN (SELECT arrayJoin(arrayZip({widths:Array(Int64)}, {starts:Array(Int64)})))`,
+		r.params(params{"widths": widths, "starts": starts}), b.columns(), func() error {
+			r.held[heldKey{b.start, b.source}] = b.step
+			return take(&b)
+		})
+	for i := range pending {
+		row := &pending[i]
+		if err == nil && clicks.Within(spans, row.start) && row.step > r.held[heldKey{tileOf(spans, row.start), row.source}] {
+			err = take(row)
+		}
+	}
+	return err
+}
+
+// tileOf is the start of the bucket that a minute within spans falls in.
+func tileOf(spans []clicks.Span, m clicks.Minute) clicks.Minute {
+	at, _ := slices.BinarySearchFunc(spans, m, func(span clicks.Span, m clicks.Minute) int { return int(span.To - 1 - m) })
+	return m.Floor(spans[at].Width)
+}
+
+// combinations sums the detail under a filter. Both queries stop at the same steps, so they agree.
+func (r *reading) combinations(ctx context.Context, steps []uint64, summary *store.Summary) error {
+	spans := r.query.Detail
+	summary.Matches = map[clicks.Minute]clicks.Weight{}
+	if len(spans) == 0 {
+		return nil
+	}
+	p := r.params(params{"from": int64(spans[0].From), "to": int64(spans[len(spans)-1].To), "steps": steps})
+	var matches []string
+	for dimension, value := range r.query.Filter {
+		if name := clicks.DimensionNames[dimension]; value != "" {
+			matches, p[name] = append(matches, fmt.Sprintf("%[1]s = {%[1]s:String}", name)), value
+		}
+	}
+	const sums = `sum(kept), sum(weight), sum(variance) FROM details FINAL PREWHERE ` + ofLink +
+		` AND start >= {from:Int64} AND start < {to:Int64} AND step <= {steps:Array(UInt64)}[source + 1]`
+	if err := r.get(ctx, `SELECT `+sums, p, &summary.All.Kept, &summary.All.Sum, &summary.All.Variance); err != nil {
+		return err
+	}
+	// A row of the result is for one minute, or for one value of one dimension. The other columns are empty.
+	var start clicks.Minute
+	var d clicks.Detail
+	columns := append(append([]any{(*int64)(&start)}, valueColumns(&d)...), &d.Weight.Kept, &d.Weight.Sum, &d.Weight.Variance)
+	return r.each(ctx, `SELECT start, `+dimensionColumns+`, `+sums+` WHERE `+strings.Join(matches, " AND ")+`
+		GROUP BY GROUPING SETS (start, `+dimensionColumns+`) ORDER BY sum(weight) DESC`, p, columns, func() error {
+		if dimension := slices.IndexFunc(d.Values[:], func(value string) bool { return value != "" }); dimension >= 0 {
+			summary.Shares.Add(clicks.Dimension(dimension), d.Values[dimension], d.Weight)
+		} else if clicks.Within(spans, start) {
+			tile := tileOf(spans, start)
+			summary.Matches[tile] = summary.Matches[tile].Plus(d.Weight)
+		}
+		return nil
+	})
+}
+
+func valueColumns(d *clicks.Detail) (columns []any) {
+	for i := range d.Values {
+		columns = append(columns, &d.Values[i])
+	}
+	return columns
+}

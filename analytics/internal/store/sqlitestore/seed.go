@@ -1,0 +1,106 @@
+package sqlitestore
+
+import (
+	"context"
+	"crypto/rand"
+
+	"waypost/analytics/internal/clicks"
+	"waypost/analytics/internal/store"
+)
+
+// Complete implements store.Seeds.
+func (s *Store) Complete(ctx context.Context) error {
+	return s.view(ctx, func(t *txn) error { return t.seededBy("") })
+}
+
+// seededBy fails unless the store is being filled by this run, or by none for "".
+func (t *txn) seededBy(run string) error {
+	var current string
+	if _, err := t.get(`SELECT run FROM seeding`, nil, &current); err != nil || current == run {
+		return err
+	}
+	if current == "" {
+		return store.ErrOccupied
+	}
+	return store.ErrSeeding
+}
+
+// BeginSeed implements store.Seeds. A seed that is still running fails at its next write.
+func (s *Store) BeginSeed(ctx context.Context) error {
+	s.run = rand.Text()
+	return s.update(ctx, func(t *txn) error {
+		occupied, err := t.get(`SELECT origin FROM click_progress`, nil, new(int))
+		if err != nil {
+			return err
+		}
+		if occupied {
+			return store.ErrOccupied
+		}
+		for _, statement := range []string{
+			`DELETE FROM buckets`, `UPDATE links SET clicks = 0, bots = 0 WHERE clicks > 0 OR bots > 0`, `DELETE FROM seeding`,
+		} {
+			if err := t.exec(statement); err != nil {
+				return err
+			}
+		}
+		return t.exec(`INSERT INTO seeding (run) VALUES (?)`, s.run)
+	})
+}
+
+// Seed implements store.Seeds.
+func (s *Store) Seed(ctx context.Context, parts []store.Part) error {
+	return s.update(ctx, func(t *txn) error {
+		if err := t.seededBy(s.run); err != nil {
+			return err
+		}
+		var minutes []*bucket // only their detail, which the quarters hold too
+		for i := range parts {
+			part := &parts[i]
+			id, err := t.seed(part)
+			if err != nil {
+				return err
+			}
+			if part.Width == 1 && len(part.Details) > 0 {
+				minutes = append(minutes, &bucket{bucketKey: bucketKey{id, 1, part.Start}, details: part.Details})
+			}
+		}
+		for _, quarter := range widen(minutes, clicks.Quarter) {
+			if err := t.addToBucket(quarter); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (t *txn) seed(part *store.Part) (id int64, err error) {
+	if part.Width == store.AllTime {
+		return t.addToTotals(part.Key, part.Clicks, part.Bots)
+	}
+	if id, err = t.linkID(part.Key); err == nil && id == 0 {
+		id, err = t.addToTotals(part.Key, 0, 0)
+	}
+	if err != nil {
+		return 0, err
+	}
+	decoded := &bucket{bucketKey: bucketKey{id, part.Width, part.Start}, details: part.Details}
+	if err := decoded.addEncoded(part.Tally, part.Shares, nil); err != nil {
+		return 0, err
+	}
+	return id, t.addToBucket(decoded)
+}
+
+// EndSeed implements store.Seeds.
+func (s *Store) EndSeed(ctx context.Context, reached map[uint32]store.Progress) error {
+	return s.update(ctx, func(t *txn) error {
+		if err := t.seededBy(s.run); err != nil {
+			return err
+		}
+		for origin, progress := range reached {
+			if err := t.putProgress(origin, progress); err != nil {
+				return err
+			}
+		}
+		return t.exec(`DELETE FROM seeding`)
+	})
+}
