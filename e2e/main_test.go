@@ -67,3 +67,24 @@ func systemWith(t *testing.T, options rig.Options) *rig.System {
 	})
 	return system
 }
+
+// ownCluster starts a NATS for roles in processes of their own. All end with the test.
+func ownCluster(t *testing.T, options rig.NATSOptions, stores rig.Stores) *rig.Cluster {
+	t.Helper()
+	nats, err := program.StartNATS(options)
+	check(t, err)
+	t.Cleanup(func() { check(t, nats.Close()) })
+	cluster, err := program.NewCluster(nats, stores)
+	check(t, err)
+	t.Cleanup(func() {
+		if err := cluster.Close(); err != nil {
+			t.Error(err)
+		}
+		if t.Failed() {
+			for _, member := range cluster.Members {
+				t.Logf("the log of %v:\n%s", member.Options.Args[:2], member.Logs())
+			}
+		}
+	})
+	return cluster
+}

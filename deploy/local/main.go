@@ -39,17 +39,11 @@ func run(data string, command []string) (err error) {
 	if data, err = filepath.Abs(data); err != nil {
 		return err
 	}
-	clickhouse, err := servers.ClickHouse(ctx, filepath.Join(data, "clickhouse"))
+	addresses, stopServers, err := servers.Both(ctx, data)
 	if err != nil {
 		return err
 	}
-	defer clickhouse.Stop()
-	cassandra, err := servers.Cassandra(ctx, filepath.Join(data, "cassandra"))
-	if err != nil {
-		return err
-	}
-	defer cassandra.Stop()
-	addresses := []string{"WAYPOST_CASSANDRA=" + cassandra.URL, "WAYPOST_CLICKHOUSE=" + clickhouse.URL}
+	defer stopServers()
 	fmt.Println("export", addresses[0], addresses[1])
 	if len(command) == 0 {
 		<-ctx.Done()

@@ -30,6 +30,21 @@ type Server struct {
 	answers func(context.Context) error
 }
 
+// Both starts the two servers with their data under dir, and gives their addresses as environment variables.
+func Both(ctx context.Context, dir string) (env []string, stop func(), err error) {
+	clickhouse, err := ClickHouse(ctx, filepath.Join(dir, "clickhouse"))
+	if err != nil {
+		return nil, nil, err
+	}
+	cassandra, err := Cassandra(ctx, filepath.Join(dir, "cassandra"))
+	if err != nil {
+		clickhouse.Stop()
+		return nil, nil, err
+	}
+	return []string{"WAYPOST_CASSANDRA=" + cassandra.URL, "WAYPOST_CLICKHOUSE=" + clickhouse.URL},
+		func() { cassandra.Stop(); clickhouse.Stop() }, nil
+}
+
 // Start returns when the server answers.
 func (s *Server) Start(ctx context.Context) (err error) {
 	if s.Process, err = s.command.Start(); err != nil {

@@ -1,0 +1,43 @@
+package e2e
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"waypost/internal/rig"
+)
+
+func jetStream(t *testing.T, conn *nats.Conn) jetstream.JetStream {
+	t.Helper()
+	js, err := jetstream.New(conn)
+	check(t, err)
+	return js
+}
+
+func TestAnExternalNATSWithAPasswordAndTLS(t *testing.T) {
+	t.Parallel()
+	cluster := ownCluster(t, rig.NATSOptions{Secure: true}, rig.Stores{})
+	members, err := cluster.Start([]string{"edge,writer,projector,analytics,console"})
+	check(t, err)
+	ana := newUser(t, members[0])
+	link := ana.several(1)[0]
+	check(t, redirects(t, members[0], link))
+	ana.reachesTotal(link.Code, 1)
+
+	const wrong = "not-the-password"
+	args := slices.Clone(members[0].Options.Args)
+	for i := range args {
+		args[i] = strings.Replace(args[i], cluster.NATS.Password, wrong, 1)
+	}
+	process, err := program.ServeCommand(t.TempDir(), args...).Run()
+	check(t, err)
+	equal(t, "exit code with a wrong password", process.ExitCode(), 1)
+	contains(t, strings.ToLower(process.Stderr()), "nats", "authorization")
+	if strings.Contains(process.Output(), wrong) {
+		t.Error("the password was printed")
+	}
+}
