@@ -109,11 +109,7 @@ func New(config Config) (*Writer, error) {
 // Run answers commands until ctx ends.
 func (w *Writer) Run(ctx context.Context) (err error) {
 	var keeper *lease.Keeper
-	var homes []*home
 	if !retry.Forever(ctx, w.config.Logger, "prepare the writer", func() (err error) {
-		if homes, err = w.findHomes(ctx); err != nil {
-			return err
-		}
 		if keeper, err = lease.Open(ctx, w.config.Mesh, w.generator, time.Now); err != nil {
 			return err
 		}
@@ -132,48 +128,51 @@ func (w *Writer) Run(ctx context.Context) (err error) {
 	defer keeping.Wait()
 	defer release()
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return w.serve(ctx, group, homes) })
+	for _, origin := range w.config.Mesh.Origins {
+		if origin.Hosted {
+			group.Go(func() error { return w.serve(ctx, origin) })
+		}
+	}
 	return group.Wait()
 }
 
-func (w *Writer) findHomes(ctx context.Context) ([]*home, error) {
-	var homes []*home
-	for _, origin := range w.config.Mesh.Origins {
-		if !origin.Hosted {
-			continue
-		}
-		head, err := eventlog.Head(ctx, origin, eventlog.Links)
-		if err != nil {
-			return nil, err
-		}
-		found := &home{Origin: origin, epoch: head.Epoch, control: newLock()}
-		for i := range found.stripes {
-			found.stripes[i].lock, found.idempotency[i] = newLock(), newLock()
-		}
-		homes = append(homes, found)
+// awaitHome waits while a retired region's log is still a copy. It gives nil if ctx ends.
+func (w *Writer) awaitHome(ctx context.Context, origin *mesh.Origin) *home {
+	at := &home{Origin: origin, control: newLock()}
+	for i := range at.stripes {
+		at.stripes[i].lock, at.idempotency[i] = newLock(), newLock()
 	}
-	return homes, nil
+	if !retry.Forever(ctx, w.config.Logger, "open "+origin.Name+"'s log for writing", func() error {
+		head, err := eventlog.Head(ctx, origin, eventlog.Links)
+		if at.epoch = head.Epoch; err == nil && at.epoch == 0 {
+			err = errors.New("it is still a copy: run `waypost region adopt`")
+		}
+		return err
+	}) {
+		return nil
+	}
+	return at
 }
 
-// serve takes a share of the commands only once it can decide them.
-func (w *Writer) serve(ctx context.Context, group *errgroup.Group, homes []*home) error {
-	for errors.Join(w.config.View.Ready(), w.config.Control.Ready()) != nil {
+// serve takes a share of an origin's commands only once it can decide them.
+func (w *Writer) serve(ctx context.Context, origin *mesh.Origin) error {
+	at := w.awaitHome(ctx, origin)
+	for at == nil || errors.Join(w.config.View.Ready(), w.config.Control.Ready()) != nil {
 		if !retry.Pause(ctx, 5*time.Millisecond) {
 			return ctx.Err()
 		}
 	}
-	for _, at := range homes {
-		server, err := rpc.Listen(at.Conn, rpc.Commands, concurrentCommands, w.config.Logger,
-			func(ctx context.Context, command *pb.Command) (*pb.CommandResult, error) {
-				return w.handle(ctx, at, command)
-			})
-		if err != nil {
-			return err
-		}
-		group.Go(func() error { return server.Run(ctx) })
+	server, err := rpc.Listen(at.Conn, rpc.Commands, concurrentCommands, w.config.Logger,
+		func(ctx context.Context, command *pb.Command) (*pb.CommandResult, error) {
+			return w.handle(ctx, at, command)
+		})
+	if err != nil {
+		return err
 	}
-	w.ready.Store(true)
-	return nil
+	if !origin.Retired() {
+		w.ready.Store(true)
+	}
+	return server.Run(ctx)
 }
 
 // Ready is nil once commands are answered.

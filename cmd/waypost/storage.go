@@ -13,6 +13,7 @@ func storageFlags(flags *pflag.FlagSet, storage *node.Storage) {
 	flags.SortFlags = false
 	flags.StringVar(&storage.DataDir, "data", "./waypost-data", "data `folder`")
 	flags.StringVar(&storage.SecretFile, "secret-file", "", "`file` with the cluster secret (default: in the data folder)")
+	regionFlags(flags, storage)
 	flags.StringVar(&storage.NATS.URL, "nats", "", "`URLs` of the region's NATS servers (default: embedded)")
 	flags.StringVar(&storage.NATS.Credentials, "nats-creds", "", "NATS credentials `file`")
 	flags.StringVar(&storage.NATS.TLS.CA, "nats-ca", "", "PEM `file` of the authority behind NATS's certificates")
@@ -20,6 +21,12 @@ func storageFlags(flags *pflag.FlagSet, storage *node.Storage) {
 	flags.StringVar(&storage.NATS.TLS.Key, "nats-key", "", "PEM `file` of that certificate's key")
 	flags.IntVar(&storage.NATS.Replicas, "nats-replicas", 0, "copies of each new log (default: 3 where NATS has three servers, else 1)")
 	storeFlags(flags, "", &storage.Stores)
+}
+
+func regionFlags(flags *pflag.FlagSet, storage *node.Storage) {
+	flags.StringVar(&storage.RegionsFile, "regions", "", "the regions `file` that \"waypost region init\" wrote")
+	flags.StringVar(&storage.Region, "region", "", "this region's `name` in that file")
+	flags.StringVar(&storage.PeerListen, "peer-listen", "", "`address` for other regions (default: the port of this region's address in the file)")
 }
 
 func storeFlags(flags *pflag.FlagSet, prefix string, stores *node.Stores) {

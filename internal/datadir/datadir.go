@@ -36,6 +36,9 @@ func (d Dir) file(name string) string { return filepath.Join(string(d), name) }
 // Logs is the embedded NATS server's folder.
 func (d Dir) Logs() string { return d.file("logs") }
 
+// Certificates holds what the links between regions need, all derived from the secret.
+func (d Dir) Certificates() string { return d.file("certificates") }
+
 // LinkStore is the embedded link store.
 func (d Dir) LinkStore() string { return d.file("links.db") }
 

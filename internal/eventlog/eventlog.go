@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -24,6 +23,9 @@ const (
 	Clicks  Log = "CLICKS"
 )
 
+// Logs lists them.
+var Logs = []Log{Links, Control, Clicks}
+
 // MaxMessageBytes leaves room for headers under NATS's default payload limit of 1 MiB.
 const MaxMessageBytes = 900 << 10
 
@@ -32,50 +34,6 @@ const (
 	clicksMaxAge   = 7 * 24 * time.Hour
 	clicksMaxBytes = 2 << 30
 )
-
-const (
-	epochKey       = "waypost.epoch"
-	fingerprintKey = "waypost.secret"
-)
-
-// ErrOtherSecret means that the logs belong to a system with another cluster secret.
-var ErrOtherSecret = errors.New("the logs were written with another cluster secret: " +
-	"give this system's secret with --secret-file")
-
-func streamConfig(log Log, replicas int) jetstream.StreamConfig {
-	// AllowDirect stays off: a follower's answer could be stale.
-	config := jetstream.StreamConfig{Name: string(log), Storage: jetstream.FileStorage, Replicas: replicas}
-	switch log {
-	case Links:
-		config.Subjects = []string{"links.*"}
-	case Control:
-		config.Subjects = []string{controlSubject}
-	case Clicks:
-		config.Subjects = []string{clicksSubject}
-		config.MaxAge, config.MaxBytes = clicksMaxAge, clicksMaxBytes
-	}
-	return config
-}
-
-// Ensure creates the logs that this region writes, and checks that existing ones belong to the
-// cluster secret with this fingerprint.
-func Ensure(ctx context.Context, m *mesh.Mesh, fingerprint string) error {
-	for _, log := range []Log{Links, Control, Clicks} {
-		stream, err := m.Local.Copy.Stream(ctx, string(log))
-		if errors.Is(err, jetstream.ErrStreamNotFound) {
-			config := streamConfig(log, m.Replicas)
-			config.Metadata = map[string]string{epochKey: "1", fingerprintKey: fingerprint}
-			stream, err = m.Local.Copy.CreateStream(ctx, config)
-		}
-		if err != nil {
-			return fmt.Errorf("open the log %s: %w", log, err)
-		}
-		if stream.CachedInfo().Config.Metadata[fingerprintKey] != fingerprint {
-			return ErrOtherSecret
-		}
-	}
-	return nil
-}
 
 // HeadInfo says how far a log reaches.
 type HeadInfo struct {
@@ -104,8 +62,11 @@ func head(ctx context.Context, js jetstream.JetStream, origin *mesh.Origin, log 
 	if info.Cluster != nil && len(info.Cluster.Replicas) > 0 && info.Cluster.Leader == "" {
 		return HeadInfo{}, fmt.Errorf("%s's log %s has no leader", origin.Name, log)
 	}
-	epoch, _ := strconv.ParseUint(info.Config.Metadata[epochKey], 10, 32)
-	return HeadInfo{Sequence: info.State.LastSeq, Epoch: uint32(epoch)}, nil
+	found := HeadInfo{Sequence: info.State.LastSeq}
+	if identity := IdentityOf(info); !identity.Copy {
+		found.Epoch = identity.Epoch
+	}
+	return found, nil
 }
 
 // Get reads one message from this region's copy, or gives nil if it has none at that sequence.

@@ -92,14 +92,14 @@ func openReader(ctx context.Context, origin *mesh.Origin, log Log, after uint64)
 	context.AfterFunc(ctx, messages.Stop)
 	go func() {
 		defer close(r.arrived)
-		r.err = r.receive(ctx, messages)
+		r.err = r.receive(ctx, messages, after)
 		// Asks without waiting for the answer; an idle consumer also expires.
 		_ = origin.Conn.PublishRequest("$JS.API.CONSUMER.DELETE."+string(log)+"."+name, nats.NewInbox(), nil)
 	}()
 	return r, nil
 }
 
-func (r *reader) receive(ctx context.Context, messages jetstream.MessagesContext) error {
+func (r *reader) receive(ctx context.Context, messages jetstream.MessagesContext, after uint64) error {
 	for delivery := uint64(1); ; delivery++ {
 		message, err := messages.Next()
 		if err != nil {
@@ -111,6 +111,9 @@ func (r *reader) receive(ctx context.Context, messages jetstream.MessagesContext
 		}
 		if meta.Sequence.Consumer != delivery {
 			return errors.New("a delivery was lost")
+		}
+		if meta.Sequence.Stream <= after {
+			continue // A mirror that is being filled again has not got that far.
 		}
 		select {
 		case r.arrived <- Message{Sequence: meta.Sequence.Stream, Data: message.Data()}:

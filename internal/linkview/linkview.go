@@ -101,6 +101,11 @@ func (v *View) Run(ctx context.Context) error {
 	group.Go(func() error { return v.keepPruned(ctx) })
 	group.Go(func() error {
 		err := v.Cursors.CatchUp(ctx)
+		// A new or rebuilt store can be further behind than the tail reaches.
+		for _, whole := v.tail.state(); err == nil && !whole; _, whole = v.tail.state() {
+			retry.Pause(ctx, pruneEvery)
+			err = ctx.Err()
+		}
 		v.caughtUp.Store(err == nil)
 		return err
 	})
@@ -144,7 +149,7 @@ func (v *View) keepPruned(ctx context.Context) error {
 // not undo that, since a process with a warm cache should keep its traffic.
 func (v *View) Ready() error {
 	if !v.caughtUp.Load() {
-		return errors.New("catching up with the link log")
+		return errors.New("catching up with the link log, or waiting for the link store to")
 	}
 	return nil
 }

@@ -96,12 +96,14 @@ func TestAnOverflowedTailIsUnavailableUntilTheStoreCatchesUp(t *testing.T) {
 	f, created := newFixture(t), testmesh.Alias("a", "https://example.org/")
 	f.project(created, f.region.Append(t, created))
 	deletion := deleted(created)
-	f.region.Append(t, deletion)
+	f.start(4000).region.Append(t, deletion)
 	var last *pb.Position
 	for i := range 20 {
 		last = f.region.Append(t, testmesh.Alias(fmt.Sprint(i), "https://example.org/"))
 	}
-	f.start(4000)
+	if err := f.view.Cursors.Wait(t.Context(), last); err != nil {
+		t.Fatal(err)
+	}
 	if got, err := f.resolve("a"); got != nil || problem.As(err).Status != http.StatusServiceUnavailable {
 		t.Fatalf("got %v, %v", got, err)
 	}

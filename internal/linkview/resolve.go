@@ -75,15 +75,20 @@ func (v *View) mayHaveArrived(spellings []link.Key, since []*pb.Position) bool {
 func (v *View) confirm(ctx context.Context, keys []link.Key) (provisional bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, confirmTimeout)
 	defer cancel()
+	// Side by side, so that it takes one round trip.
+	home, atHome := v.Cursors.Of(v.mesh.DefaultHome().ID), make(chan error, 1)
+	go func() { atHome <- catchUp(ctx, home) }()
 	for _, key := range keys {
 		if minter := v.Minter(key); minter != nil {
 			if err := catchUp(ctx, minter); err != nil {
 				return false, unknown(minter)
 			}
+			if minted, _ := v.tail.first(linkstore.LinkRow(key)); minted != nil {
+				return false, nil
+			}
 		}
 	}
-	home := v.Cursors.Of(v.mesh.DefaultHome().ID)
-	err = catchUp(ctx, home)
+	err = <-atHome
 	if errors.Is(err, eventlog.ErrUnreachable) && !home.Origin.Hosted {
 		return true, nil
 	}

@@ -111,7 +111,7 @@ func (m *Mesh) RegionName(id uint32) string {
 	return fmt.Sprintf("region-%d", id)
 }
 
-// DefaultHome is the region that decides the default domain's aliases, and owners' names.
+// DefaultHome is the region that decides the default domain's aliases.
 func (m *Mesh) DefaultHome() *Origin { return m.Origins[0] }
 
 // KV opens a bucket of the local region, and creates it on first use.

@@ -1,6 +1,9 @@
 package mesh
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Region is one row of the table that all regions share.
 type Region struct {
@@ -9,12 +12,29 @@ type Region struct {
 	Name string
 	// Host is the region where this one's logs are written: itself, until it is retired.
 	Host uint32
+	// Peers are the addresses of the host's NATS servers.
+	Peers []string
 }
+
+// Retired reports whether another region has taken over.
+func (r Region) Retired() bool { return r.Host != r.ID }
 
 // Topology is the table of regions, and this process's place in it.
 type Topology struct {
 	Local   uint32
 	Regions []Region
+	// Plaintext turns TLS between regions off.
+	Plaintext bool
+}
+
+// Own is the local region's row.
+func (t Topology) Own() Region {
+	return t.Regions[slices.IndexFunc(t.Regions, func(r Region) bool { return r.ID == t.Local })]
+}
+
+// HasPeers reports whether there is another live region.
+func (t Topology) HasPeers() bool {
+	return slices.ContainsFunc(t.Regions, func(r Region) bool { return r.Host != t.Local })
 }
 
 // Alone is the topology of a system that has not gained other regions.

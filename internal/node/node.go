@@ -34,7 +34,8 @@ type node struct {
 
 	visitors, api listener
 	metrics       *prometheus.Registry
-	gatherer      prometheus.Gatherer
+	ops           *stage
+	fillers       *fillers
 	control       *control.State
 	view          *linkview.View // Nil if no role here reads links.
 
@@ -42,6 +43,7 @@ type node struct {
 	// clicks, and the back follows the logs for both.
 	front, middle, back []func(context.Context) error
 	checks              []func() error
+	opened              atomic.Bool // Until then, the operations listener must not read the fields above.
 	serving             atomic.Bool
 }
 
@@ -58,14 +60,19 @@ func Run(ctx context.Context, config Config, announce func(Started)) error {
 	system.patience = serverPatience
 	n := &node{System: system, config: config, metrics: newRegistry(config.Version)}
 	if err := n.open(ctx); err != nil {
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // It was told to stop.
+		}
 		return err
 	}
+	n.opened.Store(true)
 	back, middle, front := startStage(n.back...), startStage(n.middle...), startStage(n.front...)
 	starting := startStage(func(ctx context.Context) error { return n.becomeReady(ctx, announce) })
 	select {
 	case <-ctx.Done():
 		config.Logger.Info("stopping")
 	case err = <-starting.failed:
+	case err = <-n.ops.failed:
 	case err = <-back.failed:
 	case err = <-middle.failed:
 	case err = <-front.failed:
@@ -108,6 +115,9 @@ func (n *node) rolesReady() (err error) {
 }
 
 func (n *node) ready() error {
+	if !n.opened.Load() {
+		return errors.New("waiting for its servers, or taking in other regions' history")
+	}
 	if err := n.rolesReady(); err != nil || n.serving.Load() {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
 )
 
 func newRegistry(version string) *prometheus.Registry {
@@ -21,6 +22,13 @@ func newRegistry(version string) *prometheus.Registry {
 		Name: "waypost_build_info", Help: "The running version.", ConstLabels: prometheus.Labels{"version": version},
 	}).Set(1)
 	return registry
+}
+
+func (n *node) gather() ([]*dto.MetricFamily, error) {
+	if n.opened.Load() {
+		return n.fillers.Gather()
+	}
+	return n.metrics.Gather()
 }
 
 func (n *node) serveOps(ctx context.Context, listener net.Listener) error {
@@ -36,7 +44,7 @@ func (n *node) serveOps(ctx context.Context, listener net.Listener) error {
 		}
 		_, _ = fmt.Fprintln(w, "ready")
 	})
-	mux.Handle("GET /metrics", promhttp.HandlerFor(n.gatherer, promhttp.HandlerOpts{}))
+	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.GathererFunc(n.gather), promhttp.HandlerOpts{}))
 	// Without pprof's cmdline, which would show passwords given as flags.
 	mux.HandleFunc("GET /debug/pprof/", pprof.Index)
 	mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)

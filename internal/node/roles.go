@@ -21,7 +21,8 @@ func (n *node) open(ctx context.Context) error {
 	if exists, _ := n.Dir.Exists(); !exists {
 		slices.Reverse(steps)
 	}
-	steps = append(steps, n.loadSecret, func() error { return n.start(ctx) }, func() error { return n.addStores(ctx) },
+	within := func(step func(context.Context) error) func() error { return func() error { return step(ctx) } }
+	steps = append(steps, n.loadSecret, within(n.connect), within(n.ensureLogs), within(n.join), within(n.addStores),
 		n.addWriter, n.addEdge, n.addConsole)
 	for _, step := range steps {
 		if err := step(); err != nil {
@@ -33,7 +34,7 @@ func (n *node) open(ctx context.Context) error {
 
 func (n *node) lockIfNeeded() error {
 	c := n.config
-	if c.NATS.URL != "" && c.SecretFile != "" && (c.namesLinks() || !c.usesLinks()) && (c.namesStats() || !c.has(roleAnalytics)) {
+	if c.NATS.URL != "" && (c.SecretFile != "" || c.RegionsFile != "") && (c.namesLinks() || !c.usesLinks()) && (c.namesStats() || !c.has(roleAnalytics)) {
 		return nil
 	}
 	n.started.DataDir = string(n.Dir)
@@ -52,15 +53,20 @@ func (n *node) bind() (err error) {
 		}
 	}
 	ops, err := n.listen("--ops-listen", n.config.OpsListen)
-	n.back = append(n.back, func(ctx context.Context) error { return n.serveOps(ctx, ops) })
+	if err != nil {
+		return err
+	}
+	// At once, since a new region can take long to join, and must not be taken for dead meanwhile.
+	n.ops = startStage(func(ctx context.Context) error { return n.serveOps(ctx, ops) })
+	n.add(n.ops.stop)
 	n.started.VisitorURL, n.started.APIURL, n.started.OpsURL = n.visitors.url, n.api.url, ops.url
 	n.started.BaseURL = cmp.Or(n.config.BaseURL, n.visitors.url)
-	return err
+	return nil
 }
 
 func (n *node) addStores(ctx context.Context) error {
 	f := &fillers{node: n, current: n.config.Stores}
-	n.gatherer, n.control = f, control.New(n.Mesh, n.Secret, n.Logger)
+	n.fillers, n.control = f, control.New(n.Mesh, n.Secret, n.Logger)
 	n.include(&n.back, "control", n.control)
 	n.include(&n.middle, "stores", f)
 	if n.config.usesLinks() {

@@ -21,7 +21,9 @@ const serverPatience = 30 * time.Second
 type Storage struct {
 	DataDir    string
 	SecretFile string
-	NATS       NATS
+	// RegionsFile and Region are empty for a system of one region.
+	RegionsFile, Region, PeerListen string
+	NATS                            NATS
 	Stores
 }
 

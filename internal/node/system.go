@@ -10,10 +10,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"waypost/internal/datadir"
 	"waypost/internal/eventlog"
 	"waypost/internal/mesh"
 	"waypost/internal/natsd"
+	"waypost/internal/regions"
 	"waypost/internal/secret"
 )
 
@@ -39,6 +42,7 @@ type System struct {
 	Logger *slog.Logger
 
 	storage  Storage
+	regions  *regions.File // Nil for a system of one region.
 	topology mesh.Topology
 	patience time.Duration
 	isNew    bool
@@ -46,7 +50,8 @@ type System struct {
 
 func newSystem(storage Storage, logger *slog.Logger) (*System, error) {
 	dir, err := datadir.At(storage.DataDir)
-	return &System{Dir: dir, Logger: logger, storage: storage, topology: mesh.Alone()}, errors.Join(err, storage.check())
+	s := &System{Dir: dir, Logger: logger, storage: storage, topology: mesh.Alone()}
+	return s, errors.Join(err, storage.check(), s.loadRegions())
 }
 
 // Attach opens an existing system for an operator's command, whether its servers run or not.
@@ -68,18 +73,18 @@ func (s *System) attach(ctx context.Context) (err error) {
 			return cmp.Or(err, fmt.Errorf("%s is not a Waypost data folder: give the server's with --data", s.Dir))
 		}
 	}
-	if s.Secret, err = secret.Load(s.secretFile()); err != nil {
+	if s.regions == nil {
+		if s.Secret, err = secret.Load(s.secretFile()); err != nil {
+			return fmt.Errorf("%w (a region needs --regions and --region instead)", err)
+		}
+	}
+	if err = s.startAlone(ctx); errors.Is(err, datadir.ErrInUse) {
+		err = s.dial(ctx, natsd.DialSocket(s.Dir.Socket(), s.Secret))
+	}
+	if err != nil {
 		return err
 	}
-	if s.storage.NATS.URL != "" {
-		return s.start(ctx)
-	}
-	if err = s.lock(); errors.Is(err, datadir.ErrInUse) {
-		return s.connect(ctx, natsd.DialSocket(s.Dir.Socket(), s.Secret))
-	} else if err != nil {
-		return err
-	}
-	return s.start(ctx)
+	return s.ensureLogs(ctx)
 }
 
 func (s *System) lock() error {
@@ -95,11 +100,14 @@ func (s *System) secretFile() string { return cmp.Or(s.storage.SecretFile, s.Dir
 
 // loadSecret makes a secret only for a system without logs, which could not be read with a new one.
 func (s *System) loadSecret() (err error) {
+	if s.regions != nil {
+		return nil
+	}
 	if s.Secret, err = secret.Load(s.secretFile()); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if s.Dir.HasLogs() {
-		return fmt.Errorf("the cluster secret %s is missing, and the data folder needs it: put it back, or give it with --secret-file", s.secretFile())
+		return fmt.Errorf("the cluster secret %s is missing, and the data folder needs it: put it back, or give --secret-file or --regions", s.secretFile())
 	}
 	s.Secret = secret.Generate()
 	if err := s.Secret.Save(s.secretFile()); err != nil {
@@ -111,16 +119,21 @@ func (s *System) loadSecret() (err error) {
 	return nil
 }
 
-// start connects to the external NATS, or runs the embedded one on a folder that is locked.
-func (s *System) start(ctx context.Context) error {
+// connect reaches the external NATS, or runs the embedded one on a folder that is locked.
+func (s *System) connect(ctx context.Context) error {
 	if s.storage.NATS.URL != "" {
 		dial, err := s.storage.NATS.dialer()
 		if err != nil {
 			return err
 		}
-		return s.connect(ctx, dial)
+		return s.dial(ctx, func(origin mesh.Region, options ...nats.Option) (*nats.Conn, error) {
+			if s.regions != nil {
+				options = append(options, natsd.Login(s.Secret, origin.ID))
+			}
+			return dial(origin, options...)
+		})
 	}
-	server, err := natsd.Start(natsd.Config{Dir: s.Dir.Logs(), Topology: s.topology, Secret: s.Secret, Logger: s.Logger})
+	server, err := natsd.Start(s.natsConfig())
 	if err != nil {
 		return err
 	}
@@ -130,10 +143,10 @@ func (s *System) start(ctx context.Context) error {
 	} else {
 		s.add(stop)
 	}
-	return s.connect(ctx, server.Dial)
+	return s.dial(ctx, server.Dial)
 }
 
-func (s *System) connect(ctx context.Context, dial mesh.Dialer) error {
+func (s *System) dial(ctx context.Context, dial mesh.Dialer) error {
 	if err := s.await(ctx, errNATSAway, func() (err error) {
 		s.Mesh, err = mesh.Connect(s.topology, s.storage.NATS.Replicas, dial, s.Logger)
 		return err
@@ -141,10 +154,14 @@ func (s *System) connect(ctx context.Context, dial mesh.Dialer) error {
 		return err
 	}
 	s.add(s.Mesh.Close)
-	// A cluster that has just started needs some seconds to elect its leaders.
+	return nil
+}
+
+// ensureLogs is patient, since a cluster that has just started needs some seconds to elect its leaders.
+func (s *System) ensureLogs(ctx context.Context) error {
 	return s.await(ctx, errNATSAway, func() error {
 		err := eventlog.Ensure(ctx, s.Mesh, s.Secret.Fingerprint())
-		if err != nil && !errors.Is(err, eventlog.ErrOtherSecret) && s.storage.NATS.URL != "" {
+		if err != nil && !errors.Is(err, eventlog.ErrOtherSecret) && !errors.Is(err, eventlog.ErrOtherRegion) && s.storage.NATS.URL != "" {
 			err = fmt.Errorf("%w as it should (is JetStream on?): %w", errNATSAway, err)
 		}
 		return err

@@ -1,0 +1,174 @@
+// Package replication keeps this region's copies of the other regions' logs. JetStream moves the
+// events through durable mirrors; this package sets those up, and refuses the ones that would mix data.
+package replication
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"golang.org/x/sync/errgroup"
+
+	"waypost/internal/eventlog"
+	"waypost/internal/mesh"
+	"waypost/internal/retry"
+)
+
+const (
+	tendEvery = time.Second
+	// requestTimeout is short, so that a question lost in a cut does not delay the healing.
+	requestTimeout = 2 * time.Second
+)
+
+// Replicator tends the mirrors. Several can run in one region.
+type Replicator struct {
+	mesh   *mesh.Mesh
+	logger *slog.Logger
+	notes  jetstream.KeyValue
+	own    member
+
+	reachable, behind *prometheus.GaugeVec
+}
+
+// New checks that the table of regions still has every region that this one has known.
+func New(ctx context.Context, m *mesh.Mesh, logger *slog.Logger, metrics prometheus.Registerer) (*Replicator, error) {
+	notes, err := m.KV(ctx, jetstream.KeyValueConfig{Bucket: notesBucket})
+	if err != nil {
+		return nil, err
+	}
+	own, err := streamInfo(ctx, m.Local.Copy, eventlog.Links)
+	if err != nil {
+		return nil, err
+	}
+	identity, factory := eventlog.IdentityOf(own), promauto.With(metrics)
+	r := &Replicator{
+		mesh: m, logger: logger, notes: notes, own: member{m.Local.Name, identity.Lineage, identity.Epoch},
+		reachable: factory.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "waypost_region_reachable", Help: "1 while another region answers and its logs are mirrored.",
+		}, []string{"origin"}),
+		behind: factory.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "waypost_region_behind_messages", Help: "How far a mirror was behind when its region last answered.",
+		}, []string{"origin", "log"}),
+	}
+	return r, r.checkTable(ctx)
+}
+
+// Join returns at once for a region that has served before. A new one first takes in the whole
+// history of every other, and so also learns whether its id is free.
+func (r *Replicator) Join(ctx context.Context) error {
+	if _, err := r.notes.Get(ctx, joinedKey); !errors.Is(err, jetstream.ErrKeyNotFound) {
+		return err
+	}
+	if err := r.forEachRemote(ctx, func(ctx context.Context, origin *mesh.Origin) error {
+		r.logger.Info("taking in another region's history before serving", "origin", origin.Name)
+		heads, err := r.tendUntilDone(ctx, origin)
+		for err == nil && !r.holds(ctx, origin, heads) {
+			if _, err = r.tendUntilDone(ctx, origin); !retry.Pause(ctx, 50*time.Millisecond) {
+				return ctx.Err()
+			}
+		}
+		return err
+	}); err != nil {
+		return err
+	}
+	_, err := r.notes.PutString(ctx, joinedKey, "yes")
+	return err
+}
+
+// Run tends the mirrors until ctx ends. It fails only if this region must not go on.
+func (r *Replicator) Run(ctx context.Context) error {
+	return r.forEachRemote(ctx, func(ctx context.Context, origin *mesh.Origin) error {
+		for {
+			asked := time.Now()
+			heads, err := r.tendUntilDone(ctx, origin)
+			if err != nil {
+				return err
+			}
+			if !retry.Pause(ctx, tendEvery) {
+				return ctx.Err()
+			}
+			if r.holds(ctx, origin, heads) {
+				// For `region status`, which must also know after a restart.
+				_, _ = r.notes.PutString(ctx, freshKey(origin.ID), strconv.FormatInt(asked.UnixMilli(), 10))
+			}
+		}
+	})
+}
+
+// Ready is always nil: a region stays ready while it is cut off.
+func (r *Replicator) Ready() error { return nil }
+
+func (r *Replicator) forEachRemote(ctx context.Context, work func(context.Context, *mesh.Origin) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, origin := range r.mesh.Origins {
+		if !origin.Hosted {
+			group.Go(func() error { return work(ctx, origin) })
+		}
+	}
+	return group.Wait()
+}
+
+// tendUntilDone outlasts a cut, and gives the ends of the origin's logs.
+func (r *Replicator) tendUntilDone(ctx context.Context, origin *mesh.Origin) (heads map[eventlog.Log]uint64, fatal error) {
+	reachable := r.reachable.WithLabelValues(origin.Name)
+	if !retry.Forever(ctx, r.logger, "mirror region "+origin.Name, func() (err error) {
+		if heads, err = r.tend(ctx, origin); errors.Is(err, ErrDuplicate) {
+			fatal, err = err, nil
+		}
+		if err != nil {
+			reachable.Set(0)
+		}
+		return err
+	}) {
+		return nil, ctx.Err()
+	}
+	reachable.Set(1)
+	return heads, fatal
+}
+
+func (r *Replicator) tend(ctx context.Context, origin *mesh.Origin) (map[eventlog.Log]uint64, error) {
+	if !origin.Retired() {
+		if err := r.introduce(ctx, origin); err != nil {
+			return nil, err
+		}
+	}
+	heads := map[eventlog.Log]uint64{}
+	for _, log := range eventlog.Logs {
+		head, held, err := r.tendMirror(ctx, origin, log)
+		if err != nil {
+			return nil, fmt.Errorf("the log %s: %w", log, err)
+		}
+		heads[log] = head
+		r.behind.WithLabelValues(origin.Name, string(log)).Set(float64(max(head, held) - held))
+	}
+	return heads, nil
+}
+
+func (r *Replicator) holds(ctx context.Context, origin *mesh.Origin, heads map[eventlog.Log]uint64) bool {
+	for log, head := range heads {
+		if info, err := streamInfo(ctx, origin.Copy, log); err != nil || info.State.LastSeq < head {
+			return false
+		}
+	}
+	return true
+}
+
+func openStream(ctx context.Context, js jetstream.JetStream, log eventlog.Log) (jetstream.Stream, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	return js.Stream(ctx, string(log))
+}
+
+func streamInfo(ctx context.Context, js jetstream.JetStream, log eventlog.Log) (*jetstream.StreamInfo, error) {
+	stream, err := openStream(ctx, js, log)
+	if err != nil {
+		return nil, err
+	}
+	return stream.CachedInfo(), nil
+}
