@@ -39,35 +39,53 @@ func (c Check) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, notes.close()) }()
-	due, err := c.readLogs(ctx, notes, dueEvents, nil, func(done, total uint64) { c.Progress("catalogue's events", done, total) })
+	due, err := c.ends(ctx)
 	if err != nil {
 		return err
 	}
 	for _, origin := range c.Mesh.Origins {
-		if err := c.await(ctx, origin, due[origin.ID]); err != nil {
+		reached, err := c.await(ctx, origin, due[origin.ID])
+		if err != nil {
 			return err
 		}
+		// A catalogue that is built but not yet served answers only for the events before its place.
+		if reached > 0 {
+			due[origin.ID] = min(due[origin.ID], reached)
+		}
+	}
+	if err := c.readLogs(ctx, notes, dueEvents, nil, due, func(done, total uint64) { c.Progress("catalogue's events", done, total) }); err != nil {
+		return err
 	}
 	if err := c.readCatalogue(ctx, notes); err != nil {
 		return fmt.Errorf("read the catalogue: %w", err)
 	}
-	if _, err := c.readLogs(ctx, notes, laterEvents, due, func(uint64, uint64) {}); err != nil {
+	later, err := c.ends(ctx)
+	if err != nil {
+		return err
+	}
+	if err := c.readLogs(ctx, notes, laterEvents, due, later, func(uint64, uint64) {}); err != nil {
 		return err
 	}
 	return notes.compare(ctx, c.Differs)
 }
 
-// readLogs notes the events after the given sequences, and gives the logs' ends.
-func (c Check) readLogs(ctx context.Context, notes *scratch, as kind, after map[uint32]uint64, progress func(done, total uint64),
-) (map[uint32]uint64, error) {
+func (c Check) ends(ctx context.Context) (map[uint32]uint64, error) {
 	ends := map[uint32]uint64{}
-	var done, total uint64
 	for _, origin := range c.Mesh.Origins {
 		head, err := eventlog.LocalHead(ctx, origin, eventlog.Links)
 		if err != nil {
 			return nil, err
 		}
-		ends[origin.ID], total = head.Sequence, total+head.Sequence
+		ends[origin.ID] = head.Sequence
+	}
+	return ends, nil
+}
+
+// readLogs notes each origin's events after one sequence and through another.
+func (c Check) readLogs(ctx context.Context, notes *scratch, as kind, after, ends map[uint32]uint64, progress func(done, total uint64)) error {
+	var done, total uint64
+	for _, end := range ends {
+		total += end
 	}
 	for _, origin := range c.Mesh.Origins {
 		err := eventlog.Read(ctx, c.Logger, origin, eventlog.Links, after[origin.ID], ends[origin.ID],
@@ -86,29 +104,29 @@ func (c Check) readLogs(ctx context.Context, notes *scratch, as kind, after map[
 				return nil
 			})
 		if err != nil {
-			return nil, fmt.Errorf("read %s's link log: %w", origin.Name, err)
+			return fmt.Errorf("read %s's link log: %w", origin.Name, err)
 		}
 	}
-	return ends, nil
+	return nil
 }
 
-// await gives a server time to store an origin's events up to a sequence.
-func (c Check) await(ctx context.Context, origin *mesh.Origin, sequence uint64) error {
+// await gives a server time to store an origin's events up to a sequence, and says how far it came.
+func (c Check) await(ctx context.Context, origin *mesh.Origin, sequence uint64) (uint64, error) {
 	var last store.Place
 	for moved := time.Now(); retry.Pause(ctx, lookEvery); {
 		place, err := c.Catalogue.LinkPlace(ctx, origin.ID)
 		switch {
 		case err != nil || place.Sequence >= sequence:
-			return err
+			return place.Sequence, err
 		case place != last:
 			last, moved = place, time.Now()
 		case time.Since(moved) > standstill:
 			c.Logger.Warn("the catalogue is behind the link log, and no server is advancing it",
 				"origin", origin.Name, "events", sequence-place.Sequence)
-			return nil
+			return place.Sequence, nil
 		}
 	}
-	return ctx.Err()
+	return 0, ctx.Err()
 }
 
 func (c Check) readCatalogue(ctx context.Context, notes *scratch) error {

@@ -58,7 +58,7 @@ func (s *Store) EachLink(ctx context.Context, visit func(event []byte, total uin
 			return err
 		}
 		var event []byte
-		return t.each(`SELECT event FROM states`, nil, []any{&event}, func() error { return visit(event, total) })
+		return t.each(`SELECT event FROM states JOIN links ON id = link`, nil, []any{&event}, func() error { return visit(event, total) })
 	})
 }
 
