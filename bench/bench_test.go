@@ -65,3 +65,17 @@ func FuzzToolOutput(f *testing.F) {
 		}
 	})
 }
+
+func TestClickHouseAtFullSizeIsHeldToTheTargets(t *testing.T) {
+	const full = "BenchmarkList/clickhouse/full-2 \t 1\t 100.0 newest-median-ms\t 20.5 tag-median-ms\n"
+	rows, err := analyticsRows("BenchmarkIngest/sqlite/tenth-2 \t 1\t 100000 counted-rows/s\nBenchmarkIngest/sqlite/full-2 \t 1\t 90000 counted-rows/s\n" +
+		"BenchmarkList/clickhouse/tenth-2 \t 1\t 50.00 newest-median-ms\t 20.5 tag-median-ms\n" + full)
+	for _, want := range []string{"| 90,000 a second | 100,000 a second | 0.900× |  |  |", "| 2.000× | < 100 ms | **miss** |", "| 1.000× | < 100 ms | pass |"} {
+		if got := table(rows); err != nil || !strings.Contains(got, want) {
+			t.Errorf("no %q in:%s%v", want, got, err)
+		}
+	}
+	if _, err := analyticsRows(full); err == nil {
+		t.Error("a figure without its tenth was accepted")
+	}
+}

@@ -27,6 +27,9 @@ var scenarios = []scenario{
 	{"alloc", "allocations on a cache hit", measureAllocations},
 	{"ids", "the id generator's rate", measureIDs},
 	{"startup", "time until ready, and until a click is in the stats", measureStartup},
+	{"mixed", "cached and uncached redirects and creates at a fixed rate, on the real servers", measureMixed},
+	{"rebuild", "rebuilding a link store, and NATS's heap, at two sizes", measureRebuild},
+	{"analytics", "ingest, stats and lists, on ClickHouse and SQLite", measureAnalytics},
 }
 
 // session is what the scenarios share.
@@ -34,12 +37,20 @@ type session struct {
 	runs     int
 	duration time.Duration
 	program  func() (*rig.Program, error) // builds on first use
+
+	rate, links int
+	load        time.Duration
+	// stopServers is set once the session has started servers of its own.
+	stopServers func() error
 }
 
 func main() {
 	s := &session{}
 	flag.IntVar(&s.runs, "runs", 5, "runs of each measurement")
 	flag.DurationVar(&s.duration, "duration", 5*time.Second, "length of a run under load, in whole seconds")
+	flag.IntVar(&s.rate, "rate", 4000, "redirects a second in the mixed scenario")
+	flag.DurationVar(&s.load, "load", 40*time.Second, "length of the mixed scenario's run, and of its warm-up")
+	flag.IntVar(&s.links, "links", 1_000_000, "links in the rebuild scenario")
 	baseline := flag.Bool(baselineFlag, false, "serve the bare handler; the redirect scenario does this itself")
 	flag.Usage = usage
 	flag.Parse()
@@ -88,6 +99,9 @@ func (s *session) run(names []string) error {
 	if s.runs < 1 || s.duration < time.Second || s.duration%time.Second != 0 {
 		return errors.New("-runs must be 1 or more, and -duration a whole number of seconds")
 	}
+	if s.rate < 100 || s.load < time.Second || s.links < 100 {
+		return errors.New("-rate and -links must be 100 or more, and -load a second or more")
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	var built *rig.Program
@@ -113,6 +127,9 @@ func (s *session) run(names []string) error {
 	fmt.Print(table(rows))
 	if slices.ContainsFunc(rows, row.missed) {
 		failures = append(failures, errors.New("a target was missed"))
+	}
+	if s.stopServers != nil {
+		failures = append(failures, s.stopServers())
 	}
 	if built != nil {
 		failures = append(failures, built.Remove())

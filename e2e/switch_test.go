@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -46,6 +47,8 @@ type move struct {
 	made            []*api.Link
 	clicks, creates *traffic
 	loads           []*traffic
+	// floor is the hot link's total before the latest switch. The two stores take in later clicks each at its own pace.
+	floor atomic.Uint64
 }
 
 func TestRebuildIntoOtherFilesAndBackUnderLoad(t *testing.T) {
@@ -70,7 +73,6 @@ func beginMove(t *testing.T) *move {
 	edited := m.several(1)[0]
 	m.made = []*api.Link{m.hot, edited}
 	m.clicks, m.creates = m.keepClicking(m.system, m.hot), m.keepCreating(&m.made)
-	var counted uint64
 	m.loads = []*traffic{m.clicks, m.creates,
 		keepDoing(t, "edits", steady, func(round int) error {
 			return failure(m.Edit(t.Context(), edited.Code, api.Edit{Title: new(fmt.Sprint(round))}, client.IfMatch(uint64(round+1))))
@@ -79,14 +81,14 @@ func beginMove(t *testing.T) *move {
 			return answers(t, m.system, unique("unknown"), http.StatusNotFound)
 		}),
 		keepDoing(t, "reads", steady, func(round int) error {
+			floor := m.floor.Load()
 			stats, err := m.Stats(t.Context(), m.hot.Code)
 			if err != nil {
 				return err
 			}
-			if stats.Clicks < counted {
-				err = fmt.Errorf("the total fell from %d to %d", counted, stats.Clicks)
+			if stats.Clicks < floor {
+				err = fmt.Errorf("the total is %d, and was %d before the switch", stats.Clicks, floor)
 			}
-			counted = stats.Clicks
 			return errors.Join(err, failure(m.List(t.Context())), failure(m.Get(t.Context(), m.old[round%2].Code)))
 		}),
 	}
@@ -171,6 +173,7 @@ func (m *move) rebuild(to views) {
 func (m *move) switchTo(to views) {
 	m.t.Helper()
 	logged := len(m.system.Process.Stderr())
+	m.floor.Store(m.stats(m.hot.Code).Clicks)
 	m.configure(m.t, to)
 	check(m.t, m.system.Process.Hangup())
 	recovers(m.t, func() error {

@@ -123,6 +123,9 @@ func (p *Process) Stop() error {
 	return nil
 }
 
+// Ended is closed once the process has ended.
+func (p *Process) Ended() <-chan struct{} { return p.exited }
+
 // Running reports whether the process has yet to end.
 func (p *Process) Running() bool {
 	select {

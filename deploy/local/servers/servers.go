@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -41,8 +42,22 @@ func Both(ctx context.Context, dir string) (env []string, stop func(), err error
 		clickhouse.Stop()
 		return nil, nil, err
 	}
+	var stopping atomic.Bool
+	for _, s := range []*Server{cassandra, clickhouse} {
+		go func() {
+			// Ctrl-C can end a server just before it ends ctx.
+			if <-s.Process.Ended(); !stopping.Load() && retry.Pause(ctx, 100*time.Millisecond) {
+				fmt.Fprintf(os.Stderr, "%s ended by itself, with exit code %d:\n%s\n", s.name, s.Process.ExitCode(), s.lastWords())
+			}
+		}()
+	}
 	return []string{"WAYPOST_CASSANDRA=" + cassandra.URL, "WAYPOST_CLICKHOUSE=" + clickhouse.URL},
-		func() { cassandra.Stop(); clickhouse.Stop() }, nil
+		func() { stopping.Store(true); cassandra.Stop(); clickhouse.Stop() }, nil
+}
+
+func (s *Server) lastWords() string {
+	output := s.Process.Output()
+	return output[max(0, len(output)-4000):]
 }
 
 // Start returns when the server answers.
@@ -55,8 +70,7 @@ func (s *Server) Start(ctx context.Context) (err error) {
 	for err = s.answers(ctx); err != nil; err = s.answers(ctx) {
 		if !s.Process.Running() || !retry.Pause(ctx, 100*time.Millisecond) {
 			s.Kill()
-			output := s.Process.Output()
-			return fmt.Errorf("%s did not start: %w\n%s", s.name, err, output[max(0, len(output)-4000):])
+			return fmt.Errorf("%s did not start: %w\n%s", s.name, err, s.lastWords())
 		}
 	}
 	return nil

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	minRowsPerSecond = 200_000
+	maxQueryMillis   = 100
+)
+
+// analyticsBenchmarks says what each measures at its full size.
+var analyticsBenchmarks = map[string]string{
+	"Ingest": "Ingest of 4 million detail rows",
+	"Stats":  "30 days of 10 million clicks",
+	"List":   "First page among 1 million links",
+}
+
+var (
+	sizedLine = regexp.MustCompile(`(?m)^Benchmark(\w+)/(\w+)/(tenth|full)(?:-\d+)?\s+\d+\s(.*)$`)
+	reported  = regexp.MustCompile(`([\d.]+) (\S+)-(median-ms|rows/s)`)
+)
+
+// figure is one measure of one store, at a tenth of its size and in full.
+type figure struct {
+	benchmark, store, name, unit string
+}
+
+func measureAnalytics(ctx context.Context, s *session) ([]row, error) {
+	if _, err := s.stores(ctx); err != nil {
+		return nil, err
+	}
+	var output strings.Builder
+	command := exec.CommandContext(ctx, "go", "test", "-tags", "servers", "-run", "^$", "-bench", "^Benchmark(Ingest|Stats|List)$",
+		"-benchtime", "1x", "-timeout", "1h", "waypost/analytics")
+	command.Stdout, command.Stderr = io.MultiWriter(&output, os.Stderr), os.Stderr
+	if err := command.Run(); err != nil {
+		return nil, fmt.Errorf("run the benchmarks: %w", err)
+	}
+	rows, err := analyticsRows(output.String())
+	for _, about := range analyticsBenchmarks {
+		if err == nil && !slices.ContainsFunc(rows, func(r row) bool { return strings.HasPrefix(r.what, about) && r.target != "" }) {
+			err = fmt.Errorf("ClickHouse has no figure for %q", about)
+		}
+	}
+	return rows, err
+}
+
+// analyticsRows gives the figure at a tenth of the size as the baseline, so the ratio is the growth.
+func analyticsRows(output string) (rows []row, err error) {
+	tenths := map[figure]float64{}
+	for _, line := range sizedLine.FindAllStringSubmatch(output, -1) {
+		for _, metric := range reported.FindAllStringSubmatch(line[4], -1) {
+			value, err := strconv.ParseFloat(metric[1], 64)
+			if err != nil {
+				return nil, fmt.Errorf("cannot read the figures in %q", line[0])
+			}
+			f := figure{line[1], line[2], metric[2], metric[3]}
+			if line[3] == "tenth" {
+				tenths[f] = value
+				continue
+			}
+			tenth, ok := tenths[f]
+			if !ok {
+				return nil, fmt.Errorf("%v was not measured at a tenth of its size", f)
+			}
+			rows = append(rows, f.row(value, tenth))
+		}
+	}
+	return rows, nil
+}
+
+func (f figure) row(full, tenth float64) row {
+	format := func(millis float64) string { return fmt.Sprintf("%.1f ms", millis) }
+	target, met := fmt.Sprintf("< %d ms", maxQueryMillis), full < maxQueryMillis
+	if f.unit == "rows/s" {
+		format = func(rate float64) string { return grouped(rate) + " a second" }
+		target, met = "≥ "+grouped(float64(minRowsPerSecond)), full >= minRowsPerSecond
+	}
+	r := row{
+		what:   fmt.Sprintf("%s, %s, on %s, against a tenth", analyticsBenchmarks[f.benchmark], f.name, f.store),
+		figure: format(full), baseline: format(tenth), ratio: ratio(full, tenth),
+	}
+	// A filter reads the detail itself, and has no target.
+	if strings.EqualFold(f.store, "clickhouse") && f.name != "filtered" {
+		r.target, r.met = target, met
+	}
+	return r
+}
