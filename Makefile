@@ -13,7 +13,7 @@ SOURCES := grep -r --include='*_test.go' --exclude-dir=.cache
 install = @go version -m $(TOOLS)/$(1) 2>/dev/null | awk '$$1 == "mod" { print $$3 }' | grep -qxF $(lastword $(subst @, ,$(2))) \
 	|| { echo "go install $(2)"; GOBIN='$(CURDIR)/$(TOOLS)' go install $(2); }
 
-.PHONY: build run test test-full test-alloc fuzz lint proto bench geoip proto-tools lint-tools
+.PHONY: build run up test test-full test-servers test-alloc fuzz lint proto bench geoip proto-tools lint-tools
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/waypost ./cmd/waypost
@@ -22,12 +22,27 @@ build:
 run: build
 	bin/waypost serve $(ARGS)
 
+# Waypost on Cassandra and ClickHouse. All three keep their data in UP_DATA.
+UP_DATA ?= waypost-data/up
+up: build
+	go build -o $(TOOLS)/local ./deploy/local
+	$(TOOLS)/local --data $(UP_DATA) bin/waypost serve --data $(UP_DATA)/waypost $(ARGS)
+
 # Go's test cache cannot see the sources of the binary that e2e builds.
 test:
 	go test -race -count=1 ./...
 
 # What `make test` leaves out.
 test-full: test-alloc fuzz
+	go run ./deploy/local $(MAKE) --no-print-directory test-servers
+
+# Needs the servers in WAYPOST_CASSANDRA and WAYPOST_CLICKHOUSE. Outside e2e, the tag changes nothing
+# for a test in a file without it, so only the others run. Most of e2e's time is spent waiting.
+TAGGED = $(shell $(SOURCES) --exclude-dir=e2e -lE '^//go:build (.*[ (])?servers' .)
+test-servers:
+	go test -race -count=1 -tags servers \
+		-run "^($$(grep -hoE '^func Test[A-Za-z0-9_]+' $(TAGGED) </dev/null | cut -c6- | sort -u | paste -sd'|' -))$$" $(sort $(dir $(TAGGED)))
+	go test -race -count=1 -tags servers -parallel 4 -timeout 15m ./e2e
 
 # The race detector allocates, so allocation tests are built only without it.
 test-alloc:
@@ -42,7 +57,9 @@ fuzz:
 
 lint: lint-tools proto-tools
 	go vet ./...
+	go vet -tags servers ./...
 	$(TOOLS)/golangci-lint run --allow-parallel-runners ./...
+	$(TOOLS)/golangci-lint run --allow-parallel-runners --build-tags servers ./...
 	$(TOOLS)/buf lint
 	@rm -rf .cache/generated && $(TOOLS)/buf generate --output .cache/generated
 	@diff -r -x '*.proto' -x '*_test.go' -x doc.go -x '*.md' .cache/generated/proto proto \
