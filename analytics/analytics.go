@@ -178,7 +178,8 @@ func clicksLease(origin *mesh.Origin) string { return fmt.Sprint("clicks.", orig
 // inTurn runs job whenever this process has the lease, until ctx ends or job fails as tail.Unreadable.
 func (a *Analytics) inTurn(ctx context.Context, leases lease.Leases, name string, job func(context.Context) error) error {
 	return tail.Supervise(ctx, a.config.Logger, "hold the lease "+name, func(ctx context.Context) error {
-		return leases.Hold(ctx, name, job)
+		// A process that cannot reach the store leaves the job to one that can.
+		return a.health.during(ctx, func(ctx context.Context) error { return leases.Hold(ctx, name, job) })
 	})
 }
 

@@ -22,8 +22,9 @@ import (
 
 var menu = &pb.LinkKey{Code: "menu"}
 
-func TestOnePersonInTwoRegionsOnTwoDays(t *testing.T) {
-	s := newSystem(t)
+func TestOnePersonInTwoRegionsOnTwoDays(t *testing.T) { onEachStore(t, onePersonInTwoRegionsOnTwoDays) }
+
+func onePersonInTwoRegionsOnTwoDays(t *testing.T, s *system) {
 	for region := range uint32(2) {
 		minute := int64(clicks.MinuteOf(time.Now().Add(-time.Duration(region) * 48 * time.Hour)))
 		s.publish(&pb.ClickBatch{
@@ -63,7 +64,10 @@ func TestOnePersonInTwoRegionsOnTwoDays(t *testing.T) {
 }
 
 func TestPagesFitInAMessageAndMissNothing(t *testing.T) {
-	s := newSystem(t)
+	onEachStore(t, pagesFitInAMessageAndMissNothing)
+}
+
+func pagesFitInAMessageAndMissNothing(t *testing.T, s *system) {
 	var want []string
 	after := make([]*pb.Position, 2)
 	for i := range 70 {
@@ -97,8 +101,9 @@ func TestPagesFitInAMessageAndMissNothing(t *testing.T) {
 	}
 }
 
-func TestOwnersSeeTheirOwnChanges(t *testing.T) {
-	s := newSystem(t)
+func TestOwnersSeeTheirOwnChanges(t *testing.T) { onEachStore(t, ownersSeeTheirOwnChanges) }
+
+func ownersSeeTheirOwnChanges(t *testing.T, s *system) {
 	event, page := storetest.Event("menu", 0), new(pb.LinkPage)
 	var position *pb.Position
 	for range 10 {
@@ -116,7 +121,7 @@ func TestOwnersSeeTheirOwnChanges(t *testing.T) {
 }
 
 func TestRefusalsNameTheField(t *testing.T) {
-	s := newSystem(t)
+	s := newSystem(t, inFile(t))
 	for _, c := range []struct {
 		field string
 		query proto.Message
@@ -148,7 +153,7 @@ func TestAnUnreadableLogShowsInReadinessAndQueriesGoOn(t *testing.T) {
 		link.ErrTooNew.Error(): func(s *system) { s.publish(&pb.ClickBatch{MinReader: link.ReaderVersion + 1, Counter: 1}) },
 		"link event 1":         func(s *system) { s.appendLink(0, []byte{0xff}) },
 	} {
-		s := newSystem(t)
+		s := newSystem(t, inFile(t))
 		spoil(s)
 		testkit.Eventually(t, func() error {
 			if err := s.Ready(); err == nil || !strings.Contains(err.Error(), cause) {

@@ -56,18 +56,26 @@ func (a *Analytics) watchStore(ctx context.Context) {
 	}
 }
 
+// during runs work until it ends or an outage begins.
+func (h *health) during(ctx context.Context, work func(context.Context) error) error {
+	if up, _ := h.current(); up.Err() == nil {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(up, cancel)()
+		if err := work(ctx); err == nil || up.Err() == nil {
+			return err
+		}
+	}
+	return problem.Unavailable("the store of stats and lists cannot be reached; try again")
+}
+
 func whileUp[Query, Answer any](h *health, handle func(context.Context, Query) (Answer, error),
 ) func(context.Context, Query) (Answer, error) {
 	return func(ctx context.Context, query Query) (answer Answer, err error) {
-		up, _ := h.current()
-		if up.Err() == nil {
-			ctx, cancel := context.WithCancel(ctx)
-			defer cancel()
-			defer context.AfterFunc(up, cancel)()
-			if answer, err = handle(ctx, query); err == nil || up.Err() == nil {
-				return answer, err
-			}
-		}
-		return answer, problem.Unavailable("the store of stats and lists cannot be reached; try again")
+		err = h.during(ctx, func(ctx context.Context) (err error) {
+			answer, err = handle(ctx, query)
+			return err
+		})
+		return answer, err
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/nats-io/nuid"
 	"github.com/prometheus/client_golang/prometheus"
 	"google.golang.org/protobuf/proto"
 
@@ -20,15 +21,38 @@ import (
 
 // system is analytics on one NATS server that hosts the logs of two regions.
 type system struct {
-	*testing.T
+	testing.TB
 	*analytics.Analytics
-	mesh *mesh.Mesh
-	path string
-	stop func()
+	mesh  *mesh.Mesh
+	store analytics.Store
+	stop  func()
 }
 
-func newSystem(t *testing.T) *system {
-	s := &system{T: t, path: filepath.Join(t.TempDir(), "analytics.db")}
+// storeMaker names a store that does not exist yet.
+type storeMaker func(testing.TB) analytics.Store
+
+func inFile(t testing.TB) analytics.Store {
+	return analytics.Store{File: filepath.Join(t.TempDir(), "analytics.db")}
+}
+
+// stores gains ClickHouse under the build tag servers.
+var stores = map[string]storeMaker{"SQLite": inFile}
+
+func onEachStore(t *testing.T, test func(*testing.T, *system)) {
+	for name, fresh := range stores {
+		t.Run(name, func(t *testing.T) { test(t, newSystem(t, fresh(t))) })
+	}
+}
+
+func newSystem(t testing.TB, store analytics.Store) *system {
+	s := newLogs(t, store)
+	s.start()
+	return s
+}
+
+// newLogs is a system whose analytics has not started.
+func newLogs(t testing.TB, store analytics.Store) *system {
+	s := &system{TB: t, store: store}
 	topology := mesh.Topology{Regions: []mesh.Region{{ID: 0, Name: "eu"}, {ID: 1, Name: "us"}}}
 	root, logger := secret.Generate(), testkit.Logger(t)
 	server, err := natsd.Start(natsd.Config{Dir: t.TempDir(), Topology: topology, Secret: root, Logger: logger})
@@ -40,18 +64,28 @@ func newSystem(t *testing.T) *system {
 	for _, origin := range s.mesh.Origins {
 		s.must(eventlog.Ensure(t.Context(), &mesh.Mesh{Local: origin, Replicas: 1}, root.Fingerprint()))
 	}
-	s.start()
 	return s
 }
 
 func (s *system) start() {
+	s.launch()
+	testkit.Eventually(s, s.Ready)
+}
+
+func (s *system) launch() {
 	var err error
 	s.Analytics, err = analytics.New(s.Context(), analytics.Config{
-		Mesh: s.mesh, Store: analytics.Store{File: s.path}, Logger: testkit.Logger(s), Metrics: prometheus.NewRegistry(),
+		Mesh: s.mesh, Store: s.store, Logger: testkit.Logger(s), Metrics: prometheus.NewRegistry(),
 	})
 	s.must(err)
 	s.stop = testkit.Run(s, s.Analytics.Run)
-	testkit.Eventually(s, s.Ready)
+}
+
+// beside starts another analytics on the same logs.
+func (s *system) beside(store analytics.Store) *system {
+	other := &system{TB: s.TB, mesh: s.mesh, store: store}
+	other.start()
+	return other
 }
 
 func (s *system) must(err error) {
@@ -82,5 +116,5 @@ func (s *system) appendLink(origin uint32, data []byte) *pb.Position {
 }
 
 func (s *system) publish(batch *pb.ClickBatch) {
-	s.must(eventlog.PublishClicks(s.Context(), s.mesh.Origin(batch.GetRegion()), batch.String(), s.encode(batch)))
+	s.must(eventlog.PublishClicks(s.Context(), s.mesh.Origin(batch.GetRegion()), nuid.Next(), s.encode(batch)))
 }

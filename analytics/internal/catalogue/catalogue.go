@@ -21,9 +21,6 @@ import (
 	pb "waypost/proto"
 )
 
-// fullWrite is the number of events that shows a backlog.
-const fullWrite = 1000
-
 // Catalogue is safe for concurrent use.
 type Catalogue struct {
 	// Pace is the least time between small writes. Set it before Follow.
@@ -76,8 +73,8 @@ func (c *Catalogue) Follow(ctx context.Context, origin *mesh.Origin) error {
 		}
 		if err = tail.ErrReplaced; holds {
 			c.positions[origin.ID].start(place.Sequence, head.Sequence)
-			err = tail.Follow(ctx, logger, origin, eventlog.Links, place,
-				func(messages []eventlog.Message) error { return c.takeNew(ctx, origin, messages) })
+			err = tail.Follow(ctx, logger, origin, eventlog.Links, place, tail.Paced(ctx, origin, eventlog.Links, c.Pace,
+				func(messages []eventlog.Message) error { return c.takeNew(ctx, origin, messages) }))
 		}
 		if errors.Is(err, tail.ErrReplaced) {
 			logger.Warn("the link log was replaced: reading it again from its start")
@@ -90,7 +87,6 @@ func (c *Catalogue) Follow(ctx context.Context, origin *mesh.Origin) error {
 // takeNew skips what another process has stored. All of them follow the log, so that
 // none depends on another for its callers' changes.
 func (c *Catalogue) takeNew(ctx context.Context, origin *mesh.Origin, messages []eventlog.Message) error {
-	began, full := time.Now(), len(messages) >= fullWrite
 	place, err := c.store.LinkPlace(ctx, origin.ID)
 	if err != nil {
 		return fmt.Errorf("read the catalogue's place: %w", err)
@@ -101,11 +97,7 @@ func (c *Catalogue) takeNew(ctx context.Context, origin *mesh.Origin, messages [
 			messages = slices.DeleteFunc(messages, func(m eventlog.Message) bool { return m.Sequence <= place.Sequence })
 		}
 	}
-	if err := c.take(ctx, origin, messages); err != nil || len(messages) == 0 {
-		return err
-	}
-	tail.Gather(ctx, began, c.Pace, full)
-	return nil
+	return c.take(ctx, origin, messages)
 }
 
 func (c *Catalogue) take(ctx context.Context, origin *mesh.Origin, messages []eventlog.Message) (unreadable error) {

@@ -21,12 +21,6 @@ import (
 	pb "waypost/proto"
 )
 
-// A group of this many batches or bytes shows a backlog.
-const (
-	fullBatches = 24
-	fullBytes   = 4 << 20
-)
-
 // Ingester serves one origin.
 type Ingester struct {
 	// Pace is the least time between small groups. Set it before Run.
@@ -67,17 +61,8 @@ func (in *Ingester) resume(ctx context.Context) error {
 	}
 	in.fresh.reached(progress.Sequence, progress.AsOf)
 	p := &pass{Ingester: in, progress: progress, ledger: counted}
-	err = tail.Follow(ctx, in.logger, in.origin, eventlog.Clicks, progress.Place, func(messages []eventlog.Message) error {
-		began, size := time.Now(), 0
-		if err := p.take(ctx, messages); err != nil {
-			return err
-		}
-		for _, message := range messages {
-			size += len(message.Data)
-		}
-		tail.Gather(ctx, began, in.Pace, len(messages) >= fullBatches || size >= fullBytes)
-		return nil
-	})
+	err = tail.Follow(ctx, in.logger, in.origin, eventlog.Clicks, progress.Place, tail.Paced(ctx, in.origin, eventlog.Clicks, in.Pace,
+		func(messages []eventlog.Message) error { return p.take(ctx, messages) }))
 	if errors.Is(err, tail.ErrReplaced) {
 		err = in.rewind(ctx)
 	}

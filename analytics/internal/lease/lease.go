@@ -24,6 +24,9 @@ const (
 // ErrLost is the cause with which a job's context ends when its lease could not be renewed.
 var ErrLost = errors.New("the lease was lost")
 
+// The TTL is the bucket's, because an update drops a key's own.
+var bucketConfig = jetstream.KeyValueConfig{Bucket: "analytics_leases", TTL: Life}
+
 // Leases are those of one store.
 type Leases struct {
 	Mesh *mesh.Mesh
@@ -36,8 +39,7 @@ func (l Leases) Hold(ctx context.Context, name string, job func(context.Context)
 	if l.Identity == "" {
 		return job(ctx)
 	}
-	// The bucket's TTL, because an update drops a key's own.
-	bucket, err := l.Mesh.KV(ctx, jetstream.KeyValueConfig{Bucket: "analytics_leases", TTL: Life})
+	bucket, err := l.Mesh.KV(ctx, bucketConfig)
 	if err != nil {
 		return err
 	}

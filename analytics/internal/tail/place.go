@@ -2,12 +2,10 @@ package tail
 
 import (
 	"context"
-	"time"
 
 	"waypost/analytics/internal/store"
 	"waypost/internal/eventlog"
 	"waypost/internal/mesh"
-	"waypost/internal/retry"
 )
 
 // Holds reports whether a place can have come from the log as it is now.
@@ -26,12 +24,4 @@ func Holds(ctx context.Context, origin *mesh.Origin, log eventlog.Log, place sto
 	}
 	head, err := eventlog.LocalHead(ctx, origin, log)
 	return err == nil && place.Sequence <= head.Sequence, err
-}
-
-// Gather follows a write that began at a time: it lets more messages arrive until
-// the store's pace allows the next, unless the write was full enough to suggest a backlog.
-func Gather(ctx context.Context, began time.Time, pace time.Duration, full bool) {
-	if rest := pace - time.Since(began); rest > 0 && !full {
-		retry.Pause(ctx, rest)
-	}
 }

@@ -47,7 +47,7 @@ func (s *Store) Append(ctx context.Context, origin uint32, next store.Progress, 
 // does not name its batches, so they can come again.
 func (s *Store) abandon(ctx context.Context, origin uint32, step uint64) error {
 	for _, table := range []string{"pending", "details"} {
-		err := s.exec(ctx, `ALTER TABLE `+table+` DELETE WHERE source = {source:UInt64} AND step = {step:UInt64}`,
+		err := s.exec(ctx, `ALTER TABLE db.`+table+` DELETE WHERE source = {source:UInt64} AND step = {step:UInt64}`,
 			params{"source": origin, "step": step})
 		if err != nil {
 			return err

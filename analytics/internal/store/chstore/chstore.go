@@ -8,6 +8,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -29,8 +30,8 @@ const (
 type Store struct {
 	*target
 	conn driver.Conn
-	// server needs no database, and no query keeps it busy.
-	server driver.Conn
+	// idle is for Ping, which no query may keep waiting.
+	idle driver.Conn
 
 	expired atomic.Int64 // the day of the detail's horizon at the last expiry
 	seeded  atomic.Uint64
@@ -44,28 +45,26 @@ func Open(dsn string, region uint32) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	outside, inside := t.options, t.options
-	inside.Auth.Database = t.database
 	s := &Store{target: t}
-	if s.server, err = clickhouse.Open(&outside); err != nil {
+	if s.idle, err = clickhouse.Open(new(t.options)); err != nil {
 		return nil, err
 	}
-	if s.conn, err = clickhouse.Open(&inside); err != nil {
-		return nil, errors.Join(err, s.server.Close())
+	if s.conn, err = clickhouse.Open(new(t.options)); err != nil {
+		return nil, errors.Join(err, s.idle.Close())
 	}
 	return s, nil
 }
 
 // Close disconnects.
-func (s *Store) Close() error { return errors.Join(s.conn.Close(), s.server.Close()) }
+func (s *Store) Close() error { return errors.Join(s.conn.Close(), s.idle.Close()) }
 
 // Ping implements store.Store.
-func (s *Store) Ping(ctx context.Context) error { return s.server.Ping(ctx) }
+func (s *Store) Ping(ctx context.Context) error { return s.idle.Ping(ctx) }
 
 // Sharing implements store.Store.
 func (s *Store) Sharing(ctx context.Context) (store.Sharing, error) {
 	sharing := store.Sharing{Pace: pace}
-	return sharing, s.get(ctx, `SELECT argMin(value, (at, value)) FROM facts WHERE name = 'identity'`, nil, &sharing.Identity)
+	return sharing, s.get(ctx, `SELECT argMin(value, (at, value)) FROM db.facts WHERE name = 'identity'`, nil, &sharing.Identity)
 }
 
 // params are the values of a statement's {name:Type}. They travel apart from its text.
@@ -78,10 +77,16 @@ func (p params) args() (args []any) {
 	return args
 }
 
+// qualify names the database wherever a statement has db.table. Connections name none:
+// it may not exist yet, and then the handshake aborts clickhouse-local.
+func (s *Store) qualify(statement string) string {
+	return strings.ReplaceAll(statement, " db.", " `"+s.database+"`.")
+}
+
 func (s *Store) exec(ctx context.Context, statement string, p params) error {
 	ctx, cancel := context.WithTimeout(ctx, scanTimeout)
 	defer cancel()
-	return s.conn.Exec(ctx, statement, p.args()...)
+	return s.conn.Exec(ctx, s.qualify(statement), p.args()...)
 }
 
 // get scans a query's only row, and leaves columns alone if there is none.
@@ -115,7 +120,7 @@ type cursor struct {
 
 func (s *Store) open(ctx context.Context, timeout time.Duration, query string, p params) (*cursor, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
-	rows, err := s.conn.Query(ctx, query, p.args()...)
+	rows, err := s.conn.Query(ctx, s.qualify(query), p.args()...)
 	if err != nil {
 		cancel()
 		return nil, err
@@ -148,7 +153,7 @@ func (s *Store) insert(ctx context.Context, into, token string, fill func(driver
 	defer cancel()
 	batch, err := s.conn.PrepareBatch(clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
 		"insert_deduplicate": 1, "insert_deduplication_token": cmp.Or(token, rand.Text()),
-	})), "INSERT INTO "+into)
+	})), s.qualify("INSERT INTO db."+into))
 	if err != nil {
 		return err
 	}

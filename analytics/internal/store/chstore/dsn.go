@@ -57,7 +57,7 @@ func parseDSN(dsn string, region uint32) (*target, error) {
 			return nil, err
 		}
 	}
-	options.Auth.Database = ""
+	options.Auth.Database = "" // See qualify.
 	options.DialTimeout = cmp.Or(options.DialTimeout, dialTimeout)
 	options.MaxOpenConns = cmp.Or(options.MaxOpenConns, connections)
 	options.MaxIdleConns = cmp.Or(options.MaxIdleConns, options.MaxOpenConns/4)

@@ -23,8 +23,8 @@ func (s *Store) Export(ctx context.Context, minutesFrom clicks.Minute, visit fun
 ) (map[uint32]store.Progress, error) {
 	var total uint64
 	p := params{"minutes": int64(minutesFrom)}
-	err := s.scan(ctx, `SELECT assumeNotNull((SELECT count() FROM buckets FINAL)
-		+ (SELECT uniq(domain, code, `+exportStart+`) FROM details))`, p, []any{&total}, func() error { return nil })
+	err := s.scan(ctx, `SELECT assumeNotNull((SELECT count() FROM db.buckets FINAL)
+		+ (SELECT uniq(domain, code, `+exportStart+`) FROM db.details))`, p, []any{&total}, func() error { return nil })
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func (s *Store) snapshot(ctx context.Context) (*cursor, *marks, error) {
 			return nil, nil, err
 		}
 		if slices.Equal(before.steps(rolling), before.steps(rolled)) {
-			buckets, err := s.open(ctx, scanTimeout, `SELECT `+bucketColumns+` FROM buckets FINAL`+smallBlocks, nil)
+			buckets, err := s.open(ctx, scanTimeout, `SELECT `+bucketColumns+` FROM db.buckets FINAL`+smallBlocks, nil)
 			if err != nil {
 				return nil, nil, err
 			}
@@ -85,7 +85,7 @@ const exportStart = `if(start < {minutes:Int64}, start - start % 15, start)`
 func (s *Store) exportDetails(ctx context.Context, minutesFrom clicks.Minute, steps []uint64, visit func(store.Part) error) error {
 	var days []string
 	var day string
-	err := s.scan(ctx, `SELECT DISTINCT _partition_id FROM details`, nil, []any{&day}, func() error {
+	err := s.scan(ctx, `SELECT DISTINCT _partition_id FROM db.details`, nil, []any{&day}, func() error {
 		days = append(days, day)
 		return nil
 	})
@@ -107,7 +107,7 @@ func (s *Store) exportDetails(ctx context.Context, minutesFrom clicks.Minute, st
 		return visit(part)
 	}
 	for _, day := range days {
-		err := s.scan(ctx, `SELECT domain, code, `+exportStart+`, kept, weight, variance, `+dimensionColumns+` FROM details FINAL
+		err := s.scan(ctx, `SELECT domain, code, `+exportStart+`, kept, weight, variance, `+dimensionColumns+` FROM db.details FINAL
 			WHERE _partition_id = {day:String} AND step <= {steps:Array(UInt64)}[source + 1] ORDER BY domain, code, start`,
 			params{"day": day, "steps": steps, "minutes": int64(minutesFrom)}, columns, func() error {
 				if next.Key != part.Key || next.Start != part.Start || len(part.Details) == partDetails {

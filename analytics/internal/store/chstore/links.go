@@ -13,7 +13,7 @@ import (
 
 // LinkPlace implements store.Catalogue.
 func (s *Store) LinkPlace(ctx context.Context, origin uint32) (place store.Place, err error) {
-	err = s.get(ctx, `SELECT sequence, checksum FROM link_places WHERE origin = {origin:UInt32} ORDER BY at DESC LIMIT 1`,
+	err = s.get(ctx, `SELECT sequence, checksum FROM db.link_places WHERE origin = {origin:UInt32} ORDER BY at DESC LIMIT 1`,
 		params{"origin": origin}, &place.Sequence, &place.Checksum)
 	return place, err
 }
@@ -65,11 +65,11 @@ func (s *Store) insertEvents(ctx context.Context, into string, events []*pb.Link
 // EachLink implements store.Catalogue.
 func (s *Store) EachLink(ctx context.Context, visit func(event []byte, total uint64) error) error {
 	var total uint64
-	if err := s.get(ctx, `SELECT count() FROM links`, nil, &total); err != nil {
+	if err := s.get(ctx, `SELECT count() FROM db.links`, nil, &total); err != nil {
 		return err
 	}
 	var event string
-	return s.scan(ctx, `SELECT event FROM links FINAL`+smallBlocks, nil, []any{&event},
+	return s.scan(ctx, `SELECT event FROM db.links FINAL`+smallBlocks, nil, []any{&event},
 		func() error { return visit([]byte(event), total) })
 }
 
@@ -77,7 +77,7 @@ func (s *Store) EachLink(ctx context.Context, visit func(event []byte, total uin
 func (s *Store) newest(ctx context.Context, domain string, codes []string) (map[string]*pb.LinkEvent, error) {
 	events := make(map[string]*pb.LinkEvent, len(codes))
 	var code, encoded string
-	return events, s.each(ctx, `SELECT code, event FROM links WHERE domain = {domain:String} AND code IN {codes:Array(String)}`,
+	return events, s.each(ctx, `SELECT code, event FROM db.links WHERE domain = {domain:String} AND code IN {codes:Array(String)}`,
 		params{"domain": domain, "codes": codes}, []any{&code, &encoded}, func() error {
 			event, err := link.Decode([]byte(encoded))
 			events[code] = link.Apply(events[code], event)

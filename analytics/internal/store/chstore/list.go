@@ -115,7 +115,7 @@ func candidateQuery(listing store.Listing) (string, params) {
 		where += fmt.Sprintf(` AND %[1]s %[2]s= {value:Int64} AND (%[1]s, code) %[2]s ({value:Int64}, {code:String})`, by.column, by.beyond)
 		p["value"], p["code"] = listing.After.Value, listing.After.Code
 	}
-	from := `listing`
+	from := `db.listing AS listing`
 	if listing.Sort == store.MostClicks {
 		from += ` LEFT JOIN (SELECT code, toInt64(sum(clicks)) AS total FROM (` + totalParts(`true`) + `) GROUP BY code) AS totals USING code`
 	}
@@ -126,8 +126,8 @@ func candidateQuery(listing store.Listing) (string, params) {
 // totalParts selects rows that add up to the totals of the chosen links: their
 // all-time buckets, and the pending rows that those do not hold yet.
 func totalParts(chosen string) string {
-	pending := `FROM pending FINAL PREWHERE domain = {domain:String} AND ` + chosen + ` AND ` + notRolled
-	buckets := `FROM buckets FINAL PREWHERE domain = {domain:String} AND width = 0 AND ` + chosen
+	pending := `FROM db.pending FINAL PREWHERE domain = {domain:String} AND ` + chosen + ` AND ` + notRolled
+	buckets := `FROM db.buckets FINAL PREWHERE domain = {domain:String} AND width = 0 AND ` + chosen
 	return `SELECT code, clicks, bots ` + buckets + ` UNION ALL
 		SELECT code, clicks, bots FROM (SELECT code, source, step, clicks, bots ` + pending + `) AS p
 		LEFT JOIN (SELECT code, source, step AS held ` + buckets + ` AND ` + notRolled + `) AS b USING (code, source)

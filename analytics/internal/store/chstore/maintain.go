@@ -35,9 +35,9 @@ func (s *Store) expire(ctx context.Context, all *marks, horizon clicks.Horizon) 
 		{"details", `start < {bound:Int64}`, detailFrom},
 	} {
 		var id string
-		err := s.each(ctx, `SELECT DISTINCT _partition_id FROM `+rule.table+` WHERE `+rule.condition,
+		err := s.each(ctx, `SELECT DISTINCT _partition_id FROM db.`+rule.table+` WHERE `+rule.condition,
 			params{"bound": rule.bound}, []any{&id}, func() error {
-				return s.exec(ctx, `ALTER TABLE `+rule.table+` DROP PARTITION ID {id:String}`, params{"id": id})
+				return s.exec(ctx, `ALTER TABLE db.`+rule.table+` DROP PARTITION ID {id:String}`, params{"id": id})
 			})
 		if err != nil {
 			return err
@@ -50,9 +50,9 @@ func (s *Store) expire(ctx context.Context, all *marks, horizon clicks.Horizon) 
 	const old = `width > 0 AND start < {from:Int64} AND start + width <= {from:Int64} AND shares != ''`
 	var found uint8
 	p := params{"from": detailFrom}
-	err := s.scan(ctx, `SELECT 1 FROM buckets WHERE `+old+` LIMIT 1`, p, []any{&found}, func() error { return nil })
+	err := s.scan(ctx, `SELECT 1 FROM db.buckets WHERE `+old+` LIMIT 1`, p, []any{&found}, func() error { return nil })
 	if err == nil && found == 1 {
-		err = s.exec(ctx, `ALTER TABLE buckets UPDATE shares = '' WHERE `+old, p)
+		err = s.exec(ctx, `ALTER TABLE db.buckets UPDATE shares = '' WHERE `+old, p)
 	}
 	if err == nil {
 		s.expired.Store(detailFrom)

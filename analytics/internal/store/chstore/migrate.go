@@ -35,11 +35,11 @@ func (s *Store) Migrate(ctx context.Context) (int, error) {
 func (s *Store) migrate(ctx context.Context) error {
 	// Looking first lets a user without the right to create anything run on a current schema.
 	var exists uint8
-	if err := s.server.QueryRow(ctx, "EXISTS TABLE `"+s.database+"`.facts").Scan(&exists); err != nil {
+	if err := s.get(ctx, `EXISTS TABLE db.facts`, nil, &exists); err != nil {
 		return err
 	}
 	if exists == 0 {
-		if err := s.server.Exec(ctx, s.createDatabase()); err != nil {
+		if err := s.exec(ctx, s.createDatabase(), nil); err != nil {
 			return err
 		}
 		if err := s.exec(ctx, s.create(facts), nil); err != nil {
@@ -47,7 +47,7 @@ func (s *Store) migrate(ctx context.Context) error {
 		}
 	}
 	var version uint32
-	if err := s.get(ctx, `SELECT max(toUInt32OrZero(value)) FROM facts WHERE name = 'version'`, nil, &version); err != nil {
+	if err := s.get(ctx, `SELECT max(toUInt32OrZero(value)) FROM db.facts WHERE name = 'version'`, nil, &version); err != nil {
 		return err
 	}
 	if int(version) > len(migrations) {

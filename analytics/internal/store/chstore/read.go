@@ -32,7 +32,7 @@ func (s *Store) Read(ctx context.Context, query store.Query, visit func(clicks.T
 	// Pending comes first: a row that is dropped meanwhile is in the buckets by then.
 	var row bucket
 	var pending []bucket
-	err = s.each(ctx, `SELECT `+pendingColumns+` FROM pending FINAL PREWHERE `+ofLink+` AND `+notRolled,
+	err = s.each(ctx, `SELECT `+pendingColumns+` FROM db.pending FINAL PREWHERE `+ofLink+` AND `+notRolled,
 		r.params(params{"rolled": all.steps(rolled)}), row.columns(), func() error {
 			if clicks.Within(query.Tallies, row.start) || clicks.Within(shareSpans, row.start) {
 				pending = append(pending, row)
@@ -84,7 +84,7 @@ func (r *reading) tiles(ctx context.Context, spans []clicks.Span, blobs string, 
 	}
 	clear(r.held)
 	var b bucket
-	err := r.each(ctx, `SELECT domain, code, width, start, source, step, clicks, bots, `+blobs+` FROM buckets FINAL
+	err := r.each(ctx, `SELECT domain, code, width, start, source, step, clicks, bots, `+blobs+` FROM db.buckets FINAL
 		PREWHERE `+ofLink+` AND (width, start) IN (SELECT arrayJoin(arrayZip({widths:Array(Int64)}, {starts:Array(Int64)})))`,
 		r.params(params{"widths": widths, "starts": starts}), b.columns(), func() error {
 			r.held[heldKey{b.start, b.source}] = b.step
@@ -119,7 +119,7 @@ func (r *reading) combinations(ctx context.Context, steps []uint64, summary *sto
 			matches, p[name] = append(matches, fmt.Sprintf("%[1]s = {%[1]s:String}", name)), value
 		}
 	}
-	const sums = `sum(kept), sum(weight), sum(variance) FROM details FINAL PREWHERE ` + ofLink +
+	const sums = `sum(kept), sum(weight), sum(variance) FROM db.details FINAL PREWHERE ` + ofLink +
 		` AND start >= {from:Int64} AND start < {to:Int64} AND step <= {steps:Array(UInt64)}[source + 1]`
 	if err := r.get(ctx, `SELECT `+sums, p, &summary.All.Kept, &summary.All.Sum, &summary.All.Variance); err != nil {
 		return err

@@ -49,7 +49,7 @@ func (s *Store) rollUpSteps(ctx context.Context, source, after, through uint64) 
 	var chunk []bucket
 	var row bucket
 	size := 0
-	err := s.scan(ctx, `SELECT `+pendingColumns+` FROM pending FINAL
+	err := s.scan(ctx, `SELECT `+pendingColumns+` FROM db.pending FINAL
 		WHERE source = {source:UInt64} AND step > {after:UInt64} AND step <= {through:UInt64}
 		ORDER BY domain, code, step`+smallBlocks,
 		params{"source": source, "after": after, "through": through}, row.columns(), func() error {
@@ -175,7 +175,7 @@ func (s *Store) eachHeld(ctx context.Context, source uint64, wanted map[bucketKe
 	}
 	var held bucket
 	// The second IN picks the partitions.
-	return s.scan(clickhouse.Context(ctx, clickhouse.WithExternalTable(keys)), `SELECT `+bucketColumns+` FROM buckets FINAL
+	return s.scan(clickhouse.Context(ctx, clickhouse.WithExternalTable(keys)), `SELECT `+bucketColumns+` FROM db.buckets FINAL
 		PREWHERE (domain, code, width, start) IN wanted AND (width, start) IN (SELECT width, start FROM wanted)
 		AND source = {source:UInt64}`+smallBlocks,
 		params{"source": source}, held.columns(), func() error { return visit(&held) })

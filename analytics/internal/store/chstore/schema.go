@@ -86,7 +86,7 @@ var migrations = []func(*target) []string{
 		return []string{
 			t.create(marksTable), t.create(pendingTable), t.create(bucketsTable), t.create(detailsTable),
 			t.create(linksTable), t.create(listingTable), t.create(placesTable),
-			`INSERT INTO facts (name, value) SELECT 'identity', toString(generateUUIDv4())`,
+			`INSERT INTO db.facts (name, value) SELECT 'identity', toString(generateUUIDv4())`,
 		}
 	},
 }

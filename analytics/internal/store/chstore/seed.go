@@ -11,7 +11,7 @@ import (
 // Complete implements store.Seeds.
 func (s *Store) Complete(ctx context.Context) error {
 	var state string
-	err := s.get(ctx, `SELECT value FROM facts WHERE name = 'seed' ORDER BY at DESC LIMIT 1`, nil, &state)
+	err := s.get(ctx, `SELECT value FROM db.facts WHERE name = 'seed' ORDER BY at DESC LIMIT 1`, nil, &state)
 	if err == nil && state == "begun" {
 		return store.ErrSeeding
 	}
@@ -23,7 +23,7 @@ func (s *Store) BeginSeed(ctx context.Context) error {
 	err := s.Complete(ctx)
 	if errors.Is(err, store.ErrSeeding) {
 		for _, table := range []string{"marks", "pending", "buckets", "details"} {
-			if err := s.exec(ctx, `TRUNCATE TABLE `+table, nil); err != nil {
+			if err := s.exec(ctx, `TRUNCATE TABLE db.`+table, nil); err != nil {
 				return err
 			}
 		}

@@ -27,13 +27,14 @@ func DSN(t testing.TB) string {
 	return address.String()
 }
 
-// Exec runs a statement on a connection of its own.
+// Exec runs a statement on a connection of its own, outside any database.
 func Exec(t testing.TB, dsn, statement string) {
 	t.Helper()
 	options, err := clickhouse.ParseDSN(dsn)
 	if err != nil {
 		t.Fatal(err)
 	}
+	options.Auth.Database = ""
 	conn, err := clickhouse.Open(options)
 	if err != nil {
 		t.Fatal(err)

@@ -1,0 +1,51 @@
+package tail
+
+import (
+	"context"
+	"time"
+
+	"waypost/internal/eventlog"
+	"waypost/internal/mesh"
+	"waypost/internal/retry"
+)
+
+// Bounds on what is gathered for one write.
+const (
+	gatheredMessages = 20_000
+	gatheredBytes    = 8 << 20
+)
+
+// Paced suits a follower's handler to a store where each write is costly. It gathers
+// all that the log holds into one call, and lets pace pass between calls unless there is a backlog.
+func Paced(ctx context.Context, origin *mesh.Origin, log eventlog.Log, pace time.Duration,
+	handle func([]eventlog.Message) error,
+) func([]eventlog.Message) error {
+	if pace == 0 {
+		return handle
+	}
+	var gathered []eventlog.Message
+	var head eventlog.HeadInfo
+	size := 0
+	return func(messages []eventlog.Message) error {
+		if len(gathered) == 0 {
+			asking, done := context.WithTimeout(ctx, headTimeout)
+			head, _ = eventlog.LocalHead(asking, origin, log) // Without it, nothing is waited for.
+			done()
+		}
+		gathered = append(gathered, messages...)
+		for _, message := range messages {
+			size += len(message.Data)
+		}
+		full := len(gathered) >= gatheredMessages || size >= gatheredBytes
+		if !full && gathered[len(gathered)-1].Sequence < head.Sequence {
+			return nil
+		}
+		began := time.Now()
+		err := handle(gathered)
+		gathered, size = nil, 0
+		if err == nil && !full {
+			retry.Pause(ctx, pace-time.Since(began))
+		}
+		return err
+	}
+}
