@@ -38,7 +38,7 @@ test-full: test-alloc fuzz
 
 # Needs the servers in WAYPOST_CASSANDRA and WAYPOST_CLICKHOUSE. Outside e2e, the tag changes nothing
 # for a test in a file without it, so only the others run. Most of e2e's time is spent waiting.
-TAGGED = $(shell $(SOURCES) --exclude-dir=e2e -lE '^//go:build (.*[ (])?servers' .)
+TAGGED = $(shell $(SOURCES) --exclude-dir=e2e -l '^//go:build.*[^!]servers' .)
 test-servers:
 	go test -race -count=1 -tags servers \
 		-run "^($$(grep -hoE '^func Test[A-Za-z0-9_]+' $(TAGGED) </dev/null | cut -c6- | sort -u | paste -sd'|' -))$$" $(sort $(dir $(TAGGED)))
