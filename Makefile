@@ -36,13 +36,11 @@ test:
 test-full: test-alloc fuzz
 	go run ./deploy/local $(MAKE) --no-print-directory test-servers
 
-# Needs the servers in WAYPOST_CASSANDRA and WAYPOST_CLICKHOUSE. Outside e2e, the tag changes nothing
-# for a test in a file without it, so only the others run. Most of e2e's time is spent waiting.
-TAGGED = $(shell $(SOURCES) --exclude-dir=e2e -l '^//go:build.*[^!]servers' .)
+# Needs the servers in WAYPOST_CASSANDRA and WAYPOST_CLICKHOUSE. It runs the packages that have a
+# tagged file. Most of e2e's time is spent waiting, so more tests than cores run at once.
 test-servers:
-	go test -race -count=1 -tags servers \
-		-run "^($$(grep -hoE '^func Test[A-Za-z0-9_]+' $(TAGGED) </dev/null | cut -c6- | sort -u | paste -sd'|' -))$$" $(sort $(dir $(TAGGED)))
-	go test -race -count=1 -tags servers -parallel 4 -timeout 15m ./e2e
+	go test -race -count=1 -tags servers $$($(SOURCES) --exclude-dir=e2e -l '^//go:build.*[^!]servers' . | xargs -n1 dirname | sort -u)
+	go test -race -count=1 -tags servers -p 1 -parallel 4 -timeout 15m ./e2e/...
 
 # The race detector allocates, so allocation tests are built only without it.
 test-alloc:
