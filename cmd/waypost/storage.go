@@ -14,12 +14,7 @@ func storageFlags(flags *pflag.FlagSet, storage *node.Storage) {
 	flags.StringVar(&storage.DataDir, "data", "./waypost-data", "data `folder`")
 	flags.StringVar(&storage.SecretFile, "secret-file", "", "`file` with the cluster secret (default: in the data folder)")
 	regionFlags(flags, storage)
-	flags.StringVar(&storage.NATS.URL, "nats", "", "`URLs` of the region's NATS servers (default: embedded)")
-	flags.StringVar(&storage.NATS.Credentials, "nats-creds", "", "NATS credentials `file`")
-	flags.StringVar(&storage.NATS.TLS.CA, "nats-ca", "", "PEM `file` of the authority behind NATS's certificates")
-	flags.StringVar(&storage.NATS.TLS.Cert, "nats-cert", "", "PEM `file` of a client certificate for NATS")
-	flags.StringVar(&storage.NATS.TLS.Key, "nats-key", "", "PEM `file` of that certificate's key")
-	flags.IntVar(&storage.NATS.Replicas, "nats-replicas", 0, "copies of each new log (default: 3 where NATS has three servers, else 1)")
+	natsFlags(flags, "", &storage.NATS)
 	storeFlags(flags, "", &storage.Stores)
 }
 
@@ -27,6 +22,15 @@ func regionFlags(flags *pflag.FlagSet, storage *node.Storage) {
 	flags.StringVar(&storage.RegionsFile, "regions", "", "the regions `file` that \"waypost region init\" wrote")
 	flags.StringVar(&storage.Region, "region", "", "this region's `name` in that file")
 	flags.StringVar(&storage.PeerListen, "peer-listen", "", "`address` for other regions (default: the port of this region's address in the file)")
+}
+
+func natsFlags(flags *pflag.FlagSet, prefix string, nats *node.NATS) {
+	flags.StringVar(&nats.URL, prefix+"nats", "", "`URLs` of external NATS servers for the logs")
+	flags.StringVar(&nats.Credentials, prefix+"nats-creds", "", "NATS credentials `file`")
+	flags.StringVar(&nats.TLS.CA, prefix+"nats-ca", "", "PEM `file` of the authority behind NATS's certificates")
+	flags.StringVar(&nats.TLS.Cert, prefix+"nats-cert", "", "PEM `file` of a client certificate for NATS")
+	flags.StringVar(&nats.TLS.Key, prefix+"nats-key", "", "PEM `file` of that certificate's key")
+	flags.IntVar(&nats.Replicas, prefix+"nats-replicas", 0, "copies of each new log (default: 3 where NATS has three servers, else 1)")
 }
 
 func storeFlags(flags *pflag.FlagSet, prefix string, stores *node.Stores) {

@@ -29,12 +29,21 @@ func rebuildCommand() *cobra.Command {
 		Example: "  waypost rebuild --config waypost.toml --to-cassandra db1,db2,db3 --to-clickhouse clickhouse://ch1:9000",
 	}
 	var to node.Stores
+	var toNATS node.NATS
 	storeFlags(cmd.Flags(), "to-", &to)
+	natsFlags(cmd.Flags(), "to-", &toNATS)
 	return systemCommand(cmd, func(cmd *cobra.Command, system *node.System) error {
 		steps := progress.New(cmd.ErrOrStderr())
-		err := system.Rebuild(cmd.Context(), to, steps.Update)
+		var err error
+		next := "Built. To switch, name the new stores in the server's --config file and send it SIGHUP."
+		if toNATS.URL != "" {
+			err, next = system.MoveLogs(cmd.Context(), toNATS, steps.Update), "Copied. From now on, start the server only with --nats."
+		}
+		if err == nil && (toNATS.URL == "" || to != node.Stores{}) {
+			err = system.Rebuild(cmd.Context(), to, steps.Update)
+		}
 		if steps.End(); err == nil {
-			cmd.Println("Built. To switch, name the new stores in the server's --config file and send it SIGHUP.")
+			cmd.Println(next)
 		}
 		return err
 	})

@@ -19,6 +19,8 @@ import (
 type Message struct {
 	Sequence uint64
 	Data     []byte
+
+	subject string
 }
 
 const (
@@ -116,7 +118,7 @@ func (r *reader) receive(ctx context.Context, messages jetstream.MessagesContext
 			continue // A mirror that is being filled again has not got that far.
 		}
 		select {
-		case r.arrived <- Message{Sequence: meta.Sequence.Stream, Data: message.Data()}:
+		case r.arrived <- Message{Sequence: meta.Sequence.Stream, Data: message.Data(), subject: message.Subject()}:
 		case <-ctx.Done():
 			return ctx.Err()
 		}

@@ -102,3 +102,12 @@ func ensure(ctx context.Context, m *mesh.Mesh, origin *mesh.Origin, identity Ide
 	}
 	return nil
 }
+
+// SystemName is unique to this region of this system, for a store to remember its owner by.
+func SystemName(ctx context.Context, m *mesh.Mesh) (string, error) {
+	stream, err := m.Local.Copy.Stream(ctx, string(Links))
+	if err != nil {
+		return "", fmt.Errorf("open the link log: %w", err)
+	}
+	return IdentityOf(stream.CachedInfo()).Lineage, nil
+}

@@ -60,7 +60,7 @@ func (v *Verification) Run(ctx context.Context) (behind uint64, err error) {
 
 // fingerprint is false for a row that this pass leaves out.
 func (v *Verification) fingerprint(row Row) (uint64, bool) {
-	if xxhash.Sum64String(row.Key)%v.passes != v.pass || row.Expired(v.horizon) {
+	if row.Key == ownerRow || xxhash.Sum64String(row.Key)%v.passes != v.pass || row.Expired(v.horizon) {
 		return 0, false
 	}
 	whole := binary.AppendVarint(binary.AppendVarint([]byte(row.Key+"\x00"), row.Rank.Claim), row.Rank.Order)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"waypost/analytics"
+	"waypost/internal/eventlog"
 	"waypost/internal/linkstore"
 	"waypost/internal/linkstore/cassandrastore"
 	"waypost/internal/linkstore/sqlitestore"
@@ -55,7 +56,23 @@ func (s *System) statsStore(stores Stores) analytics.Store {
 	return analytics.Store{File: cmp.Or(stores.StatsFile, s.Dir.StatsStore())}
 }
 
-func (s *System) openLinks(ctx context.Context, stores Stores) (store linkstore.Store, err error) {
+// openLinks gives a store that is this system's, or new.
+func (s *System) openLinks(ctx context.Context, stores Stores) (linkstore.Store, error) {
+	system, err := eventlog.SystemName(ctx, s.Mesh)
+	if err != nil {
+		return nil, err
+	}
+	store, err := s.openAnyLinks(ctx, stores)
+	if err != nil {
+		return nil, err
+	}
+	if err := linkstore.Claim(ctx, store, system); err != nil {
+		return nil, errors.Join(err, store.Close())
+	}
+	return store, nil
+}
+
+func (s *System) openAnyLinks(ctx context.Context, stores Stores) (store linkstore.Store, err error) {
 	if stores.Cassandra == "" {
 		if store, err = sqlitestore.Open(ctx, s.linksFile(stores)); err != nil {
 			return nil, fmt.Errorf("%w (if the link store is damaged, remove it: it is rebuilt from the log)", err)

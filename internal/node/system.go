@@ -41,11 +41,12 @@ type System struct {
 	Mesh   *mesh.Mesh
 	Logger *slog.Logger
 
-	storage  Storage
-	regions  *regions.File // Nil for a system of one region.
-	topology mesh.Topology
-	patience time.Duration
-	isNew    bool
+	storage      Storage
+	regions      *regions.File // Nil for a system of one region.
+	topology     mesh.Topology
+	patience     time.Duration
+	besideServer bool // It reaches the embedded NATS of another process.
+	isNew        bool
 }
 
 func newSystem(storage Storage, logger *slog.Logger) (*System, error) {
@@ -79,7 +80,7 @@ func (s *System) attach(ctx context.Context) (err error) {
 		}
 	}
 	if err = s.startAlone(ctx); errors.Is(err, datadir.ErrInUse) {
-		err = s.dial(ctx, natsd.DialSocket(s.Dir.Socket(), s.Secret))
+		s.besideServer, err = true, s.dial(ctx, natsd.DialSocket(s.Dir.Socket(), s.Secret))
 	}
 	if err != nil {
 		return err
@@ -160,8 +161,12 @@ func (s *System) dial(ctx context.Context, dial mesh.Dialer) error {
 // ensureLogs is patient, since a cluster that has just started needs some seconds to elect its leaders.
 func (s *System) ensureLogs(ctx context.Context) error {
 	return s.await(ctx, errNATSAway, func() error {
-		err := eventlog.Ensure(ctx, s.Mesh, s.Secret.Fingerprint())
-		if err != nil && !errors.Is(err, eventlog.ErrOtherSecret) && !errors.Is(err, eventlog.ErrOtherRegion) && s.storage.NATS.URL != "" {
+		err := s.checkLogsMoved(ctx)
+		if err == nil {
+			err = eventlog.Ensure(ctx, s.Mesh, s.Secret.Fingerprint())
+		}
+		lasting := errors.Is(err, eventlog.ErrOtherSecret) || errors.Is(err, eventlog.ErrOtherRegion) || errors.Is(err, errLogsLeftBehind)
+		if err != nil && !lasting && s.storage.NATS.URL != "" {
 			err = fmt.Errorf("%w as it should (is JetStream on?): %w", errNATSAway, err)
 		}
 		return err

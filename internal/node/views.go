@@ -53,7 +53,7 @@ func (s *System) migrateLinks(ctx context.Context) (int, error) {
 	if s.storage.Cassandra != "" {
 		return cassandrastore.Migrate(ctx, s.storage.Cassandra, s.topology.Local, s.Logger)
 	}
-	store, err := s.openLinks(ctx, s.storage.Stores)
+	store, err := s.openAnyLinks(ctx, s.storage.Stores)
 	if err != nil {
 		return 0, err
 	}
@@ -63,7 +63,7 @@ func (s *System) migrateLinks(ctx context.Context) (int, error) {
 // Rebuild fills the stores that to names, while the present ones go on serving.
 func (s *System) Rebuild(ctx context.Context, to Stores, progress Progress) error {
 	if !to.namesLinks() && !to.namesStats() {
-		return errors.New("say what to build: --to-cassandra or --to-links-file, --to-clickhouse or --to-stats-file")
+		return errors.New("say what to build: --to-cassandra or --to-links-file, --to-clickhouse or --to-stats-file, or --to-nats")
 	}
 	if err := to.check(); err != nil {
 		return err

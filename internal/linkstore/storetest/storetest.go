@@ -3,6 +3,7 @@ package storetest
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -22,6 +23,7 @@ func Run(t *testing.T, open func(*testing.T) linkstore.Store) {
 		"ranges":                      suite.ranges,
 		"expiry":                      suite.expiry,
 		"checkpoints only rise":       suite.checkpoints,
+		"one owner":                   suite.owner,
 		"writers at once":             suite.concurrent,
 		"a large batch of large rows": suite.large,
 	} {
@@ -158,5 +160,16 @@ func (s suite) large() {
 	})
 	if unseen != 0 || err != nil {
 		s.Errorf("a scan left out %d rows, %v", unseen, err)
+	}
+}
+
+func (s suite) owner() {
+	for _, claim := range []struct {
+		system string
+		want   error
+	}{{"a", nil}, {"b", linkstore.ErrOtherSystem}, {"a", nil}} {
+		if err := linkstore.Claim(s.Context(), s.store, claim.system); !errors.Is(err, claim.want) {
+			s.Errorf("system %s: got %v, want %v", claim.system, err, claim.want)
+		}
 	}
 }
