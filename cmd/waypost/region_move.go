@@ -27,7 +27,7 @@ func regionReseedCommand() *cobra.Command {
 		if reportAdopted(cmd, adopted); err == nil && len(adopted) > 0 {
 			cmd.Println("\nWhatever the region acknowledged after those times had reached no other region, and is lost: new links,\n" +
 				"edits, deletions, keys, revocations, blocks and clicks. Make any revocation or block from then again.\n" +
-				"Start the region with an empty link store, and never again on its old disks.")
+				"Start the region with empty stores, and never again on its old disks.")
 		}
 		return err
 	}

@@ -48,16 +48,41 @@ func (r *Replicator) tendMirror(ctx context.Context, origin *mesh.Origin, log ev
 	return head, held, r.ensureFeed(ctx, source, *local.Config.Mirror.Consumer, held)
 }
 
-func (r *Replicator) feedPrefix() string { return "mirror-" + mesh.Domain(r.mesh.Local.ID) + "-" }
+func feedPrefix(reader *mesh.Origin) string { return "mirror-" + mesh.Domain(reader.ID) + "-" }
+
+// flowsBothWays is nil once new link events pass between this region and another at once. A mirror
+// takes a moment to attach to its feed, which an empty log does not show.
+func (r *Replicator) flowsBothWays(ctx context.Context, other *mesh.Origin) error {
+	if !feeds(ctx, other, r.mesh.Local) {
+		return errors.New("the mirror of its link log has yet to attach")
+	}
+	if !other.Retired() && !feeds(ctx, r.mesh.Local, other) {
+		return errors.New("it does not mirror this region yet: it must be running with this regions file")
+	}
+	return nil
+}
+
+func feeds(ctx context.Context, origin, reader *mesh.Origin) (attached bool) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	source, err := openStream(ctx, origin.Home, eventlog.Links)
+	if err != nil {
+		return false
+	}
+	for feed := range source.ListConsumers(ctx).Info() {
+		attached = attached || feed.PushBound && strings.HasPrefix(feed.Name, feedPrefix(reader))
+	}
+	return attached
+}
 
 // replaceMirror gives each new mirror a new feed: an old one would resume where it was, and the
 // mirror would silently skip the history.
 func (r *Replicator) replaceMirror(ctx context.Context, origin *mesh.Origin, source jetstream.Stream, identity eventlog.Identity) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*requestTimeout)
 	defer cancel()
-	log, name := source.CachedInfo().Config.Name, r.feedPrefix()+nuid.Next()
+	log, name := source.CachedInfo().Config.Name, feedPrefix(r.mesh.Local)+nuid.Next()
 	for old := range source.ConsumerNames(ctx).Name() {
-		if strings.HasPrefix(old, r.feedPrefix()) {
+		if strings.HasPrefix(old, feedPrefix(r.mesh.Local)) {
 			_ = source.DeleteConsumer(ctx, old) // One that stays only takes a little room.
 		}
 	}

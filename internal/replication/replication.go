@@ -60,7 +60,8 @@ func New(ctx context.Context, m *mesh.Mesh, logger *slog.Logger, metrics prometh
 }
 
 // Join returns at once for a region that has served before. A new one first takes in the whole
-// history of every other, and so also learns whether its id is free.
+// history of every other, and so also learns whether its id is free. It then waits for them to
+// mirror it, since until then the links that it made would not work there.
 func (r *Replicator) Join(ctx context.Context) error {
 	if _, err := r.notes.Get(ctx, joinedKey); !errors.Is(err, jetstream.ErrKeyNotFound) {
 		return err
@@ -73,12 +74,28 @@ func (r *Replicator) Join(ctx context.Context) error {
 				return ctx.Err()
 			}
 		}
-		return err
+		if err != nil {
+			return err
+		}
+		return r.awaitFlow(ctx, origin)
 	}); err != nil {
 		return err
 	}
 	_, err := r.notes.PutString(ctx, joinedKey, "yes")
 	return err
+}
+
+func (r *Replicator) awaitFlow(ctx context.Context, origin *mesh.Origin) error {
+	for logged := time.Now(); ; {
+		err := r.flowsBothWays(ctx, origin)
+		if err == nil || !retry.Pause(ctx, 100*time.Millisecond) {
+			return ctx.Err()
+		}
+		if time.Since(logged) > 10*time.Second {
+			r.logger.Warn("waiting for another region before serving", "origin", origin.Name, "reason", err)
+			logged = time.Now()
+		}
+	}
 }
 
 // Run tends the mirrors until ctx ends. It fails only if this region must not go on.
