@@ -35,6 +35,7 @@ type Network struct {
 
 	mu      sync.Mutex
 	faults  map[[2]string]Fault // By the pair of regions; "" stands for any.
+	deaf    string
 	changed chan struct{}
 }
 
@@ -52,8 +53,11 @@ func (n *Network) CutBetween(a, b string, fault Fault) {
 	n.change(func() { n.faults[[2]string{a, b}] = fault })
 }
 
+// Deafen holds back only what goes to a region, so that its requests take effect but get no answer.
+func (n *Network) Deafen(region string) { n.change(func() { n.deaf = region }) }
+
 // Heal ends every cut.
-func (n *Network) Heal() { n.change(func() { clear(n.faults) }) }
+func (n *Network) Heal() { n.change(func() { n.faults, n.deaf = map[[2]string]Fault{}, "" }) }
 
 // Close ends every relay.
 func (n *Network) Close() {
@@ -99,6 +103,9 @@ func (r route) await(ctx context.Context, wanted func(Fault) bool) bool {
 		r.mu.Lock()
 		fault := max(r.faults[[2]string{r.from, ""}], r.faults[[2]string{r.to, ""}],
 			r.faults[[2]string{r.from, r.to}], r.faults[[2]string{r.to, r.from}])
+		if r.to == r.deaf {
+			fault = max(fault, Silent)
+		}
 		changed := r.changed
 		r.mu.Unlock()
 		if wanted(fault) {
@@ -137,7 +144,7 @@ func (r route) serve(caller net.Conn, target string) {
 	context.AfterFunc(ctx, func() { _ = callee.Close() })
 	r.running.Go(func() {
 		defer cancel()
-		r.carry(ctx, caller, callee)
+		route{r.Network, r.to, r.from}.carry(ctx, caller, callee)
 	})
 	r.carry(ctx, callee, caller)
 }

@@ -1,0 +1,7 @@
+//go:build !servers
+
+package regions
+
+import "time"
+
+const longCut = 4 * time.Second
