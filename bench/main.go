@@ -30,6 +30,7 @@ var scenarios = []scenario{
 	{"mixed", "cached and uncached redirects and creates at a fixed rate, on the real servers", measureMixed},
 	{"rebuild", "rebuilding a link store, and NATS's heap, at two sizes", measureRebuild},
 	{"analytics", "ingest, stats and lists, on ClickHouse and SQLite", measureAnalytics},
+	{"regions", "three regions 40 ms apart: how fast changes spread, and a cut heals", measureRegions},
 }
 
 // session is what the scenarios share.
@@ -39,7 +40,7 @@ type session struct {
 	program  func() (*rig.Program, error) // builds on first use
 
 	rate, links int
-	load        time.Duration
+	load, cut   time.Duration
 	// stopServers is set once the session has started servers of its own.
 	stopServers func() error
 }
@@ -50,6 +51,7 @@ func main() {
 	flag.DurationVar(&s.duration, "duration", 5*time.Second, "length of a run under load, in whole seconds")
 	flag.IntVar(&s.rate, "rate", 4000, "redirects a second in the mixed scenario")
 	flag.DurationVar(&s.load, "load", 40*time.Second, "length of the mixed scenario's run, and of its warm-up")
+	flag.DurationVar(&s.cut, "cut", time.Minute, "length of the regions scenario's cut, up to 4m")
 	flag.IntVar(&s.links, "links", 1_000_000, "links in the rebuild scenario")
 	baseline := flag.Bool(baselineFlag, false, "serve the bare handler; the redirect scenario does this itself")
 	flag.Usage = usage
@@ -101,6 +103,9 @@ func (s *session) run(names []string) error {
 	}
 	if s.rate < 100 || s.load < time.Second || s.links < 100 {
 		return errors.New("-rate and -links must be 100 or more, and -load a second or more")
+	}
+	if s.cut < time.Second || s.cut > 4*time.Minute {
+		return errors.New("-cut must be between 1s and 4m")
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
