@@ -42,8 +42,11 @@ func (a *Analytics) watchStore(ctx context.Context) {
 	}
 	a.metrics.storeUp.Set(1)
 	for retry.Pause(ctx, pingEvery) {
-		// Twice, since one pooled connection may have gone stale.
-		if ping() == nil || ping() == nil || ctx.Err() != nil {
+		err := ping()
+		if err != nil {
+			err = ping() // One pooled connection may have gone stale.
+		}
+		if err == nil || ctx.Err() != nil {
 			continue
 		}
 		_, down := a.health.current()

@@ -78,7 +78,7 @@ func (s *system) launch() {
 		Mesh: s.mesh, Store: s.store, Logger: testkit.Logger(s), Metrics: prometheus.NewRegistry(),
 	})
 	s.must(err)
-	s.stop = testkit.Run(s, s.Analytics.Run)
+	s.stop = testkit.Run(s, s.Run)
 }
 
 // beside starts another analytics on the same logs.

@@ -1,7 +1,9 @@
 package chstore
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
@@ -16,6 +18,8 @@ import (
 // maxPendingSteps is the backlog at which Append rolls up first, so that a store
 // which cannot keep up leaves the clicks in their log.
 const maxPendingSteps = 512
+
+const blockDetails = 50_000
 
 var dimensionColumns = strings.Join(clicks.DimensionNames[:], ", ")
 
@@ -116,19 +120,35 @@ type detailRun struct {
 	details []clicks.Detail
 }
 
-// insertDetails goes by column, which spares the driver an interface for each value.
+// insertDetails sorts the runs, so that the server need not sort the rows. It sends a large
+// group in blocks, two at a time, so that one is built while the server writes the other.
 func (s *Store) insertDetails(ctx context.Context, step uint64, runs []detailRun) error {
-	count := 0
-	for i := range runs {
-		count += len(runs[i].details)
+	slices.SortStableFunc(runs, func(a, b detailRun) int {
+		return cmp.Or(strings.Compare(a.key.Domain, b.key.Domain), strings.Compare(a.key.Code, b.key.Code), cmp.Compare(a.start, b.start))
+	})
+	var group errgroup.Group
+	group.SetLimit(2)
+	for sent := 0; len(runs) > 0; {
+		taken, count := 0, 0
+		for ; taken < len(runs) && count < blockDetails; taken++ {
+			count += len(runs[taken].details)
+		}
+		block, first := runs[:taken], sent
+		group.Go(func() error { return s.insertBlock(ctx, step, block, first, count) })
+		runs, sent = runs[taken:], sent+count
 	}
+	return group.Wait()
+}
+
+// insertBlock goes by column, which spares the driver an interface for each value.
+func (s *Store) insertBlock(ctx context.Context, step uint64, runs []detailRun, first, count int) error {
 	if count == 0 {
 		return nil
 	}
 	texts, numbers, reals, starts := make([]string, count), make([]uint64, count), make([]float64, count), make([]int64, count)
 	serials := make([]uint32, count)
 	for i := range serials {
-		serials[i] = uint32(i)
+		serials[i] = uint32(first + i)
 	}
 	return s.insert(ctx, `details (domain, code, start, source, step, n, kept, weight, variance, `+dimensionColumns+`)`, "",
 		func(batch driver.Batch) (err error) {

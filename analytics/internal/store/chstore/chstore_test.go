@@ -175,6 +175,16 @@ func TestARollUpSplitsALinkOnlyBetweenSteps(t *testing.T) {
 	}
 }
 
+func TestAGroupOfSeveralBlocksCountsOnce(t *testing.T) {
+	f := newFixture(t, "pending", "details")
+	row := one[0]
+	row.Clicks, row.Details = blockDetails, slices.Repeat(row.Details, blockDetails)
+	rows := []store.Row{row, row, row}
+	f.must(f.insertGroup(t.Context(), 0, 1, rows))
+	f.must(f.Append(t.Context(), 0, store.Progress{Step: 1}, rows))
+	f.holds(3*blockDetails, "after a repeat")
+}
+
 func TestMaintainDropsWhatHasExpired(t *testing.T) {
 	f := newFixture(t)
 	f.step(1)

@@ -92,6 +92,7 @@ func readCA(file string) (*x509.CertPool, error) {
 func (t *target) addSettings() {
 	settings := t.options.Settings
 	settings["async_insert"] = 0
+	settings["optimize_on_insert"] = 0              // a block seldom repeats a key
 	settings["max_partitions_per_insert_block"] = 0 // a seed spans all of time
 	settings["do_not_merge_across_partitions_select_final"] = 1
 	settings["join_use_nulls"] = 0

@@ -18,13 +18,16 @@ const (
 	maxCandidates = 2000
 )
 
-type order struct{ column, direction, beyond string }
+type order struct{ column, direction, beyond, settings string }
+
+// inOrder stops a read along the listing's own order soon after the page is full.
+const inOrder = ` SETTINGS max_block_size = 4096, read_in_order_use_virtual_row = 1`
 
 var orders = map[store.Sort]order{
-	store.Newest:     {"created", "DESC", "<"},
-	store.Oldest:     {"created", "ASC", ">"},
-	store.Updated:    {"updated", "DESC", "<"},
-	store.MostClicks: {"total", "DESC", "<"},
+	store.Newest:     {"created", "DESC", "<", inOrder},
+	store.Oldest:     {"created", "ASC", ">", inOrder},
+	store.Updated:    {"updated", "DESC", "<", ""},
+	store.MostClicks: {"total", "DESC", "<", ""},
 }
 
 var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
@@ -117,21 +120,10 @@ func candidateQuery(listing store.Listing) (string, params) {
 	}
 	from := `db.listing AS listing`
 	if listing.Sort == store.MostClicks {
-		from += ` LEFT JOIN (SELECT code, toInt64(sum(clicks)) AS total FROM (` + totalParts(`true`) + `) GROUP BY code) AS totals USING code`
+		from += ` LEFT JOIN (` + allTotals + `) AS totals USING code`
 	}
 	return fmt.Sprintf(`SELECT %[1]s, code, rank_claim, rank_order FROM %[3]s WHERE %[4]s
-		ORDER BY %[1]s %[2]s, code %[2]s LIMIT {limit:UInt32}`, by.column, by.direction, from, where), p
-}
-
-// totalParts selects rows that add up to the totals of the chosen links: their
-// all-time buckets, and the pending rows that those do not hold yet.
-func totalParts(chosen string) string {
-	pending := `FROM db.pending FINAL PREWHERE domain = {domain:String} AND ` + chosen + ` AND ` + notRolled
-	buckets := `FROM db.buckets FINAL PREWHERE domain = {domain:String} AND width = 0 AND ` + chosen
-	return `SELECT code, clicks, bots ` + buckets + ` UNION ALL
-		SELECT code, clicks, bots FROM (SELECT code, source, step, clicks, bots ` + pending + `) AS p
-		LEFT JOIN (SELECT code, source, step AS held ` + buckets + ` AND ` + notRolled + `) AS b USING (code, source)
-		WHERE step > held`
+		ORDER BY %[1]s %[2]s, code %[2]s LIMIT {limit:UInt32}%[5]s`, by.column, by.direction, from, where, by.settings), p
 }
 
 // describe gives the candidates' events, and their clicks of people and of bots.
@@ -146,15 +138,9 @@ func (s *Store) describe(ctx context.Context, domain string, candidates []candid
 		events, err = s.newest(ctx, domain, codes)
 		return err
 	})
-	totals = make(map[string][2]uint64, len(codes))
-	group.Go(func() error {
-		var code string
-		var people, bots uint64
-		return s.each(ctx, totalParts(`code IN {codes:Array(String)}`), params{"domain": domain, "codes": codes, "rolled": rolled},
-			[]any{&code, &people, &bots}, func() error {
-				totals[code] = [2]uint64{totals[code][0] + people, totals[code][1] + bots}
-				return nil
-			})
+	group.Go(func() (err error) {
+		totals, err = s.totals(ctx, domain, codes, rolled)
+		return err
 	})
 	err = group.Wait()
 	return events, totals, err

@@ -1,10 +1,13 @@
 package chstore
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
@@ -23,52 +26,56 @@ func (s *Store) Read(ctx context.Context, query store.Query, visit func(clicks.T
 	if err != nil {
 		return nil, err
 	}
-	summary := new(store.Summary)
-	shareSpans := query.Detail
-	if !query.Filter.Any() {
-		shareSpans = nil
-	}
-	r := &reading{Store: s, query: &query, held: map[heldKey]uint64{}}
+	r := &reading{s, &query}
 	// Pending comes first: a row that is dropped meanwhile is in the buckets by then.
-	var row bucket
-	var pending []bucket
-	err = s.each(ctx, `SELECT `+pendingColumns+` FROM db.pending FINAL PREWHERE `+ofLink+` AND `+notRolled,
-		r.params(params{"rolled": all.steps(rolled)}), row.columns(), func() error {
-			if clicks.Within(query.Tallies, row.start) || clicks.Within(shareSpans, row.start) {
-				pending = append(pending, row)
-			}
-			return nil
-		})
+	pending, err := r.pending(ctx, all.steps(rolled))
 	if err != nil {
 		return nil, err
 	}
-	takeTally := func(b *bucket) error { return visit(b.tally()) }
-	takeShares := func(b *bucket) error { return blob.DecodeShares(&summary.Shares, bytesOf(b.shares)) }
-	if err := r.tiles(ctx, query.Tallies, `visitors, ''`, pending, takeTally); err != nil {
-		return nil, err
-	}
-	if !query.Filter.Any() {
-		return summary, r.combinations(ctx, all.steps(counted), summary)
-	}
-	err = r.tiles(ctx, shareSpans, `'', shares`, pending, takeShares)
-	summary.All = summary.Shares.Total()
-	return summary, err
+	summary := new(store.Summary)
+	var group errgroup.Group
+	group.Go(func() error {
+		if !query.Filter.Any() {
+			return r.combinations(ctx, all.steps(counted), summary)
+		}
+		err := r.tiles(ctx, query.Detail, `'', shares`, pending,
+			func(b *bucket) error { return blob.DecodeShares(&summary.Shares, bytesOf(b.shares)) })
+		summary.All = summary.Shares.Total()
+		return err
+	})
+	err = r.tiles(ctx, query.Tallies, `visitors, ''`, pending, func(b *bucket) error { return visit(b.tally()) })
+	return summary, cmp.Or(group.Wait(), err)
 }
 
+// reading skips repeated and superseded rows itself: for so few, FINAL costs more than the rest of a query.
 type reading struct {
 	*Store
 	query *store.Query
-	held  map[heldKey]uint64
 }
 
-type heldKey struct {
-	start  clicks.Minute
-	source uint64
+// slot names a row of one link.
+type slot struct {
+	start        clicks.Minute
+	source, step uint64
 }
 
 func (r *reading) params(more params) params {
 	more["domain"], more["code"] = r.query.Key.Domain, r.query.Key.Code
 	return more
+}
+
+func (r *reading) pending(ctx context.Context, rolled []uint64) (rows []bucket, err error) {
+	var row bucket
+	seen := map[slot]bool{}
+	err = r.each(ctx, `SELECT `+pendingColumns+` FROM db.pending PREWHERE `+ofLink+` AND `+notRolled,
+		r.params(params{"rolled": rolled}), row.columns(), func() error {
+			at := slot{row.start, row.source, row.step}
+			if !seen[at] && (clicks.Within(r.query.Tallies, row.start) || clicks.Within(r.query.Detail, row.start)) {
+				seen[at], rows = true, append(rows, row)
+			}
+			return nil
+		})
+	return rows, err
 }
 
 // tiles passes take the buckets of spans, and then the pending rows that they do not hold yet.
@@ -82,17 +89,22 @@ func (r *reading) tiles(ctx context.Context, spans []clicks.Span, blobs string, 
 			widths, starts = append(widths, int64(span.Width)), append(starts, int64(at))
 		}
 	}
-	clear(r.held)
+	held := map[slot]uint64{} // the step of each start and source
 	var b bucket
-	err := r.each(ctx, `SELECT domain, code, width, start, source, step, clicks, bots, `+blobs+` FROM db.buckets FINAL
-		PREWHERE `+ofLink+` AND (width, start) IN (SELECT arrayJoin(arrayZip({widths:Array(Int64)}, {starts:Array(Int64)})))`,
+	err := r.each(ctx, `SELECT domain, code, width, start, source, step, clicks, bots, `+blobs+` FROM db.buckets
+		PREWHERE `+ofLink+` AND (width, start) IN (SELECT arrayJoin(arrayZip({widths:Array(Int64)}, {starts:Array(Int64)})))
+		ORDER BY step DESC`,
 		r.params(params{"widths": widths, "starts": starts}), b.columns(), func() error {
-			r.held[heldKey{b.start, b.source}] = b.step
+			at := slot{start: b.start, source: b.source}
+			if _, superseded := held[at]; superseded {
+				return nil
+			}
+			held[at] = b.step
 			return take(&b)
 		})
 	for i := range pending {
 		row := &pending[i]
-		if err == nil && clicks.Within(spans, row.start) && row.step > r.held[heldKey{tileOf(spans, row.start), row.source}] {
+		if err == nil && clicks.Within(spans, row.start) && row.step > held[slot{start: tileOf(spans, row.start), source: row.source}] {
 			err = take(row)
 		}
 	}

@@ -1,0 +1,45 @@
+package chstore
+
+import "context"
+
+// A link's totals are its all-time buckets, and the pending rows that those do not hold yet.
+const (
+	allTimeRows = `PREWHERE domain = {domain:String} AND width = 0`
+	pendingRows = `PREWHERE domain = {domain:String} AND ` + notRolled
+	// allTotals selects people's clicks on every link of a domain that has had any.
+	allTotals = `SELECT code, toInt64(sum(clicks)) AS total FROM (
+		SELECT code, clicks FROM db.buckets FINAL ` + allTimeRows + ` UNION ALL
+		SELECT code, clicks FROM (SELECT code, source, step, clicks FROM db.pending FINAL ` + pendingRows + `) AS p
+		LEFT JOIN (SELECT code, source, step AS held FROM db.buckets FINAL ` + allTimeRows + ` AND ` + notRolled + `) AS b
+		USING (code, source) WHERE step > held) GROUP BY code`
+)
+
+// totals gives the clicks of people and of bots on a few links. It does what
+// allTotals does, which takes the server longer to plan than this takes in all.
+func (s *Store) totals(ctx context.Context, domain string, codes []string, rolled []uint64) (map[string][2]uint64, error) {
+	type tally struct {
+		code   string
+		source uint64
+	}
+	totals, held := make(map[string][2]uint64, len(codes)), map[tally]uint64{}
+	var row, last bucket
+	const chosen = ` AND code IN {codes:Array(String)}`
+	// A bucket starts at 0, so it comes before the pending rows, its newest version first.
+	return totals, s.each(ctx, `SELECT * FROM (
+		SELECT code, source, start, step, clicks, bots FROM db.buckets `+allTimeRows+chosen+` UNION ALL
+		SELECT code, source, start, step, clicks, bots FROM db.pending `+pendingRows+chosen+`
+		) ORDER BY code, source, start, step DESC`, params{"domain": domain, "codes": codes, "rolled": rolled},
+		[]any{&row.link.Code, &row.source, (*int64)(&row.start), &row.step, &row.clicks, &row.bots}, func() error {
+			key := tally{row.link.Code, row.source}
+			step, known := held[key]
+			repeated := row.bucketKey == last.bucketKey && row.source == last.source && row.step == last.step
+			if last = row; repeated || known && row.step <= step {
+				return nil
+			}
+			if row.start == 0 {
+				held[key] = row.step
+			}
+			totals[key.code] = [2]uint64{totals[key.code][0] + row.clicks, totals[key.code][1] + row.bots}
+			return nil
+		})
+}
