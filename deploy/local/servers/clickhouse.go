@@ -31,6 +31,7 @@ ctypes.CDLL(sys.argv[1]).chdb_query_cmdline(len(args), (ctypes.c_char_p * len(ar
 
 // ClickHouse starts clickhouse-local with its data in dir, listening for the native protocol.
 // It asks for no password. A clickhouse binary on PATH is preferred to the library.
+// A handshake that names a missing database aborts it.
 func ClickHouse(ctx context.Context, dir string) (*Server, error) {
 	command, err := clickhouseLocal(ctx)
 	if err != nil {
@@ -40,10 +41,15 @@ func ClickHouse(ctx context.Context, dir string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	command.Args = append(command.Args, "--path="+dir, "--listen_host=127.0.0.1", fmt.Sprint("--tcp_port=", address.Port),
+	back, err := rig.FreeAddress()
+	if err != nil {
+		return nil, err
+	}
+	command.Args = append(command.Args, "--path="+dir, "--listen_host=127.0.0.1", fmt.Sprint("--tcp_port=", back.Port),
+		"--logger.console", "--logger.level=fatal",
 		"--query=SYSTEM START LISTEN TCP; SELECT sleep(1) FROM system.numbers SETTINGS max_block_size=1 FORMAT Null")
 	server := &Server{
-		URL: "clickhouse://" + address.String(), name: "ClickHouse", command: command,
+		URL: "clickhouse://" + address.String(), name: "ClickHouse", command: command, front: address, back: back,
 		answers: func(ctx context.Context) error {
 			conn, err := clickhouse.Open(&clickhouse.Options{Addr: []string{address.String()}})
 			if err != nil {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -29,6 +30,9 @@ type Server struct {
 	name    string
 	command rig.Command
 	answers func(context.Context) error
+	// If set, clients connect to front, and reach the process at back through a shield.
+	front, back *net.TCPAddr
+	shield      net.Listener
 }
 
 // Both starts the two servers with their data under dir, and gives their addresses as environment variables.
@@ -65,6 +69,10 @@ func (s *Server) Start(ctx context.Context) (err error) {
 	if s.Process, err = s.command.Start(); err != nil {
 		return err
 	}
+	if err := s.raiseShield(); err != nil {
+		s.Kill()
+		return err
+	}
 	ctx, cancel := context.WithTimeout(ctx, startLimit)
 	defer cancel()
 	for err = s.answers(ctx); err != nil; err = s.answers(ctx) {
@@ -76,11 +84,36 @@ func (s *Server) Start(ctx context.Context) (err error) {
 	return nil
 }
 
+func (s *Server) raiseShield() error {
+	if s.front == nil {
+		return nil
+	}
+	listener, err := net.ListenTCP("tcp", s.front)
+	if err != nil {
+		return fmt.Errorf("listen for %s: %w", s.name, err)
+	}
+	s.shield = listener
+	go shield(listener, s.back)
+	return nil
+}
+
+func (s *Server) lowerShield() {
+	if s.shield != nil {
+		_ = s.shield.Close() // fails only the second time
+	}
+}
+
 // Stop ends the server gracefully.
-func (s *Server) Stop() { _ = s.Process.Stop() } // Neither exits with 0 on a signal.
+func (s *Server) Stop() {
+	s.lowerShield()
+	_ = s.Process.Stop() // Neither exits with 0 on a signal.
+}
 
 // Kill is kill -9.
-func (s *Server) Kill() { s.Process.Kill() }
+func (s *Server) Kill() {
+	s.lowerShield()
+	s.Process.Kill()
+}
 
 func need(program, debian string) (string, error) {
 	path, err := exec.LookPath(program)
