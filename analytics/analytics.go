@@ -65,7 +65,7 @@ type Analytics struct {
 	halted  atomic.Pointer[error] // why the first follower stopped
 }
 
-// New opens and migrates the store, which only Run closes. A ClickHouse that is
+// New opens and migrates the store, which Run closes. A ClickHouse that is
 // out of reach is no error: Run keeps trying.
 func New(ctx context.Context, config Config) (*Analytics, error) {
 	switch {
@@ -82,7 +82,7 @@ func New(ctx context.Context, config Config) (*Analytics, error) {
 	}
 	first, cancel := context.WithTimeout(ctx, firstTry)
 	defer cancel()
-	_, err = prepare(first, db)
+	_, err = prepare(first, db, config.Mesh)
 	if _, refused := errors.AsType[store.Refusal](err); refused || errors.Is(err, store.ErrSeeding) {
 		return nil, errors.Join(err, db.Close())
 	}
@@ -101,9 +101,12 @@ func New(ctx context.Context, config Config) (*Analytics, error) {
 	return a, nil
 }
 
-func prepare(ctx context.Context, db store.Store) (sharing store.Sharing, err error) {
+func prepare(ctx context.Context, db store.Store, m *mesh.Mesh) (sharing store.Sharing, err error) {
 	if _, err = db.Migrate(ctx); err == nil {
 		err = db.Complete(ctx)
+	}
+	if err == nil {
+		err = claim(ctx, db, m)
 	}
 	if err == nil {
 		sharing, err = db.Sharing(ctx)
@@ -128,7 +131,7 @@ func (a *Analytics) Run(ctx context.Context) error {
 func (a *Analytics) run(ctx context.Context) error {
 	var sharing store.Sharing
 	if !retry.Forever(ctx, a.config.Logger, "open the analytics store", func() (err error) {
-		if sharing, err = prepare(ctx, a.store); err != nil {
+		if sharing, err = prepare(ctx, a.store, a.config.Mesh); err != nil {
 			a.unready.Store(&err)
 		}
 		return err

@@ -41,6 +41,9 @@ func Rebuild(ctx context.Context, m *mesh.Mesh, from, to Store, logger *slog.Log
 		return fmt.Errorf("the new store: %w", err)
 	}
 	defer target.Close()
+	if err := errors.Join(claim(ctx, source, m), claim(ctx, target, m)); err != nil {
+		return fmt.Errorf("one of the two stores: %w", err)
+	}
 	sharing, err := target.Sharing(ctx)
 	if err != nil {
 		return err

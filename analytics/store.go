@@ -9,6 +9,8 @@ import (
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/store/chstore"
 	"waypost/analytics/internal/store/sqlitestore"
+	"waypost/internal/eventlog"
+	"waypost/internal/mesh"
 )
 
 // Store says where the stats and the catalogue are kept.
@@ -77,4 +79,18 @@ func (s Store) openExisting(ctx context.Context, region uint32) (store.Store, er
 		return nil, errors.Join(fmt.Errorf("open the analytics store: %w", err), db.Close())
 	}
 	return db, nil
+}
+
+// claim goes by the cluster secret and not by region, so that one region's store can seed another's.
+func claim(ctx context.Context, db store.Store, m *mesh.Mesh) error {
+	log, err := m.Local.Copy.Stream(ctx, string(eventlog.Links))
+	if err != nil {
+		return err
+	}
+	system := eventlog.IdentityOf(log.CachedInfo()).Fingerprint
+	owner, err := db.Claim(ctx, system)
+	if err == nil && owner != system {
+		err = store.Refusal{Cause: errors.New("it belongs to another Waypost system: give each its own database or file")}
+	}
+	return err
 }

@@ -45,6 +45,8 @@ func TestASchemaTooNewIsRefused(t *testing.T) {
 	t.Parallel()
 	stores := ownStores(t)
 	succeeds(t, migrate(t, stores))
+	check(t, stores.SQL(t.Context(), "INSERT INTO "+stores.Name+".facts (name, value) VALUES ('expansion', '998'), ('version', '998')"))
+	succeeds(t, migrate(t, stores))
 	check(t, stores.CQL(t.Context(), "INSERT INTO "+stores.Name+".schema_versions (scope, version, min_reader) VALUES (0, 999, 999)"))
 	check(t, stores.SQL(t.Context(), "INSERT INTO "+stores.Name+".facts (name, value) VALUES ('version', '999')"))
 	for server, one := range map[string]rig.Stores{

@@ -20,6 +20,7 @@ import (
 	"waypost/internal/natsd"
 	"waypost/internal/rig"
 	"waypost/internal/secret"
+	"waypost/internal/testkit"
 )
 
 // views names a link store and a stats store by their settings, each a key and a value.
@@ -54,6 +55,7 @@ type move struct {
 func TestRebuildIntoOtherFilesAndBackUnderLoad(t *testing.T) {
 	t.Parallel()
 	m, files := beginMove(t), newFiles(t)
+	m.refuseEmptyStats()
 	m.rebuild(files)
 	m.switchTo(files)
 	m.switchTo(views{})
@@ -210,4 +212,26 @@ func (m *move) finish() {
 	m.leadsTo("/spring-sale", m.old[1].LongURL)
 	m.visitGets("deleted", http.StatusGone)
 	m.visitGets("blocked", http.StatusGone)
+}
+
+// refuseEmptyStats names a store that was never rebuilt, as a typing mistake would.
+func (m *move) refuseEmptyStats() {
+	check(m.t, os.WriteFile(m.config, fmt.Appendf(nil, "stats-file = %q\n", filepath.Join(m.t.TempDir(), "typo.db")), 0o600))
+	check(m.t, m.system.Process.Hangup())
+	testkit.Eventually(m.t, func() error {
+		if !strings.Contains(m.system.Process.Stderr(), "have left the click log") {
+			return errors.New("the switch has not been refused")
+		}
+		return nil
+	})
+	m.configure(m.t, views{})
+}
+
+func TestTheStoresOfAnotherSystemAreRefused(t *testing.T) {
+	t.Parallel()
+	files := newFiles(t)
+	systemWith(t, rig.Options{Stores: &rig.Stores{}, Args: files.flags("--")})
+	for _, setting := range files {
+		fails(t, program.ServeCommand(t.TempDir(), "--"+setting[0], setting[1]), "another Waypost system")
+	}
 }

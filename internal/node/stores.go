@@ -165,6 +165,10 @@ func (f *fillers) switchStats(ctx context.Context, wanted Stores) error {
 	if err != nil {
 		return err
 	}
+	role := next.component.(*analytics.Analytics)
+	if err := role.CanReplace(ctx, f.analytics.Load().component.(*analytics.Analytics)); err != nil {
+		return errors.Join(fmt.Errorf("the new stats store: %w", err), role.Close())
+	}
 	next.start()
 	for err := next.Ready(); err != nil; err = next.Ready() {
 		if len(next.failed()) > 0 || !retry.Pause(ctx, 20*time.Millisecond) {

@@ -24,6 +24,8 @@ type Store interface {
 	// Migrate creates the schema or brings it up to date, and gives its version.
 	// It comes before any other call.
 	Migrate(ctx context.Context) (version int, err error)
+	// Claim gives the first system that has claimed the store, which can be this one.
+	Claim(ctx context.Context, system string) (owner string, err error)
 	Sharing(ctx context.Context) (Sharing, error)
 	// Ping fails while the store is out of reach.
 	Ping(ctx context.Context) error

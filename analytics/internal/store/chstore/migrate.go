@@ -46,11 +46,15 @@ func (s *Store) migrate(ctx context.Context) error {
 			return err
 		}
 	}
-	var version uint32
-	if err := s.get(ctx, `SELECT max(toUInt32OrZero(value)) FROM db.facts WHERE name = 'version'`, nil, &version); err != nil {
+	// A migration that only expands the schema first records its version as "expansion", so that
+	// older binaries can go on running beside the new one.
+	var version, minReader uint32
+	if err := s.get(ctx, `SELECT max(toUInt32OrZero(value)), maxIf(toUInt32OrZero(value),
+		value NOT IN (SELECT value FROM db.facts WHERE name = 'expansion')) FROM db.facts WHERE name = 'version'`,
+		nil, &version, &minReader); err != nil {
 		return err
 	}
-	if int(version) > len(migrations) {
+	if int(minReader) > len(migrations) {
 		return store.Refusal{Cause: fmt.Errorf("its schema is version %d and this Waypost reads up to %d: run a newer Waypost",
 			version, len(migrations))}
 	}
@@ -65,6 +69,19 @@ func (s *Store) migrate(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// Claim implements store.Store.
+func (s *Store) Claim(ctx context.Context, system string) (owner string, err error) {
+	const first = `SELECT argMin(value, (at, value)) FROM db.facts WHERE name = 'system'`
+	if err := s.get(ctx, first, nil, &owner); err != nil || owner != "" {
+		return owner, err
+	}
+	if err := s.record(ctx, "system", system); err != nil {
+		return "", err
+	}
+	err = s.get(ctx, first, nil, &owner)
+	return owner, err
 }
 
 func (s *Store) record(ctx context.Context, name, value string) error {
