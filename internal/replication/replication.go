@@ -38,9 +38,18 @@ type Replicator struct {
 
 // New checks that the table of regions still has every region that this one has known.
 func New(ctx context.Context, m *mesh.Mesh, logger *slog.Logger, metrics prometheus.Registerer) (*Replicator, error) {
-	notes, err := m.KV(ctx, jetstream.KeyValueConfig{Bucket: notesBucket})
-	if err != nil {
-		return nil, err
+	// A replicated bucket that another process has just created answers only once it has a leader.
+	var notes jetstream.KeyValue
+	if !retry.Forever(ctx, logger, "open the region's notes", func() (err error) {
+		if notes, err = m.KV(ctx, jetstream.KeyValueConfig{Bucket: notesBucket}); err != nil {
+			return err
+		}
+		if _, err = notes.Get(ctx, joinedKey); errors.Is(err, jetstream.ErrKeyNotFound) {
+			return nil
+		}
+		return err
+	}) {
+		return nil, ctx.Err()
 	}
 	own, err := streamInfo(ctx, m.Local.Copy, eventlog.Links)
 	if err != nil {
