@@ -13,8 +13,8 @@ import (
 	"waypost/internal/rig"
 )
 
-// The native protocol sends a statement's text as it is.
-var insertOfClicks, insertOfProgress = []byte("INSERT INTO pending"), []byte("INSERT INTO marks")
+// The native protocol sends a statement's text as it is. Only an insert lists a table's columns like this.
+var insertOfClicks, insertOfProgress = []byte(".pending (domain"), []byte(".marks (origin")
 
 // The states of a relay, in the order in which it goes through them.
 const (
