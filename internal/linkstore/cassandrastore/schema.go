@@ -181,5 +181,6 @@ func (m migrator) migrate() (version int, err error) {
 			return 0, err
 		}
 	}
-	return version, nil
+	// A table that another process is creating is listed a moment before it can be read.
+	return version, m.query(fmt.Sprintf(`SELECT origin FROM "%s".checkpoints WHERE scope = 0 LIMIT 1`, m.keyspace)).Exec()
 }
