@@ -2,6 +2,14 @@
 
 package regions
 
-import "time"
+import (
+	"testing"
+	"time"
+)
 
-const longCut = 4 * time.Second
+const (
+	longCut         = 4 * time.Second
+	worldsTakeTurns = false
+)
+
+func labStores(*testing.T, ...string) (flags []string) { return nil }

@@ -22,8 +22,7 @@ import (
 )
 
 // One system begins as the embedded default, gains two regions, and loses its first.
-func TestGrowingAndRetiring(t *testing.T) {
-	t.Parallel()
+func growingAndRetiring(t *testing.T) {
 	w := emptyWorld(t)
 	w.eu = w.newRegion(t, "eu")
 	check(t, w.eu.Start())
@@ -130,8 +129,7 @@ func retiresTheFirstRegion(t *testing.T, w *world, ana *owner, codes []string) {
 	ana.awaitAgreement()
 }
 
-func TestAPeerWithAnotherSecretIsRefused(t *testing.T) {
-	t.Parallel()
+func anotherSecretIsRefused(t *testing.T) {
 	for name, flags := range map[string][]string{"TLS": nil, "plaintext": {"--plaintext"}} {
 		t.Run(name, func(t *testing.T) {
 			w := emptyWorld(t)

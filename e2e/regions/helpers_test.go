@@ -165,7 +165,7 @@ func (o *owner) awaitAgreement() {
 
 func (o *owner) startTraffic() *rig.Traffic {
 	o.t.Helper()
-	traffic, err := rig.StartTraffic(o.t.Context(), o.regions, o.key, 40*time.Millisecond, 500*time.Millisecond)
+	traffic, err := rig.StartTraffic(o.t.Context(), o.regions, o.key, 40*time.Millisecond, max(500*time.Millisecond, longCut/60))
 	check(o.t, err)
 	o.t.Cleanup(func() { _ = traffic.Stop() }) // For a test that ends early.
 	return traffic

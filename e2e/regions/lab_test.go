@@ -34,8 +34,7 @@ func allFree(addresses []string) error {
 	return nil
 }
 
-func TestTheLab(t *testing.T) {
-	t.Parallel()
+func theLab(t *testing.T) {
 	var base int
 	testkit.Eventually(t, func() error {
 		address, err := rig.FreeAddress()
@@ -47,7 +46,7 @@ func TestTheLab(t *testing.T) {
 	lab := func(args ...string) rig.Command {
 		return program.Command(append([]string{"lab", "--data", dir}, args...)...)
 	}
-	up, err := lab("up", "--regions", "eu,us,ap", "--base-port", fmt.Sprint(base)).Start()
+	up, err := lab(append([]string{"up", "--regions", "eu,us,ap", "--base-port", fmt.Sprint(base)}, labStores(t, "eu", "us", "ap")...)...).Start()
 	check(t, err)
 	t.Cleanup(up.Kill)
 	printed, err := up.AwaitOutput(regexp.MustCompile(`export WAYPOST_KEY=(\S+)\n`))

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -64,6 +66,25 @@ func TestThreeRegions(t *testing.T) {
 			defer w.Network.Heal()
 			awaitLinked(t, w.Regions...)
 			step.run(t, w)
+		})
+	}
+}
+
+var ownWorlds = map[string]func(*testing.T){
+	"losing regions":            losingRegions,
+	"growing and retiring":      growingAndRetiring,
+	"another secret is refused": anotherSecretIsRefused,
+	"the lab":                   theLab,
+}
+
+func TestInAWorldOfItsOwn(t *testing.T) {
+	t.Parallel()
+	for _, name := range slices.Sorted(maps.Keys(ownWorlds)) {
+		t.Run(name, func(t *testing.T) {
+			if !worldsTakeTurns {
+				t.Parallel()
+			}
+			ownWorlds[name](t)
 		})
 	}
 }

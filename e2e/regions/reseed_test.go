@@ -10,8 +10,7 @@ import (
 )
 
 // The steps follow one world through its life, so each needs those before it to have passed.
-func TestLosingRegions(t *testing.T) {
-	t.Parallel()
+func losingRegions(t *testing.T) {
 	w := threeRegions(t)
 	_ = t.Run("a duplicate id is refused", func(t *testing.T) { duplicateIsRefused(t, w) }) &&
 		t.Run("re-seeding takes the longest copy", func(t *testing.T) { reseeding(t, w) }) &&

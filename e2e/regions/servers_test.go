@@ -3,6 +3,8 @@
 package regions
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -15,8 +17,32 @@ import (
 
 const longCut = time.Minute
 
-func TestARegionOnANATSClusterOutlivesItsLeader(t *testing.T) {
-	t.Parallel()
+// Cassandra changes one schema at a time, so many new keyspaces at once would outlast a start's
+// patience. In turn, these tests still end within the long cuts.
+const worldsTakeTurns = true
+
+func init() { ownWorlds["a NATS cluster loses its leader"] = outlivesItsNATSLeader }
+
+// labStores puts a lab on the servers. When the test ends, each region must have had its own stores.
+func labStores(t *testing.T, regions ...string) (flags []string) {
+	stores, err := rig.NewStores()
+	check(t, err)
+	t.Cleanup(func() {
+		for _, region := range regions {
+			own, ctx := stores, context.Background()
+			own.Name += "_" + region
+			if err := errors.Join(own.CQL(ctx, "SELECT keyspace_name FROM system_schema.keyspaces WHERE keyspace_name = '"+own.Name+"'", new(string)),
+				own.SQL(ctx, "SELECT name FROM system.databases WHERE name = '"+own.Name+"'", new(string)), own.Drop()); err != nil {
+				t.Errorf("the stores of %s: %v", region, err)
+			}
+		}
+	})
+	pattern := stores
+	pattern.Name += "_{region}"
+	return pattern.Args()
+}
+
+func outlivesItsNATSLeader(t *testing.T) {
 	w := emptyWorld(t)
 	var err error
 	w.eu, err = w.NewRegion("eu", 3)

@@ -17,8 +17,12 @@ import (
 	"waypost/internal/retry"
 )
 
-// maxTraffic ends a Traffic that nobody stops.
-const maxTraffic = 5 * time.Minute
+const (
+	// maxTraffic ends a Traffic that nobody stops.
+	maxTraffic = 5 * time.Minute
+	// maxRetries allows for a machine so busy that a healthy region misses a command's deadline.
+	maxRetries = 5
+)
 
 // Traffic is one owner's clicks and writes in every region, with a record of what was answered.
 type Traffic struct {
@@ -173,20 +177,30 @@ func (t *Traffic) Retry(ctx context.Context) error {
 	var retrying errgroup.Group
 	retrying.SetLimit(8)
 	for _, w := range t.Writes() {
-		retrying.Go(func() (err error) {
-			made := true
-			if w.Unanswered {
-				if made, err = t.send(ctx, w); err != nil {
-					return fmt.Errorf("retry %s: %w", w.ID, err)
-				}
-			}
-			if times := happened[w.ID]; times > 1 || made != (times == 1) {
-				return fmt.Errorf("%s had happened %d times, but acknowledged or replayed is %t", w.ID, times, made)
-			}
-			return nil
-		})
+		retrying.Go(func() error { return t.retry(ctx, w, happened[w.ID]) })
 	}
 	return retrying.Wait()
+}
+
+func (t *Traffic) retry(ctx context.Context, w *Write, times int) (err error) {
+	made := true
+	for attempt := 1; w.Unanswered; attempt++ {
+		made, err = t.send(ctx, w)
+		if client.Status(err) == http.StatusServiceUnavailable && attempt < maxRetries {
+			continue
+		}
+		if err != nil {
+			return fmt.Errorf("retry %s: %w", w.ID, err)
+		}
+		if attempt > 1 && times == 0 {
+			return nil // A retry that lost its own answer can be what is replayed. EachOnce still judges it.
+		}
+		break
+	}
+	if times > 1 || made != (times == 1) {
+		return fmt.Errorf("%s had happened %d times, but acknowledged or replayed is %t", w.ID, times, made)
+	}
+	return nil
 }
 
 // EachOnce is nil if every write has happened exactly once.
