@@ -17,6 +17,7 @@ func (c *Console) linkAt(event *pb.LinkEvent, at time.Time) api.Link {
 		ShortURL: c.base.String() + "/" + url.PathEscape(code), Code: code, Domain: c.base.Host,
 		LongURL: settings.GetLongUrl(), Title: settings.GetTitle(), Tags: append([]string{}, settings.GetTags()...),
 		ForwardQuery: !settings.GetDropQuery(), Owner: event.GetOwner(),
+		RedirectStatus: uint32(link.RedirectStatus(event)), CacheTTLSeconds: settings.GetCacheTtlSeconds(),
 		Deleted: event.GetDeleted(), Expired: link.Expired(event, at),
 		Version: event.GetVersion(), HomeRegion: c.mesh.RegionName(event.GetOrigin()),
 		CreatedAt: event.GetCreatedAt().AsTime(), UpdatedAt: event.GetAt().AsTime(),

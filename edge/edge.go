@@ -16,6 +16,8 @@ import (
 	"waypost/edge/internal/cache"
 	"waypost/edge/internal/clicks"
 	"waypost/edge/internal/geo"
+	"waypost/edge/internal/hot"
+	"waypost/edge/internal/scan"
 	"waypost/edge/internal/server"
 	"waypost/internal/control"
 	"waypost/internal/eventlog"
@@ -25,7 +27,10 @@ import (
 	"waypost/internal/secret"
 )
 
-const defaultCacheBytes = 64 << 20
+const (
+	defaultCacheBytes = 64 << 20
+	defaultHotRate    = 100
+)
 
 // Config describes an edge.
 type Config struct {
@@ -39,6 +44,10 @@ type Config struct {
 	Secret  secret.Root
 	// CacheBytes bounds the cache; zero means 64 MiB.
 	CacheBytes int64
+	// HotRate is the clicks a second from which a link is pinned everywhere; zero means 100.
+	HotRate float64
+	// MissRate is the unknown codes a second that one client can ask for; zero means any number.
+	MissRate float64
 	// TrustedProxies are the peers whose X-Forwarded-For and CountryHeader are believed.
 	TrustedProxies []netip.Prefix
 	// CountryHeader names a header that holds the visitor's country, and GeoIPFile an .mmdb file
@@ -52,6 +61,7 @@ type Config struct {
 type Edge struct {
 	config  Config
 	handler *handler
+	hot     *hot.Tracker
 	serving atomic.Bool
 }
 
@@ -78,14 +88,18 @@ func New(config Config) (*Edge, error) {
 		Blocked: func(key link.Key) bool { return len(config.Control.Blocks(key)) > 0 },
 		Logger:  config.Logger, Metrics: config.Metrics,
 	})
+	e.hot = hot.New(hot.Config{Mesh: config.Mesh, Cache: links, Threshold: cmp.Or(config.HotRate, defaultHotRate), Metrics: config.Metrics})
 	recorder := clicks.New(clicks.Config{
-		Region: config.Mesh.Local.ID, VisitorKey: config.Secret.Key(secret.Visitors), Geo: countries,
+		Region: config.Mesh.Local.ID, VisitorKey: config.Secret.Key(secret.Visitors), Geo: countries, Counted: e.hot.Count,
 		Publish: func(ctx context.Context, name string, batch []byte) error {
 			return eventlog.PublishClicks(ctx, config.Mesh.Local, name, batch)
 		},
 		Logger: config.Logger, Metrics: config.Metrics,
 	})
-	e.handler = &handler{links: links, clicks: recorder, visitors: newVisitors(config), responses: newResponses(config.Metrics)}
+	e.handler = &handler{
+		links: links, clicks: recorder, scans: scan.New(config.MissRate, countries.ASN),
+		visitors: newVisitors(config), responses: newResponses(config.Metrics),
+	}
 	config.View.Subscribe(links.Apply)
 	config.Control.OnBlockChange(links.BlocksChanged)
 	return e, nil
@@ -96,6 +110,9 @@ func (e *Edge) resolve(ctx context.Context, spellings ...link.Key) (linkview.Ans
 	if err := e.config.Control.Ready(); err != nil {
 		return linkview.Answer{}, err
 	}
+	if e.handler.links.Pinned(spellings[0]) {
+		ctx = linkview.Hot(ctx)
+	}
 	return e.config.View.Resolve(ctx, spellings...)
 }
 
@@ -104,7 +121,8 @@ func (e *Edge) resolve(ctx context.Context, spellings ...link.Key) (linkview.Ans
 func (e *Edge) Run(ctx context.Context) error {
 	// The recorder outlives the server, to count its last requests.
 	recording, stopRecording := context.WithCancel(context.WithoutCancel(ctx))
-	recorded := make(chan error, 1)
+	recorded, tracked := make(chan error, 1), make(chan error, 1)
+	go func() { tracked <- e.hot.Run(recording) }()
 	go func() { recorded <- e.handler.clicks.Run(recording) }()
 
 	e.serving.Store(true)
@@ -114,8 +132,9 @@ func (e *Edge) Run(ctx context.Context) error {
 		Listener: e.config.Listener, Handler: e.handler.serve, Refuse: e.handler.show, Logger: e.config.Logger,
 	})
 	stopRecording()
+	err = errors.Join(err, <-tracked, <-recorded)
 	e.handler.links.Wait()
-	return errors.Join(err, <-recorded)
+	return err
 }
 
 // Ready is nil while the edge accepts visitors and can look links up.

@@ -1,13 +1,14 @@
 package edge
 
 import (
-	"sync"
+	"time"
 
 	"github.com/valyala/fasthttp"
 
 	"waypost/edge/internal/cache"
 	"waypost/edge/internal/clicks"
 	"waypost/edge/internal/page"
+	"waypost/edge/internal/scan"
 	"waypost/edge/internal/target"
 	"waypost/internal/link"
 )
@@ -15,17 +16,10 @@ import (
 // robots lets crawlers in, since chat previews obey it too.
 const robots = "User-agent: *\nAllow: /\n"
 
-var (
-	locationHeader     = []byte("Location")
-	cacheControlHeader = []byte("Cache-Control")
-	noStore            = []byte("no-store")
-
-	locations = sync.Pool{New: func() any { return new([]byte) }}
-)
-
 type handler struct {
 	links     *cache.Cache
 	clicks    *clicks.Recorder
+	scans     *scan.Guard
 	visitors  *visitors
 	responses *responses
 }
@@ -61,9 +55,14 @@ func (h *handler) visit(ctx *fasthttp.RequestCtx, path, query []byte) {
 		return
 	}
 	now := ctx.Time()
-	switch found, err := h.links.Get(link.DefaultDomain, code, now); {
-	case err != nil:
-		h.show(ctx, page.Unavailable)
+	found, cached := h.links.Get(link.DefaultDomain, code, now)
+	var refusal *page.Page
+	if !cached {
+		found, refusal = h.load(ctx, link.Key{Domain: link.DefaultDomain, Code: string(code)}, now)
+	}
+	switch {
+	case refusal != nil:
+		h.show(ctx, refusal)
 	case found == nil:
 		h.show(ctx, page.NotFound)
 	case found.Blocked:
@@ -73,27 +72,32 @@ func (h *handler) visit(ctx *fasthttp.RequestCtx, path, query []byte) {
 	case found.Expired(now):
 		h.show(ctx, page.Expired)
 	default:
-		redirect(ctx, found, query)
+		redirect(ctx, found, query, now)
 		click := clicks.Click{Link: found.Key, Owner: found.Owner, At: now, Campaign: found.Destination.Campaign(query)}
 		h.visitors.describe(ctx, &click)
 		h.clicks.Record(ctx.ConnID(), &click)
-		h.responses.redirects.Inc()
+		h.responses.count(found.Status)
 	}
 }
 
-// redirect sets Location itself, because ctx.Redirect would rewrite the URL.
-func redirect(ctx *fasthttp.RequestCtx, to *cache.Link, query []byte) {
-	header := &ctx.Response.Header
-	header.SetStatusCode(fasthttp.StatusFound)
-	header.SetCanonical(cacheControlHeader, noStore)
-	if len(query) == 0 || to.DropQuery {
-		header.SetCanonical(locationHeader, to.Destination.URL())
-		return
+// load is the way of a code that is not cached. It gives a link, or the page to show instead.
+func (h *handler) load(ctx *fasthttp.RequestCtx, requested link.Key, now time.Time) (*cache.Link, *page.Page) {
+	address, _ := h.visitors.addressOf(ctx)
+	client, verdict := h.scans.Admit(address, now)
+	switch verdict {
+	case scan.Limit:
+		return nil, page.Scanning
+	case scan.Shed:
+		return nil, page.Unavailable
 	}
-	merged := locations.Get().(*[]byte)
-	*merged = to.Destination.AppendMerged((*merged)[:0], query)
-	header.SetCanonical(locationHeader, *merged)
-	locations.Put(merged)
+	found, err := h.links.Load(requested, now)
+	if err != nil {
+		return nil, page.Unavailable
+	}
+	if found == nil {
+		h.scans.Missed(client, now)
+	}
+	return found, nil
 }
 
 func (h *handler) show(ctx *fasthttp.RequestCtx, p *page.Page) {

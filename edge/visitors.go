@@ -39,16 +39,23 @@ func (v *visitors) describe(ctx *fasthttp.RequestCtx, click *clicks.Click) {
 	header := &ctx.Request.Header
 	click.Agent, click.Referrer = header.UserAgent(), header.Referer()
 	click.Automatic = header.IsHead() || isPrefetch(header)
-	click.Address = peerOf(ctx)
-	if v.proxies.Has(click.Address) {
-		click.Address = v.proxies.Visitor(click.Address, header.PeekAll(fasthttp.HeaderXForwardedFor))
-		if len(v.countryHeader) > 0 {
-			click.Country = geo.ParseCountry(header.PeekCanonical(v.countryHeader))
-		}
-	} else if !v.warned.Load() && len(header.PeekCanonical(forwardedForHeader)) > 0 && !v.warned.Swap(true) {
+	var proxied bool
+	if click.Address, proxied = v.addressOf(ctx); proxied && len(v.countryHeader) > 0 {
+		click.Country = geo.ParseCountry(header.PeekCanonical(v.countryHeader))
+	}
+}
+
+// addressOf also says whether the request came through a trusted proxy.
+func (v *visitors) addressOf(ctx *fasthttp.RequestCtx) (address netip.Addr, proxied bool) {
+	header, peer := &ctx.Request.Header, peerOf(ctx)
+	if v.proxies.Has(peer) {
+		return v.proxies.Visitor(peer, header.PeekAll(fasthttp.HeaderXForwardedFor)), true
+	}
+	if !v.warned.Load() && len(header.PeekCanonical(forwardedForHeader)) > 0 && !v.warned.Swap(true) {
 		v.logger.Warn("ignoring X-Forwarded-For from a peer that is not trusted: if Waypost is behind a proxy, " +
 			"name it in --trusted-proxies, or all visitors will seem to have its address")
 	}
+	return peer, false
 }
 
 func peerOf(ctx *fasthttp.RequestCtx) netip.Addr {

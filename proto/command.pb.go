@@ -542,8 +542,8 @@ func (x *Precondition) GetVersions() []uint64 {
 // SettingsPatch holds settings as the owner gave them, not yet validated.
 type SettingsPatch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The API's names of the fields given: long_url, title, tags, expires_at,
-	// ttl_days, forward_query. A named field without a value is cleared.
+	// The API's names of the fields given. A named field without a value is
+	// cleared.
 	Fields        []string      `protobuf:"bytes,1,rep,name=fields,proto3" json:"fields,omitempty"`
 	Values        *LinkSettings `protobuf:"bytes,2,opt,name=values,proto3" json:"values,omitempty"`
 	TtlDays       *int64        `protobuf:"varint,3,opt,name=ttl_days,json=ttlDays,proto3,oneof" json:"ttl_days,omitempty"`

@@ -372,9 +372,13 @@ type LinkSettings struct {
 	Tags      []string               `protobuf:"bytes,3,rep,name=tags,proto3" json:"tags,omitempty"`
 	ExpiresAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
 	// The inverse of the API's forward_query, so that the default is zero.
-	DropQuery     bool `protobuf:"varint,5,opt,name=drop_query,json=dropQuery,proto3" json:"drop_query,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	DropQuery bool `protobuf:"varint,5,opt,name=drop_query,json=dropQuery,proto3" json:"drop_query,omitempty"`
+	// Zero means 302.
+	RedirectStatus uint32 `protobuf:"varint,6,opt,name=redirect_status,json=redirectStatus,proto3" json:"redirect_status,omitempty"`
+	// How long browsers and CDNs may keep the redirect; zero means not at all.
+	CacheTtlSeconds uint32 `protobuf:"varint,7,opt,name=cache_ttl_seconds,json=cacheTtlSeconds,proto3" json:"cache_ttl_seconds,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *LinkSettings) Reset() {
@@ -440,6 +444,20 @@ func (x *LinkSettings) GetDropQuery() bool {
 		return x.DropQuery
 	}
 	return false
+}
+
+func (x *LinkSettings) GetRedirectStatus() uint32 {
+	if x != nil {
+		return x.RedirectStatus
+	}
+	return 0
+}
+
+func (x *LinkSettings) GetCacheTtlSeconds() uint32 {
+	if x != nil {
+		return x.CacheTtlSeconds
+	}
+	return 0
 }
 
 // Actor is the API key behind a change.
@@ -650,7 +668,7 @@ const file_link_proto_rawDesc = "" +
 	"\vidempotency\x18\x11 \x01(\v2\x17.waypost.v1.IdempotencyR\vidempotency\"5\n" +
 	"\aLinkKey\x12\x16\n" +
 	"\x06domain\x18\x01 \x01(\tR\x06domain\x12\x12\n" +
-	"\x04code\x18\x02 \x01(\tR\x04code\"\xad\x01\n" +
+	"\x04code\x18\x02 \x01(\tR\x04code\"\x82\x02\n" +
 	"\fLinkSettings\x12\x19\n" +
 	"\blong_url\x18\x01 \x01(\tR\alongUrl\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12\x12\n" +
@@ -658,7 +676,9 @@ const file_link_proto_rawDesc = "" +
 	"\n" +
 	"expires_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x12\x1d\n" +
 	"\n" +
-	"drop_query\x18\x05 \x01(\bR\tdropQuery\"e\n" +
+	"drop_query\x18\x05 \x01(\bR\tdropQuery\x12'\n" +
+	"\x0fredirect_status\x18\x06 \x01(\rR\x0eredirectStatus\x12*\n" +
+	"\x11cache_ttl_seconds\x18\a \x01(\rR\x0fcacheTtlSeconds\"e\n" +
 	"\x05Actor\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x15\n" +
 	"\x06key_id\x18\x02 \x01(\tR\x05keyId\x12\x19\n" +

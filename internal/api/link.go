@@ -16,24 +16,28 @@ const (
 
 // NewLink is the body of POST /v1/shorten.
 type NewLink struct {
-	LongURL      string     `json:"long_url" doc:"The destination." example:"https://example.org/spring-sale"`
-	Alias        string     `json:"alias,omitempty" doc:"A code of your choice. Without it, one is minted."`
-	Domain       string     `json:"domain,omitempty" doc:"The short domain. Without it, the default one."`
-	Title        string     `json:"title,omitempty"`
-	Tags         []string   `json:"tags,omitempty"`
-	TTLDays      *int64     `json:"ttl_days,omitempty" doc:"Expire this many days from now. Excludes expires_at."`
-	ExpiresAt    *time.Time `json:"expires_at,omitempty"`
-	ForwardQuery *bool      `json:"forward_query,omitempty" doc:"Pass a visit's query on to the destination. True by default."`
+	LongURL         string     `json:"long_url" doc:"The destination." example:"https://example.org/spring-sale"`
+	Alias           string     `json:"alias,omitempty" doc:"A code of your choice. Without it, one is minted."`
+	Domain          string     `json:"domain,omitempty" doc:"The short domain. Without it, the default one."`
+	Title           string     `json:"title,omitempty"`
+	Tags            []string   `json:"tags,omitempty"`
+	TTLDays         *int64     `json:"ttl_days,omitempty" doc:"Expire this many days from now. Excludes expires_at."`
+	ExpiresAt       *time.Time `json:"expires_at,omitempty"`
+	ForwardQuery    *bool      `json:"forward_query,omitempty" doc:"Pass a visit's query on to the destination. True by default."`
+	RedirectStatus  *uint32    `json:"redirect_status,omitempty" maximum:"999" doc:"301, 302 (the default), 307 or 308."`
+	CacheTTLSeconds *uint32    `json:"cache_ttl_seconds,omitempty" maximum:"2592000" doc:"How long browsers and CDNs may keep the redirect, during which its clicks are not seen. 0, the default, means not at all."`
 }
 
 // Edit is the body of PUT and PATCH /v1/links/{code}. A nil field stays as it is.
 type Edit struct {
-	LongURL      *string    `json:"long_url,omitempty"`
-	Title        *string    `json:"title,omitempty" nullable:"true"`
-	Tags         []string   `json:"tags,omitzero" doc:"Replaces all tags."`
-	TTLDays      *int64     `json:"ttl_days,omitempty" nullable:"true" doc:"Expire this many days from now. Excludes expires_at."`
-	ExpiresAt    *time.Time `json:"expires_at,omitempty" nullable:"true"`
-	ForwardQuery *bool      `json:"forward_query,omitempty" nullable:"true"`
+	LongURL         *string    `json:"long_url,omitempty"`
+	Title           *string    `json:"title,omitempty" nullable:"true"`
+	Tags            []string   `json:"tags,omitzero" doc:"Replaces all tags."`
+	TTLDays         *int64     `json:"ttl_days,omitempty" nullable:"true" doc:"Expire this many days from now. Excludes expires_at."`
+	ExpiresAt       *time.Time `json:"expires_at,omitempty" nullable:"true"`
+	ForwardQuery    *bool      `json:"forward_query,omitempty" nullable:"true"`
+	RedirectStatus  *uint32    `json:"redirect_status,omitempty" nullable:"true" maximum:"999" doc:"301, 302 (the default), 307 or 308."`
+	CacheTTLSeconds *uint32    `json:"cache_ttl_seconds,omitempty" nullable:"true" maximum:"2592000" doc:"How long browsers and CDNs may keep the redirect, during which its clicks are not seen. 0, the default, means not at all."`
 	// Clear holds the JSON names of the fields to send as null.
 	Clear []string `json:"-"`
 }
@@ -67,23 +71,25 @@ type Block struct {
 
 // Link is a link at one version.
 type Link struct {
-	ShortURL     string     `json:"short_url"`
-	Code         string     `json:"code"`
-	Domain       string     `json:"domain"`
-	LongURL      string     `json:"long_url"`
-	Title        string     `json:"title"`
-	Tags         []string   `json:"tags" nullable:"false"`
-	ExpiresAt    *time.Time `json:"expires_at" nullable:"true"`
-	ForwardQuery bool       `json:"forward_query"`
-	Owner        string     `json:"owner"`
-	Deleted      bool       `json:"deleted"`
-	Expired      bool       `json:"expired"`
-	Blocked      bool       `json:"blocked"`
-	BlockReason  string     `json:"block_reason,omitempty"`
-	Version      uint64     `json:"version" doc:"Rises by one with each change. The ETag is this number in quotes."`
-	HomeRegion   string     `json:"home_region"`
-	CreatedAt    time.Time  `json:"created_at"`
-	UpdatedAt    time.Time  `json:"updated_at"`
+	ShortURL        string     `json:"short_url"`
+	Code            string     `json:"code"`
+	Domain          string     `json:"domain"`
+	LongURL         string     `json:"long_url"`
+	Title           string     `json:"title"`
+	Tags            []string   `json:"tags" nullable:"false"`
+	ExpiresAt       *time.Time `json:"expires_at" nullable:"true"`
+	ForwardQuery    bool       `json:"forward_query"`
+	RedirectStatus  uint32     `json:"redirect_status"`
+	CacheTTLSeconds uint32     `json:"cache_ttl_seconds"`
+	Owner           string     `json:"owner"`
+	Deleted         bool       `json:"deleted"`
+	Expired         bool       `json:"expired"`
+	Blocked         bool       `json:"blocked"`
+	BlockReason     string     `json:"block_reason,omitempty"`
+	Version         uint64     `json:"version" doc:"Rises by one with each change. The ETag is this number in quotes."`
+	HomeRegion      string     `json:"home_region"`
+	CreatedAt       time.Time  `json:"created_at"`
+	UpdatedAt       time.Time  `json:"updated_at"`
 }
 
 // ListedLink is a link with its all-time totals.

@@ -19,11 +19,12 @@ import (
 
 // settingsFlags are the flags that shorten and edit share.
 type settingsFlags struct {
-	given            func(flag string) bool
-	title, expiresAt string
-	tags             []string
-	ttlDays          int64
-	forwardQuery     bool
+	given                func(flag string) bool
+	title, expiresAt     string
+	tags                 []string
+	ttlDays              int64
+	forwardQuery         bool
+	status, cacheSeconds uint32
 }
 
 func addSettingsFlags(cmd *cobra.Command) *settingsFlags {
@@ -34,6 +35,8 @@ func addSettingsFlags(cmd *cobra.Command) *settingsFlags {
 	flags.Int64Var(&s.ttlDays, "ttl-days", 0, "expire this many days from now")
 	flags.StringVar(&s.expiresAt, "expires-at", "", "expire then: RFC 3339, or a local 2030-01-31 or '2030-01-31 18:00'")
 	flags.BoolVar(&s.forwardQuery, "forward-query", true, "pass a visit's query on to the destination")
+	flags.Uint32Var(&s.status, "redirect-status", 302, "301, 302, 307 or 308")
+	flags.Uint32Var(&s.cacheSeconds, "cache-ttl-seconds", 0, "let browsers and CDNs keep the redirect this long; those clicks are not seen")
 	return s
 }
 
@@ -57,6 +60,12 @@ func (s *settingsFlags) read(otherTexts ...string) (api.Edit, error) {
 	}
 	if s.given("forward-query") {
 		edit.ForwardQuery = &s.forwardQuery
+	}
+	if s.given("redirect-status") {
+		edit.RedirectStatus = &s.status
+	}
+	if s.given("cache-ttl-seconds") {
+		edit.CacheTTLSeconds = &s.cacheSeconds
 	}
 	if s.given("expires-at") {
 		expiry, err := parseExpiry(s.expiresAt, time.Local)
@@ -127,7 +136,7 @@ func editCommand() *cobra.Command {
 			edit.Clear = append(edit.Clear, setting.field)
 		}
 		if reflect.ValueOf(edit).IsZero() {
-			return errors.New("nothing to change: pass --url, --title, --tag, --ttl-days, --expires-at, --forward-query or --clear")
+			return errors.New("nothing to change: pass --url, --title or another flag that `waypost edit --help` lists")
 		}
 		link, err := in.api.Edit(ctx, t.code, edit, t.with(precondition()...)...)
 		if err != nil {

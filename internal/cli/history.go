@@ -23,7 +23,7 @@ func historyCommand() *cobra.Command {
 		}
 		return in.show(api.HistoryPage{Events: events}, func() {
 			rows := [][]string{{"VERSION", "WHEN", "BY", "CHANGE", "WHAT"}}
-			before := api.Link{ForwardQuery: true}
+			before := api.Link{ForwardQuery: true, RedirectStatus: 302}
 			for _, event := range events {
 				change := event.Change
 				if event.RestoredVersion != 0 {
@@ -62,6 +62,7 @@ func differences(before, after api.Link) string {
 		return []string{
 			link.LongURL, fmt.Sprintf("title %q", link.Title), "tags [" + strings.Join(link.Tags, ", ") + "]",
 			expiry, "forward query " + strconv.FormatBool(link.ForwardQuery),
+			fmt.Sprint("status ", link.RedirectStatus), fmt.Sprintf("cached for %d s", link.CacheTTLSeconds),
 		}
 	}
 	var changed []string

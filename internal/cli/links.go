@@ -39,6 +39,7 @@ func shortenCommand() *cobra.Command {
 		link, err := in.api.Shorten(ctx, api.NewLink{
 			LongURL: in.args[0], Alias: *alias, Title: settings.title, Tags: given.Tags,
 			TTLDays: given.TTLDays, ExpiresAt: given.ExpiresAt, ForwardQuery: given.ForwardQuery,
+			RedirectStatus: given.RedirectStatus, CacheTTLSeconds: given.CacheTTLSeconds,
 		}, client.Param("owner", *owner))
 		if err != nil {
 			return err
@@ -118,6 +119,9 @@ func (in *invocation) showLink(link *api.Link) error {
 		}
 		if !link.ForwardQuery {
 			add("Query", "not forwarded")
+		}
+		if link.RedirectStatus != 302 || link.CacheTTLSeconds > 0 {
+			add("Redirect", fmt.Sprintf("%d, cached for %d s", link.RedirectStatus, link.CacheTTLSeconds))
 		}
 		add("Owner", link.Owner)
 		add("Created", localTime(link.CreatedAt)+" in region "+link.HomeRegion)

@@ -103,11 +103,17 @@ func ensure(ctx context.Context, m *mesh.Mesh, origin *mesh.Origin, identity Ide
 	return nil
 }
 
-// SystemName is unique to this region of this system, for a store to remember its owner by.
-func SystemName(ctx context.Context, m *mesh.Mesh) (string, error) {
+// OwnIdentity is that of this region's link log.
+func OwnIdentity(ctx context.Context, m *mesh.Mesh) (Identity, error) {
 	stream, err := m.Local.Copy.Stream(ctx, string(Links))
 	if err != nil {
-		return "", fmt.Errorf("open the link log: %w", err)
+		return Identity{}, fmt.Errorf("open the link log: %w", err)
 	}
-	return IdentityOf(stream.CachedInfo()).Lineage, nil
+	return IdentityOf(stream.CachedInfo()), nil
+}
+
+// SystemName is unique to this region of this system, for a store to remember its owner by.
+func SystemName(ctx context.Context, m *mesh.Mesh) (string, error) {
+	identity, err := OwnIdentity(ctx, m)
+	return identity.Lineage, err
 }

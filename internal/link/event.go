@@ -1,8 +1,10 @@
 package link
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -89,6 +91,11 @@ func Apply(state, event *pb.LinkEvent) *pb.LinkEvent {
 func Expired(event *pb.LinkEvent, now time.Time) bool {
 	expiry := event.GetSettings().GetExpiresAt()
 	return expiry != nil && !now.Before(expiry.AsTime())
+}
+
+// RedirectStatus is the HTTP status of the link's redirects.
+func RedirectStatus(event *pb.LinkEvent) int {
+	return int(cmp.Or(event.GetSettings().GetRedirectStatus(), http.StatusFound))
 }
 
 // VisibleTo reports whether the actor may know that the link exists.

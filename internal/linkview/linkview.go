@@ -37,6 +37,8 @@ type Config struct {
 	Mesh   *mesh.Mesh
 	Store  linkstore.Store
 	Secret secret.Root
+	// Tier can be nil.
+	Tier Tier
 	// TailBytes bounds the tail; zero means 64 MiB.
 	TailBytes int
 	Logger    *slog.Logger
@@ -54,6 +56,7 @@ type View struct {
 	codec       snowflake.Codec
 	logger      *slog.Logger
 	tail        *tail
+	tier        Tier
 	subscribers []func(*pb.LinkEvent)
 	caughtUp    atomic.Bool
 	storeReads  *prometheus.CounterVec
@@ -66,6 +69,7 @@ func New(config Config) *View {
 		mesh:    config.Mesh,
 		codec:   snowflake.NewCodec(config.Secret.Key(secret.Codes)),
 		logger:  config.Logger,
+		tier:    config.Tier,
 		tail:    newTail(cmp.Or(config.TailBytes, defaultTailBytes)),
 	}
 	v.current.Store(&config.Store)
@@ -131,6 +135,10 @@ func (v *View) apply(cursor *eventlog.Cursor, batch []eventlog.Message) {
 }
 
 func (v *View) keepPruned(ctx context.Context) error {
+	keep := keepStored
+	if v.tier != nil {
+		keep += v.tier.Life() // A shared value counts only as far back as the tail reaches.
+	}
 	for retry.Pause(ctx, pruneEvery) {
 		if bytes, whole := v.tail.state(); bytes == 0 && whole {
 			continue
@@ -138,7 +146,7 @@ func (v *View) keepPruned(ctx context.Context) error {
 		// While the store is away the tail grows, and the projector reports the outage.
 		v.switching.Lock()
 		if checkpoints, err := v.store().Checkpoints(ctx); err == nil {
-			v.tail.prune(checkpoints, time.Now().Add(-keepStored))
+			v.tail.prune(checkpoints, time.Now().Add(-keep))
 		}
 		v.switching.Unlock()
 	}

@@ -28,28 +28,33 @@ func (v *View) first(ctx context.Context, key string) (*linkstore.Row, error) {
 	if recent == nil && !whole {
 		return nil, errOverflow
 	}
-	if recent != nil {
-		// The store is still asked, since it could hold another origin's earlier claim.
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, secondOpinionTimeout)
-		defer cancel()
+	if recent == nil && v.tier != nil {
+		return v.firstShared(ctx, key)
 	}
+	if recent == nil {
+		return v.firstStored(ctx, key)
+	}
+	// The store is still asked, since it could hold another origin's earlier claim.
+	ctx, cancel := context.WithTimeout(ctx, secondOpinionTimeout)
+	defer cancel()
+	if stored, _ := v.firstStored(ctx, key); stored != nil && stored.Rank.Beats(recent.Rank) {
+		return stored, nil
+	}
+	return recent, nil
+}
+
+func (v *View) firstStored(ctx context.Context, key string) (*linkstore.Row, error) {
 	stored, err := v.store().First(ctx, key)
 	switch {
 	case err != nil:
 		v.storeReads.WithLabelValues("failed").Inc()
-		if recent == nil {
-			return nil, fmt.Errorf("read the link store: %w", err)
-		}
+		return nil, fmt.Errorf("read the link store: %w", err)
 	case stored == nil:
 		v.storeReads.WithLabelValues("absent").Inc()
 	default:
 		v.storeReads.WithLabelValues("found").Inc()
-		if recent == nil || stored.Rank.Beats(recent.Rank) {
-			return stored, nil
-		}
 	}
-	return recent, nil
+	return stored, nil
 }
 
 func decode(row linkstore.Row) (*pb.LinkEvent, error) {

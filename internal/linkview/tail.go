@@ -175,3 +175,14 @@ func (t *tail) state() (bytes int, whole bool) {
 	defer t.mu.RUnlock()
 	return t.bytes, t.wholeLocked()
 }
+
+// bounds gives, by origin, how far the store is known to reach and the last event that has left the tail.
+func (t *tail) bounds() (stored, dropped map[uint32]uint64) {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	stored, dropped = map[uint32]uint64{}, map[uint32]uint64{}
+	for origin, from := range t.origins {
+		stored[origin], dropped[origin] = from.stored, from.dropped
+	}
+	return stored, dropped
+}

@@ -39,6 +39,8 @@ type Config struct {
 	TrustedProxies           []netip.Prefix
 	CountryHeader, GeoIPFile string
 	CacheBytes               int64
+	HotRate, MissRate        float64
+	Redis                    string
 
 	AllowSchemes                []string
 	CreateRate, AdminCreateRate float64
@@ -63,6 +65,8 @@ func (c *Config) check() error {
 		return errors.New("WAYPOST_ADMIN_KEY must be ASCII without spaces, since it is sent in a header")
 	case !(c.CreateRate > 0 && c.AdminCreateRate > 0 && c.CreateBurst > 0):
 		return errors.New("--create-rate, --admin-create-rate and --create-burst must be above zero")
+	case !(c.HotRate > 0 && (c.MissRate == 0 || c.MissRate >= 0.001)):
+		return errors.New("--hot-rate must be above zero, and --miss-rate zero or at least 0.001")
 	case c.DetailRetention <= 0:
 		return errors.New("--detail-retention must be above zero")
 	case c.CacheBytes < 1<<20:

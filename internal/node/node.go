@@ -11,6 +11,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"waypost/edge"
 	"waypost/internal/control"
 	"waypost/internal/linkview"
 	"waypost/internal/retry"
@@ -34,6 +35,7 @@ type node struct {
 
 	visitors, api listener
 	metrics       *prometheus.Registry
+	edge          *edge.Edge // Nil without that role.
 	ops           *stage
 	fillers       *fillers
 	control       *control.State

@@ -34,7 +34,7 @@ func (n *node) gather() ([]*dto.MetricFamily, error) {
 func (n *node) serveOps(ctx context.Context, listener net.Listener) error {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = fmt.Fprintln(w, "/healthz\n/readyz\n/metrics\n/debug/pprof/")
+		_, _ = fmt.Fprintln(w, "/healthz\n/readyz\n/metrics\n/edge/hot\n/debug/pprof/")
 	})
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
@@ -45,6 +45,13 @@ func (n *node) serveOps(ctx context.Context, listener net.Listener) error {
 		_, _ = fmt.Fprintln(w, "ready")
 	})
 	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.GathererFunc(n.gather), promhttp.HandlerOpts{}))
+	mux.HandleFunc("/edge/", func(w http.ResponseWriter, r *http.Request) {
+		if !n.opened.Load() || n.edge == nil {
+			http.Error(w, "this process runs no edge, or is still starting", http.StatusNotFound)
+			return
+		}
+		n.edge.Operations().ServeHTTP(w, r)
+	})
 	// Without pprof's cmdline, which would show passwords given as flags.
 	mux.HandleFunc("GET /debug/pprof/", pprof.Index)
 	mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)

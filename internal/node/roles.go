@@ -3,13 +3,17 @@ package node
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"waypost/console"
 	"waypost/edge"
 	"waypost/internal/control"
 	"waypost/internal/edgesync"
+	"waypost/internal/eventlog"
+	"waypost/internal/linkstore"
 	"waypost/internal/linkview"
+	"waypost/internal/redistier"
 	"waypost/writer"
 )
 
@@ -77,8 +81,9 @@ func (n *node) addStores(ctx context.Context) error {
 		n.add(func() { _ = f.links.Close() })
 	}
 	if n.config.has(roleEdge, roleWriter, roleConsole) {
-		n.view = linkview.New(linkview.Config{Mesh: n.Mesh, Store: f.links, Secret: n.Secret, Logger: n.Logger, Metrics: n.metrics})
-		n.include(&n.back, "links", n.view)
+		if err := n.addView(ctx, f.links); err != nil {
+			return err
+		}
 	}
 	if n.config.has(roleProjector) {
 		f.projector.Store(n.newProjector(f.links))
@@ -89,6 +94,25 @@ func (n *node) addStores(ctx context.Context) error {
 	role, err := f.newAnalytics(ctx, f.current)
 	f.analytics.Store(role)
 	return err
+}
+
+func (n *node) addView(ctx context.Context, store linkstore.Store) error {
+	config := linkview.Config{Mesh: n.Mesh, Store: store, Secret: n.Secret, Logger: n.Logger, Metrics: n.metrics}
+	if n.config.Redis != "" && n.config.has(roleEdge) {
+		own, err := eventlog.OwnIdentity(ctx, n.Mesh)
+		if err != nil {
+			return err
+		}
+		tier, err := redistier.New(n.config.Redis, fmt.Sprintf("%.8s-%d", own.Lineage, own.Epoch), n.Logger, n.metrics)
+		if err != nil {
+			return err
+		}
+		config.Tier = tier
+		n.include(&n.back, "shared tier", tier)
+	}
+	n.view = linkview.New(config)
+	n.include(&n.back, "links", n.view)
+	return nil
 }
 
 func (n *node) addWriter() error {
@@ -111,10 +135,11 @@ func (n *node) addEdge() error {
 	}
 	role, err := edge.New(edge.Config{
 		Listener: n.visitors.Listener, Mesh: n.Mesh, View: n.view, Control: n.control, Secret: n.Secret,
-		CacheBytes: n.config.CacheBytes, TrustedProxies: n.config.TrustedProxies,
+		CacheBytes: n.config.CacheBytes, HotRate: n.config.HotRate, MissRate: n.config.MissRate, TrustedProxies: n.config.TrustedProxies,
 		CountryHeader: n.config.CountryHeader, GeoIPFile: n.config.GeoIPFile,
 		Logger: n.Logger.With("role", roleEdge), Metrics: n.metrics,
 	})
+	n.edge = role
 	n.include(&n.front, roleEdge, role)
 	n.back = append(n.back, func(ctx context.Context) error {
 		return edgesync.Report(ctx, n.Mesh.Local.Conn, slices.Concat(n.view.Cursors, n.control.Cursors))

@@ -20,6 +20,12 @@ func EditPatch(request Object[api.Edit]) *pb.SettingsPatch {
 	if edit.Title != nil {
 		values.Title = *edit.Title
 	}
+	if edit.RedirectStatus != nil {
+		values.RedirectStatus = *edit.RedirectStatus
+	}
+	if edit.CacheTTLSeconds != nil {
+		values.CacheTtlSeconds = *edit.CacheTTLSeconds
+	}
 	if edit.ExpiresAt != nil {
 		values.ExpiresAt = timestamppb.New(*edit.ExpiresAt)
 	}
@@ -36,6 +42,7 @@ func NewLinkPatch(request Object[api.NewLink]) *pb.SettingsPatch {
 		Value: api.Edit{
 			LongURL: &link.LongURL, Title: &link.Title, Tags: link.Tags,
 			TTLDays: link.TTLDays, ExpiresAt: link.ExpiresAt, ForwardQuery: link.ForwardQuery,
+			RedirectStatus: link.RedirectStatus, CacheTTLSeconds: link.CacheTTLSeconds,
 		},
 	})
 }

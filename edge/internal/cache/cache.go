@@ -6,6 +6,7 @@ import (
 	"context"
 	"hash/maphash"
 	"log/slog"
+	"math"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -50,11 +51,12 @@ type Cache struct {
 	loading sync.WaitGroup
 
 	// mu orders every change, and is taken before a shard's lock. A hit never takes it.
-	mu            sync.Mutex
-	families      map[link.Key][]*entry
-	links, absent queue
-	flights       map[link.Key][]*flight // By family.
-	flying        int                    // Also counts flights that an event has overtaken.
+	mu                    sync.Mutex
+	families              map[link.Key][]*entry
+	links, absent, pinned queue
+	pins                  map[link.Key]bool
+	flights               map[link.Key][]*flight // By family.
+	flying                int                    // Also counts flights that an event has overtaken.
 }
 
 type shard struct {
@@ -69,6 +71,7 @@ type entry struct {
 	link              *Link // Nil for "not found".
 	staleAt           atomic.Int64
 	used              atomic.Bool
+	pinned            bool
 	older, newer      *entry
 }
 
@@ -76,10 +79,11 @@ type entry struct {
 func New(config Config) *Cache {
 	c := &Cache{
 		config: config, seed: maphash.MakeSeed(), slots: make(chan struct{}, maxLoads),
-		families: map[link.Key][]*entry{}, flights: map[link.Key][]*flight{},
+		families: map[link.Key][]*entry{}, flights: map[link.Key][]*flight{}, pins: map[link.Key]bool{},
 	}
 	c.absent.budget = config.Bytes / absentShare
 	c.links.budget = config.Bytes - c.absent.budget
+	c.pinned.budget = math.MaxInt64
 	for i := range c.shards {
 		c.shards[i].entries = map[link.Key]*entry{}
 	}
@@ -87,8 +91,9 @@ func New(config Config) *Cache {
 	return c
 }
 
-// Get finds the link for a code as it was requested, or nil if there is none. It does not keep code.
-func (c *Cache) Get(domain string, code []byte, now time.Time) (*Link, error) {
+// Get gives the cached answer to a code as it was requested, which is nil for "not found".
+// It does not keep code.
+func (c *Cache) Get(domain string, code []byte, now time.Time) (found *Link, cached bool) {
 	shard := &c.shards[maphash.Bytes(c.seed, code)%shardCount]
 	shard.mu.RLock()
 	e := shard.entries[link.Key{Domain: domain, Code: string(code)}]
@@ -104,14 +109,14 @@ func (c *Cache) Get(domain string, code []byte, now time.Time) (*Link, error) {
 				e.used.Store(true)
 			}
 			c.metrics.hits.Inc()
-			return e.link, nil
+			return e.link, true
 		}
 	}
 	c.metrics.misses.Inc()
-	return c.load(link.Key{Domain: domain, Code: string(code)}, now)
+	return nil, false
 }
 
-// Wait returns when no load is running. Get must not be called meanwhile.
+// Wait returns when no load is running. Nothing may start one meanwhile.
 func (c *Cache) Wait() { c.loading.Wait() }
 
 func (c *Cache) shardOf(key link.Key) *shard {

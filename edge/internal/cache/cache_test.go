@@ -43,7 +43,10 @@ func newFixture(t *testing.T, bytes int64) *fixture {
 }
 
 func (f *fixture) get(code string, later time.Duration) (*Link, error) {
-	return f.Get("", []byte(code), time.Now().Add(later))
+	if found, cached := f.Get("", []byte(code), time.Now().Add(later)); cached {
+		return found, nil
+	}
+	return f.Load(link.Key{Code: code}, time.Now().Add(later))
 }
 
 func (f *fixture) cached(code string) bool {

@@ -31,7 +31,8 @@ type flight struct {
 	err               error
 }
 
-func (c *Cache) load(requested link.Key, now time.Time) (*Link, error) {
+// Load finds the answer that Get did not have.
+func (c *Cache) Load(requested link.Key, now time.Time) (*Link, error) {
 	if len(target.Spellings(requested)) == 0 {
 		return nil, nil
 	}

@@ -36,7 +36,7 @@ func (c *Cache) register(registry prometheus.Registerer) {
 	for _, result := range []string{found, absent, failed, shed} {
 		m.loads.WithLabelValues(result)
 	}
-	for kind, q := range map[string]*queue{found: &c.links, absent: &c.absent} {
+	for kind, q := range map[string]*queue{found: &c.links, absent: &c.absent, "pinned": &c.pinned} {
 		factory.NewGaugeFunc(prometheus.GaugeOpts{
 			Name: "waypost_edge_cache_bytes", Help: "Memory held by the cache.", ConstLabels: prometheus.Labels{"kind": kind},
 		}, func() float64 {

@@ -72,6 +72,9 @@ func (c *Cache) queueOf(e *entry) *queue {
 	if e.link == nil {
 		return &c.absent
 	}
+	if e.pinned {
+		return &c.pinned
+	}
 	return &c.links
 }
 
@@ -81,6 +84,7 @@ func (c *Cache) peek(requested link.Key) *entry { return c.shardOf(requested).en
 // put replaces the answer to a spelling in one step, so that visitors see no gap.
 func (c *Cache) put(requested, family link.Key, l *Link, life time.Duration) {
 	e := &entry{requested: requested, family: family, link: l}
+	e.pinned = e.exact() && c.pins[requested]
 	e.staleAt.Store(time.Now().Add(jittered(life)).UnixNano())
 	if old := c.peek(requested); old != nil {
 		e.used.Store(old.used.Load())

@@ -36,6 +36,8 @@ type Config struct {
 	Geo *geo.DB
 	// Publish returns nil once the log has the batch. A retry has the same name.
 	Publish func(ctx context.Context, name string, batch []byte) error
+	// Counted, if set, is told each link's clicks as they are flushed.
+	Counted func(key link.Key, clicks uint64)
 	Logger  *slog.Logger
 	Metrics prometheus.Registerer
 }
@@ -211,6 +213,11 @@ func (r *Recorder) fold(q *queue) {
 func (r *Recorder) flush() {
 	if len(r.table.tallies) == 0 {
 		return
+	}
+	if r.config.Counted != nil {
+		for key, t := range r.table.tallies {
+			r.config.Counted(key.link, t.people+t.bots)
+		}
 	}
 	// What room is left during an outage is kept for tallies.
 	if r.outbox.crowded() {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net/netip"
 	"os"
+	"strconv"
+	"strings"
 
 	"github.com/oschwald/maxminddb-golang/v2"
 )
@@ -94,6 +96,22 @@ func (db *DB) Lookup(address netip.Addr) Country {
 		db.byOffset[result.Offset()] = country
 	}
 	return country
+}
+
+// ASN finds the network of an address, or 0 if the file has none. Unlike Lookup, it is safe for concurrent use.
+func (db *DB) ASN(address netip.Addr) (number uint32) {
+	if db == nil || !address.IsValid() {
+		return 0
+	}
+	result := db.reader.Lookup(address.Unmap())
+	if result.DecodePath(&number, "autonomous_system_number") == nil && number != 0 ||
+		result.DecodePath(&number, "traits", "autonomous_system_number") == nil && number != 0 {
+		return number
+	}
+	var name string
+	_ = result.DecodePath(&name, "asn") // As in "AS64496".
+	parsed, _ := strconv.ParseUint(strings.TrimPrefix(name, "AS"), 10, 32)
+	return uint32(parsed)
 }
 
 func decode(result maxminddb.Result) Country {

@@ -26,6 +26,7 @@ var (
 	Expired     = newPage(410, "This link has expired", "Ask whoever sent it for a new one.")
 	Blocked     = newPage(410, "This link was blocked", "The operator of this service has turned it off.")
 	BodyTooBig  = newPage(413, "This request is too large", "Short links take no request body. The API has an address of its own.")
+	Scanning    = newPage(429, "Too many unknown links", "Your network has asked for many links that do not exist. Try again in a moment.")
 	HeadTooBig  = newPage(431, "This request is too large", "Its address and headers exceed 32 KiB. Clearing this site's cookies may help.")
 	Broken      = newPage(500, "Something went wrong", "The fault is ours. Try again in a moment.")
 	Unavailable = newPage(503, "This link cannot be looked up right now", "Try again in a moment.")
@@ -57,7 +58,7 @@ func (p *Page) Write(ctx *fasthttp.RequestCtx) {
 	switch p.Status {
 	case fasthttp.StatusMethodNotAllowed:
 		header.Set("Allow", "GET, HEAD")
-	case fasthttp.StatusServiceUnavailable:
+	case fasthttp.StatusServiceUnavailable, fasthttp.StatusTooManyRequests:
 		header.Set("Retry-After", "1")
 	}
 	if bytes.Contains(ctx.Request.Header.Peek("Accept"), []byte("text/html")) {

@@ -15,10 +15,11 @@ import (
 )
 
 const (
-	maxTitleBytes = 1024
-	maxTags       = 50
-	maxTagBytes   = 64
-	maxTTLDays    = 36500
+	maxTitleBytes   = 1024
+	maxTags         = 50
+	maxTagBytes     = 64
+	maxCacheSeconds = 30 * 24 * 60 * 60
+	maxTTLDays      = 36500
 )
 
 // patched is the settings with the patch's fields checked and changed.
@@ -40,6 +41,14 @@ func (c Context) patched(current *pb.LinkSettings, patch *pb.SettingsPatch) (*pb
 			settings.ExpiresAt, err = c.expiry(patch)
 		case "forward_query":
 			settings.DropQuery = given.GetDropQuery()
+		case "redirect_status":
+			if settings.RedirectStatus = given.GetRedirectStatus(); !slices.Contains([]uint32{0, 301, 302, 307, 308}, settings.RedirectStatus) {
+				err = problem.Invalid(field, "redirect_status must be 301, 302, 307 or 308")
+			}
+		case "cache_ttl_seconds":
+			if settings.CacheTtlSeconds = given.GetCacheTtlSeconds(); settings.CacheTtlSeconds > maxCacheSeconds {
+				err = problem.Invalid(field, "cache_ttl_seconds must be from 0 to %d (30 days)", maxCacheSeconds)
+			}
 		default:
 			err = problem.Invalid(field, "%s is not a setting that this version knows", field)
 		}

@@ -1,0 +1,103 @@
+// Package scan limits the lookups of clients that ask for codes which do not exist. It is asked
+// only about codes that are not cached, so it never stands between a visitor and a cached link.
+package scan
+
+import (
+	"hash/maphash"
+	"net/netip"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+const (
+	// slots is fixed, so memory is too. Clients that share a slot share an allowance.
+	slots = 1 << 18
+	// burst is how much of its allowance a client can use ahead of time.
+	burst = 20 * time.Second
+	// A network has the allowance of networkShare clients.
+	networkShare = 10
+	// A client that is suspectAfter ahead is probably scanning. All such clients together get
+	// suspectLookups a second, so that many slow scanners cannot crowd out real links.
+	suspectAfter   = time.Second
+	suspectLookups = 2000
+)
+
+// Verdict says what to do with a lookup.
+type Verdict int
+
+// The verdicts.
+const (
+	Allow Verdict = iota
+	// Limit means that this client has had too many misses.
+	Limit
+	// Shed means that clients like it have, together.
+	Shed
+)
+
+// Guard is safe for concurrent use. A nil Guard allows everything.
+type Guard struct {
+	cost     time.Duration
+	asn      func(netip.Addr) uint32
+	seed     maphash.Seed
+	suspects *rate.Limiter
+	// paidUntil holds, for each slot, the time at which its misses are worked off.
+	paidUntil [slots]atomic.Int64
+}
+
+// New allows each client some misses a second, or any number for zero. asn gives an address's network, or 0.
+func New(missesPerSecond float64, asn func(netip.Addr) uint32) *Guard {
+	if missesPerSecond == 0 {
+		return nil
+	}
+	return &Guard{
+		cost: time.Duration(float64(time.Second) / missesPerSecond), asn: asn, seed: maphash.MakeSeed(),
+		suspects: rate.NewLimiter(suspectLookups, suspectLookups),
+	}
+}
+
+// Client is whom a miss counts against.
+type Client struct{ own, network *atomic.Int64 }
+
+// Admit judges a lookup before it is made.
+func (g *Guard) Admit(address netip.Addr, now time.Time) (Client, Verdict) {
+	if g == nil {
+		return Client{}, Allow
+	}
+	holder := address.As16()
+	if address.Is6() {
+		clear(holder[8:]) // One subscriber has a whole /64.
+	}
+	client := Client{own: &g.paidUntil[maphash.Comparable(g.seed, holder)%slots]}
+	ahead := time.Duration(client.own.Load() - now.UnixNano())
+	if ahead >= burst {
+		return client, Limit
+	}
+	if network := g.asn(address); network != 0 {
+		client.network = &g.paidUntil[maphash.Comparable(g.seed, network)%slots]
+		if time.Duration(client.network.Load()-now.UnixNano()) >= burst {
+			return client, Limit
+		}
+	}
+	if ahead >= suspectAfter && !g.suspects.AllowN(now, 1) {
+		return client, Shed
+	}
+	return client, Allow
+}
+
+// Missed counts a lookup that found nothing.
+func (g *Guard) Missed(client Client, now time.Time) {
+	if client.own != nil {
+		charge(client.own, g.cost, now)
+	}
+	if client.network != nil {
+		charge(client.network, g.cost/networkShare, now)
+	}
+}
+
+func charge(paidUntil *atomic.Int64, cost time.Duration, now time.Time) {
+	for old := paidUntil.Load(); !paidUntil.CompareAndSwap(old, max(old, now.UnixNano())+int64(cost)); {
+		old = paidUntil.Load()
+	}
+}
