@@ -19,6 +19,7 @@ import (
 	"waypost/edge/internal/hot"
 	"waypost/edge/internal/scan"
 	"waypost/edge/internal/server"
+	"waypost/internal/clicklag"
 	"waypost/internal/control"
 	"waypost/internal/eventlog"
 	"waypost/internal/link"
@@ -48,6 +49,9 @@ type Config struct {
 	HotRate float64
 	// MissRate is the unknown codes a second that one client can ask for; zero means any number.
 	MissRate float64
+	// SpoolDir, if set, takes up to SpoolBytes of clicks while NATS is away. It is made when needed.
+	SpoolDir   string
+	SpoolBytes int64
 	// TrustedProxies are the peers whose X-Forwarded-For and CountryHeader are believed.
 	TrustedProxies []netip.Prefix
 	// CountryHeader names a header that holds the visitor's country, and GeoIPFile an .mmdb file
@@ -62,6 +66,7 @@ type Edge struct {
 	config  Config
 	handler *handler
 	hot     *hot.Tracker
+	lag     clicklag.Gauge
 	serving atomic.Bool
 }
 
@@ -94,6 +99,8 @@ func New(config Config) (*Edge, error) {
 		Publish: func(ctx context.Context, name string, batch []byte) error {
 			return eventlog.PublishClicks(ctx, config.Mesh.Local, name, batch)
 		},
+		PublishOnce: func(batch []byte) error { return eventlog.PublishClicksOnce(config.Mesh.Local, batch) },
+		ConsumerLag: e.lag.Batches, SpoolDir: config.SpoolDir, SpoolBytes: config.SpoolBytes,
 		Logger: config.Logger, Metrics: config.Metrics,
 	})
 	e.handler = &handler{
@@ -119,6 +126,9 @@ func (e *Edge) resolve(ctx context.Context, spellings ...link.Key) (linkview.Ans
 // Run serves until ctx ends. It then finishes the requests under way and waits for the log to
 // acknowledge every click. It returns nil if that succeeded.
 func (e *Edge) Run(ctx context.Context) error {
+	if listening, err := e.lag.Listen(e.config.Mesh.Local.Conn); err == nil {
+		defer func() { _ = listening.Unsubscribe() }()
+	}
 	// The recorder outlives the server, to count its last requests.
 	recording, stopRecording := context.WithCancel(context.WithoutCancel(ctx))
 	recorded, tracked := make(chan error, 1), make(chan error, 1)

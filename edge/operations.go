@@ -3,6 +3,8 @@ package edge
 import (
 	"encoding/json"
 	"net/http"
+
+	"waypost/edge/internal/mode"
 )
 
 // Operations answers operators under /edge/. It asks for no key.
@@ -10,6 +12,17 @@ func (e *Edge) Operations() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /edge/hot", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, map[string]any{"links": e.hot.Links()})
+	})
+	mux.HandleFunc("GET /edge/mode", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, e.handler.clicks.Mode()) })
+	// PUT, which a web page cannot send to another site unasked.
+	mux.HandleFunc("PUT /edge/mode/{mode}", func(w http.ResponseWriter, r *http.Request) {
+		forced, err := mode.Parse(r.PathValue("mode"))
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		e.handler.clicks.Force(forced)
+		writeJSON(w, e.handler.clicks.Mode())
 	})
 	return mux
 }

@@ -41,7 +41,7 @@ func rootCommand(action serveAction) *cobra.Command {
 		return fmt.Errorf("%w (see `%s --help`)", err, cmd.CommandPath())
 	})
 	root.SetOut(os.Stdout)
-	root.AddCommand(serveCommand(action), migrateCommand(), rebuildCommand(), verifyCommand(), regionCommand(), labCommand())
+	root.AddCommand(serveCommand(action), migrateCommand(), rebuildCommand(), verifyCommand(), regionCommand(), labCommand(), loadCommand())
 	for _, command := range cli.Commands() {
 		if command.Name() == "keys" {
 			command.AddCommand(recoverCommand())

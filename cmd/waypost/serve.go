@@ -31,6 +31,7 @@ func serveCommand(action serveAction) *cobra.Command {
 	flags.StringVar(&config.GeoIPFile, "geoip", "", ".mmdb `file` that gives visitors' countries")
 	flags.StringVar(&config.CountryHeader, "country-header", "", "`header` in which a trusted proxy names the country, such as CF-IPCountry")
 	flags.Var(flagsource.Size(&config.CacheBytes, "64MiB"), "cache-size", "memory for the edge's cache of links")
+	flags.Var(flagsource.Size(&config.SpoolBytes, "1GiB"), "spool-size", "disk space in the data folder for clicks while NATS is away")
 	flags.Float64Var(&config.HotRate, "hot-rate", 100, "clicks a second at one edge from which a link is pinned at all edges")
 	flags.Float64Var(&config.MissRate, "miss-rate", 50, "unknown codes a second that one client can ask for; 0 for any number")
 	flags.StringVar(&config.Redis, "redis", "", "`URL` of a Redis or Valkey that a large fleet of edges shares as a cache")

@@ -39,6 +39,9 @@ func (d Dir) Logs() string { return d.file("logs") }
 // Certificates holds what the links between regions need, all derived from the secret.
 func (d Dir) Certificates() string { return d.file("certificates") }
 
+// Spool holds an edge's clicks while NATS is away.
+func (d Dir) Spool() string { return d.file("spool") }
+
 // LinkStore is the embedded link store.
 func (d Dir) LinkStore() string { return d.file("links.db") }
 

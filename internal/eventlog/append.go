@@ -65,6 +65,11 @@ func PublishClicks(ctx context.Context, origin *mesh.Origin, batchName string, d
 	return err
 }
 
+// PublishClicksOnce sends a batch that may be lost.
+func PublishClicksOnce(origin *mesh.Origin, data []byte) error {
+	return origin.Conn.Publish(clicksSubject, data)
+}
+
 func publish(ctx context.Context, origin *mesh.Origin, subject string, data []byte, option jetstream.PublishOpt) (uint64, error) {
 	ack, err := origin.Home.Publish(ctx, subject, data, option, jetstream.WithRetryAttempts(0))
 	if mesh.IsConflict(err) {

@@ -38,7 +38,7 @@ type Config struct {
 
 	TrustedProxies           []netip.Prefix
 	CountryHeader, GeoIPFile string
-	CacheBytes               int64
+	CacheBytes, SpoolBytes   int64
 	HotRate, MissRate        float64
 	Redis                    string
 

@@ -34,7 +34,7 @@ func (n *node) gather() ([]*dto.MetricFamily, error) {
 func (n *node) serveOps(ctx context.Context, listener net.Listener) error {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = fmt.Fprintln(w, "/healthz\n/readyz\n/metrics\n/edge/hot\n/debug/pprof/")
+		_, _ = fmt.Fprintln(w, "/healthz\n/readyz\n/metrics\n/edge/hot\n/edge/mode\n/debug/pprof/")
 	})
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {

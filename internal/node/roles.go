@@ -136,6 +136,7 @@ func (n *node) addEdge() error {
 	role, err := edge.New(edge.Config{
 		Listener: n.visitors.Listener, Mesh: n.Mesh, View: n.view, Control: n.control, Secret: n.Secret,
 		CacheBytes: n.config.CacheBytes, HotRate: n.config.HotRate, MissRate: n.config.MissRate, TrustedProxies: n.config.TrustedProxies,
+		SpoolDir: n.Dir.Spool(), SpoolBytes: n.config.SpoolBytes,
 		CountryHeader: n.config.CountryHeader, GeoIPFile: n.config.GeoIPFile,
 		Logger: n.Logger.With("role", roleEdge), Metrics: n.metrics,
 	})

@@ -58,9 +58,9 @@ func TestUnsampledDetailIsExactAndTheRestUnknown(t *testing.T) {
 
 func TestIntervalsHoldTheTruth(t *testing.T) {
 	random := rand.New(rand.NewPCG(11, 12))
-	for _, keptEach := range []int{3, 10, 100} {
+	for _, keptEach := range []int{1, 3, 10, 30, 100, 300} {
 		held, all := 0, 0
-		for range 40 {
+		for range 100 {
 			sample, kept, truth := simulate(random, keptEach*10*20, 20, func() float64 { return 0.1 })
 			for _, row := range sample.Breakdown(kept, sample.Clicks, sample.Unexplained()) {
 				if all++; row.Low <= truth[row.Value] && truth[row.Value] <= row.High {
@@ -68,8 +68,11 @@ func TestIntervalsHoldTheTruth(t *testing.T) {
 				}
 			}
 		}
-		if share := float64(held) / float64(all); share < 0.93 {
-			t.Errorf("with %d kept clicks a value, %.1f%% of intervals hold the truth", keptEach, 100*share)
+		share := float64(held) / float64(all)
+		t.Logf("with %d kept clicks a value, %.1f%% of intervals hold the truth", keptEach, 100*share)
+		// Intervals that are too wide say too little.
+		if share < 0.93 || keptEach >= 100 && share > 0.97 {
+			t.Fail()
 		}
 	}
 }

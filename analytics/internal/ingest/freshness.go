@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"waypost/internal/clicklag"
 	"waypost/internal/eventlog"
 	"waypost/internal/retry"
 )
@@ -47,6 +48,9 @@ func (in *Ingester) poll(ctx context.Context) {
 		lag = in.fresh.saw(0, asked.Add(-edgeFlush))
 	}
 	in.metrics.lag.WithLabelValues(in.origin.Name).Set(float64(lag))
+	if in.origin.Hosted {
+		clicklag.Report(in.origin.Conn, lag)
+	}
 }
 
 // expiredThrough reports whether the log has emptied with age, so that no

@@ -50,6 +50,9 @@ func field[T comparable](values []T, value T) Class {
 // Device is desktop, mobile, tablet, tv or empty.
 func (c Class) Device() string { return strings.ToLower(string(devices[c&fieldMask])) }
 
+// DeviceOnly forgets the browser and the operating system.
+func (c Class) DeviceOnly() Class { return c & (person | fieldMask) }
+
 // OS is the operating system's name, or empty.
 func (c Class) OS() string { return string(systems[c>>osShift&fieldMask]) }
 

@@ -2,6 +2,7 @@ package clicks
 
 import (
 	"math/rand/v2"
+	"sync"
 	"time"
 
 	"github.com/axiomhq/hyperloglog"
@@ -22,9 +23,13 @@ var (
 // batch is an encoded pb.ClickBatch.
 type batch struct {
 	bootID, counter uint64
-	data            []byte
+	made            time.Time
 	// What is lost with it: people's and bots' clicks, and those with detail.
 	clicks, kept uint64
+
+	mu     sync.Mutex
+	data   []byte // Nil once it is on disk.
+	onDisk int64
 }
 
 // encoder writes row after row through one message of each kind. Building a whole pb.ClickBatch
@@ -40,8 +45,8 @@ func newEncoder(region uint32) *encoder {
 	return &encoder{region: region, bootID: rand.Uint64(), sparse: hyperloglog.New14()}
 }
 
-// batches encodes a table, tallies first, in messages that the log accepts.
-func (e *encoder) batches(t *table, now time.Time) (all []*batch) {
+// batches encodes the tallies and then the wanted rows of a table, in messages that the log accepts.
+func (e *encoder) batches(t *table, of tallies, wanted func(*detail) bool, now time.Time) (all []*batch) {
 	add := func(field protowire.Number, row proto.Message) *batch {
 		e.row = marshal(e.row[:0], row)
 		size := protowire.SizeTag(field) + protowire.SizeBytes(len(e.row))
@@ -54,22 +59,28 @@ func (e *encoder) batches(t *table, now time.Time) (all []*batch) {
 	}
 	key := new(pb.LinkKey)
 	tally := &pb.Tally{Key: key}
-	for _, from := range t.tallies {
+	for _, from := range of {
 		key.Domain, key.Code = from.key.link.Domain, from.key.link.Code
 		tally.Owner, tally.Minute = from.owner, from.key.minute
 		tally.Clicks, tally.BotClicks, tally.Visitors = from.people, from.bots, from.visitors(e.sparse)
 		add(talliesField, tally).clicks += from.people + from.bots
 	}
-	d := &pb.Dimensions{Trigger: "link", Variant: "none"}
+	d := new(pb.Dimensions)
 	detail := &pb.Detail{Key: key, Dimensions: d}
 	for i := range t.rows {
 		from := &t.rows[i]
+		if !wanted(from) {
+			continue
+		}
 		key.Domain, key.Code = from.tally.key.link.Domain, from.tally.key.link.Code
 		detail.Owner, detail.Minute = from.tally.owner, from.tally.key.minute
 		detail.Kept, detail.Weight, detail.Variance = from.kept, from.weight, from.variance
 		d.Country, d.Referrer = from.country.String(), t.values[from.referrer]
 		d.Device, d.Browser, d.Os = from.class.Device(), from.class.Browser(), from.class.OS()
 		d.UtmSource, d.UtmMedium, d.UtmCampaign = t.values[from.source], t.values[from.medium], t.values[from.campaign]
+		if d.Trigger, d.Variant = "link", "none"; from.lite {
+			d.Browser, d.Os, d.Trigger, d.Variant = "", "", "", ""
+		}
 		add(detailsField, detail).kept += from.kept
 	}
 	return all
@@ -77,7 +88,7 @@ func (e *encoder) batches(t *table, now time.Time) (all []*batch) {
 
 func (e *encoder) begin(now time.Time) *batch {
 	e.counter++
-	return &batch{bootID: e.bootID, counter: e.counter, data: marshal(nil, &pb.ClickBatch{
+	return &batch{bootID: e.bootID, counter: e.counter, made: now, data: marshal(nil, &pb.ClickBatch{
 		MinReader: 1, BootId: e.bootID, Counter: e.counter, Region: e.region, FlushedAt: timestamppb.New(now),
 	})}
 }

@@ -2,12 +2,16 @@ package clicks
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
 
+	"waypost/internal/eventlog"
 	"waypost/internal/retry"
 )
 
@@ -22,20 +26,33 @@ const (
 type outbox struct {
 	config   Config
 	metrics  *metrics
+	steering *steering
 	maxBytes int64
 	waiting  chan *batch
-	bytes    atomic.Int64
-	lossLog  rate.Sometimes
+	// unacknowledged holds lite detail that is sent once, without waiting for an answer.
+	unacknowledged    chan *batch
+	bytes, spooled    atomic.Int64
+	lossLog, spoolLog rate.Sometimes
+
+	mu       sync.Mutex
+	inMemory map[*batch]struct{}
 }
 
-func newOutbox(config Config, m *metrics) *outbox {
-	return &outbox{
-		config: config, metrics: m, maxBytes: outboxBytes, waiting: make(chan *batch, outboxBatches),
-		lossLog: rate.Sometimes{Interval: 30 * time.Second},
+func newOutbox(config Config, m *metrics, s *steering) *outbox {
+	o := &outbox{
+		config: config, metrics: m, steering: s, maxBytes: outboxBytes, inMemory: map[*batch]struct{}{},
+		waiting: make(chan *batch, outboxBatches), unacknowledged: make(chan *batch, 8),
+		lossLog: rate.Sometimes{Interval: 30 * time.Second}, spoolLog: rate.Sometimes{Interval: 30 * time.Second},
 	}
+	if config.SpoolDir != "" {
+		o.resume()
+	}
+	return o
 }
 
-func (o *outbox) crowded() bool { return o.bytes.Load() > o.maxBytes/4 }
+func (o *outbox) crowded() bool {
+	return o.bytes.Load() > o.maxBytes/4 || o.spooled.Load() > o.config.SpoolBytes/2
+}
 
 // add never waits. Only one goroutine may call it.
 func (o *outbox) add(b *batch) {
@@ -45,23 +62,60 @@ func (o *outbox) add(b *batch) {
 		return
 	}
 	o.hold(cap(b.data))
+	o.mu.Lock()
+	o.inMemory[b] = struct{}{}
+	o.mu.Unlock()
 	o.waiting <- b
 }
 
-func (o *outbox) close() { close(o.waiting) }
+// addUnacknowledged never waits.
+func (o *outbox) addUnacknowledged(b *batch) {
+	select {
+	case o.unacknowledged <- b:
+	default:
+		o.lose(b, stalled)
+	}
+}
 
-// send runs until the outbox is closed and empty. Once ctx has ended, what is left is lost.
-func (o *outbox) send(ctx context.Context) error {
-	var lost uint64
-	for b := range o.waiting {
-		name := fmt.Sprintf("%016x-%d", b.bootID, b.counter)
-		if retry.Forever(ctx, o.config.Logger, "publish clicks", func() error { return o.publish(ctx, name, b) }) {
-			o.metrics.published.Add(float64(b.clicks))
+// sendUnacknowledged has a goroutine of its own, since a write to a server that hangs can block.
+func (o *outbox) sendUnacknowledged() {
+	for b := range o.unacknowledged {
+		if o.config.PublishOnce(b.data) != nil {
+			o.lose(b, stalled)
 		} else {
+			o.metrics.unacknowledged.Add(float64(b.kept))
+		}
+	}
+}
+
+func (o *outbox) close() {
+	close(o.waiting)
+	close(o.unacknowledged)
+}
+
+// send runs until the outbox is closed and empty. Once ctx has ended, what is left goes to the
+// spool for the next start, or is lost.
+func (o *outbox) send(ctx context.Context) error {
+	var lost, left uint64
+	for b := range o.waiting {
+		switch data, err := o.dataOf(b); {
+		case errors.Is(err, fs.ErrNotExist): // Another edge that shares the spool has sent it.
+		case err != nil || len(data) > eventlog.MaxMessageBytes:
+			o.config.Logger.Error("cannot use a batch in the click spool", "file", o.pathOf(b), "error", err)
+			o.lose(b, unreadable)
+		case retry.Forever(ctx, o.config.Logger, "publish clicks", func() error { return o.publish(ctx, b, data) }):
+			o.metrics.published.Add(float64(b.clicks))
+		case o.spool(b):
+			left += b.clicks
+			continue
+		default:
 			o.lose(b, shutdown)
 			lost += b.clicks
 		}
-		o.hold(-cap(b.data))
+		o.discard(b)
+	}
+	if left > 0 {
+		o.config.Logger.Warn("clicks wait in the spool for the next start", "clicks", left, "folder", o.config.SpoolDir)
 	}
 	if lost > 0 {
 		return fmt.Errorf("the click log did not acknowledge the last %d clicks within %s", lost, stopTimeout)
@@ -69,12 +123,11 @@ func (o *outbox) send(ctx context.Context) error {
 	return nil
 }
 
-func (o *outbox) publish(ctx context.Context, name string, b *batch) error {
+func (o *outbox) publish(ctx context.Context, b *batch, data []byte) error {
 	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
 	defer cancel()
-	began := time.Now()
-	err := o.config.Publish(ctx, name, b.data)
-	o.metrics.publishSeconds.Observe(time.Since(began).Seconds())
+	took, err := o.steering.attempt(func() error { return o.config.Publish(ctx, fmt.Sprintf("%016x-%d", b.bootID, b.counter), data) })
+	o.metrics.publishSeconds.Observe(took.Seconds())
 	if err != nil {
 		o.metrics.publishErrors.Inc()
 	}

@@ -35,9 +35,10 @@ type shard struct {
 	mu      sync.Mutex
 	queue   *queue
 	spilled tallies
+	floor   floor
 	random  *rand.Rand
 	woke    bool
-	_       [31]byte // A cache line for each.
+	_       [15]byte // A cache line for each.
 }
 
 func (s *shard) take(empty *queue) (filled *queue, spilled tallies) {
@@ -60,6 +61,7 @@ type queued struct {
 	address   netip.Addr
 	agentHash uint64
 	weight    float64 // Zero if the detail is not kept.
+	lite      bool
 	class     agent.Class
 	country   geo.Country
 	lengths   [fieldCount]uint16
@@ -74,16 +76,16 @@ func (q *queue) depth() float64 {
 	return float64(max(len(q.clicks)*(queueText/queueClicks), len(q.text))) / queueText
 }
 
-func (q *queue) push(click *Click, class agent.Class, agentHash uint64, agentText []byte, weight float64) {
+func (q *queue) push(click *Click, class agent.Class, agentHash uint64, agentText []byte, weight float64, lite bool) {
 	q.clicks = append(q.clicks, queued{
 		key: tallyKey{click.Link, minuteOf(click.At)}, owner: click.Owner, address: click.Address,
-		agentHash: agentHash, weight: weight, class: class, country: click.Country,
+		agentHash: agentHash, weight: weight, lite: lite, class: class, country: click.Country,
 	})
 	lengths := &q.clicks[len(q.clicks)-1].lengths
 	if class == 0 {
 		lengths[agentField] = q.keep(agentText)
 	}
-	if weight > 0 {
+	if weight > 0 && !lite {
 		lengths[referrerField] = q.keep(capped(click.Referrer, maxFieldBytes))
 		for i, value := range &click.Campaign {
 			lengths[sourceField+i] = q.keep(capped(value, maxFieldBytes))

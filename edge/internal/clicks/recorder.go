@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"net/netip"
 	"runtime"
+	"sync"
 	"time"
 
 	"github.com/minio/highwayhash"
@@ -17,6 +18,7 @@ import (
 	"waypost/edge/internal/agent"
 	"waypost/edge/internal/forward"
 	"waypost/edge/internal/geo"
+	"waypost/edge/internal/mode"
 	"waypost/internal/link"
 )
 
@@ -36,6 +38,13 @@ type Config struct {
 	Geo *geo.DB
 	// Publish returns nil once the log has the batch. A retry has the same name.
 	Publish func(ctx context.Context, name string, batch []byte) error
+	// PublishOnce sends a batch without waiting for an answer.
+	PublishOnce func(batch []byte) error
+	// ConsumerLag, if set, gives the batches that analytics has yet to count.
+	ConsumerLag func() uint64
+	// SpoolDir, if set, takes up to SpoolBytes of batches while the log is away.
+	SpoolDir   string
+	SpoolBytes int64
 	// Counted, if set, is told each link's clicks as they are flushed.
 	Counted func(key link.Key, clicks uint64)
 	Logger  *slog.Logger
@@ -58,29 +67,37 @@ type Click struct {
 
 // Recorder counts clicks.
 type Recorder struct {
-	config  Config
-	metrics *metrics
-	agents  *agent.Classifier
-	shards  []*shard
-	wake    chan struct{}
-	outbox  *outbox
+	config   Config
+	metrics  *metrics
+	agents   *agent.Classifier
+	shards   []*shard
+	wake     chan struct{}
+	outbox   *outbox
+	steering *steering
 
 	// These belong to Run.
 	spare   *queue
 	table   *table
 	encoder *encoder
+	// liteEncoder has a boot id of its own, so that its lost batches leave no gaps among the tallies' names.
+	liteEncoder *encoder
+	deepest     float64
 }
 
 // New makes a recorder, whose clicks leave only while Run runs.
 func New(config Config) *Recorder {
 	r := &Recorder{
 		config: config, agents: agent.NewClassifier(), wake: make(chan struct{}, 1),
-		spare: newQueue(), table: newTable(), encoder: newEncoder(config.Region),
+		spare: newQueue(), table: newTable(), steering: newSteering(),
+		encoder: newEncoder(config.Region), liteEncoder: newEncoder(config.Region),
 	}
 	r.metrics = newMetrics(config.Metrics, r.agents)
-	r.outbox = newOutbox(config, r.metrics)
+	r.outbox = newOutbox(config, r.metrics, r.steering)
+	r.registerGauges()
 	for range min(runtime.GOMAXPROCS(0), maxShards) {
-		r.shards = append(r.shards, &shard{queue: newQueue(), random: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))})
+		r.shards = append(r.shards, &shard{
+			queue: newQueue(), floor: floor{clicks: map[string]int{}}, random: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
+		})
 	}
 	return r
 }
@@ -96,16 +113,19 @@ func (r *Recorder) Record(lane uint64, click *Click) {
 	s := r.shards[lane%uint64(len(r.shards))]
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	depth := s.queue.depth()
-	if depth >= 1 {
+	depth, state := s.queue.depth(), r.steering.current.Load()
+	whole := class != agent.Bot && (state.Keep == 1 && depth < crowdedDepth || s.floor.covers(click.Owner, click.At.Unix()))
+	if depth >= 1 || depth >= reservedDepth && !whole {
 		r.spill(s, click, class, agentHash, text)
 		return
 	}
 	weight := 0.0
-	if class != agent.Bot {
-		weight = sample(keepRate(depth), s.random)
+	if whole {
+		weight = 1
+	} else if class != agent.Bot {
+		weight = sample(state.Keep, s.random)
 	}
-	s.queue.push(click, class, agentHash, text, weight)
+	s.queue.push(click, class, agentHash, text, weight, state.Lite && !whole)
 	if depth >= wakeDepth && !s.woke {
 		s.woke = true
 		select {
@@ -148,6 +168,10 @@ func (r *Recorder) Run(ctx context.Context) error {
 	defer giveUp()
 	sent := make(chan error, 1)
 	go func() { sent <- r.outbox.send(sending) }()
+	go r.outbox.sendUnacknowledged()
+	var spooling sync.WaitGroup
+	defer spooling.Wait()
+	spooling.Go(func() { r.outbox.keepSpooling(ctx) })
 
 	ticker := time.NewTicker(flushEvery)
 	defer ticker.Stop()
@@ -158,6 +182,7 @@ func (r *Recorder) Run(ctx context.Context) error {
 		case <-ticker.C:
 			r.drain()
 			r.flush()
+			r.steer()
 		case <-ctx.Done():
 			r.drain()
 			r.flush()
@@ -171,6 +196,7 @@ func (r *Recorder) Run(ctx context.Context) error {
 func (r *Recorder) drain() {
 	for _, s := range r.shards {
 		filled, spilled := s.take(r.spare)
+		r.deepest = max(r.deepest, min(filled.depth(), 1))
 		r.fold(filled)
 		r.table.tallies.merge(spilled)
 		filled.reset()
@@ -223,8 +249,14 @@ func (r *Recorder) flush() {
 	if r.outbox.crowded() {
 		r.metrics.detailLost.WithLabelValues(outboxFull).Add(float64(r.table.dropDetail()))
 	}
-	for _, batch := range r.encoder.batches(r.table, time.Now()) {
+	stalled, now := r.Mode().Mode == mode.Stalled && r.config.PublishOnce != nil, time.Now()
+	for _, batch := range r.encoder.batches(r.table, r.table.tallies, func(row *detail) bool { return !stalled || !row.lite }, now) {
 		r.outbox.add(batch)
+	}
+	if stalled {
+		for _, batch := range r.liteEncoder.batches(r.table, nil, func(row *detail) bool { return row.lite }, now) {
+			r.outbox.addUnacknowledged(batch)
+		}
 	}
 	r.table.reset()
 }

@@ -16,6 +16,7 @@ import (
 	dto "github.com/prometheus/client_model/go"
 	"google.golang.org/protobuf/proto"
 
+	"waypost/edge/internal/mode"
 	"waypost/internal/eventlog"
 	"waypost/internal/link"
 	"waypost/internal/testkit"
@@ -97,6 +98,7 @@ func count(t *testing.T, counter prometheus.Counter) uint64 {
 func TestTalliesAreExactWhenNothingDrainsTheQueue(t *testing.T) {
 	const clicks, visitors = 5 * queueClicks, 20_000
 	s := newSink(t)
+	s.Force(mode.Degraded)
 	for i := range clicks {
 		s.click("menu", i%visitors)
 		s.Record(0, &Click{Link: link.Key{Code: "menu"}, At: time.Unix(60, 0), Agent: []byte("curl/8.5.0")})
@@ -116,11 +118,12 @@ func TestSampledDetailIsUnbiasedAndStatesItsVariance(t *testing.T) {
 	var sum, squares float64
 	for seed := range uint64(runs) {
 		s := newSink(t)
+		s.Force(mode.Recovery)
 		s.click("first", 0)
 		s.drain() // So that the agent's text takes no room.
 		random := rand.New(rand.NewPCG(seed, 1))
 		s.shards[0].random = random
-		clicks := queueClicks - random.IntN(queueClicks/4)
+		clicks := queueClicks/2 - random.IntN(queueClicks/4)
 		for range clicks {
 			s.click("menu", 0)
 		}

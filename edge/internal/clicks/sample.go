@@ -3,16 +3,32 @@ package clicks
 import "math/rand/v2"
 
 const (
-	calmDepth   = 0.5
-	minKeepRate = 0.1
+	// floorClicks of each owner's clicks in a second keep their whole detail in any mode, so that
+	// a quiet owner's stats do not suffer from another's viral link. The count is for each shard.
+	floorClicks    = 100
+	maxFloorOwners = 4096
+	// Past crowdedDepth owners are counted in any mode, and past reservedDepth a queue takes only
+	// clicks within their floor.
+	crowdedDepth, reservedDepth = 0.5, 0.9
 )
 
-// keepRate is the share of detail to keep: all until the queue is half full, then less and less.
-func keepRate(depth float64) float64 {
-	if depth <= calmDepth {
-		return 1
+// floor counts owners' clicks in the current second.
+type floor struct {
+	second int64
+	clicks map[string]int
+}
+
+func (f *floor) covers(owner string, second int64) bool {
+	if second > f.second {
+		f.second = second
+		clear(f.clicks)
 	}
-	return max(minKeepRate, (1-depth)/(1-calmDepth))
+	count, known := f.clicks[owner]
+	if count >= floorClicks || !known && len(f.clicks) == maxFloorOwners {
+		return false
+	}
+	f.clicks[owner] = count + 1
+	return true
 }
 
 // sample gives the weight 1/rate with the probability rate, and otherwise 0. A sum of weights so

@@ -30,6 +30,7 @@ type detailKey struct {
 	referrer, source, medium, campaign uint32
 	class                              agent.Class
 	country                            geo.Country
+	lite                               bool
 }
 
 type detail struct {
@@ -45,7 +46,10 @@ func newTable() *table {
 	}
 }
 
-func (t *table) addDetail(of *tally, c *queued, fields *[fieldCount][]byte) {
+func (t *table) keyOf(of *tally, c *queued, fields *[fieldCount][]byte) detailKey {
+	if c.lite {
+		return detailKey{tally: of, class: c.class.DeviceOnly(), country: c.country, lite: true}
+	}
 	key := detailKey{
 		tally: of, class: c.class, country: c.country, referrer: directValue,
 		source:   t.number(t.campaigns, fields[sourceField], noneValue, cleanValue),
@@ -55,6 +59,11 @@ func (t *table) addDetail(of *tally, c *queued, fields *[fieldCount][]byte) {
 	if referrer := fields[referrerField]; len(referrer) > 0 {
 		key.referrer = t.number(t.hosts, hostOf(referrer), unknownValue, cleanHost)
 	}
+	return key
+}
+
+func (t *table) addDetail(of *tally, c *queued, fields *[fieldCount][]byte) {
+	key := t.keyOf(of, c, fields)
 	i, known := t.details[key]
 	if !known {
 		i = len(t.rows)

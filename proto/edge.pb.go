@@ -2,7 +2,7 @@
 // versions:
 // 	protoc-gen-go v1.36.12
 // 	protoc        (unknown)
-// source: hot.proto
+// source: edge.proto
 
 package pb
 
@@ -32,7 +32,7 @@ type HotLinks struct {
 
 func (x *HotLinks) Reset() {
 	*x = HotLinks{}
-	mi := &file_hot_proto_msgTypes[0]
+	mi := &file_edge_proto_msgTypes[0]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -44,7 +44,7 @@ func (x *HotLinks) String() string {
 func (*HotLinks) ProtoMessage() {}
 
 func (x *HotLinks) ProtoReflect() protoreflect.Message {
-	mi := &file_hot_proto_msgTypes[0]
+	mi := &file_edge_proto_msgTypes[0]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -57,7 +57,7 @@ func (x *HotLinks) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HotLinks.ProtoReflect.Descriptor instead.
 func (*HotLinks) Descriptor() ([]byte, []int) {
-	return file_hot_proto_rawDescGZIP(), []int{0}
+	return file_edge_proto_rawDescGZIP(), []int{0}
 }
 
 func (x *HotLinks) GetRegion() uint32 {
@@ -84,7 +84,7 @@ type HotLink struct {
 
 func (x *HotLink) Reset() {
 	*x = HotLink{}
-	mi := &file_hot_proto_msgTypes[1]
+	mi := &file_edge_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -96,7 +96,7 @@ func (x *HotLink) String() string {
 func (*HotLink) ProtoMessage() {}
 
 func (x *HotLink) ProtoReflect() protoreflect.Message {
-	mi := &file_hot_proto_msgTypes[1]
+	mi := &file_edge_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -109,7 +109,7 @@ func (x *HotLink) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HotLink.ProtoReflect.Descriptor instead.
 func (*HotLink) Descriptor() ([]byte, []int) {
-	return file_hot_proto_rawDescGZIP(), []int{1}
+	return file_edge_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *HotLink) GetKey() *LinkKey {
@@ -140,7 +140,7 @@ type SharedRow struct {
 
 func (x *SharedRow) Reset() {
 	*x = SharedRow{}
-	mi := &file_hot_proto_msgTypes[2]
+	mi := &file_edge_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -152,7 +152,7 @@ func (x *SharedRow) String() string {
 func (*SharedRow) ProtoMessage() {}
 
 func (x *SharedRow) ProtoReflect() protoreflect.Message {
-	mi := &file_hot_proto_msgTypes[2]
+	mi := &file_edge_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -165,7 +165,7 @@ func (x *SharedRow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SharedRow.ProtoReflect.Descriptor instead.
 func (*SharedRow) Descriptor() ([]byte, []int) {
-	return file_hot_proto_rawDescGZIP(), []int{2}
+	return file_edge_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *SharedRow) GetClaim() int64 {
@@ -196,11 +196,57 @@ func (x *SharedRow) GetAsOf() map[uint32]uint64 {
 	return nil
 }
 
-var File_hot_proto protoreflect.FileDescriptor
+// ClickLag tells a region's edges how far analytics is behind their click log.
+type ClickLag struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Batches       uint64                 `protobuf:"varint,1,opt,name=batches,proto3" json:"batches,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
 
-const file_hot_proto_rawDesc = "" +
+func (x *ClickLag) Reset() {
+	*x = ClickLag{}
+	mi := &file_edge_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClickLag) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClickLag) ProtoMessage() {}
+
+func (x *ClickLag) ProtoReflect() protoreflect.Message {
+	mi := &file_edge_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClickLag.ProtoReflect.Descriptor instead.
+func (*ClickLag) Descriptor() ([]byte, []int) {
+	return file_edge_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ClickLag) GetBatches() uint64 {
+	if x != nil {
+		return x.Batches
+	}
+	return 0
+}
+
+var File_edge_proto protoreflect.FileDescriptor
+
+const file_edge_proto_rawDesc = "" +
 	"\n" +
-	"\thot.proto\x12\n" +
+	"\n" +
+	"edge.proto\x12\n" +
 	"waypost.v1\x1a\n" +
 	"link.proto\"M\n" +
 	"\bHotLinks\x12\x16\n" +
@@ -216,32 +262,35 @@ const file_hot_proto_rawDesc = "" +
 	"\x05as_of\x18\x04 \x03(\v2\x1f.waypost.v1.SharedRow.AsOfEntryR\x04asOf\x1a7\n" +
 	"\tAsOfEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01B\x12Z\x10waypost/proto;pbb\x06proto3"
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"$\n" +
+	"\bClickLag\x12\x18\n" +
+	"\abatches\x18\x01 \x01(\x04R\abatchesB\x12Z\x10waypost/proto;pbb\x06proto3"
 
 var (
-	file_hot_proto_rawDescOnce sync.Once
-	file_hot_proto_rawDescData []byte
+	file_edge_proto_rawDescOnce sync.Once
+	file_edge_proto_rawDescData []byte
 )
 
-func file_hot_proto_rawDescGZIP() []byte {
-	file_hot_proto_rawDescOnce.Do(func() {
-		file_hot_proto_rawDescData = protoimpl.X.CompressGZIP(unsafe.Slice(unsafe.StringData(file_hot_proto_rawDesc), len(file_hot_proto_rawDesc)))
+func file_edge_proto_rawDescGZIP() []byte {
+	file_edge_proto_rawDescOnce.Do(func() {
+		file_edge_proto_rawDescData = protoimpl.X.CompressGZIP(unsafe.Slice(unsafe.StringData(file_edge_proto_rawDesc), len(file_edge_proto_rawDesc)))
 	})
-	return file_hot_proto_rawDescData
+	return file_edge_proto_rawDescData
 }
 
-var file_hot_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
-var file_hot_proto_goTypes = []any{
+var file_edge_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_edge_proto_goTypes = []any{
 	(*HotLinks)(nil),  // 0: waypost.v1.HotLinks
 	(*HotLink)(nil),   // 1: waypost.v1.HotLink
 	(*SharedRow)(nil), // 2: waypost.v1.SharedRow
-	nil,               // 3: waypost.v1.SharedRow.AsOfEntry
-	(*LinkKey)(nil),   // 4: waypost.v1.LinkKey
+	(*ClickLag)(nil),  // 3: waypost.v1.ClickLag
+	nil,               // 4: waypost.v1.SharedRow.AsOfEntry
+	(*LinkKey)(nil),   // 5: waypost.v1.LinkKey
 }
-var file_hot_proto_depIdxs = []int32{
+var file_edge_proto_depIdxs = []int32{
 	1, // 0: waypost.v1.HotLinks.links:type_name -> waypost.v1.HotLink
-	4, // 1: waypost.v1.HotLink.key:type_name -> waypost.v1.LinkKey
-	3, // 2: waypost.v1.SharedRow.as_of:type_name -> waypost.v1.SharedRow.AsOfEntry
+	5, // 1: waypost.v1.HotLink.key:type_name -> waypost.v1.LinkKey
+	4, // 2: waypost.v1.SharedRow.as_of:type_name -> waypost.v1.SharedRow.AsOfEntry
 	3, // [3:3] is the sub-list for method output_type
 	3, // [3:3] is the sub-list for method input_type
 	3, // [3:3] is the sub-list for extension type_name
@@ -249,9 +298,9 @@ var file_hot_proto_depIdxs = []int32{
 	0, // [0:3] is the sub-list for field type_name
 }
 
-func init() { file_hot_proto_init() }
-func file_hot_proto_init() {
-	if File_hot_proto != nil {
+func init() { file_edge_proto_init() }
+func file_edge_proto_init() {
+	if File_edge_proto != nil {
 		return
 	}
 	file_link_proto_init()
@@ -259,17 +308,17 @@ func file_hot_proto_init() {
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
-			RawDescriptor: unsafe.Slice(unsafe.StringData(file_hot_proto_rawDesc), len(file_hot_proto_rawDesc)),
+			RawDescriptor: unsafe.Slice(unsafe.StringData(file_edge_proto_rawDesc), len(file_edge_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
-		GoTypes:           file_hot_proto_goTypes,
-		DependencyIndexes: file_hot_proto_depIdxs,
-		MessageInfos:      file_hot_proto_msgTypes,
+		GoTypes:           file_edge_proto_goTypes,
+		DependencyIndexes: file_edge_proto_depIdxs,
+		MessageInfos:      file_edge_proto_msgTypes,
 	}.Build()
-	File_hot_proto = out.File
-	file_hot_proto_goTypes = nil
-	file_hot_proto_depIdxs = nil
+	File_edge_proto = out.File
+	file_edge_proto_goTypes = nil
+	file_edge_proto_depIdxs = nil
 }

@@ -1,0 +1,84 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"waypost/internal/api"
+	"waypost/internal/client"
+	"waypost/internal/retry"
+)
+
+const pollEvery = 200 * time.Millisecond
+
+// checkTrust visits each target as two people who differ only in their address.
+func (r *run) checkTrust(ctx context.Context) error {
+	for _, target := range r.targets {
+		code, err := r.createLink(ctx)
+		if err != nil {
+			return fmt.Errorf("make a link: %w", err)
+		}
+		b := newBrowser(target)
+		statuses := [2]int{b.get(code, 0), b.get(code, uint32(len(agents)))}
+		if b.client.CloseIdleConnections(); statuses != [2]int{http.StatusFound, http.StatusFound} {
+			return fmt.Errorf("%s does not redirect the links of %s (statuses %v; 0 is no answer): check --target", target, r.Server, statuses)
+		}
+		var stats *api.Stats
+		if counted, err := r.await(ctx, func() (_ bool, err error) {
+			stats, err = r.api.Stats(ctx, code)
+			return err == nil && stats.Clicks == 2, err
+		}); !counted {
+			return fmt.Errorf("two trial clicks at %s did not reach the stats within %s (last error: %w)", target, r.Settle, orNone(err))
+		}
+		if *stats.UniqueVisitors != 2 {
+			return fmt.Errorf("%s ignores the simulated visitors' addresses: start it with --trusted-proxies loopback, or this machine's address", target)
+		}
+		if err := r.api.Delete(ctx, code); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func orNone(err error) error {
+	if err == nil {
+		return errors.New("none")
+	}
+	return err
+}
+
+// await polls until a condition holds or the time to settle is over, and gives the last error.
+func (r *run) await(ctx context.Context, holds func() (bool, error)) (bool, error) {
+	for began := time.Now(); ; {
+		if done, err := holds(); done || time.Since(began) > r.Settle || !retry.Pause(ctx, pollEvery) {
+			return done, err
+		}
+	}
+}
+
+func (r *run) compare(ctx context.Context, counts *Counts) error {
+	_, err := r.await(ctx, func() (bool, error) {
+		counts.People.Counted, counts.Bots.Counted = 0, 0
+		err := r.eachPage(ctx, func(links []api.ListedLink) error {
+			for _, link := range links {
+				counts.People.Counted += link.Clicks
+				counts.Bots.Counted += link.BotClicks
+			}
+			return nil
+		})
+		return err == nil && counts.People.Counted >= counts.People.Sent && counts.Bots.Counted >= counts.Bots.Sent, err
+	})
+	if err != nil {
+		return fmt.Errorf("read the totals: %w", err)
+	}
+	link, people := r.ledger.busiest()
+	stats, err := r.api.Stats(ctx, r.codes[link], client.Param("window", "all"))
+	if err != nil {
+		return fmt.Errorf("read the busiest link's stats: %w", err)
+	}
+	counts.Visitors = Count{Sent: people, Counted: *stats.UniqueVisitors}
+	return nil
+}

@@ -1,0 +1,115 @@
+package load
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"waypost/internal/client"
+)
+
+const (
+	tick = time.Millisecond
+	// maxBacklog is how many requests can wait for a connection. Later ones are errors.
+	maxBacklog = 1 << 20
+	// zipfExponent is just above 1, which the generator needs.
+	zipfExponent = 1.01
+)
+
+func (r *run) send(ctx context.Context) *Report {
+	visits, creates := make(chan request, min(maxBacklog, 10*r.Rate)), make(chan request, min(maxBacklog, 10*r.Rate))
+	report, began := &Report{Scenario: r.Scenario, Rate: r.Rate, Targets: r.Targets, Owner: r.owner}, time.Now()
+	var workers, watching sync.WaitGroup
+	for i := range r.Connections {
+		workers.Go(func() {
+			b := newBrowser(r.targets[i%len(r.targets)])
+			defer b.client.CloseIdleConnections()
+			for next := range visits {
+				r.ledger.record(next, r.visit(ctx, b, next))
+			}
+		})
+	}
+	for range apiCalls {
+		workers.Go(func() {
+			for next := range creates {
+				r.ledger.record(next, r.create(ctx, next))
+			}
+		})
+	}
+	ended := make(chan struct{})
+	watching.Go(func() { report.Timeline = r.watch(context.WithoutCancel(ctx), began, ended) })
+	r.schedule(ctx, began, func(next request) {
+		queue := visits
+		if next.kind == create {
+			queue = creates
+		}
+		select {
+		case queue <- next:
+		default:
+			r.ledger.record(next, unsent)
+		}
+	})
+	close(visits)
+	close(creates)
+	workers.Wait()
+	close(ended)
+	watching.Wait()
+	report.StartedAt, report.Seconds = began.UTC(), time.Since(began).Seconds()
+	r.ledger.fill(report)
+	return report
+}
+
+// schedule never waits for an answer.
+func (r *run) schedule(ctx context.Context, began time.Time, emit func(request)) {
+	random := rand.New(rand.NewPCG(r.Seed, 0))
+	m := &moment{random: random, zipf: rand.NewZipf(random, zipfExponent, 1, uint64(r.Links-2)), links: r.Links}
+	step, owed := tick, 0.0
+	if r.scenario.inBursts {
+		step = time.Second
+	}
+	for m.elapsed = 0; m.elapsed < r.Duration && ctx.Err() == nil; m.elapsed += step {
+		due, pace := began.Add(m.elapsed), 1.0
+		time.Sleep(time.Until(due))
+		if m.progress = float64(m.elapsed) / float64(r.Duration); r.scenario.pace != nil {
+			pace = r.scenario.pace(m.progress)
+		}
+		for owed += pace * float64(r.Rate) * step.Seconds(); owed >= 1-1e-9; owed-- {
+			next := r.scenario.choose(m)
+			if next.due, next.visitor = due, random.Uint32N(uint32(r.Visitors)); next.kind == guess {
+				next.visitor = math.MaxUint32 - random.Uint32N(scanners)
+			}
+			emit(next)
+		}
+	}
+}
+
+// tooLate keeps a backlog from prolonging the run.
+func tooLate(ctx context.Context, next request) bool {
+	return ctx.Err() != nil || time.Since(next.due) > requestTimeout
+}
+
+func (r *run) visit(ctx context.Context, b *browser, next request) int {
+	if tooLate(ctx, next) {
+		return unsent
+	}
+	if next.kind == guess {
+		return b.get("no-"+strconv.FormatUint(rand.Uint64(), 36), next.visitor)
+	}
+	return b.get(r.codes[next.link], next.visitor)
+}
+
+func (r *run) create(ctx context.Context, next request) int {
+	if tooLate(ctx, next) {
+		return unsent
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
+	defer cancel()
+	if _, err := r.createLink(ctx); err != nil {
+		return client.Status(err)
+	}
+	return http.StatusCreated
+}

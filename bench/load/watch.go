@@ -1,0 +1,85 @@
+package load
+
+import (
+	"bufio"
+	"context"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const scrapeTimeout = 500 * time.Millisecond
+
+// From best to worst.
+var modes = []string{"NORMAL", "RECOVERY", "DEGRADED", "STALLED"}
+
+// watch notes each second, and the rest of the last one.
+func (r *run) watch(ctx context.Context, began time.Time, ended <-chan struct{}) (timeline []Point) {
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	reads := map[string]float64{}
+	r.scrape(ctx, reads, new(Point))
+	for last, errorsBefore, running := began, uint64(0), true; running; {
+		select {
+		case <-ticker.C:
+		case <-ended:
+			running = false
+		}
+		now := time.Now()
+		latency, errorsSoFar := r.ledger.takeSecond()
+		point := Point{
+			Second: now.Sub(began).Seconds(), Rate: float64(latency.Count) / now.Sub(last).Seconds(),
+			P50: latency.P50, P99: latency.P99, Errors: errorsSoFar - errorsBefore,
+		}
+		if !running && len(timeline) > 0 && now.Sub(last) < time.Second/2 {
+			break // Too short to give a rate. The totals include it.
+		}
+		r.scrape(ctx, reads, &point)
+		timeline, last, errorsBefore = append(timeline, point), now, errorsSoFar
+		r.sayf("%4.0f s  %8.0f/s  p50 %7.2f ms  p99 %8.2f ms  errors %d  %s", point.Second, point.Rate, point.P50, point.P99, errorsSoFar, point.Mode)
+	}
+	return timeline
+}
+
+// scrape adds the worst mode, and the store reads since the last call, of the processes that answer.
+func (r *run) scrape(ctx context.Context, reads map[string]float64, point *Point) {
+	ctx, cancel := context.WithTimeout(ctx, scrapeTimeout)
+	defer cancel()
+	for _, ops := range r.Ops {
+		mode, total, err := readMetrics(ctx, ops)
+		if err != nil {
+			continue
+		}
+		if before, known := reads[ops]; known {
+			point.StoreReads += max(total-before, 0)
+		}
+		if reads[ops] = total; slices.Index(modes, mode) > slices.Index(modes, point.Mode) {
+			point.Mode = mode
+		}
+	}
+}
+
+func readMetrics(ctx context.Context, ops string) (mode string, storeReads float64, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimRight(ops, "/")+"/metrics", nil)
+	if err != nil {
+		return "", 0, err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return "", 0, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	lines := bufio.NewScanner(response.Body)
+	for lines.Scan() {
+		series, text, _ := strings.Cut(lines.Text(), "} ")
+		value, _ := strconv.ParseFloat(text, 64)
+		if label, ok := strings.CutPrefix(series, `waypost_edge_mode{mode="`); ok && value == 1 {
+			mode = strings.TrimSuffix(label, `"`)
+		} else if strings.HasPrefix(series, "waypost_link_store_reads_total{") {
+			storeReads += value
+		}
+	}
+	return mode, storeReads, lines.Err()
+}

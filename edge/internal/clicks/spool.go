@@ -1,0 +1,107 @@
+package clicks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"waypost/internal/atomicfile"
+	"waypost/internal/retry"
+)
+
+const (
+	// spoolAfter is how long a batch waits in memory for its acknowledgement.
+	spoolAfter = time.Second
+	// The name sorts in the order of sending, and holds what would be lost with the file.
+	spoolName = "%016x-%012d-%d-%d.clicks"
+)
+
+// A batch counts once however often it is sent, so the spool needs no lock, and no record of
+// what was acknowledged beyond removing the file.
+
+func (o *outbox) pathOf(b *batch) string {
+	return filepath.Join(o.config.SpoolDir, fmt.Sprintf(spoolName, b.bootID, b.counter, b.clicks, b.kept))
+}
+
+// resume queues what an earlier run left behind.
+func (o *outbox) resume() {
+	files, err := os.ReadDir(o.config.SpoolDir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		o.config.Logger.Error("cannot read the click spool", "error", err)
+	}
+	for _, file := range files {
+		b := new(batch)
+		_, unnamed := fmt.Sscanf(file.Name(), spoolName, &b.bootID, &b.counter, &b.clicks, &b.kept)
+		if info, err := file.Info(); unnamed == nil && err == nil && filepath.Base(o.pathOf(b)) == file.Name() && len(o.waiting) < cap(o.waiting) {
+			b.onDisk = info.Size()
+			o.spooled.Add(b.onDisk)
+			o.waiting <- b
+		}
+	}
+}
+
+// keepSpooling moves the batches that wait too long to disk, until ctx ends.
+func (o *outbox) keepSpooling(ctx context.Context) {
+	for retry.Pause(ctx, flushEvery) {
+		o.mu.Lock()
+		waiting := slices.Collect(maps.Keys(o.inMemory))
+		o.mu.Unlock()
+		for _, b := range waiting {
+			if time.Since(b.made) >= spoolAfter {
+				o.spool(b)
+			}
+		}
+	}
+}
+
+// spool reports whether the batch is on disk. If not, it stays in memory.
+func (o *outbox) spool(b *batch) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	size := int64(len(b.data))
+	if size == 0 || o.config.SpoolDir == "" || o.spooled.Load()+size > o.config.SpoolBytes {
+		return b.onDisk > 0
+	}
+	if err := errors.Join(os.MkdirAll(o.config.SpoolDir, 0o700), atomicfile.Write(o.pathOf(b), b.data)); err != nil {
+		o.spoolLog.Do(func() { o.config.Logger.Error("cannot write the click spool", "error", err) })
+		return false
+	}
+	b.onDisk = size
+	o.spooled.Add(size)
+	o.free(b)
+	return true
+}
+
+func (o *outbox) dataOf(b *batch) ([]byte, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.onDisk > 0 {
+		return os.ReadFile(o.pathOf(b))
+	}
+	return b.data, nil
+}
+
+// discard removes a batch from memory and disk.
+func (o *outbox) discard(b *batch) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if o.free(b); b.onDisk > 0 {
+		_ = os.Remove(o.pathOf(b)) // One that stays is sent again at the next start.
+		o.spooled.Add(-b.onDisk)
+	}
+}
+
+// free needs the batch's lock.
+func (o *outbox) free(b *batch) {
+	o.hold(-cap(b.data))
+	b.data = nil
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	delete(o.inMemory, b)
+}
