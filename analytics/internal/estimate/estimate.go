@@ -80,20 +80,37 @@ func (s Sample) Breakdown(values map[string]clicks.Weight, total uint64, unexpla
 	return rows
 }
 
-// interval is Fay and Feuer's gamma interval for a weighted count. It tends to
-// the normal one, and is wider where that fails, below about 30 kept clicks.
+// interval uses that the total is exact: a value with most of the sample is as well known as the rest.
 func (s Sample) interval(count uint64, part clicks.Weight) (low, high uint64) {
 	if !s.Sampled() || count == 0 {
 		return count, count
 	}
-	mean := float64(count)
-	missed := typicalWeight(s.Detail)
+	total := float64(s.Clicks)
+	lower, upper := s.gammaInterval(float64(count), part)
+	if s.Unexplained() == 0 && part.Variance > s.Detail.Variance/2 {
+		rest := clicks.Weight{Kept: s.Detail.Kept - part.Kept, Sum: s.Detail.Sum - part.Sum, Variance: max(s.Detail.Variance-part.Variance, 0)}
+		restLower, restUpper := s.gammaInterval(total-float64(count), rest)
+		lower, upper = max(total-restUpper, float64(part.Kept)), total-restLower
+	}
+	return min(uint64(lower), count), max(uint64(max(min(math.Ceil(upper), total), 0)), count)
+}
+
+// gammaInterval is Fay and Feuer's for a weighted count. It tends to the normal one, and is wider
+// where that fails, below about 30 kept clicks.
+func (s Sample) gammaInterval(mean float64, part clicks.Weight) (lower, upper float64) {
+	missed, variance := typicalWeight(s.Detail), part.Variance
 	if part.Variance > 0 {
 		missed = typicalWeight(part)
 	}
-	lower := max(gammaQuantile(mean, part.Variance, -z95), float64(part.Kept))
-	upper := gammaQuantile(mean+missed, part.Variance+missed*missed, z95)
-	return min(uint64(lower), count), max(uint64(min(math.Ceil(upper), float64(s.Clicks))), count)
+	if s.Unexplained() == 0 {
+		variance *= max(1-part.Variance/s.Detail.Variance, 0)
+	}
+	// Their allowance for one more click is too cautious once there are many.
+	missed /= 1 + variance/(30*missed*missed)
+	if lower = float64(part.Kept); mean > 0 {
+		lower = max(gammaQuantile(mean, variance, -z95), lower)
+	}
+	return lower, gammaQuantile(max(mean, 0)+missed, variance+missed*missed, z95)
 }
 
 // typicalWeight is Σw(w−1) / Σ(w−1): a mean in which unsampled clicks have no say.

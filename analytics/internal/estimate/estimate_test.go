@@ -58,21 +58,26 @@ func TestUnsampledDetailIsExactAndTheRestUnknown(t *testing.T) {
 
 func TestIntervalsHoldTheTruth(t *testing.T) {
 	random := rand.New(rand.NewPCG(11, 12))
-	for _, keptEach := range []int{1, 3, 10, 30, 100, 300} {
-		held, all := 0, 0
-		for range 100 {
-			sample, kept, truth := simulate(random, keptEach*10*20, 20, func() float64 { return 0.1 })
-			for _, row := range sample.Breakdown(kept, sample.Clicks, sample.Unexplained()) {
-				if all++; row.Low <= truth[row.Value] && truth[row.Value] <= row.High {
-					held++
+	for _, values := range []int{2, 5, 20} {
+		for _, keptEach := range []int{1, 3, 10, 30, 100, 300} {
+			held, all := 0, 0
+			for range 2000 / values {
+				sample, kept, truth := simulate(random, keptEach*10*values, values, func() float64 { return 0.1 })
+				for _, row := range sample.Breakdown(kept, sample.Clicks, sample.Unexplained()) {
+					if row.Value == clicks.Unknown {
+						continue // Nothing was kept, so nothing is claimed about any value.
+					}
+					if all++; row.Low <= truth[row.Value] && truth[row.Value] <= row.High {
+						held++
+					}
 				}
 			}
-		}
-		share := float64(held) / float64(all)
-		t.Logf("with %d kept clicks a value, %.1f%% of intervals hold the truth", keptEach, 100*share)
-		// Intervals that are too wide say too little.
-		if share < 0.93 || keptEach >= 100 && share > 0.97 {
-			t.Fail()
+			share := float64(held) / float64(all)
+			t.Logf("%d values with %d kept clicks each: %.1f%% of intervals hold the truth", values, keptEach, 100*share)
+			// Intervals that are too wide say too little.
+			if share < 0.93 || keptEach >= 100 && share > 0.97 {
+				t.Fail()
+			}
 		}
 	}
 }
