@@ -167,6 +167,7 @@ func awaitCopy(ctx context.Context, what string, through uint64, progress func(s
 
 // HandOver returns when another region has all of every log that is written here.
 func HandOver(ctx context.Context, m *mesh.Mesh, to *mesh.Origin, progress func(what string, done, total uint64)) error {
+	var handed []func() error
 	for _, origin := range m.Origins {
 		for _, log := range eventlog.Logs {
 			if !origin.Hosted {
@@ -180,6 +181,19 @@ func HandOver(ctx context.Context, m *mesh.Mesh, to *mesh.Origin, progress func(
 				func() (*jetstream.StreamInfo, error) { return copyIn(ctx, to, origin, log) }); err != nil {
 				return err
 			}
+			handed = append(handed, func() error {
+				if now, err := streamInfo(ctx, origin.Copy, log); err != nil || now.State.LastSeq != own.State.LastSeq {
+					return errors.Join(errors.New("the region's logs are still being written: stop its Waypost processes first"), err)
+				}
+				return nil
+			})
+		}
+	}
+	// Long enough for a running edge to flush.
+	retry.Pause(ctx, time.Second)
+	for _, unchanged := range handed {
+		if err := unchanged(); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -21,6 +21,8 @@ const (
 func memberKey(id uint32) string { return fmt.Sprint("member.", id) }
 func freshKey(id uint32) string  { return fmt.Sprint("fresh.", id) }
 
+func refillingKey(id uint32) string { return fmt.Sprint("refilling.", id) }
+
 // ErrDuplicate means that the other regions know another system under this region's id.
 var ErrDuplicate = errors.New("this region's id is taken")
 
@@ -32,6 +34,7 @@ type member struct {
 	Name    string `json:"name"`
 	Lineage string `json:"lineage"`
 	Epoch   uint32 `json:"epoch"`
+	Retired bool   `json:"retired,omitempty"`
 }
 
 func readMember(ctx context.Context, notes jetstream.KeyValue, id uint32) (known member, revision uint64, err error) {
@@ -57,6 +60,8 @@ func (r *Replicator) introduce(ctx context.Context, origin *mesh.Origin) error {
 	switch {
 	case err != nil || known == r.own:
 		return err
+	case known.Retired:
+		return fmt.Errorf("%w: region %s has it as retired, so its links are changed elsewhere now", ErrDuplicate, origin.Name)
 	case revision != 0 && known.Lineage != r.own.Lineage:
 		return fmt.Errorf("%w: region %s knows another system, named %s, by the id %d. Give a new region an id of its own "+
 			"with `waypost region add`; if this is %s with new disks, run `waypost region reseed`",
@@ -84,6 +89,23 @@ func (r *Replicator) checkTable(ctx context.Context) error {
 		}
 		if revision != 0 {
 			return fmt.Errorf("this system also has the region %s: %w", known.Name, ErrRegionMissing)
+		}
+	}
+	return nil
+}
+
+// noteRetired keeps a retired region from coming back with an old file, and taking writes that go nowhere.
+func (r *Replicator) noteRetired(ctx context.Context) error {
+	for _, origin := range r.mesh.Origins {
+		if !origin.Retired() {
+			continue
+		}
+		note, err := json.Marshal(member{Name: origin.Name, Retired: true})
+		if err == nil {
+			_, err = r.notes.Put(ctx, memberKey(origin.ID), note)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil

@@ -43,7 +43,14 @@ func (r *Replicator) tendMirror(ctx context.Context, origin *mesh.Origin, log ev
 	case local.Config.Mirror == nil || want.Epoch > have.Epoch:
 		// A mirror cannot change its source, and a new epoch begins from the longest copy, so
 		// starting again loses nothing.
+		if held > 0 {
+			if _, err := r.notes.PutString(ctx, refillingKey(origin.ID), "yes"); err != nil {
+				return 0, 0, err
+			}
+		}
 		return head, 0, r.replaceMirror(ctx, origin, source, want)
+	case held > head:
+		return 0, 0, errors.New("it is shorter than the copy here, as after a restore: its region needs `waypost region reseed`")
 	}
 	return head, held, r.ensureFeed(ctx, source, *local.Config.Mirror.Consumer, held)
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -28,10 +29,11 @@ const (
 
 // Replicator tends the mirrors. Several can run in one region.
 type Replicator struct {
-	mesh   *mesh.Mesh
-	logger *slog.Logger
-	notes  jetstream.KeyValue
-	own    member
+	mesh     *mesh.Mesh
+	logger   *slog.Logger
+	notes    jetstream.KeyValue
+	own      member
+	compared sync.Map // The ids of the peers whose copies have been found to match.
 
 	reachable, behind *prometheus.GaugeVec
 }
@@ -57,7 +59,7 @@ func New(ctx context.Context, m *mesh.Mesh, logger *slog.Logger, metrics prometh
 	}
 	identity, factory := eventlog.IdentityOf(own), promauto.With(metrics)
 	r := &Replicator{
-		mesh: m, logger: logger, notes: notes, own: member{m.Local.Name, identity.Lineage, identity.Epoch},
+		mesh: m, logger: logger, notes: notes, own: member{Name: m.Local.Name, Lineage: identity.Lineage, Epoch: identity.Epoch},
 		reachable: factory.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "waypost_region_reachable", Help: "1 while another region answers and its logs are mirrored.",
 		}, []string{"origin"}),
@@ -65,25 +67,20 @@ func New(ctx context.Context, m *mesh.Mesh, logger *slog.Logger, metrics prometh
 			Name: "waypost_region_behind_messages", Help: "How far a mirror was behind when its region last answered.",
 		}, []string{"origin", "log"}),
 	}
-	return r, r.checkTable(ctx)
+	return r, errors.Join(r.checkTable(ctx), r.noteRetired(ctx))
 }
 
-// Join returns at once for a region that has served before. A new one first takes in the whole
+// Join returns soon for a region that has served before. A new one first takes in the whole
 // history of every other, and so also learns whether its id is free. It then waits for them to
 // mirror it, since until then the links that it made would not work there.
 func (r *Replicator) Join(ctx context.Context) error {
-	if _, err := r.notes.Get(ctx, joinedKey); !errors.Is(err, jetstream.ErrKeyNotFound) {
+	if _, err := r.notes.Get(ctx, joinedKey); err == nil {
+		return r.forEachRemote(ctx, r.rejoin)
+	} else if !errors.Is(err, jetstream.ErrKeyNotFound) {
 		return err
 	}
 	if err := r.forEachRemote(ctx, func(ctx context.Context, origin *mesh.Origin) error {
-		r.logger.Info("taking in another region's history before serving", "origin", origin.Name)
-		heads, err := r.tendUntilDone(ctx, origin)
-		for err == nil && !r.holds(ctx, origin, heads) {
-			if _, err = r.tendUntilDone(ctx, origin); !retry.Pause(ctx, 50*time.Millisecond) {
-				return ctx.Err()
-			}
-		}
-		if err != nil {
+		if err := r.takeIn(ctx, origin); err != nil {
 			return err
 		}
 		return r.awaitFlow(ctx, origin)
@@ -91,6 +88,17 @@ func (r *Replicator) Join(ctx context.Context) error {
 		return err
 	}
 	_, err := r.notes.PutString(ctx, joinedKey, "yes")
+	return err
+}
+
+func (r *Replicator) takeIn(ctx context.Context, origin *mesh.Origin) error {
+	r.logger.Info("taking in another region's history before serving", "origin", origin.Name)
+	heads, err := r.tendUntilDone(ctx, origin)
+	for err == nil && !r.holds(ctx, origin, heads) {
+		if _, err = r.tendUntilDone(ctx, origin); !retry.Pause(ctx, 50*time.Millisecond) {
+			return ctx.Err()
+		}
+	}
 	return err
 }
 
@@ -122,6 +130,9 @@ func (r *Replicator) Run(ctx context.Context) error {
 			if r.holds(ctx, origin, heads) {
 				// For `region status`, which must also know after a restart.
 				_, _ = r.notes.PutString(ctx, freshKey(origin.ID), strconv.FormatInt(asked.UnixMilli(), 10))
+				if _, err := r.notes.Get(ctx, refillingKey(origin.ID)); err == nil {
+					_ = r.notes.Delete(ctx, refillingKey(origin.ID)) // Tried again in a second.
+				}
 			}
 		}
 	})
@@ -144,7 +155,7 @@ func (r *Replicator) forEachRemote(ctx context.Context, work func(context.Contex
 func (r *Replicator) tendUntilDone(ctx context.Context, origin *mesh.Origin) (heads map[eventlog.Log]uint64, fatal error) {
 	reachable := r.reachable.WithLabelValues(origin.Name)
 	if !retry.Forever(ctx, r.logger, "mirror region "+origin.Name, func() (err error) {
-		if heads, err = r.tend(ctx, origin); errors.Is(err, ErrDuplicate) {
+		if heads, err = r.tend(ctx, origin); isFatal(err) {
 			fatal, err = err, nil
 		}
 		if err != nil {
@@ -159,10 +170,8 @@ func (r *Replicator) tendUntilDone(ctx context.Context, origin *mesh.Origin) (he
 }
 
 func (r *Replicator) tend(ctx context.Context, origin *mesh.Origin) (map[eventlog.Log]uint64, error) {
-	if !origin.Retired() {
-		if err := r.introduce(ctx, origin); err != nil {
-			return nil, err
-		}
+	if err := r.vouch(ctx, origin); err != nil {
+		return nil, err
 	}
 	heads := map[eventlog.Log]uint64{}
 	for _, log := range eventlog.Logs {
