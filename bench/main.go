@@ -31,6 +31,10 @@ var scenarios = []scenario{
 	{"rebuild", "rebuilding a link store, and NATS's heap, at two sizes", measureRebuild},
 	{"analytics", "ingest, stats and lists, on ClickHouse and SQLite", measureAnalytics},
 	{"regions", "three regions 40 ms apart: how fast changes spread, and a cut heals", measureRegions},
+	{"nginx", "one hot link and 100,000 links under wrk, against nginx", measureNginx},
+	{"spike", "a cold link goes viral, against a bare fasthttp handler", measureSpike},
+	{"pause", "NATS is paused for a minute in a spike", measurePause},
+	{"flood", "an edge's memory under unknown codes, and distinct agents", measureFloods},
 }
 
 // session is what the scenarios share.

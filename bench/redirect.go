@@ -23,6 +23,7 @@ const (
 type contender struct {
 	name, baseURL    string
 	process          *rig.Process
+	wrkArgs          []string
 	requests         uint64    // by wrk's count, the warm-up's included
 	rates, cpuMicros []float64 // for each run; CPU time is per request
 }
@@ -63,7 +64,7 @@ func measureRedirects(ctx context.Context, s *session) (_ []row, err error) {
 	for run := range s.runs + 1 {
 		for _, c := range []*contender{bare, waypost} {
 			if run == 0 {
-				err = c.warmUp(wrkCPU)
+				err = c.warmUp(wrkCPU, warmUp)
 			} else {
 				err = c.measure(wrkCPU, s.duration)
 			}
@@ -84,8 +85,8 @@ func measureRedirects(ctx context.Context, s *session) (_ []row, err error) {
 	return append(append(speedRows(waypost, bare), counting...), memory), nil
 }
 
-func (c *contender) warmUp(wrkCPU int) error {
-	seen, err := runWrk(c.baseURL+"/"+hotCode, wrkCPU, warmUp)
+func (c *contender) warmUp(wrkCPU int, duration time.Duration) error {
+	seen, err := runWrk(c.baseURL+"/"+hotCode, wrkCPU, duration, c.wrkArgs...)
 	c.requests += seen.requests
 	return err
 }
@@ -95,7 +96,7 @@ func (c *contender) measure(wrkCPU int, duration time.Duration) error {
 	if err != nil {
 		return err
 	}
-	seen, err := runWrk(c.baseURL+"/"+hotCode, wrkCPU, duration)
+	seen, err := runWrk(c.baseURL+"/"+hotCode, wrkCPU, duration, c.wrkArgs...)
 	if err != nil {
 		return err
 	}
@@ -106,7 +107,7 @@ func (c *contender) measure(wrkCPU int, duration time.Duration) error {
 	cpuMicros := float64((after.CPU - before.CPU).Microseconds()) / float64(seen.requests)
 	c.requests += seen.requests
 	c.rates, c.cpuMicros = append(c.rates, seen.perSecond), append(c.cpuMicros, cpuMicros)
-	progress("  %-8s %9s a second, %.2f µs of CPU each", c.name, grouped(seen.perSecond), cpuMicros)
+	progress("  %-26s %9s a second, %.2f µs of CPU each", c.name, grouped(seen.perSecond), cpuMicros)
 	return nil
 }
 

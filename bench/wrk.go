@@ -35,11 +35,11 @@ func checkLoadTools() error {
 }
 
 // runWrk visits url as a browser would, from one thread on cpu.
-func runWrk(url string, cpu int, duration time.Duration) (load, error) {
-	process, err := rig.Command{Path: "wrk", CPUs: []int{cpu}, Args: []string{
+func runWrk(url string, cpu int, duration time.Duration, more ...string) (load, error) {
+	process, err := rig.Command{Path: "wrk", CPUs: []int{cpu}, Args: append([]string{
 		"--threads", "1", "--connections", strconv.Itoa(connections), "--duration", strconv.Itoa(int(duration.Seconds())),
 		"--header", "User-Agent: " + rig.BrowserAgent, url,
-	}}.Start()
+	}, more...)}.Start()
 	if err != nil {
 		return load{}, err
 	}

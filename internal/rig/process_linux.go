@@ -10,6 +10,14 @@ import (
 
 func diesWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }
 
+// Freeze stops a process where it is, or lets it go on.
+func (p *Process) Freeze(frozen bool) error {
+	if frozen {
+		return p.cmd.Process.Signal(syscall.SIGSTOP)
+	}
+	return p.cmd.Process.Signal(syscall.SIGCONT)
+}
+
 // Usage reads a running process's CPU time and memory.
 func (p *Process) Usage() (Usage, error) {
 	proc, err := procfs.NewProc(p.cmd.Process.Pid)

@@ -9,6 +9,9 @@ import (
 
 func diesWithParent() *syscall.SysProcAttr { return nil }
 
+// Freeze needs Linux.
+func (p *Process) Freeze(bool) error { return errors.New("pausing a process needs Linux") }
+
 // Usage needs Linux.
 func (p *Process) Usage() (Usage, error) {
 	return Usage{}, errors.New("reading a process's usage needs Linux")

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"waypost/internal/rig"
+)
+
+// loneEdge is an edge on a core of its own. NATS and the other roles run wherever there is room.
+type loneEdge struct {
+	*rig.System
+	back    *rig.System
+	cluster *rig.Cluster
+	codes   []string
+	cpu     []int
+	loadCPU int
+}
+
+// withLoneEdge gives measure an edge whose links are in its store, and in neither its cache nor its tail.
+func (s *session) withLoneEdge(ctx context.Context, links int, measure func(*loneEdge) ([]row, error)) (_ []row, err error) {
+	cpus, err := rig.AllowedCPUs()
+	if err = errors.Join(err, checkLoadTools()); err != nil || len(cpus) < 2 {
+		return nil, errors.Join(errors.New("it needs two CPUs and the load tools"), err)
+	}
+	e := &loneEdge{cpu: cpus[:1], loadCPU: cpus[1]}
+	if e.cluster, err = s.cluster(rig.NATSOptions{NoSync: links > seedBatch}, rig.Stores{}); err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, e.cluster.Close(), e.cluster.NATS.Close()) }()
+	log, err := newSeeder(ctx, e.cluster)
+	if err != nil {
+		return nil, err
+	}
+	defer log.close()
+	if err := log.fill(ctx, links); err != nil {
+		return nil, err
+	}
+	for i := range links {
+		e.codes = append(e.codes, log.code(i))
+	}
+	members, err := e.cluster.Start([]string{"edge,projector", "writer,projector,analytics,console"}, "--trusted-proxies", "loopback")
+	if err != nil {
+		return nil, err
+	}
+	e.System, e.back = members[0], members[1]
+	if _, err := timeUntil("the edge's store has the links", time.Now(), func() (bool, error) {
+		return e.metric(ctx, "waypost_projector_sequence") >= float64(links), nil
+	}); err != nil {
+		return nil, err
+	}
+	e.Options.CPUs = e.cpu
+	if err := e.Restart(); err != nil {
+		return nil, err
+	}
+	return measure(e)
+}
+
+// metric is -1 if it cannot be read, which meets no target.
+func (e *loneEdge) metric(ctx context.Context, name string, labels ...string) float64 {
+	metrics, _ := e.Metrics(ctx)
+	value, err := metrics.Sum(name, labels...)
+	if err != nil {
+		return -1
+	}
+	return value
+}
+
+func (e *loneEdge) holdInNormal(ctx context.Context) error {
+	response, err := rig.Send(ctx, e.OpsURL, rig.Request{Method: http.MethodPut, Target: "/edge/mode/normal"})
+	if err == nil && response.Status != http.StatusOK {
+		err = fmt.Errorf("force the mode: %s", response.Body)
+	}
+	return err
+}
+
+// addressOf gives each of 16 million visitors an address.
+func addressOf(visitor int) string {
+	return fmt.Sprintf("10.%d.%d.%d", byte(visitor>>16), byte(visitor>>8), byte(visitor))
+}
+
+func appendRequest(to []byte, code string, visitor int, agent, referrer string) []byte {
+	return fmt.Appendf(to, "GET /%s HTTP/1.1\r\nHost: s.example\r\nUser-Agent: %s\r\nReferer: %s\r\nX-Forwarded-For: %s\r\n\r\n",
+		code, agent, referrer, addressOf(visitor))
+}

@@ -1,0 +1,106 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"waypost/internal/retry"
+	"waypost/internal/rig"
+)
+
+const (
+	unknownCodes, distinctAgents = 10_000_000, 1_000_000
+	floodScanners                = 4096
+	floodLines, floodPipeline    = 20, 100
+	maxFloodMiB                  = 256
+)
+
+func measureFloods(ctx context.Context, s *session) ([]row, error) {
+	return s.withLoneEdge(ctx, 1, func(e *loneEdge) (rows []row, err error) {
+		for _, f := range []struct {
+			what    string
+			count   int
+			request func(to []byte, i int) []byte
+		}{
+			{"10 million unknown codes from 4,096 clients", unknownCodes, func(to []byte, i int) []byte {
+				return appendRequest(to, "no"+strconv.Itoa(i), i%floodScanners, "scanner", "")
+			}},
+			{"a million distinct user agents and referrers", distinctAgents, func(to []byte, i int) []byte {
+				return appendRequest(to, e.codes[0], floodScanners+i, fmt.Sprint(rig.BrowserAgent, " Build/", i), fmt.Sprintf("https://site%d.example/", i))
+			}},
+		} {
+			flooding, ended := context.WithCancel(ctx)
+			peak := make(chan int64)
+			go func() { peak <- peakResident(flooding, e.Process) }()
+			answers, err := flood(ctx, e.VisitorURL, f.count, f.request)
+			ended()
+			mebibytes := <-peak >> 20
+			if err != nil {
+				return rows, err
+			}
+			rows = append(rows, row{
+				what: fmt.Sprintf("Peak memory through %s (%s)", f.what, answers), figure: fmt.Sprintf("%d MiB", mebibytes),
+				target: fmt.Sprintf("< %d MiB", maxFloodMiB), met: mebibytes > 0 && mebibytes < maxFloodMiB,
+			})
+		}
+		return rows, nil
+	})
+}
+
+func peakResident(ctx context.Context, process *rig.Process) (peak int64) {
+	for retry.Pause(ctx, 100*time.Millisecond) {
+		usage, _ := process.Usage()
+		peak = max(peak, usage.ResidentBytes)
+	}
+	return peak
+}
+
+// flood pipelines its requests, and sums up the answers by status.
+func flood(ctx context.Context, baseURL string, count int, request func([]byte, int) []byte) (string, error) {
+	var mu sync.Mutex
+	statuses := map[int]uint64{}
+	group, ctx := errgroup.WithContext(ctx)
+	for lane := range floodLines {
+		group.Go(func() error {
+			l, err := dialLine(baseURL)
+			if err != nil {
+				return err
+			}
+			defer func() { _ = l.Close() }()
+			var batch []byte
+			for first := lane * floodPipeline; first < count && ctx.Err() == nil; first += floodLines * floodPipeline {
+				batch = batch[:0]
+				for i := range floodPipeline {
+					batch = request(batch, first+i)
+				}
+				if _, err := l.Write(batch); err != nil {
+					return err
+				}
+				for range floodPipeline {
+					status, err := l.status()
+					if err != nil {
+						return err
+					}
+					mu.Lock()
+					statuses[status]++
+					mu.Unlock()
+				}
+			}
+			return ctx.Err()
+		})
+	}
+	err := group.Wait()
+	var parts []string
+	for _, status := range slices.Sorted(maps.Keys(statuses)) {
+		parts = append(parts, fmt.Sprintf("%s × %d", grouped(statuses[status]), status))
+	}
+	return strings.Join(parts, ", "), err
+}

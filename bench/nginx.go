@@ -1,0 +1,171 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"time"
+
+	"waypost/internal/rig"
+)
+
+const (
+	zipfLinks = 100_000
+	// scriptedVisits is how many requests wrk goes round, each by another visitor.
+	scriptedVisits = 500_000
+)
+
+// One process without a master, so that its CPU time is all of nginx's.
+const nginxSettings = `daemon off; master_process off; pid %[1]s/nginx.pid; error_log stderr;
+events {}
+http {
+  access_log %[2]s; keepalive_requests 1000000000; map_hash_max_size 524288; map_hash_bucket_size 128;
+  client_body_temp_path %[1]s; proxy_temp_path %[1]s; fastcgi_temp_path %[1]s; uwsgi_temp_path %[1]s; scgi_temp_path %[1]s;
+  map $uri $destination { include %[1]s/links.map; }
+  server {
+    listen %[3]s;
+    if ($destination = "") { return 404; }
+    add_header Cache-Control no-store;
+    return 302 $destination;
+  }
+}`
+
+const wrkScript = `local requests, sent = {}, 0
+function init()
+  for one in io.open(%q):read("*a"):gmatch("GET.-\r\n\r\n") do requests[#requests + 1] = one end
+end
+function request()
+  sent = sent + 1
+  return requests[sent %% #requests + 1]
+end`
+
+func measureNginx(ctx context.Context, s *session) ([]row, error) {
+	return s.withLoneEdge(ctx, zipfLinks, func(e *loneEdge) (rows []row, err error) {
+		dir, err := os.MkdirTemp("", "waypost-nginx-")
+		if err != nil {
+			return nil, err
+		}
+		defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+		var links []byte
+		for i, code := range e.codes {
+			links = fmt.Appendf(links, "/%s \"%s&item=%d\";\n", code, destination, i)
+		}
+		if err := errors.Join(os.WriteFile(filepath.Join(dir, "links.map"), links, 0o600), e.holdInNormal(ctx)); err != nil {
+			return nil, err
+		}
+		servers := []contender{{name: "waypost", baseURL: e.VisitorURL, process: e.Process}}
+		for _, kind := range [][2]string{{"nginx with its access log", filepath.Join(dir, "access.log")}, {"nginx without a log", "off"}} {
+			nginx, err := startNginx(ctx, dir, kind[0], kind[1], e.cpu)
+			if err != nil {
+				return nil, err
+			}
+			defer nginx.process.Kill()
+			servers = append(servers, nginx)
+		}
+		zipf := rand.NewZipf(rand.New(rand.NewPCG(1, 2)), 1.01, 1, zipfLinks-1)
+		for _, traffic := range []struct {
+			name string
+			pick func() uint64
+		}{{"One hot link", func() uint64 { return 0 }}, {"Zipf over 100,000 links", zipf.Uint64}} {
+			script, err := writeScript(dir, func() string { return e.codes[traffic.pick()] })
+			if err != nil {
+				return nil, err
+			}
+			measured, err := s.race(ctx, e, traffic.name, script, append([]contender(nil), servers...))
+			if rows = append(rows, measured...); err != nil {
+				return rows, err
+			}
+		}
+		return rows, nil
+	})
+}
+
+func startNginx(ctx context.Context, dir, name, accessLog string, cpus []int) (contender, error) {
+	address, err := rig.FreeAddress()
+	if err != nil {
+		return contender{}, err
+	}
+	settings := filepath.Join(dir, fmt.Sprint(address.Port, ".conf"))
+	if err := os.WriteFile(settings, fmt.Appendf(nil, nginxSettings, dir, accessLog, address), 0o600); err != nil {
+		return contender{}, err
+	}
+	nginx := contender{name: name, baseURL: "http://" + address.String()}
+	if nginx.process, err = (rig.Command{Path: "nginx", Args: []string{"-e", "stderr", "-c", settings}, CPUs: cpus}).Start(); err != nil {
+		return contender{}, err
+	}
+	if _, err = timeUntil("nginx answers", time.Now(), func() (bool, error) {
+		if !nginx.process.Running() {
+			return false, fmt.Errorf("it has ended (`apt install nginx-light` installs it): %s", nginx.process.Output())
+		}
+		_, refused := rig.Send(ctx, nginx.baseURL, rig.Request{Target: "/"})
+		return refused == nil, nil
+	}); err != nil {
+		nginx.process.Kill()
+	}
+	return nginx, err
+}
+
+func writeScript(dir string, pick func() string) (string, error) {
+	var requests []byte
+	for visitor := range scriptedVisits {
+		requests = appendRequest(requests, pick(), visitor, rig.BrowserAgent, fmt.Sprintf("https://site%d.example/", visitor%7))
+	}
+	list, script := filepath.Join(dir, "requests"), filepath.Join(dir, "visits.lua")
+	return script, errors.Join(os.WriteFile(list, requests, 0o600), os.WriteFile(script, fmt.Appendf(nil, wrkScript, list), 0o600))
+}
+
+// race alternates the servers, of which Waypost is the first. Run 0 fills the caches.
+func (s *session) race(ctx context.Context, e *loneEdge, what, script string, servers []contender) (rows []row, err error) {
+	for run := range s.runs + 1 {
+		for i := range servers {
+			c := &servers[i]
+			if c.wrkArgs = []string{"--script", script}; run == 0 && i > 0 {
+				continue
+			}
+			err := errors.Join(ctx.Err(), c.measure(e.loadCPU, s.duration))
+			// Warm means that a whole run found every link in the cache.
+			for loads := -1.0; err == nil && run == 0 && loads != e.metric(ctx, "waypost_edge_loads_total"); {
+				loads, err = e.metric(ctx, "waypost_edge_loads_total"), c.warmUp(e.loadCPU, 2*s.duration)
+			}
+			if err == nil && i == 0 {
+				err = e.awaitAnalytics(ctx)
+			}
+			if err != nil {
+				return nil, fmt.Errorf("load %s: %w", c.name, err)
+			}
+			if run == 0 {
+				c.rates, c.cpuMicros = nil, nil
+			}
+		}
+	}
+	rate, cpu := median(servers[0].rates), median(servers[0].cpuMicros)
+	for i, nginx := range servers[1:] {
+		theirRate, theirCPU := median(nginx.rates), median(nginx.cpuMicros)
+		byCPU := row{
+			what: what + ": CPU time for each, against " + nginx.name, figure: fmt.Sprintf("%.2f µs", cpu),
+			baseline: fmt.Sprintf("%.2f µs", theirCPU), ratio: ratio(cpu, theirCPU),
+		}
+		if i == 0 {
+			byCPU.target, byCPU.met = "≤ 1.0×", cpu <= theirCPU
+		}
+		rows = append(rows, row{
+			what: what + ": redirects a second, against " + nginx.name, figure: grouped(rate), baseline: grouped(theirRate), ratio: ratio(rate, theirRate),
+		}, byCPU)
+	}
+	return rows, nil
+}
+
+// awaitAnalytics keeps Waypost's backlog from taking CPU time during another server's run.
+func (e *loneEdge) awaitAnalytics(ctx context.Context) error {
+	for last, began := time.Duration(-1), time.Now(); ctx.Err() == nil && time.Since(began) < time.Minute; time.Sleep(time.Second / 2) {
+		usage, err := e.back.Process.Usage()
+		if err != nil || last >= 0 && usage.CPU-last < 50*time.Millisecond {
+			return err
+		}
+		last = usage.CPU
+	}
+	return errors.New("analytics did not come to rest")
+}

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"waypost/internal/rig"
+)
+
+const (
+	calmRate, steadyRate, spikeRate = 400, 4000, 40_000
+	stampedeSize                    = 10_000
+)
+
+// line is a connection that writes requests as they are, which spares the load's core.
+type line struct {
+	net.Conn
+	reader   *bufio.Reader
+	response fasthttp.Response
+}
+
+func dialLine(baseURL string) (*line, error) {
+	conn, err := net.Dial("tcp", strings.TrimPrefix(baseURL, "http://"))
+	if err != nil {
+		return nil, err
+	}
+	return &line{Conn: conn, reader: bufio.NewReader(conn)}, conn.SetDeadline(time.Now().Add(10 * time.Minute))
+}
+
+func (l *line) status() (int, error) {
+	err := l.response.Read(l.reader)
+	return l.response.StatusCode(), err
+}
+
+func (l *line) redirected() error {
+	status, err := l.status()
+	if err == nil && status != http.StatusFound {
+		err = fmt.Errorf("a visit got %d", status)
+	}
+	return err
+}
+
+// visits is a stream of visits to one link, each by another person. Call hangUp afterwards.
+func visits(baseURL, code string, perSecond int) (_ *stream, hangUp func(), err error) {
+	idle := make(chan *line, connections)
+	hangUp = func() {
+		for len(idle) > 0 {
+			_ = (<-idle).Close()
+		}
+	}
+	for range connections {
+		l, err := dialLine(baseURL)
+		if err != nil {
+			hangUp()
+			return nil, nil, err
+		}
+		idle <- l
+	}
+	return &stream{name: "visits", perSecond: perSecond, senders: connections, send: func(i int) error {
+		l := <-idle
+		defer func() { idle <- l }()
+		var buffer [320]byte
+		if _, err := l.Write(appendRequest(buffer[:0], code, i, rig.BrowserAgent, "https://news.example/")); err != nil {
+			return err
+		}
+		return l.redirected()
+	}}, hangUp, nil
+}
+
+// p99After runs at the calm rate for a second, and then gives the p99 at another rate on another link.
+func p99After(ctx context.Context, baseURL, calmCode, code string, rate int, length time.Duration) (float64, error) {
+	calm, hangUpCalm, err := visits(baseURL, calmCode, calmRate)
+	if err != nil {
+		return 0, err
+	}
+	defer hangUpCalm()
+	step, hangUp, err := visits(baseURL, code, rate)
+	if err != nil {
+		return 0, err
+	}
+	defer hangUp()
+	if err := errors.Join(runStreams(ctx, time.Second, calm), runStreams(ctx, length, step)); err != nil {
+		return 0, err
+	}
+	return step.percentile(99), nil
+}
+
+func measureSpike(ctx context.Context, s *session) ([]row, error) {
+	return s.withLoneEdge(ctx, s.runs+2, func(e *loneEdge) ([]row, error) {
+		const reads = "waypost_link_store_reads_total"
+		if err := errors.Join(stampede(e.VisitorURL, e.codes[0]), e.holdInNormal(ctx)); err != nil {
+			return nil, err
+		}
+		first := e.metric(ctx, reads)
+		rows := []row{{what: "Store reads for 10,000 first requests at once", figure: grouped(first), target: "1", met: first == 1}}
+		bare, bareURL, err := startBaseline(e.cpu)
+		if err != nil {
+			return nil, err
+		}
+		defer bare.Kill()
+		var own, theirs []float64
+		var mostReads float64
+		for run := range s.runs {
+			before := e.metric(ctx, reads)
+			ownP99, ownErr := p99After(ctx, e.VisitorURL, e.codes[0], e.codes[run+1], spikeRate, s.duration)
+			theirP99, theirErr := p99After(ctx, bareURL, hotCode, hotCode, spikeRate, s.duration)
+			if err := errors.Join(ownErr, theirErr); err != nil {
+				return rows, err
+			}
+			progress("  p99 %.1f ms, and %.1f ms for the bare handler", ownP99, theirP99)
+			own, theirs, mostReads = append(own, ownP99), append(theirs, theirP99), max(mostReads, e.metric(ctx, reads)-before)
+		}
+		cached, cachedErr := p99After(ctx, e.VisitorURL, e.codes[0], e.codes[0], steadyRate, s.duration)
+		bareCached, bareErr := p99After(ctx, bareURL, hotCode, hotCode, steadyRate, s.duration)
+		latency := func(what string, figure, baseline float64, target string, met bool) row {
+			return row{what, fmt.Sprintf("%.1f ms", figure), fmt.Sprintf("%.1f ms", baseline), ratio(figure, baseline), target, met}
+		}
+		return append(rows,
+			latency("p99 of a step from 400 to 40,000 a second, without an error", median(own), median(theirs), "≤ 2×", median(own) <= 2*median(theirs)),
+			row{what: "Store reads in such a step, at most", figure: grouped(mostReads), target: "1 or 2", met: mostReads == 1 || mostReads == 2},
+			latency("Cached p99 at 4,000 a second", cached, bareCached, "< 5 ms", cached < 5),
+		), errors.Join(cachedErr, bareErr)
+	})
+}
+
+// stampede has every request on its way before it reads an answer.
+func stampede(baseURL, code string) (err error) {
+	lines := make([]*line, stampedeSize)
+	for i := range lines {
+		if lines[i], err = dialLine(baseURL); err != nil {
+			return err
+		}
+		defer func() { _ = lines[i].Close() }()
+	}
+	for i, l := range lines {
+		if _, err := l.Write(appendRequest(nil, code, i, rig.BrowserAgent, "")); err != nil {
+			return err
+		}
+	}
+	for _, l := range lines {
+		if err := l.redirected(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
