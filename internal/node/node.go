@@ -63,7 +63,7 @@ func Run(ctx context.Context, config Config, announce func(Started)) error {
 	n := &node{System: system, config: config, metrics: newRegistry(config.Version)}
 	if err := n.open(ctx); err != nil {
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // It was told to stop.
+			return nil // It was told to stop.
 		}
 		return err
 	}

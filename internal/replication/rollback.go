@@ -89,7 +89,7 @@ func (r *Replicator) rejoin(ctx context.Context, origin *mesh.Origin) error {
 		}
 	}
 	if _, err := r.notes.Get(ctx, refillingKey(origin.ID)); err != nil {
-		return nil //nolint:nilerr // Most often, there is no such note.
+		return nil // Most often, there is no such note.
 	}
 	return r.takeIn(ctx, origin)
 }
