@@ -5,6 +5,10 @@ PROTOC_GEN_GO := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
 # A count, since a timed run can fail on its own deadline.
 FUZZ_TIME ?= 20000x
 
+# Only the race detector needs C. With it off, every other target shares one build cache.
+export CGO_ENABLED := 0
+RACE := CGO_ENABLED=1 go test -race -count=1
+
 TOOLS := .cache/bin
 export PATH := $(CURDIR)/$(TOOLS):$(PATH)
 SOURCES := grep -r --include='*_test.go' --exclude-dir=.cache
@@ -16,7 +20,7 @@ install = @go version -m $(TOOLS)/$(1) 2>/dev/null | awk '$$1 == "mod" { print $
 .PHONY: build run up test test-full test-servers test-alloc fuzz lint proto bench geoip proto-tools lint-tools
 
 build:
-	CGO_ENABLED=0 go build -trimpath -o bin/waypost ./cmd/waypost
+	go build -trimpath -o bin/waypost ./cmd/waypost
 
 # make run ARGS='--listen 127.0.0.1:9000'
 run: build
@@ -30,17 +34,21 @@ up: build
 
 # Go's test cache cannot see the sources of the binary that e2e builds.
 test:
-	go test -race -count=1 ./...
+	$(RACE) ./...
 
 # What `make test` leaves out.
 test-full: test-alloc fuzz
 	go run ./deploy/local $(MAKE) --no-print-directory test-servers
 
+# These region tests pass on the servers too, but take CI too long there: make test-full EMBEDDED_ONLY=
+EMBEDDED_ONLY ?= TestThreeRegions/a_long_cut_by_reset|TestInAWorldOfItsOwn/(losing|growing|secret|refused)
+
 # Needs the servers in WAYPOST_CASSANDRA and WAYPOST_CLICKHOUSE. It runs the packages that have a
 # tagged file. Most of e2e's time is spent waiting, so more tests than cores run at once.
 test-servers:
-	go test -race -count=1 -tags servers $$($(SOURCES) --exclude-dir=e2e -l '^//go:build.*[^!]servers' . | xargs -n1 dirname | sort -u)
-	go test -race -count=1 -tags servers -p 1 -parallel 4 -timeout 15m ./e2e/...
+	$(RACE) -tags servers $$($(SOURCES) --exclude-dir=e2e -l '^//go:build.*[^!]servers' . | xargs -n1 dirname | sort -u)
+	$(RACE) -tags servers -parallel 4 -timeout 15m ./e2e
+	$(RACE) -tags servers -timeout 15m -skip '$(EMBEDDED_ONLY)' ./e2e/regions
 
 # The race detector allocates, so allocation tests are built only without it.
 test-alloc:
@@ -53,10 +61,13 @@ fuzz:
 		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 1s "$${file%/*}" </dev/null || exit 1; \
 	done
 
+# The packages with a file that the tag leaves out.
+UNTAGGED = $(shell grep -rl --include='*.go' --exclude-dir=.cache '^//go:build.*!servers' . | xargs -n1 dirname | sort -u)
+
 lint: lint-tools proto-tools
-	go vet ./...
 	go vet -tags servers ./...
-	$(TOOLS)/golangci-lint run --allow-parallel-runners ./...
+	go vet $(UNTAGGED)
+	$(TOOLS)/golangci-lint run --allow-parallel-runners $(UNTAGGED)
 	$(TOOLS)/golangci-lint run --allow-parallel-runners --build-tags servers ./...
 	$(TOOLS)/buf lint
 	@rm -rf .cache/generated && $(TOOLS)/buf generate --output .cache/generated
