@@ -91,11 +91,12 @@ func (h *handler) load(ctx *fasthttp.RequestCtx, requested link.Key, now time.Ti
 		return nil, page.Unavailable
 	}
 	found, err := h.links.Load(requested, now)
+	// A scanner also pays for lookups that fail, or a slow store would set it free.
+	if found == nil && (err == nil || client.Suspect) {
+		h.scans.Missed(client, now)
+	}
 	if err != nil {
 		return nil, page.Unavailable
-	}
-	if found == nil {
-		h.scans.Missed(client, now)
 	}
 	return found, nil
 }

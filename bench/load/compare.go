@@ -12,7 +12,11 @@ import (
 	"waypost/internal/retry"
 )
 
-const pollEvery = 200 * time.Millisecond
+const (
+	pollEvery = 200 * time.Millisecond
+	// secondLook comes after an edge would have sent a batch again, so that counting it twice shows.
+	secondLook = 2500 * time.Millisecond
+)
 
 // checkTrust visits each target as two people who differ only in their address.
 func (r *run) checkTrust(ctx context.Context) error {
@@ -60,7 +64,7 @@ func (r *run) await(ctx context.Context, holds func() (bool, error)) (bool, erro
 }
 
 func (r *run) compare(ctx context.Context, counts *Counts) error {
-	_, err := r.await(ctx, func() (bool, error) {
+	arrived := func() (bool, error) {
 		counts.People.Counted, counts.Bots.Counted = 0, 0
 		err := r.eachPage(ctx, func(links []api.ListedLink) error {
 			for _, link := range links {
@@ -70,7 +74,11 @@ func (r *run) compare(ctx context.Context, counts *Counts) error {
 			return nil
 		})
 		return err == nil && counts.People.Counted >= counts.People.Sent && counts.Bots.Counted >= counts.Bots.Sent, err
-	})
+	}
+	all, err := r.await(ctx, arrived)
+	if all && retry.Pause(ctx, secondLook) {
+		_, err = r.await(ctx, arrived)
+	}
 	if err != nil {
 		return fmt.Errorf("read the totals: %w", err)
 	}

@@ -61,9 +61,11 @@ func (l *ledger) record(sent request, status int) {
 		_ = l.creates.RecordValue(micros) // It is within the range.
 		return
 	}
+	if sent.kind == guess {
+		return // Refusals are quick, and would flatter the visits' percentiles.
+	}
 	_, _ = l.visits.RecordValue(micros), l.second.RecordValue(micros)
 	switch {
-	case sent.kind != visit:
 	case status == unanswered:
 		l.counts.Unanswered++
 	case status != http.StatusFound:

@@ -27,7 +27,9 @@ const (
 	maxLinks       = 100_000
 	maxVisitors    = 100_000_000
 	maxConnections = 10_000
-	apiCalls       = 16
+	// maxEnding bounds the comparison beyond its time to settle, and then the clean-up.
+	maxEnding = 5 * time.Minute
+	apiCalls  = 16
 )
 
 // Config describes a run; `waypost load --help` documents it.
@@ -110,7 +112,9 @@ func Run(ctx context.Context, config Config) (report *Report, err error) {
 	}
 	report = r.send(ctx)
 	r.sayf("Comparing with the stats")
-	err = r.compare(context.WithoutCancel(ctx), &report.Counts)
+	comparing, cancel := context.WithTimeout(context.WithoutCancel(ctx), r.Settle+maxEnding)
+	defer cancel()
+	err = r.compare(comparing, &report.Counts)
 	report.judge(config)
 	return report, err
 }
@@ -153,6 +157,8 @@ func (r *run) eachPage(ctx context.Context, visit func([]api.ListedLink) error) 
 }
 
 func (r *run) deleteLinks(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, maxEnding)
+	defer cancel()
 	if err := r.eachPage(ctx, func(links []api.ListedLink) error {
 		return inParallel(ctx, len(links), func(ctx context.Context, i int) error { return r.api.Delete(ctx, links[i].Code) })
 	}); err != nil {

@@ -14,14 +14,15 @@ const uniqueTolerance = 0.03
 
 // Report is the outcome of a run.
 type Report struct {
-	Scenario  string    `json:"scenario"`
-	Rate      int       `json:"rate"`
-	Targets   []string  `json:"targets"`
-	Owner     string    `json:"owner"`
-	StartedAt time.Time `json:"started_at"`
-	Seconds   float64   `json:"seconds"`
-	Requests  uint64    `json:"requests"`
-	Errors    uint64    `json:"errors"`
+	Scenario    string    `json:"scenario"`
+	Rate        int       `json:"rate"`
+	Targets     []string  `json:"targets"`
+	Owner       string    `json:"owner"`
+	StartedAt   time.Time `json:"started_at"`
+	Seconds     float64   `json:"seconds"`
+	Interrupted bool      `json:"interrupted"`
+	Requests    uint64    `json:"requests"`
+	Errors      uint64    `json:"errors"`
 	// Outcomes counts by HTTP status, "unanswered" and "unsent".
 	Outcomes map[string]uint64 `json:"outcomes"`
 	Visits   Latency           `json:"visits"`
@@ -78,6 +79,7 @@ func (r *Report) judge(config Config) {
 		}
 	}
 	c := r.Counts
+	failIf(r.Interrupted, "the run was interrupted")
 	failIf(r.Requests == 0, "nothing was sent")
 	failIf(float64(r.Errors) > config.MaxErrorRate*float64(r.Requests), "%d of %d requests failed, over --max-error-rate", r.Errors, r.Requests)
 	failIf(config.MaxP99 > 0 && r.Visits.P99 > config.MaxP99.Seconds()*1000, "p99 is %.2f ms, over --max-p99 %s", r.Visits.P99, config.MaxP99)

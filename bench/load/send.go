@@ -21,14 +21,19 @@ const (
 )
 
 func (r *run) send(ctx context.Context) *Report {
-	visits, creates := make(chan request, min(maxBacklog, 10*r.Rate)), make(chan request, min(maxBacklog, 10*r.Rate))
+	// A queue for each target, or the healthy ones would take over a stalled one's share and hide it.
+	backlog := min(maxBacklog/len(r.targets), 10*r.Rate)
+	visits, creates := make([]chan request, len(r.targets)), make(chan request, backlog)
+	for i := range visits {
+		visits[i] = make(chan request, backlog)
+	}
 	report, began := &Report{Scenario: r.Scenario, Rate: r.Rate, Targets: r.Targets, Owner: r.owner}, time.Now()
 	var workers, watching sync.WaitGroup
 	for i := range r.Connections {
 		workers.Go(func() {
 			b := newBrowser(r.targets[i%len(r.targets)])
 			defer b.client.CloseIdleConnections()
-			for next := range visits {
+			for next := range visits[i%len(visits)] {
 				r.ledger.record(next, r.visit(ctx, b, next))
 			}
 		})
@@ -42,8 +47,10 @@ func (r *run) send(ctx context.Context) *Report {
 	}
 	ended := make(chan struct{})
 	watching.Go(func() { report.Timeline = r.watch(context.WithoutCancel(ctx), began, ended) })
+	turn := 0
 	r.schedule(ctx, began, func(next request) {
-		queue := visits
+		turn++
+		queue := visits[turn%len(visits)]
 		if next.kind == create {
 			queue = creates
 		}
@@ -53,12 +60,15 @@ func (r *run) send(ctx context.Context) *Report {
 			r.ledger.record(next, unsent)
 		}
 	})
-	close(visits)
+	for _, queue := range visits {
+		close(queue)
+	}
 	close(creates)
 	workers.Wait()
 	close(ended)
 	watching.Wait()
 	report.StartedAt, report.Seconds = began.UTC(), time.Since(began).Seconds()
+	report.Interrupted = ctx.Err() != nil
 	r.ledger.fill(report)
 	return report
 }
@@ -67,7 +77,7 @@ func (r *run) send(ctx context.Context) *Report {
 func (r *run) schedule(ctx context.Context, began time.Time, emit func(request)) {
 	random := rand.New(rand.NewPCG(r.Seed, 0))
 	m := &moment{random: random, zipf: rand.NewZipf(random, zipfExponent, 1, uint64(r.Links-2)), links: r.Links}
-	step, owed := tick, 0.0
+	step, owed, creates := tick, 0.0, 0
 	if r.scenario.inBursts {
 		step = time.Second
 	}
@@ -79,6 +89,11 @@ func (r *run) schedule(ctx context.Context, began time.Time, emit func(request))
 		}
 		for owed += pace * float64(r.Rate) * step.Seconds(); owed >= 1-1e-9; owed-- {
 			next := r.scenario.choose(m)
+			if next.kind == create {
+				if creates++; creates > maxLinks {
+					next = m.popular()
+				}
+			}
 			if next.due, next.visitor = due, random.Uint32N(uint32(r.Visitors)); next.kind == guess {
 				next.visitor = math.MaxUint32 - random.Uint32N(scanners)
 			}

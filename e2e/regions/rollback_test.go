@@ -24,6 +24,9 @@ func aRolledBackOrRetiredRegionIsRefused(t *testing.T) {
 	contains(t, fails(t, program.ServeCommand(backup, w.us.Options.Args...)), "have gone back", "waypost region reseed")
 
 	succeeds(t, program.Command("region", "retire", "--regions", w.File, "--region", "us", "--to", "eu", "--lost"))
+	check(t, w.Distribute(w.eu))
+	check(t, w.eu.Restart())
+	succeeds(t, w.eu.Command("region", "adopt"))
 	// A third region keeps eu listening for peers.
 	w.ap = w.newRegion(t, "ap")
 	succeeds(t, program.Command("region", "add", "--regions", w.File, w.ap.Entry()))

@@ -109,6 +109,12 @@ func (t *Tier) Get(ctx context.Context, key string, hot bool) []byte {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	value, err := t.client.Get(ctx, t.name(key, number)).Bytes()
+	if number != 0 && errors.Is(err, redis.Nil) {
+		// A link that has just turned hot has only the first copy.
+		if value, err = t.client.Get(ctx, t.name(key, 0)).Bytes(); err == nil {
+			t.Set(key, value, true)
+		}
+	}
 	switch {
 	case err == nil:
 		t.reads.WithLabelValues("found").Inc()

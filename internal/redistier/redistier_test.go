@@ -47,8 +47,9 @@ func awaitValue(t *testing.T, tier *Tier, key string, hot bool) {
 func TestAHotKeyHasCopiesThatExpireApart(t *testing.T) {
 	tier, _ := startRedis(t)
 	awaitValue(t, tier, "plain", false)
-	awaitValue(t, tier, "hot", true)
+	awaitValue(t, tier, "hot", false)
 	testkit.Eventually(t, func() error {
+		tier.Get(t.Context(), "hot", true) // It has turned hot since it was stored.
 		keys, err := tier.client.Keys(t.Context(), "*").Result()
 		lives := map[int64]bool{}
 		for _, key := range keys {

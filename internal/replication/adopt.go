@@ -75,7 +75,7 @@ func Adopt(ctx context.Context, m *mesh.Mesh, origin *mesh.Origin, progress func
 		state := longest.info.State
 		adopted = append(adopted, Adopted{origin.Name, log, longest.region.Name, state.LastSeq, state.LastTime, known.Epoch + 1})
 	}
-	return adopted, nil
+	return adopted, noteRetired(ctx, m)
 }
 
 // epochOf settles a tie for a real copy over a stream that was only just created.

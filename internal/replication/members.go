@@ -8,6 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"waypost/internal/eventlog"
 	"waypost/internal/mesh"
 	"waypost/internal/snowflake"
 )
@@ -94,15 +95,21 @@ func (r *Replicator) checkTable(ctx context.Context) error {
 	return nil
 }
 
-// noteRetired keeps a retired region from coming back with an old file, and taking writes that go nowhere.
-func (r *Replicator) noteRetired(ctx context.Context) error {
-	for _, origin := range r.mesh.Origins {
-		if !origin.Retired() {
+// noteRetired keeps a region whose logs were adopted here from coming back with an old file, and
+// taking writes that go nowhere.
+func noteRetired(ctx context.Context, m *mesh.Mesh) error {
+	for _, origin := range m.Origins {
+		if !origin.Retired() || !origin.Hosted {
 			continue
 		}
-		note, err := json.Marshal(member{Name: origin.Name, Retired: true})
+		log, err := streamInfo(ctx, origin.Copy, eventlog.Links)
+		if err != nil || eventlog.IdentityOf(log).Copy {
+			continue // It has not been adopted.
+		}
+		notes, err := m.KV(ctx, jetstream.KeyValueConfig{Bucket: notesBucket})
 		if err == nil {
-			_, err = r.notes.Put(ctx, memberKey(origin.ID), note)
+			note, _ := json.Marshal(member{Name: origin.Name, Retired: true})
+			_, err = notes.Put(ctx, memberKey(origin.ID), note)
 		}
 		if err != nil {
 			return err

@@ -67,7 +67,10 @@ func New(ctx context.Context, m *mesh.Mesh, logger *slog.Logger, metrics prometh
 			Name: "waypost_region_behind_messages", Help: "How far a mirror was behind when its region last answered.",
 		}, []string{"origin", "log"}),
 	}
-	return r, errors.Join(r.checkTable(ctx), r.noteRetired(ctx))
+	if err := r.checkTable(ctx); err != nil {
+		return nil, err
+	}
+	return r, noteRetired(ctx, m)
 }
 
 // Join returns soon for a region that has served before. A new one first takes in the whole
@@ -170,7 +173,7 @@ func (r *Replicator) tendUntilDone(ctx context.Context, origin *mesh.Origin) (he
 }
 
 func (r *Replicator) tend(ctx context.Context, origin *mesh.Origin) (map[eventlog.Log]uint64, error) {
-	if err := r.vouch(ctx, origin); err != nil {
+	if err := r.vouch(ctx, origin); err != nil && !errors.Is(err, errNotCompared) {
 		return nil, err
 	}
 	heads := map[eventlog.Log]uint64{}

@@ -20,6 +20,9 @@ const firstContact = 1500 * time.Millisecond
 // New events would reuse sequences that the mirrors have, and never reach them.
 var ErrRolledBack = errors.New("this region's logs have gone back, as after a restore: run `waypost region reseed` on an empty data folder")
 
+// errNotCompared can last: a peer links to this region only once it has the regions file that names it.
+var errNotCompared = errors.New("it has not said what it holds of this region's logs")
+
 func isFatal(err error) bool { return errors.Is(err, ErrDuplicate) || errors.Is(err, ErrRolledBack) }
 
 // vouch has a live region confirm that this one may write: its id is its own, and its logs whole.
@@ -54,8 +57,11 @@ func compareCopy(ctx context.Context, peer, origin *mesh.Origin, log eventlog.Lo
 		return err
 	}
 	copied, err := streamInfo(ctx, there, log)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil
+	}
 	if err != nil {
-		return nil //nolint:nilerr // A peer that does not mirror this region yet has nothing to compare.
+		return fmt.Errorf("%w: %w", errNotCompared, err)
 	}
 	own, err := openStream(ctx, origin.Copy, log)
 	if err != nil {

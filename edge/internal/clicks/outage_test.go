@@ -120,3 +120,19 @@ func TestTheSpoolOutlastsARestart(t *testing.T) {
 		}
 	})
 }
+
+func TestASpoolFileThatCannotBeReadStays(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		log, spool := new(pausedLog), t.TempDir()
+		unreadable := log.recorder(t, spool).outbox.pathOf(&batch{counter: 1})
+		if err := os.Mkdir(unreadable, 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := log.recorder(t, spool).Run(endedContext()); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := os.Stat(unreadable); err != nil {
+			t.Error(err)
+		}
+	})
+}

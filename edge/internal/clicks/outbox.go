@@ -98,10 +98,13 @@ func (o *outbox) close() {
 func (o *outbox) send(ctx context.Context) error {
 	var lost, left uint64
 	for b := range o.waiting {
-		switch data, err := o.dataOf(b); {
+		switch data, err := o.dataOf(ctx, b); {
 		case errors.Is(err, fs.ErrNotExist): // Another edge that shares the spool has sent it.
-		case err != nil || len(data) > eventlog.MaxMessageBytes:
-			o.config.Logger.Error("cannot use a batch in the click spool", "file", o.pathOf(b), "error", err)
+		case err != nil:
+			left += b.clicks
+			continue
+		case len(data) > eventlog.MaxMessageBytes:
+			o.config.Logger.Error("a batch in the click spool is too large to be one", "file", o.pathOf(b))
 			o.lose(b, unreadable)
 		case retry.Forever(ctx, o.config.Logger, "publish clicks", func() error { return o.publish(ctx, b, data) }):
 			o.metrics.published.Add(float64(b.clicks))

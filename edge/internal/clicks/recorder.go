@@ -170,8 +170,8 @@ func (r *Recorder) Run(ctx context.Context) error {
 	go func() { sent <- r.outbox.send(sending) }()
 	go r.outbox.sendUnacknowledged()
 	var spooling sync.WaitGroup
-	defer spooling.Wait()
-	spooling.Go(func() { r.outbox.keepSpooling(ctx) })
+	defer func() { giveUp(); spooling.Wait() }()
+	spooling.Go(func() { r.outbox.keepSpooling(sending) })
 
 	ticker := time.NewTicker(flushEvery)
 	defer ticker.Stop()

@@ -17,7 +17,8 @@ import (
 
 const (
 	// spoolAfter is how long a batch waits in memory for its acknowledgement.
-	spoolAfter = time.Second
+	spoolAfter   = time.Second
+	readPatience = time.Minute
 	// The name sorts in the order of sending, and holds what would be lost with the file.
 	spoolName = "%016x-%012d-%d-%d.clicks"
 )
@@ -78,13 +79,26 @@ func (o *outbox) spool(b *batch) bool {
 	return true
 }
 
-func (o *outbox) dataOf(b *batch) ([]byte, error) {
+// dataOf outlasts a passing error, such as too many open files. After a lasting one, or once ctx
+// has ended, the file stays for the next start.
+func (o *outbox) dataOf(ctx context.Context, b *batch) (data []byte, err error) {
 	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.onDisk > 0 {
-		return os.ReadFile(o.pathOf(b))
+	data, onDisk := b.data, b.onDisk > 0
+	b.mu.Unlock()
+	if !onDisk {
+		return data, nil
 	}
-	return b.data, nil
+	ctx, cancel := context.WithTimeout(ctx, readPatience)
+	defer cancel()
+	if !retry.Forever(ctx, o.config.Logger, "read the click spool", func() error {
+		if data, err = os.ReadFile(o.pathOf(b)); errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return err
+	}) {
+		return nil, ctx.Err()
+	}
+	return data, err
 }
 
 // discard removes a batch from memory and disk.

@@ -58,7 +58,11 @@ func New(missesPerSecond float64, asn func(netip.Addr) uint32) *Guard {
 }
 
 // Client is whom a miss counts against.
-type Client struct{ own, network *atomic.Int64 }
+type Client struct {
+	own, network *atomic.Int64
+	// Suspect means that it is probably scanning.
+	Suspect bool
+}
 
 // Admit judges a lookup before it is made.
 func (g *Guard) Admit(address netip.Addr, now time.Time) (Client, Verdict) {
@@ -80,7 +84,7 @@ func (g *Guard) Admit(address netip.Addr, now time.Time) (Client, Verdict) {
 			return client, Limit
 		}
 	}
-	if ahead >= suspectAfter && !g.suspects.AllowN(now, 1) {
+	if client.Suspect = ahead >= suspectAfter; client.Suspect && !g.suspects.AllowN(now, 1) {
 		return client, Shed
 	}
 	return client, Allow
