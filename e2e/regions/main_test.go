@@ -75,6 +75,7 @@ var ownWorlds = map[string]func(*testing.T){
 	"growing and retiring":      growingAndRetiring,
 	"another secret is refused": anotherSecretIsRefused,
 	"the lab":                   theLab,
+	"going back is refused":     aRolledBackOrRetiredRegionIsRefused,
 }
 
 func TestInAWorldOfItsOwn(t *testing.T) {
