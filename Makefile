@@ -6,8 +6,9 @@ PROTOC_GEN_GO := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
 FUZZ_TIME ?= 20000x
 
 # Only the race detector needs C. With it off, every other target shares one build cache.
+# Tests leave vet to `make lint`.
 export CGO_ENABLED := 0
-RACE := CGO_ENABLED=1 go test -race -count=1
+RACE := CGO_ENABLED=1 go test -race -vet=off -count=1
 
 TOOLS := .cache/bin
 export PATH := $(CURDIR)/$(TOOLS):$(PATH)
@@ -52,13 +53,13 @@ test-servers:
 
 # The race detector allocates, so allocation tests are built only without it.
 test-alloc:
-	go test -count=1 $$($(SOURCES) -l '^//go:build.*!race' . | xargs -n1 dirname | sort -u)
+	go test -vet=off -count=1 $$($(SOURCES) -l '^//go:build.*!race' . | xargs -n1 dirname | sort -u)
 
 # Go fuzzes one target at a time.
 fuzz:
 	@$(SOURCES) -o '^func Fuzz[A-Za-z0-9_]*' . | sort | while read -r file target; do \
 		echo "$$target in $${file%/*}"; \
-		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 1s "$${file%/*}" </dev/null || exit 1; \
+		go test -vet=off -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 1s "$${file%/*}" </dev/null || exit 1; \
 	done
 
 # The packages with a file that the tag leaves out.
