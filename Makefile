@@ -1,4 +1,4 @@
-GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 BUF           := github.com/bufbuild/buf/cmd/buf@v1.75.0
 PROTOC_GEN_GO := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
 
@@ -12,6 +12,9 @@ RACE := CGO_ENABLED=1 go test -race -vet=off -count=1
 
 TOOLS := .cache/bin
 export PATH := $(CURDIR)/$(TOOLS):$(PATH)
+# .ci/run names prebuilt ones of the same versions, which saves minutes of compiling.
+LINTER      ?= $(TOOLS)/golangci-lint
+BUF_PROGRAM ?= $(TOOLS)/buf
 SOURCES := grep -r --include='*_test.go' --exclude-dir=.cache
 
 # $(call install,NAME,PACKAGE@VERSION) does nothing if that version is there.
@@ -68,15 +71,15 @@ UNTAGGED = $(shell grep -rl --include='*.go' --exclude-dir=.cache '^//go:build.*
 lint: lint-tools proto-tools
 	go vet -tags servers ./...
 	go vet $(UNTAGGED)
-	$(TOOLS)/golangci-lint run --allow-parallel-runners $(UNTAGGED)
-	$(TOOLS)/golangci-lint run --allow-parallel-runners --build-tags servers ./...
-	$(TOOLS)/buf lint
-	@rm -rf .cache/generated && $(TOOLS)/buf generate --output .cache/generated
+	$(LINTER) run --allow-parallel-runners $(UNTAGGED)
+	$(LINTER) run --allow-parallel-runners --build-tags servers ./...
+	$(BUF_PROGRAM) lint
+	@rm -rf .cache/generated && $(BUF_PROGRAM) generate --output .cache/generated
 	@diff -r -x '*.proto' -x '*_test.go' -x doc.go -x '*.md' .cache/generated/proto proto \
 		|| { echo 'The generated code is out of date: run `make proto`.'; exit 1; }
 
 proto: proto-tools
-	$(TOOLS)/buf generate
+	$(BUF_PROGRAM) generate
 
 # make bench SCENARIOS='redirect ids'
 bench:
@@ -88,8 +91,8 @@ geoip:
 	mv .cache/package/iptoasn-country.mmdb .
 
 lint-tools:
-	$(call install,golangci-lint,$(GOLANGCI_LINT))
+	$(if $(filter $(TOOLS)/%,$(LINTER)),$(call install,golangci-lint,$(GOLANGCI_LINT)))
 
 proto-tools:
-	$(call install,buf,$(BUF))
+	$(if $(filter $(TOOLS)/%,$(BUF_PROGRAM)),$(call install,buf,$(BUF)))
 	$(call install,protoc-gen-go,$(PROTOC_GEN_GO))

@@ -11,13 +11,19 @@ import (
 // simulate samples clicks over some values. It gives the true count of each.
 func simulate(random *rand.Rand, total, values int, rate func() float64) (Sample, map[string]clicks.Weight, map[string]uint64) {
 	sample := Sample{Clicks: uint64(total)}
-	kept, truth := map[string]clicks.Weight{}, map[string]uint64{}
+	weights, counts := make([]clicks.Weight, values), make([]uint64, values)
 	for range total {
-		value := fmt.Sprint(random.IntN(values))
-		truth[value]++
+		value := random.IntN(values)
+		counts[value]++
 		if p := rate(); random.Float64() < p {
 			w := clicks.Weight{Kept: 1, Sum: 1 / p, Variance: (1/p - 1) / p}
-			kept[value], sample.Detail = kept[value].Plus(w), sample.Detail.Plus(w)
+			weights[value], sample.Detail = weights[value].Plus(w), sample.Detail.Plus(w)
+		}
+	}
+	kept, truth := map[string]clicks.Weight{}, map[string]uint64{}
+	for value, weight := range weights {
+		if truth[fmt.Sprint(value)] = counts[value]; weight.Kept > 0 {
+			kept[fmt.Sprint(value)] = weight
 		}
 	}
 	return sample, kept, truth
