@@ -58,9 +58,9 @@ test-servers:
 test-alloc:
 	go test -vet=off -count=1 $$($(SOURCES) -l '^//go:build.*!race' . | xargs -n1 dirname | sort -u)
 
-# Go fuzzes one target at a time.
+# Go fuzzes one target at a time. That of bench/ runs only on its seeds: instrumenting it takes minutes.
 fuzz:
-	@$(SOURCES) -o '^func Fuzz[A-Za-z0-9_]*' . | sort | while read -r file target; do \
+	@$(SOURCES) --exclude-dir=bench -o '^func Fuzz[A-Za-z0-9_]*' . | sort | while read -r file target; do \
 		echo "$$target in $${file%/*}"; \
 		go test -vet=off -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 1s "$${file%/*}" </dev/null || exit 1; \
 	done
