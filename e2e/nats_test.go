@@ -28,6 +28,14 @@ func TestAnExternalNATSWithAPasswordAndTLS(t *testing.T) {
 	check(t, redirects(t, members[0], link))
 	ana.reachesTotal(link.Code, 1)
 
+	// The login is written only with a server that is down.
+	down, err := rig.FreeAddress()
+	check(t, err)
+	for i, arg := range members[0].Options.Args {
+		members[0].Options.Args[i] = strings.Replace(arg, "@", "@"+down.String()+",", 1)
+	}
+	check(t, members[0].Restart())
+
 	const wrong = "not-the-password"
 	args := slices.Clone(members[0].Options.Args)
 	for i := range args {

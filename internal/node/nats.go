@@ -26,17 +26,24 @@ type NATS struct {
 }
 
 func (n NATS) dialer() (mesh.Dialer, error) {
+	var settings []nats.Option
 	// Checked here, since the client's own error would quote a password.
 	for server := range strings.SplitSeq(n.URL, ",") {
 		address := strings.TrimSpace(server)
 		if _, rest, hasScheme := strings.Cut(address, "://"); hasScheme {
 			address = rest
 		}
-		if parsed, err := url.Parse("nats://" + address); err != nil || parsed.Hostname() == "" || parsed.Path != "" {
+		parsed, err := url.Parse("nats://" + address)
+		if err != nil || parsed.Hostname() == "" || parsed.Path != "" {
 			return nil, errors.New("--nats must be like nats://USER:PASSWORD@HOST:4222,nats://..., with the password percent-encoded")
 		}
+		// The client would use a login only for the server that it is written with, and so could not fail over.
+		if password, ok := parsed.User.Password(); ok {
+			settings = []nats.Option{nats.UserInfo(parsed.User.Username(), password)}
+		} else if parsed.User != nil {
+			settings = []nats.Option{nats.Token(parsed.User.Username())}
+		}
 	}
-	var settings []nats.Option
 	if n.Credentials != "" {
 		settings = append(settings, nats.UserCredentials(n.Credentials))
 	}
