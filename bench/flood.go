@@ -30,11 +30,16 @@ func measureFloods(ctx context.Context, s *session) ([]row, error) {
 			count   int
 			request func(to []byte, i int) []byte
 		}{
-			{"10 million unknown codes from 4,096 clients", unknownCodes, func(to []byte, i int) []byte {
-				return appendRequest(to, "no"+strconv.Itoa(i), i%floodScanners, "scanner", "")
+			{"10 million unknown codes", unknownCodes, func(to []byte, i int) []byte {
+				// A tenth come from so many clients that none is limited, and each code is looked up.
+				client := floodScanners + i%10
+				if i%10 == 0 {
+					client = i / 10 % floodScanners
+				}
+				return appendRequest(to, "no"+strconv.Itoa(i), client, "scanner", "")
 			}},
 			{"a million distinct user agents and referrers", distinctAgents, func(to []byte, i int) []byte {
-				return appendRequest(to, e.codes[0], floodScanners+i, fmt.Sprint(rig.BrowserAgent, " Build/", i), fmt.Sprintf("https://site%d.example/", i))
+				return appendRequest(to, e.codes[0], 2*floodScanners+i, fmt.Sprint(rig.BrowserAgent, " Build/", i), fmt.Sprintf("https://site%d.example/", i))
 			}},
 		} {
 			flooding, ended := context.WithCancel(ctx)

@@ -50,6 +50,8 @@ func (l *line) redirected() error {
 
 // visits is a stream of visits to one link, each by another person. Call hangUp afterwards.
 func visits(baseURL, code string, perSecond int) (_ *stream, hangUp func(), err error) {
+	// A slow stream needs few, and a server closes one that stays silent.
+	connections := min(connections, perSecond)
 	idle := make(chan *line, connections)
 	hangUp = func() {
 		for len(idle) > 0 {
