@@ -22,6 +22,8 @@ import (
 	"waypost/analytics/internal/stats"
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/tail"
+	"waypost/internal/control"
+	"waypost/internal/erasure"
 	"waypost/internal/eventlog"
 	"waypost/internal/mesh"
 	"waypost/internal/retry"
@@ -45,6 +47,8 @@ var (
 type Config struct {
 	Mesh  *mesh.Mesh
 	Store Store
+	// Erasures, if set, has the role do its step of each.
+	Erasures *erasure.Eraser
 	// DetailRetention is how far back breakdowns and filters reach. Zero means 90 days.
 	DetailRetention time.Duration
 	Logger          *slog.Logger          // nil for the default
@@ -213,11 +217,19 @@ func (a *Analytics) reportHalt(origin *mesh.Origin, log eventlog.Log, cause erro
 }
 
 func (a *Analytics) maintain(ctx context.Context) error {
-	for retry.Pause(ctx, maintainEvery) {
+	for maintained := time.Now(); retry.Pause(ctx, erasure.LookEvery); {
+		// In turn with the roll-up, which could otherwise write erased detail back.
+		if a.config.Erasures != nil {
+			a.config.Erasures.Do(ctx, control.StatsErased, a.erase)
+		}
+		if time.Since(maintained) < maintainEvery {
+			continue
+		}
 		horizon := clicks.HorizonAt(time.Now().Add(-expiryDelay), a.config.DetailRetention)
 		if err := a.store.Maintain(ctx, horizon); err != nil && ctx.Err() == nil {
 			a.config.Logger.Warn("the analytics store's housekeeping failed, and will be tried again", "error", err)
 		}
+		maintained = time.Now()
 	}
 	return nil
 }

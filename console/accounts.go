@@ -23,9 +23,15 @@ func (c *Console) me(_ context.Context, caller control.Key, _ *struct{}) (*rest.
 func (c *Console) listOwners(context.Context, control.Key, *struct{}) (*rest.Output[api.OwnerList], error) {
 	list := api.OwnerList{Owners: []api.Owner{}}
 	for _, owner := range c.control.Owners() {
-		list.Owners = append(list.Owners, api.Owner(owner))
+		list.Owners = append(list.Owners, c.ownerOf(owner))
 	}
 	return rest.Answer(list)
+}
+
+func (c *Console) ownerOf(owner control.Owner) api.Owner {
+	target := control.Target{Owner: owner.Name}
+	_, erased := c.control.ErasureOf(target)
+	return api.Owner{Name: owner.Name, CreatedAt: owner.CreatedAt, Suspended: len(c.control.Blocks(target)) > 0, Erased: erased}
 }
 
 type createOwnerInput struct{ Body rest.Body[api.NewOwner] }

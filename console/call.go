@@ -2,12 +2,10 @@ package console
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"time"
 
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"waypost/internal/control"
 	"waypost/internal/mesh"
@@ -17,29 +15,28 @@ import (
 )
 
 const (
-	hostedTimeout = 5 * time.Second
-	// remoteTimeout keeps the refusal of a region that is cut off within two seconds.
-	remoteTimeout  = 1800 * time.Millisecond
 	queryTimeout   = 15 * time.Second
 	ownWritesDelay = time.Second
 )
 
-// send has an origin's writer decide a command, and waits briefly until this process's views show
-// the result.
-func (c *Console) send(ctx context.Context, origin *mesh.Origin, caller control.Key, command *pb.Command) (*pb.CommandResult, error) {
-	deadline := time.Now().Add(remoteTimeout)
-	if origin.Hosted {
-		deadline = time.Now().Add(hostedTimeout)
+// command has an origin's writer decide a command.
+func (c *Console) command(ctx context.Context, origin *mesh.Origin, caller control.Key, command *pb.Command) (*pb.CommandResult, error) {
+	if origin == nil {
+		return nil, problem.Unavailable("this server does not know the region that decides this")
 	}
-	command.Id, command.Deadline, command.Actor = rand.Text(), timestamppb.New(deadline), caller.Actor()
-	calling, cancel := context.WithDeadline(ctx, deadline)
-	defer cancel()
-	result := new(pb.CommandResult)
-	err := rpc.Call(calling, origin.Conn, rpc.Commands, command, result)
+	command.Actor = caller.Actor()
+	result, err := rpc.Send(ctx, origin, command)
 	if errors.Is(err, rpc.ErrNoAnswer) {
 		return nil, problem.Unavailable("region %s did not answer, so the change may or may not have been made: %s",
 			origin.Name, retryAdvice(command))
-	} else if err != nil {
+	}
+	return result, err
+}
+
+// send is command, and then waits briefly until this process's views show the result.
+func (c *Console) send(ctx context.Context, origin *mesh.Origin, caller control.Key, command *pb.Command) (*pb.CommandResult, error) {
+	result, err := c.command(ctx, origin, caller, command)
+	if err != nil {
 		return nil, err
 	}
 	waiting, cancel := context.WithTimeout(ctx, ownWritesDelay)
@@ -61,12 +58,14 @@ func retryAdvice(command *pb.Command) string {
 	return "look whether it was, then try again"
 }
 
-// ask queries this region's analytics.
+// ask queries this region's analytics, or for a dry run one of its edges.
 func (c *Console) ask(ctx context.Context, subject string, query, answer proto.Message) error {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	err := rpc.Call(ctx, c.mesh.Local.Conn, subject, query, answer)
-	if errors.Is(err, rpc.ErrNoAnswer) {
+	if errors.Is(err, rpc.ErrNoAnswer) && subject == rpc.Route {
+		return problem.Unavailable("no edge answered in region %s; try again", c.mesh.Local.Name)
+	} else if errors.Is(err, rpc.ErrNoAnswer) {
 		return problem.Unavailable("analytics did not answer in region %s; try again", c.mesh.Local.Name)
 	}
 	return err

@@ -13,10 +13,12 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"waypost/console/internal/live"
 	"waypost/console/internal/rest"
 	"waypost/internal/control"
 	"waypost/internal/linkview"
 	"waypost/internal/mesh"
+	"waypost/internal/policy"
 )
 
 // Config describes a console. The caller runs View and Control.
@@ -25,6 +27,8 @@ type Config struct {
 	Mesh     *mesh.Mesh
 	View     *linkview.View
 	Control  *control.State
+	// Lists can be nil.
+	Lists *policy.Policy
 	// BaseURL is what short URLs of the default domain begin with.
 	BaseURL, Version string
 	Logger           *slog.Logger
@@ -33,12 +37,15 @@ type Config struct {
 
 // Console serves the API.
 type Console struct {
-	listener net.Listener
-	mesh     *mesh.Mesh
-	view     *linkview.View
-	control  *control.State
-	base     *url.URL
-	api      *rest.API
+	listener  net.Listener
+	mesh      *mesh.Mesh
+	view      *linkview.View
+	control   *control.State
+	base      *url.URL
+	api       *rest.API
+	lists     *policy.Policy
+	live      *live.Hub
+	importing chan struct{}
 }
 
 // New makes a console. Connections wait until Run.
@@ -49,6 +56,7 @@ func New(config Config) (*Console, error) {
 	}
 	c := &Console{
 		listener: config.Listener, mesh: config.Mesh, view: config.View, control: config.Control, base: base,
+		lists: config.Lists, live: live.NewHub(config.Mesh, config.Logger), importing: make(chan struct{}, concurrentImports),
 		api: rest.New(rest.Config{
 			Version: config.Version, Authenticate: config.Control.Authenticate,
 			Logger: config.Logger, Metrics: config.Metrics,

@@ -2,12 +2,12 @@ package console
 
 import (
 	"context"
+	"net"
 	"strings"
-
-	"golang.org/x/net/idna"
 
 	"waypost/internal/control"
 	"waypost/internal/link"
+	"waypost/internal/mesh"
 	"waypost/internal/problem"
 	pb "waypost/proto"
 )
@@ -20,37 +20,68 @@ type LinkParams struct {
 	Domain string `query:"domain" doc:"The short domain. Without it, the default one."`
 }
 
-// find reads a link, deleted or not. Another owner's gets the same answer as none.
+// find reads a link, deleted or not, by any of its codes. Another owner's gets the same answer as none.
 func (c *Console) find(ctx context.Context, caller control.Key, params LinkParams) (*pb.LinkEvent, error) {
-	domain, err := c.domain(params.Domain)
+	event, err := c.findCode(ctx, caller, params)
+	if err != nil || event.GetSameAs() == nil || event.GetDeleted() {
+		return event, err
+	}
+	return c.findKey(ctx, caller, link.KeyOf(event.GetSameAs()))
+}
+
+// findCode is find, except that an extra code stands for itself.
+func (c *Console) findCode(ctx context.Context, caller control.Key, params LinkParams) (*pb.LinkEvent, error) {
+	domain, err := c.domain(ctx, params.Domain)
 	if err != nil {
 		return nil, err
 	}
-	answer, err := c.view.Resolve(ctx, link.NewKey(domain, params.Code))
+	return c.findKey(ctx, caller, link.NewKey(domain, params.Code))
+}
+
+func (c *Console) findKey(ctx context.Context, caller control.Key, key link.Key) (*pb.LinkEvent, error) {
+	answer, err := c.view.Resolve(ctx, key)
 	if err != nil {
 		return nil, err
 	}
 	if !link.VisibleTo(answer.Link, caller.Actor()) {
-		return nil, problem.NotFound("there is no link %.128q", params.Code)
+		return nil, problem.NotFound("there is no link %.128q", key.Code)
 	}
 	return answer.Link, nil
 }
 
-// domain turns a host name, with or without the base URL's port, into a domain's identity.
-func (c *Console) domain(host string) (string, error) {
-	name := asciiHost(strings.TrimSuffix(host, ":"+c.base.Port()))
-	if host == "" || strings.EqualFold(host, c.base.Host) || name == asciiHost(c.base.Hostname()) {
-		return link.DefaultDomain, nil
+// domain turns a host name into a domain's identity. A removed domain's links can still be read.
+func (c *Console) domain(ctx context.Context, host string) (string, error) {
+	domain, known := c.knownDomain(host)
+	if !known {
+		// It may have been registered a moment ago, through another process.
+		ctx, cancel := context.WithTimeout(ctx, ownWritesDelay)
+		defer cancel()
+		_ = c.control.Cursors.Sync(ctx)
+		domain, known = c.knownDomain(host)
 	}
-	return "", problem.Invalid("domain", "domain %.128q is not a short domain of this server, whose own is %s", host, c.base.Host)
+	if !known {
+		return "", problem.Invalid("domain", "domain %.128q is not a short domain of this server, whose own is %s", host, c.base.Host)
+	}
+	return domain, nil
 }
 
-func asciiHost(host string) string {
-	if ascii, err := idna.Lookup.ToASCII(host); err == nil {
-		return ascii
+// knownDomain takes a host with or without the base URL's port.
+func (c *Console) knownDomain(host string) (domain string, known bool) {
+	host = strings.TrimSuffix(host, ":"+c.base.Port())
+	if _, _, err := net.SplitHostPort(host); err == nil {
+		return "", false
 	}
-	return strings.ToLower(host)
+	name := link.Host(host)
+	if name != "" && c.control.Domains().Serves(name) {
+		return name, true
+	}
+	if host == "" || name == link.Host(c.base.Hostname()) {
+		return link.DefaultDomain, true
+	}
+	return name, name != "" && c.control.Domains()[name] != nil
 }
+
+func (c *Console) homeOf(domain string) *mesh.Origin { return c.mesh.Origin(c.control.HomeOf(domain)) }
 
 // ownerFilter is whose things a caller asks for: "" means everyone's, which only admins get.
 func (c *Console) ownerFilter(caller control.Key, wanted string) (string, error) {

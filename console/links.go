@@ -10,6 +10,7 @@ import (
 	"waypost/console/internal/rest"
 	"waypost/internal/api"
 	"waypost/internal/control"
+	"waypost/internal/link"
 	"waypost/internal/problem"
 	pb "waypost/proto"
 )
@@ -58,20 +59,43 @@ func (c *Console) getLink(ctx context.Context, caller control.Key, in *LinkParam
 	if err != nil {
 		return nil, err
 	}
-	if event.GetDeleted() {
-		return nil, problem.New(http.StatusGone, "", "link %q is deleted: its stats and history remain, and it can be restored", in.Code)
+	if err := checkLive(event); err != nil {
+		return nil, err
 	}
-	return &linkOutput{parse.ETag(event.GetVersion()), c.currentLink(event)}, nil
+	shown := c.currentLink(event)
+	if shown.MaxClicks != nil {
+		uses, err := c.view.Uses(ctx, event)
+		if shown.Uses = &uses; err != nil {
+			return nil, err
+		}
+	}
+	return &linkOutput{parse.ETag(event.GetVersion()), shown}, nil
 }
 
-type shortenInput struct {
+func checkLive(event *pb.LinkEvent) error {
+	switch code := event.GetKey().GetCode(); {
+	case link.Erased(event):
+		return problem.New(http.StatusGone, "", "link %q was erased", code)
+	case event.GetDeleted():
+		return problem.New(http.StatusGone, "", "link %q is deleted: its stats and history remain, and it can be restored", code)
+	}
+	return nil
+}
+
+// CreateParams say where and for whom links are made.
+type CreateParams struct {
 	RetryParams
 	Domain string `query:"domain" doc:"The same as the body's domain."`
 	Owner  string `query:"owner" doc:"Admins only: make the link for this owner."`
-	Body   rest.Body[api.NewLink]
+}
+
+type shortenInput struct {
+	CreateParams
+	Body rest.Body[api.NewLink]
 }
 
 type shortenOutput struct {
+	Status int
 	ReplayHeader
 	ETag     string `header:"ETag"`
 	Location string `header:"Location" doc:"The link's place in this API."`
@@ -79,49 +103,75 @@ type shortenOutput struct {
 }
 
 func (c *Console) shorten(ctx context.Context, caller control.Key, in *shortenInput) (*shortenOutput, error) {
-	request := in.Body.Object
-	fromQuery, queryErr := c.domain(in.Domain)
-	fromBody, bodyErr := c.domain(request.Value.Domain)
-	if err := cmp.Or(queryErr, bodyErr); err != nil {
-		return nil, err
-	}
-	create := &pb.CreateLink{Domain: cmp.Or(fromBody, fromQuery), Patch: parse.NewLinkPatch(request)}
-	if in.Owner != caller.Owner {
-		create.Owner = in.Owner
-	}
-	origin := c.mesh.Local
-	if request.Has("alias") {
-		origin, create.Alias = c.mesh.DefaultHome(), &request.Value.Alias
-	}
-	result, err := c.send(ctx, origin, caller, &pb.Command{
-		IdempotencyKey: in.IdempotencyKey, Action: &pb.Command_CreateLink{CreateLink: create},
-	})
+	result, err := c.create(ctx, caller, in.CreateParams, in.Body.Object, false)
 	if err != nil {
 		return nil, err
 	}
-	out := c.changed(result)
-	return &shortenOutput{out.ReplayHeader, out.ETag, "/v1/links/" + url.PathEscape(out.Body.Code), out.Body}, nil
+	out, place := c.changed(result), "/v1/links/"+url.PathEscape(result.GetLink().GetKey().GetCode())
+	if domain := result.GetLink().GetKey().GetDomain(); domain != link.DefaultDomain {
+		place += "?domain=" + domain
+	}
+	return &shortenOutput{createdStatus(result), out.ReplayHeader, out.ETag, place, out.Body}, nil
 }
 
+func createdStatus(result *pb.CommandResult) int {
+	if result.GetExisted() {
+		return http.StatusOK
+	}
+	return http.StatusCreated
+}
+
+// create mints a Snowflake code in this region, and claims any other in its domain's home.
+func (c *Console) create(ctx context.Context, caller control.Key, params CreateParams, request parse.Object[api.NewLink], bulk bool,
+) (*pb.CommandResult, error) {
+	given := request.Value
+	fromQuery, queryErr := c.domain(ctx, params.Domain)
+	domain, bodyErr := c.domain(ctx, given.Domain)
+	if err := cmp.Or(queryErr, bodyErr); err != nil {
+		return nil, err
+	}
+	if given.Domain == "" {
+		domain = fromQuery
+	}
+	create := &pb.CreateLink{
+		Domain: domain, Patch: parse.NewLinkPatch(request), Reuse: given.Reuse,
+		CodeStyle: cmp.Or(given.CodeStyle, c.control.Domains()[domain].GetCodeStyle()),
+	}
+	if params.Owner != caller.Owner {
+		create.Owner = params.Owner
+	}
+	if request.Has("alias") {
+		create.Alias = &given.Alias
+	}
+	if given.CodeStyle != "" && (create.Alias != nil || given.Reuse) {
+		return nil, problem.Invalid("code_style", "code_style cannot be combined with alias or reuse, which settle the code")
+	}
+	origin := c.mesh.Local
+	if create.Alias != nil || given.Reuse || cmp.Or(create.GetCodeStyle(), "snowflake") != "snowflake" {
+		origin = c.homeOf(domain)
+	}
+	return c.send(ctx, origin, caller, &pb.Command{
+		IdempotencyKey: params.IdempotencyKey, Bulk: bulk, Action: &pb.Command_CreateLink{CreateLink: create},
+	})
+}
+
+type finder func(context.Context, control.Key, LinkParams) (*pb.LinkEvent, error)
+
 // change sends a command about an existing link to the link's home.
-func (c *Console) change(ctx context.Context, caller control.Key, params ChangeParams,
+func (c *Console) change(ctx context.Context, caller control.Key, params ChangeParams, find finder,
 	build func(*pb.LinkKey, *pb.Precondition) *pb.Command,
 ) (*changedOutput, error) {
 	precondition, err := parse.IfMatch(params.IfMatch)
 	if err != nil {
 		return nil, err
 	}
-	event, err := c.find(ctx, caller, params.LinkParams)
+	event, err := find(ctx, caller, params.LinkParams)
 	if err != nil {
 		return nil, err
 	}
-	home := c.mesh.Origin(event.GetOrigin())
-	if home == nil {
-		return nil, problem.Unavailable("this server does not know the link's home, %s", c.mesh.RegionName(event.GetOrigin()))
-	}
 	command := build(event.GetKey(), precondition)
 	command.IdempotencyKey = params.IdempotencyKey
-	result, err := c.send(ctx, home, caller, command)
+	result, err := c.send(ctx, c.mesh.Origin(event.GetOrigin()), caller, command)
 	if err != nil {
 		return nil, err
 	}
@@ -134,14 +184,15 @@ type editInput struct {
 }
 
 func (c *Console) editLink(ctx context.Context, caller control.Key, in *editInput) (*changedOutput, error) {
-	return c.change(ctx, caller, in.ChangeParams, func(key *pb.LinkKey, ifMatch *pb.Precondition) *pb.Command {
+	return c.change(ctx, caller, in.ChangeParams, c.find, func(key *pb.LinkKey, ifMatch *pb.Precondition) *pb.Command {
 		edit := &pb.EditLink{Key: key, IfMatch: ifMatch, Patch: parse.EditPatch(in.Body.Object)}
 		return &pb.Command{Action: &pb.Command_EditLink{EditLink: edit}}
 	})
 }
 
+// deleteLink, given an extra code, deletes only that code.
 func (c *Console) deleteLink(ctx context.Context, caller control.Key, in *ChangeParams) (*ReplayHeader, error) {
-	out, err := c.change(ctx, caller, *in, func(key *pb.LinkKey, ifMatch *pb.Precondition) *pb.Command {
+	out, err := c.change(ctx, caller, *in, c.findCode, func(key *pb.LinkKey, ifMatch *pb.Precondition) *pb.Command {
 		return &pb.Command{Action: &pb.Command_DeleteLink{DeleteLink: &pb.DeleteLink{Key: key, IfMatch: ifMatch}}}
 	})
 	if err != nil {
@@ -156,7 +207,7 @@ type restoreInput struct {
 }
 
 func (c *Console) restoreLink(ctx context.Context, caller control.Key, in *restoreInput) (*changedOutput, error) {
-	return c.change(ctx, caller, in.ChangeParams, func(key *pb.LinkKey, ifMatch *pb.Precondition) *pb.Command {
+	return c.change(ctx, caller, in.ChangeParams, c.find, func(key *pb.LinkKey, ifMatch *pb.Precondition) *pb.Command {
 		restore := &pb.RestoreLink{Key: key, IfMatch: ifMatch, Version: in.Body.Object.Value.Version}
 		return &pb.Command{Action: &pb.Command_RestoreLink{RestoreLink: restore}}
 	})

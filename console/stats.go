@@ -7,15 +7,18 @@ import (
 	"time"
 	_ "time/tzdata" // the zones that analytics knows, on any host
 
+	"google.golang.org/protobuf/types/known/timestamppb"
+
 	"waypost/console/internal/rest"
 	"waypost/internal/api"
 	"waypost/internal/control"
+	"waypost/internal/link"
 	"waypost/internal/rpc"
 	pb "waypost/proto"
 )
 
-type statsInput struct {
-	LinkParams
+// StatsParams pick a range and filter it.
+type StatsParams struct {
 	Window   string `query:"window" doc:"How far back from now: 15m, 1h, 1d (the default), 7d, 30d, all, ..."`
 	From     string `query:"from" doc:"A date or an RFC 3339 time, instead of window."`
 	To       string `query:"to" doc:"Exclusive."`
@@ -35,7 +38,7 @@ type statsInput struct {
 	Variant     string `query:"variant"`
 }
 
-func (in *statsInput) filters() map[string]string {
+func (in *StatsParams) filters() map[string]string {
 	filters := map[string]string{
 		"country": in.Country, "referrer": in.Referrer, "device": in.Device, "browser": in.Browser, "os": in.OS,
 		"region": in.Region, "utm_source": in.UTMSource, "utm_medium": in.UTMMedium, "utm_campaign": in.UTMCampaign,
@@ -45,23 +48,83 @@ func (in *statsInput) filters() map[string]string {
 	return filters
 }
 
+type statsInput struct {
+	LinkParams
+	StatsParams
+}
+
 func (c *Console) stats(ctx context.Context, caller control.Key, in *statsInput) (*rest.Output[api.Stats], error) {
 	event, err := c.find(ctx, caller, in.LinkParams)
 	if err != nil {
 		return nil, err
 	}
-	var stats pb.Stats
-	if err := c.ask(ctx, rpc.Stats, &pb.StatsQuery{
-		Key: event.GetKey(), LinkCreatedAt: event.GetCreatedAt(),
-		Window: in.Window, From: in.From, To: in.To, Tz: in.TZ, Interval: in.Interval, Filters: in.filters(),
-	}, &stats); err != nil {
+	// Not its creation, which an import can put years before its first click here.
+	stats, err := c.figures(ctx, &pb.StatsQuery{Key: event.GetKey(), LinkCreatedAt: event.GetClaimedAt()}, &in.StatsParams)
+	stats.ImportedClicks = event.GetImportedClicks()
+	return &rest.Output[api.Stats]{Body: stats}, err
+}
+
+// AmongParams pick many links.
+type AmongParams struct {
+	Owner  string `query:"owner" doc:"Admins only. Without it, admins see every owner's links."`
+	Domain string `query:"domain" doc:"Without it, every domain."`
+}
+
+func (c *Console) selection(ctx context.Context, caller control.Key, in AmongParams) (among *pb.LinkSelection, err error) {
+	among = new(pb.LinkSelection)
+	if among.Owner, err = c.ownerFilter(caller, in.Owner); err != nil || in.Domain == "" || in.Domain == everyDomain {
+		return among, err
+	}
+	domain, err := c.domain(ctx, in.Domain)
+	among.Domain = &domain
+	return among, err
+}
+
+type allStatsInput struct {
+	AmongParams
+	Tag string `query:"tag" doc:"Only the links that have this tag now."`
+	StatsParams
+}
+
+func (c *Console) allStats(ctx context.Context, caller control.Key, in *allStatsInput) (*rest.Output[api.Stats], error) {
+	among, err := c.selection(ctx, caller, in.AmongParams)
+	if err != nil {
 		return nil, err
+	}
+	among.Tag = in.Tag
+	since := time.Now()
+	for _, owner := range c.control.Owners() {
+		if (among.GetOwner() == "" || among.GetOwner() == owner.Name) && owner.CreatedAt.Before(since) {
+			since = owner.CreatedAt
+		}
+	}
+	stats, err := c.figures(ctx, &pb.StatsQuery{Among: among, LinkCreatedAt: timestamppb.New(since)}, &in.StatsParams)
+	return &rest.Output[api.Stats]{Body: stats}, err
+}
+
+func (c *Console) figures(ctx context.Context, query *pb.StatsQuery, in *StatsParams) (api.Stats, error) {
+	query.Window, query.From, query.To, query.Tz, query.Interval, query.Filters = in.Window, in.From, in.To, in.TZ, in.Interval, in.filters()
+	var stats pb.Stats
+	if err := c.ask(ctx, rpc.Stats, query, &stats); err != nil {
+		return api.Stats{}, err
 	}
 	zone, err := time.LoadLocation(stats.GetTz())
 	if err != nil {
-		return nil, fmt.Errorf("load the time zone of the stats: %w", err)
+		return api.Stats{}, fmt.Errorf("load the time zone of the stats: %w", err)
 	}
-	return rest.Answer(statsIn(zone, &stats))
+	shown := statsIn(zone, &stats)
+	if query.GetAmong() != nil {
+		shown.ImportedClicks, shown.TopLinks = stats.GetImportedClicks(), c.topLinks(stats.GetTopLinks())
+	}
+	return shown, nil
+}
+
+func (c *Console) topLinks(links []*pb.TopLink) []api.TopLink {
+	shown := make([]api.TopLink, len(links))
+	for i, top := range links {
+		shown[i] = api.TopLink{Code: c.codeOf(link.KeyOf(top.GetKey())), Clicks: top.GetClicks()}
+	}
+	return shown
 }
 
 func statsIn(zone *time.Location, stats *pb.Stats) api.Stats {

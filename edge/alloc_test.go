@@ -2,12 +2,21 @@
 
 package edge
 
-import "testing"
+import (
+	"testing"
+
+	pb "waypost/proto"
+)
 
 func TestHitAllocatesNothing(t *testing.T) {
 	f := start(t, behindProxies, func(c *Config) { c.CountryHeader = "CF-IPCountry" })
 	f.stored("menü", "https://example.org/?utm_source=site&id=7#top")
+	const to = "https://example.org/ruled"
+	f.stored("ruled", to, &pb.Rule{Countries: []string{"FR"}, LongUrl: to}, &pb.Rule{Systems: []string{"iOS"}, LongUrl: to},
+		&pb.Rule{Languages: []string{"de"}, LongUrl: to}, &pb.Rule{Query: map[string]string{"a": "b"}, Hours: "00:00-24:00", LongUrl: to},
+		&pb.Rule{Split: []*pb.Variant{{LongUrl: to, Weight: 1}, {LongUrl: to, Weight: 1}}})
 	hits := map[string]func(){
+		"rules":    f.hit("/ruled?qr=1&a=c", chrome, "Accept-Language: en-US,en;q=0.9"),
 		"plain":    f.hit("/menü", chrome),
 		"spelling": f.hit("/v1/r/MENU%CC%88).", chrome),
 		"query":    f.hit("/menü?utm_source=mail&id=8&Sales%20Area=3", iPhone, "Referer: https://news.example/a"),

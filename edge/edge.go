@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"net/netip"
+	"sync"
 	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -25,6 +26,7 @@ import (
 	"waypost/internal/link"
 	"waypost/internal/linkview"
 	"waypost/internal/mesh"
+	"waypost/internal/policy"
 	"waypost/internal/secret"
 )
 
@@ -43,6 +45,8 @@ type Config struct {
 	View    *linkview.View
 	Control *control.State
 	Secret  secret.Root
+	// Lists can be nil. The caller runs it, after New.
+	Lists *policy.Policy
 	// CacheBytes bounds the cache; zero means 64 MiB.
 	CacheBytes int64
 	// HotRate is the clicks a second from which a link is pinned everywhere; zero means 100.
@@ -90,7 +94,7 @@ func New(config Config) (*Edge, error) {
 	links := cache.New(cache.Config{
 		Bytes:   cmp.Or(config.CacheBytes, defaultCacheBytes),
 		Resolve: e.resolve,
-		Blocked: func(key link.Key) bool { return len(config.Control.Blocks(key)) > 0 },
+		Blocked: e.blocked,
 		Logger:  config.Logger, Metrics: config.Metrics,
 	})
 	e.hot = hot.New(hot.Config{Mesh: config.Mesh, Cache: links, Threshold: cmp.Or(config.HotRate, defaultHotRate), Metrics: config.Metrics})
@@ -104,12 +108,25 @@ func New(config Config) (*Edge, error) {
 		Logger: config.Logger, Metrics: config.Metrics,
 	})
 	e.handler = &handler{
+		control: config.Control, countries: countries, gates: newGates(config.Mesh),
 		links: links, clicks: recorder, scans: scan.New(config.MissRate, countries.ASN),
 		visitors: newVisitors(config), responses: newResponses(config.Metrics),
 	}
 	config.View.Subscribe(links.Apply)
-	config.Control.OnBlockChange(links.BlocksChanged)
+	config.Lists.OnChange(links.Review)
+	config.Control.OnBlockChange(func(target control.Target) {
+		if target.Owner == "" {
+			links.BlocksChanged(target.Key)
+		} else {
+			links.Review()
+		}
+	})
 	return e, nil
+}
+
+func (e *Edge) blocked(l *cache.Link) bool {
+	_, stopped := e.config.Control.Stopped(l.Key, l.Owner)
+	return stopped || e.config.Lists != nil && e.config.Lists.Refusal(l.Destinations()...) != ""
 }
 
 // resolve refuses while blocks are not known, since the link could be under one.
@@ -134,6 +151,8 @@ func (e *Edge) Run(ctx context.Context) error {
 	recorded, tracked := make(chan error, 1), make(chan error, 1)
 	go func() { tracked <- e.hot.Run(recording) }()
 	go func() { recorded <- e.handler.clicks.Run(recording) }()
+	var routing sync.WaitGroup
+	routing.Go(func() { e.answerRoutes(recording) })
 
 	e.serving.Store(true)
 	defer e.serving.Store(false)
@@ -143,6 +162,7 @@ func (e *Edge) Run(ctx context.Context) error {
 	})
 	stopRecording()
 	err = errors.Join(err, <-tracked, <-recorded)
+	routing.Wait()
 	e.handler.links.Wait()
 	return err
 }

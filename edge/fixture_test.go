@@ -119,9 +119,10 @@ func (f *fixture) control(event *pb.ControlEvent) {
 }
 
 // stored makes a link that only the store knows, as after its event has left the tail.
-func (f *fixture) stored(code, longURL string) *pb.LinkEvent {
+func (f *fixture) stored(code, longURL string, rules ...*pb.Rule) *pb.LinkEvent {
 	f.t.Helper()
 	event := testmesh.Alias(code, longURL)
+	event.Settings.Rules = rules
 	data, err := proto.Marshal(event)
 	f.must(err)
 	f.must(f.store.Put(f.t.Context(), linkstore.RowsOf(event, data), linkstore.Checkpoint{}))

@@ -1,15 +1,19 @@
 package edge
 
 import (
+	"bytes"
 	"time"
 
 	"github.com/valyala/fasthttp"
 
 	"waypost/edge/internal/cache"
 	"waypost/edge/internal/clicks"
+	"waypost/edge/internal/forward"
+	"waypost/edge/internal/geo"
 	"waypost/edge/internal/page"
 	"waypost/edge/internal/scan"
 	"waypost/edge/internal/target"
+	"waypost/internal/control"
 	"waypost/internal/link"
 )
 
@@ -18,22 +22,34 @@ const robots = "User-agent: *\nAllow: /\n"
 
 type handler struct {
 	links     *cache.Cache
+	control   *control.State
 	clicks    *clicks.Recorder
+	countries *geo.DB
 	scans     *scan.Guard
+	gates     *gates
 	visitors  *visitors
 	responses *responses
 }
 
+// visit is a request for a link that exists.
+type visit struct {
+	link  *cache.Link
+	query []byte
+	click clicks.Click
+}
+
 func (h *handler) serve(ctx *fasthttp.RequestCtx) {
-	if !ctx.IsGet() && !ctx.IsHead() {
+	if !ctx.IsGet() && !ctx.IsHead() && !ctx.IsPost() {
 		h.show(ctx, page.BadMethod)
 		return
 	}
 	// Not ctx.Path, which resolves dots and merges slashes.
 	path, query := target.Split(ctx.Request.Header.RequestURI())
+	domains := h.control.Domains()
+	domain := domainOf(ctx, domains)
 	switch string(path) {
 	case "", "/":
-		h.show(ctx, page.Home)
+		h.showOrLead(ctx, page.Home, domains[domain].GetRootUrl())
 	case "/robots.txt":
 		ctx.SetContentType("text/plain; charset=utf-8")
 		ctx.SetBodyString(robots)
@@ -43,40 +59,104 @@ func (h *handler) serve(ctx *fasthttp.RequestCtx) {
 		ctx.Response.Header.Set("Cache-Control", "max-age=86400")
 		h.responses.count(fasthttp.StatusNoContent)
 	default:
-		h.visit(ctx, path, query)
+		if refusal := h.visit(ctx, domain, path, query); refusal == page.NotFound {
+			h.showOrLead(ctx, refusal, domains[domain].GetNotFoundUrl())
+		} else if refusal != nil {
+			h.show(ctx, refusal)
+		}
 	}
 }
 
-func (h *handler) visit(ctx *fasthttp.RequestCtx, path, query []byte) {
+// domainOf takes any host that is not registered for the default domain.
+func domainOf(ctx *fasthttp.RequestCtx, domains control.Domains) string {
+	if len(domains) > 0 {
+		var buffer [256]byte
+		if domain := domains[string(target.Host(&buffer, ctx.Request.Header.Host()))]; !domain.GetRemoved() {
+			return domain.GetHost()
+		}
+	}
+	return link.DefaultDomain
+}
+
+// visit redirects, or gives the page to show instead.
+func (h *handler) visit(ctx *fasthttp.RequestCtx, domain string, path, query []byte) *page.Page {
 	var buffer [target.MaxCodeBytes]byte
-	code := target.Code(&buffer, path)
-	if code == nil {
-		h.show(ctx, page.NotFound)
-		return
+	code, preview := bytes.CutSuffix(target.Code(&buffer, path), []byte("+"))
+	if len(code) == 0 {
+		return page.NotFound
 	}
 	now := ctx.Time()
-	found, cached := h.links.Get(link.DefaultDomain, code, now)
-	var refusal *page.Page
-	if !cached {
-		found, refusal = h.load(ctx, link.Key{Domain: link.DefaultDomain, Code: string(code)}, now)
+	found, refusal := h.find(ctx, domain, code, now)
+	if refusal == nil && found.Extras != nil && found.Extras.SameAs != nil {
+		found, refusal = h.find(ctx, found.Extras.SameAs.Domain, append(buffer[len(code):len(code)], found.Extras.SameAs.Code...), now)
 	}
 	switch {
 	case refusal != nil:
-		h.show(ctx, refusal)
-	case found == nil:
-		h.show(ctx, page.NotFound)
-	case found.Blocked:
-		h.show(ctx, page.Blocked)
-	case found.Deleted:
-		h.show(ctx, page.Deleted)
+		return refusal
+	case preview:
+		return previewOf(found, string(code), now)
+	}
+	v := visit{link: found, click: clicks.Click{Link: found.Key, Owner: found.Owner, At: now}}
+	v.query, v.click.Scanned = target.CutQRMark(query)
+	h.visitors.describe(ctx, &v.click)
+	switch {
+	case found.Extras != nil:
+		return h.visitWithExtras(ctx, &v)
+	case ctx.IsPost():
+		return page.BadMethod
 	case found.Expired(now):
-		h.show(ctx, page.Expired)
+		return page.Expired
+	}
+	h.send(ctx, &v, &found.Destination, found.Status, found.CacheSeconds(now))
+	return nil
+}
+
+// find gives a link that is neither blocked nor deleted, or the page to show instead.
+func (h *handler) find(ctx *fasthttp.RequestCtx, domain string, code []byte, now time.Time) (*cache.Link, *page.Page) {
+	found, cached := h.links.Get(domain, code, now)
+	if !cached {
+		var refusal *page.Page
+		if found, refusal = h.load(ctx, link.Key{Domain: domain, Code: string(code)}, now); refusal != nil {
+			return nil, refusal
+		}
+	}
+	return found, refusalOf(found)
+}
+
+func refusalOf(found *cache.Link) *page.Page {
+	switch {
+	case found == nil:
+		return page.NotFound
+	case found.Blocked:
+		return page.Blocked
+	case found.Deleted:
+		return page.Deleted
+	}
+	return nil
+}
+
+// send redirects a visit and counts it.
+func (h *handler) send(ctx *fasthttp.RequestCtx, v *visit, to *forward.Destination, status int, cacheSeconds int64) {
+	v.click.Campaign = to.Campaign(v.query)
+	forwarded := v.query
+	if v.link.DropQuery {
+		forwarded = nil
+	}
+	redirect(&ctx.Response.Header, to, forwarded, status, cacheSeconds)
+	h.clicks.Record(ctx.ConnID(), &v.click)
+	h.responses.count(status)
+}
+
+// showOrLead redirects to a domain's own URL if it has one.
+func (h *handler) showOrLead(ctx *fasthttp.RequestCtx, p *page.Page, url string) {
+	switch {
+	case ctx.IsPost():
+		h.show(ctx, page.BadMethod)
+	case url == "":
+		h.show(ctx, p)
 	default:
-		redirect(ctx, found, query, now)
-		click := clicks.Click{Link: found.Key, Owner: found.Owner, At: now, Campaign: found.Destination.Campaign(query)}
-		h.visitors.describe(ctx, &click)
-		h.clicks.Record(ctx.ConnID(), &click)
-		h.responses.count(found.Status)
+		redirect(&ctx.Response.Header, new(forward.NewDestination(url)), nil, fasthttp.StatusFound, 0)
+		h.responses.count(fasthttp.StatusFound)
 	}
 }
 

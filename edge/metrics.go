@@ -17,7 +17,7 @@ func newResponses(registry prometheus.Registerer) *responses {
 		Name: "waypost_edge_responses_total", Help: "Answers to visitors.",
 	}, []string{"status"})
 	r := new(responses)
-	for _, status := range []int{200, 204, 301, 302, 307, 308, 400, 404, 405, 408, 410, 413, 429, 431, 500, 503} {
+	for _, status := range []int{200, 204, 301, 302, 303, 307, 308, 400, 403, 404, 405, 408, 410, 413, 429, 431, 500, 503} {
 		r.byStatus[status] = vector.WithLabelValues(strconv.Itoa(status))
 	}
 	return r

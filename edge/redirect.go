@@ -3,11 +3,10 @@ package edge
 import (
 	"strconv"
 	"sync"
-	"time"
 
 	"github.com/valyala/fasthttp"
 
-	"waypost/edge/internal/cache"
+	"waypost/edge/internal/forward"
 )
 
 var (
@@ -19,24 +18,23 @@ var (
 )
 
 // redirect sets Location itself, because ctx.Redirect would rewrite the URL.
-func redirect(ctx *fasthttp.RequestCtx, to *cache.Link, query []byte, now time.Time) {
-	header := &ctx.Response.Header
-	header.SetStatusCode(to.Status)
+func redirect(header *fasthttp.ResponseHeader, to *forward.Destination, query []byte, status int, cacheSeconds int64) {
+	header.SetStatusCode(status)
 	// Always one or the other: without either, browsers keep a 301 for ever.
-	if seconds := to.CacheSeconds(now); seconds > 0 {
+	if cacheSeconds > 0 {
 		value := buffers.Get().(*[]byte)
-		*value = strconv.AppendInt(append((*value)[:0], "public, max-age="...), seconds, 10)
+		*value = strconv.AppendInt(append((*value)[:0], "public, max-age="...), cacheSeconds, 10)
 		header.SetCanonical(cacheControlHeader, *value)
 		buffers.Put(value)
 	} else {
 		header.SetCanonical(cacheControlHeader, noStore)
 	}
-	if len(query) == 0 || to.DropQuery {
-		header.SetCanonical(locationHeader, to.Destination.URL())
+	if len(query) == 0 {
+		header.SetCanonical(locationHeader, to.URL())
 		return
 	}
 	merged := buffers.Get().(*[]byte)
-	*merged = to.Destination.AppendMerged((*merged)[:0], query)
+	*merged = to.AppendMerged((*merged)[:0], query)
 	header.SetCanonical(locationHeader, *merged)
 	buffers.Put(merged)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"waypost/internal/erasure"
 	"waypost/internal/eventlog"
 	"waypost/internal/link"
 	"waypost/internal/linkstore"
@@ -26,10 +27,12 @@ const gatherFor = 20 * time.Millisecond
 
 // Config describes a projector.
 type Config struct {
-	Mesh    *mesh.Mesh
-	Store   linkstore.Store
-	Logger  *slog.Logger
-	Metrics prometheus.Registerer
+	Mesh  *mesh.Mesh
+	Store linkstore.Store
+	// Erasures, if set, has the role do its steps of each.
+	Erasures *erasure.Eraser
+	Logger   *slog.Logger
+	Metrics  prometheus.Registerer
 }
 
 // Projector fills one link store.
@@ -69,6 +72,9 @@ func (p *Projector) Run(ctx context.Context) error {
 				p.failure.Store(&err)
 			}
 		})
+	}
+	if p.config.Erasures != nil {
+		following.Go(func() { p.config.Erasures.Run(ctx, p.config.Store) })
 	}
 	following.Wait()
 	return ctx.Err()

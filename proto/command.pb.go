@@ -42,7 +42,16 @@ type Command struct {
 	//	*Command_CreateOwner
 	//	*Command_CreateKey
 	//	*Command_RevokeKey
-	Action        isCommand_Action `protobuf_oneof:"action"`
+	//	*Command_UseLink
+	//	*Command_SealLink
+	//	*Command_SetDomain
+	//	*Command_Erase
+	//	*Command_ConfirmErasure
+	Action isCommand_Action `protobuf_oneof:"action"`
+	// Draws on the larger creation budget.
+	Bulk bool `protobuf:"varint,19,opt,name=bulk,proto3" json:"bulk,omitempty"`
+	// Decides a link command without appending its event.
+	DryRun        bool `protobuf:"varint,20,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -193,6 +202,65 @@ func (x *Command) GetRevokeKey() *Revocation {
 	return nil
 }
 
+func (x *Command) GetUseLink() *LinkKey {
+	if x != nil {
+		if x, ok := x.Action.(*Command_UseLink); ok {
+			return x.UseLink
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetSealLink() *LinkKey {
+	if x != nil {
+		if x, ok := x.Action.(*Command_SealLink); ok {
+			return x.SealLink
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetSetDomain() *SetDomain {
+	if x != nil {
+		if x, ok := x.Action.(*Command_SetDomain); ok {
+			return x.SetDomain
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetErase() *Erasure {
+	if x != nil {
+		if x, ok := x.Action.(*Command_Erase); ok {
+			return x.Erase
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetConfirmErasure() *ErasureStep {
+	if x != nil {
+		if x, ok := x.Action.(*Command_ConfirmErasure); ok {
+			return x.ConfirmErasure
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetBulk() bool {
+	if x != nil {
+		return x.Bulk
+	}
+	return false
+}
+
+func (x *Command) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
 type isCommand_Action interface {
 	isCommand_Action()
 }
@@ -234,6 +302,28 @@ type Command_RevokeKey struct {
 	RevokeKey *Revocation `protobuf:"bytes,13,opt,name=revoke_key,json=revokeKey,proto3,oneof"`
 }
 
+type Command_UseLink struct {
+	// Takes one of a link's max_clicks.
+	UseLink *LinkKey `protobuf:"bytes,14,opt,name=use_link,json=useLink,proto3,oneof"`
+}
+
+type Command_SealLink struct {
+	// Appends the tombstone of a link that an erasure covers.
+	SealLink *LinkKey `protobuf:"bytes,15,opt,name=seal_link,json=sealLink,proto3,oneof"`
+}
+
+type Command_SetDomain struct {
+	SetDomain *SetDomain `protobuf:"bytes,16,opt,name=set_domain,json=setDomain,proto3,oneof"`
+}
+
+type Command_Erase struct {
+	Erase *Erasure `protobuf:"bytes,17,opt,name=erase,proto3,oneof"`
+}
+
+type Command_ConfirmErasure struct {
+	ConfirmErasure *ErasureStep `protobuf:"bytes,18,opt,name=confirm_erasure,json=confirmErasure,proto3,oneof"`
+}
+
 func (*Command_CreateLink) isCommand_Action() {}
 
 func (*Command_EditLink) isCommand_Action() {}
@@ -252,14 +342,30 @@ func (*Command_CreateKey) isCommand_Action() {}
 
 func (*Command_RevokeKey) isCommand_Action() {}
 
+func (*Command_UseLink) isCommand_Action() {}
+
+func (*Command_SealLink) isCommand_Action() {}
+
+func (*Command_SetDomain) isCommand_Action() {}
+
+func (*Command_Erase) isCommand_Action() {}
+
+func (*Command_ConfirmErasure) isCommand_Action() {}
+
 type CreateLink struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Domain string                 `protobuf:"bytes,1,opt,name=domain,proto3" json:"domain,omitempty"`
 	// Absent for a minted code.
 	Alias *string `protobuf:"bytes,2,opt,name=alias,proto3,oneof" json:"alias,omitempty"`
 	// Admins only; empty means the actor's own.
-	Owner         string         `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
-	Patch         *SettingsPatch `protobuf:"bytes,4,opt,name=patch,proto3" json:"patch,omitempty"`
+	Owner string         `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
+	Patch *SettingsPatch `protobuf:"bytes,4,opt,name=patch,proto3" json:"patch,omitempty"`
+	// snowflake, short or random; empty means snowflake.
+	CodeStyle string `protobuf:"bytes,5,opt,name=code_style,json=codeStyle,proto3" json:"code_style,omitempty"`
+	Reuse     bool   `protobuf:"varint,6,opt,name=reuse,proto3" json:"reuse,omitempty"`
+	// Makes the alias an extra code of this link.
+	SameAs        *LinkKey  `protobuf:"bytes,7,opt,name=same_as,json=sameAs,proto3" json:"same_as,omitempty"`
+	Imported      *Imported `protobuf:"bytes,8,opt,name=imported,proto3" json:"imported,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -322,11 +428,40 @@ func (x *CreateLink) GetPatch() *SettingsPatch {
 	return nil
 }
 
+func (x *CreateLink) GetCodeStyle() string {
+	if x != nil {
+		return x.CodeStyle
+	}
+	return ""
+}
+
+func (x *CreateLink) GetReuse() bool {
+	if x != nil {
+		return x.Reuse
+	}
+	return false
+}
+
+func (x *CreateLink) GetSameAs() *LinkKey {
+	if x != nil {
+		return x.SameAs
+	}
+	return nil
+}
+
+func (x *CreateLink) GetImported() *Imported {
+	if x != nil {
+		return x.Imported
+	}
+	return nil
+}
+
 type EditLink struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Key           *LinkKey               `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
 	IfMatch       *Precondition          `protobuf:"bytes,2,opt,name=if_match,json=ifMatch,proto3" json:"if_match,omitempty"`
 	Patch         *SettingsPatch         `protobuf:"bytes,3,opt,name=patch,proto3" json:"patch,omitempty"`
+	Imported      *Imported              `protobuf:"bytes,4,opt,name=imported,proto3" json:"imported,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -382,6 +517,160 @@ func (x *EditLink) GetPatch() *SettingsPatch {
 	return nil
 }
 
+func (x *EditLink) GetImported() *Imported {
+	if x != nil {
+		return x.Imported
+	}
+	return nil
+}
+
+// Imported is a link's past in another system.
+type Imported struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	Clicks    *uint64                `protobuf:"varint,2,opt,name=clicks,proto3,oneof" json:"clicks,omitempty"`
+	Uses      uint64                 `protobuf:"varint,3,opt,name=uses,proto3" json:"uses,omitempty"`
+	Deleted   *bool                  `protobuf:"varint,4,opt,name=deleted,proto3,oneof" json:"deleted,omitempty"`
+	Erased    bool                   `protobuf:"varint,5,opt,name=erased,proto3" json:"erased,omitempty"`
+	// The code was matched only in its own letter case.
+	Exact         bool `protobuf:"varint,6,opt,name=exact,proto3" json:"exact,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Imported) Reset() {
+	*x = Imported{}
+	mi := &file_command_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Imported) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Imported) ProtoMessage() {}
+
+func (x *Imported) ProtoReflect() protoreflect.Message {
+	mi := &file_command_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Imported.ProtoReflect.Descriptor instead.
+func (*Imported) Descriptor() ([]byte, []int) {
+	return file_command_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Imported) GetCreatedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreatedAt
+	}
+	return nil
+}
+
+func (x *Imported) GetClicks() uint64 {
+	if x != nil && x.Clicks != nil {
+		return *x.Clicks
+	}
+	return 0
+}
+
+func (x *Imported) GetUses() uint64 {
+	if x != nil {
+		return x.Uses
+	}
+	return 0
+}
+
+func (x *Imported) GetDeleted() bool {
+	if x != nil && x.Deleted != nil {
+		return *x.Deleted
+	}
+	return false
+}
+
+func (x *Imported) GetErased() bool {
+	if x != nil {
+		return x.Erased
+	}
+	return false
+}
+
+func (x *Imported) GetExact() bool {
+	if x != nil {
+		return x.Exact
+	}
+	return false
+}
+
+// SetDomain registers a domain, or changes the named fields of one.
+type SetDomain struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Values        *Domain                `protobuf:"bytes,1,opt,name=values,proto3" json:"values,omitempty"`
+	Fields        []string               `protobuf:"bytes,2,rep,name=fields,proto3" json:"fields,omitempty"`
+	Register      bool                   `protobuf:"varint,3,opt,name=register,proto3" json:"register,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetDomain) Reset() {
+	*x = SetDomain{}
+	mi := &file_command_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetDomain) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetDomain) ProtoMessage() {}
+
+func (x *SetDomain) ProtoReflect() protoreflect.Message {
+	mi := &file_command_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetDomain.ProtoReflect.Descriptor instead.
+func (*SetDomain) Descriptor() ([]byte, []int) {
+	return file_command_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *SetDomain) GetValues() *Domain {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+func (x *SetDomain) GetFields() []string {
+	if x != nil {
+		return x.Fields
+	}
+	return nil
+}
+
+func (x *SetDomain) GetRegister() bool {
+	if x != nil {
+		return x.Register
+	}
+	return false
+}
+
 type DeleteLink struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Key           *LinkKey               `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
@@ -392,7 +681,7 @@ type DeleteLink struct {
 
 func (x *DeleteLink) Reset() {
 	*x = DeleteLink{}
-	mi := &file_command_proto_msgTypes[3]
+	mi := &file_command_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -404,7 +693,7 @@ func (x *DeleteLink) String() string {
 func (*DeleteLink) ProtoMessage() {}
 
 func (x *DeleteLink) ProtoReflect() protoreflect.Message {
-	mi := &file_command_proto_msgTypes[3]
+	mi := &file_command_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -417,7 +706,7 @@ func (x *DeleteLink) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteLink.ProtoReflect.Descriptor instead.
 func (*DeleteLink) Descriptor() ([]byte, []int) {
-	return file_command_proto_rawDescGZIP(), []int{3}
+	return file_command_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *DeleteLink) GetKey() *LinkKey {
@@ -445,7 +734,7 @@ type RestoreLink struct {
 
 func (x *RestoreLink) Reset() {
 	*x = RestoreLink{}
-	mi := &file_command_proto_msgTypes[4]
+	mi := &file_command_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -457,7 +746,7 @@ func (x *RestoreLink) String() string {
 func (*RestoreLink) ProtoMessage() {}
 
 func (x *RestoreLink) ProtoReflect() protoreflect.Message {
-	mi := &file_command_proto_msgTypes[4]
+	mi := &file_command_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -470,7 +759,7 @@ func (x *RestoreLink) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestoreLink.ProtoReflect.Descriptor instead.
 func (*RestoreLink) Descriptor() ([]byte, []int) {
-	return file_command_proto_rawDescGZIP(), []int{4}
+	return file_command_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *RestoreLink) GetKey() *LinkKey {
@@ -504,7 +793,7 @@ type Precondition struct {
 
 func (x *Precondition) Reset() {
 	*x = Precondition{}
-	mi := &file_command_proto_msgTypes[5]
+	mi := &file_command_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -516,7 +805,7 @@ func (x *Precondition) String() string {
 func (*Precondition) ProtoMessage() {}
 
 func (x *Precondition) ProtoReflect() protoreflect.Message {
-	mi := &file_command_proto_msgTypes[5]
+	mi := &file_command_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -529,7 +818,7 @@ func (x *Precondition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Precondition.ProtoReflect.Descriptor instead.
 func (*Precondition) Descriptor() ([]byte, []int) {
-	return file_command_proto_rawDescGZIP(), []int{5}
+	return file_command_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Precondition) GetVersions() []uint64 {
@@ -544,16 +833,18 @@ type SettingsPatch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The API's names of the fields given. A named field without a value is
 	// cleared.
-	Fields        []string      `protobuf:"bytes,1,rep,name=fields,proto3" json:"fields,omitempty"`
-	Values        *LinkSettings `protobuf:"bytes,2,opt,name=values,proto3" json:"values,omitempty"`
-	TtlDays       *int64        `protobuf:"varint,3,opt,name=ttl_days,json=ttlDays,proto3,oneof" json:"ttl_days,omitempty"`
+	Fields  []string      `protobuf:"bytes,1,rep,name=fields,proto3" json:"fields,omitempty"`
+	Values  *LinkSettings `protobuf:"bytes,2,opt,name=values,proto3" json:"values,omitempty"`
+	TtlDays *int64        `protobuf:"varint,3,opt,name=ttl_days,json=ttlDays,proto3,oneof" json:"ttl_days,omitempty"`
+	// The writer hashes it. Without it, values can bring a hash.
+	Password      *string `protobuf:"bytes,4,opt,name=password,proto3,oneof" json:"password,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SettingsPatch) Reset() {
 	*x = SettingsPatch{}
-	mi := &file_command_proto_msgTypes[6]
+	mi := &file_command_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -565,7 +856,7 @@ func (x *SettingsPatch) String() string {
 func (*SettingsPatch) ProtoMessage() {}
 
 func (x *SettingsPatch) ProtoReflect() protoreflect.Message {
-	mi := &file_command_proto_msgTypes[6]
+	mi := &file_command_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -578,7 +869,7 @@ func (x *SettingsPatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SettingsPatch.ProtoReflect.Descriptor instead.
 func (*SettingsPatch) Descriptor() ([]byte, []int) {
-	return file_command_proto_rawDescGZIP(), []int{6}
+	return file_command_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *SettingsPatch) GetFields() []string {
@@ -602,6 +893,13 @@ func (x *SettingsPatch) GetTtlDays() int64 {
 	return 0
 }
 
+func (x *SettingsPatch) GetPassword() string {
+	if x != nil && x.Password != nil {
+		return *x.Password
+	}
+	return ""
+}
+
 type CommandResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The link after a link command.
@@ -611,14 +909,16 @@ type CommandResult struct {
 	// A place in the log at which the result is visible.
 	Position *Position `protobuf:"bytes,3,opt,name=position,proto3" json:"position,omitempty"`
 	// The Idempotency-Key was known, and this is the first attempt's result.
-	Replayed      bool `protobuf:"varint,4,opt,name=replayed,proto3" json:"replayed,omitempty"`
+	Replayed bool `protobuf:"varint,4,opt,name=replayed,proto3" json:"replayed,omitempty"`
+	// The link was already as asked, so nothing was appended.
+	Existed       bool `protobuf:"varint,5,opt,name=existed,proto3" json:"existed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CommandResult) Reset() {
 	*x = CommandResult{}
-	mi := &file_command_proto_msgTypes[7]
+	mi := &file_command_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -630,7 +930,7 @@ func (x *CommandResult) String() string {
 func (*CommandResult) ProtoMessage() {}
 
 func (x *CommandResult) ProtoReflect() protoreflect.Message {
-	mi := &file_command_proto_msgTypes[7]
+	mi := &file_command_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -643,7 +943,7 @@ func (x *CommandResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandResult.ProtoReflect.Descriptor instead.
 func (*CommandResult) Descriptor() ([]byte, []int) {
-	return file_command_proto_rawDescGZIP(), []int{7}
+	return file_command_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *CommandResult) GetLink() *LinkEvent {
@@ -674,6 +974,13 @@ func (x *CommandResult) GetReplayed() bool {
 	return false
 }
 
+func (x *CommandResult) GetExisted() bool {
+	if x != nil {
+		return x.Existed
+	}
+	return false
+}
+
 // WorkerLease reserves a Snowflake worker id's timestamps.
 type WorkerLease struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -686,7 +993,7 @@ type WorkerLease struct {
 
 func (x *WorkerLease) Reset() {
 	*x = WorkerLease{}
-	mi := &file_command_proto_msgTypes[8]
+	mi := &file_command_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -698,7 +1005,7 @@ func (x *WorkerLease) String() string {
 func (*WorkerLease) ProtoMessage() {}
 
 func (x *WorkerLease) ProtoReflect() protoreflect.Message {
-	mi := &file_command_proto_msgTypes[8]
+	mi := &file_command_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -711,7 +1018,7 @@ func (x *WorkerLease) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkerLease.ProtoReflect.Descriptor instead.
 func (*WorkerLease) Descriptor() ([]byte, []int) {
-	return file_command_proto_rawDescGZIP(), []int{8}
+	return file_command_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *WorkerLease) GetHolder() string {
@@ -734,7 +1041,7 @@ const file_command_proto_rawDesc = "" +
 	"\n" +
 	"\rcommand.proto\x12\n" +
 	"waypost.v1\x1a\rcontrol.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\n" +
-	"link.proto\x1a\trpc.proto\"\xaa\x05\n" +
+	"link.proto\x1a\trpc.proto\"\xe6\a\n" +
 	"\aCommand\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x126\n" +
 	"\bdeadline\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\x12'\n" +
@@ -754,19 +1061,48 @@ const file_command_proto_rawDesc = "" +
 	"\n" +
 	"create_key\x18\f \x01(\v2\x12.waypost.v1.ApiKeyH\x00R\tcreateKey\x127\n" +
 	"\n" +
-	"revoke_key\x18\r \x01(\v2\x16.waypost.v1.RevocationH\x00R\trevokeKeyB\b\n" +
-	"\x06action\"\x90\x01\n" +
+	"revoke_key\x18\r \x01(\v2\x16.waypost.v1.RevocationH\x00R\trevokeKey\x120\n" +
+	"\buse_link\x18\x0e \x01(\v2\x13.waypost.v1.LinkKeyH\x00R\auseLink\x122\n" +
+	"\tseal_link\x18\x0f \x01(\v2\x13.waypost.v1.LinkKeyH\x00R\bsealLink\x126\n" +
+	"\n" +
+	"set_domain\x18\x10 \x01(\v2\x15.waypost.v1.SetDomainH\x00R\tsetDomain\x12+\n" +
+	"\x05erase\x18\x11 \x01(\v2\x13.waypost.v1.ErasureH\x00R\x05erase\x12B\n" +
+	"\x0fconfirm_erasure\x18\x12 \x01(\v2\x17.waypost.v1.ErasureStepH\x00R\x0econfirmErasure\x12\x12\n" +
+	"\x04bulk\x18\x13 \x01(\bR\x04bulk\x12\x17\n" +
+	"\adry_run\x18\x14 \x01(\bR\x06dryRunB\b\n" +
+	"\x06action\"\xa5\x02\n" +
 	"\n" +
 	"CreateLink\x12\x16\n" +
 	"\x06domain\x18\x01 \x01(\tR\x06domain\x12\x19\n" +
 	"\x05alias\x18\x02 \x01(\tH\x00R\x05alias\x88\x01\x01\x12\x14\n" +
 	"\x05owner\x18\x03 \x01(\tR\x05owner\x12/\n" +
-	"\x05patch\x18\x04 \x01(\v2\x19.waypost.v1.SettingsPatchR\x05patchB\b\n" +
-	"\x06_alias\"\x97\x01\n" +
+	"\x05patch\x18\x04 \x01(\v2\x19.waypost.v1.SettingsPatchR\x05patch\x12\x1d\n" +
+	"\n" +
+	"code_style\x18\x05 \x01(\tR\tcodeStyle\x12\x14\n" +
+	"\x05reuse\x18\x06 \x01(\bR\x05reuse\x12,\n" +
+	"\asame_as\x18\a \x01(\v2\x13.waypost.v1.LinkKeyR\x06sameAs\x120\n" +
+	"\bimported\x18\b \x01(\v2\x14.waypost.v1.ImportedR\bimportedB\b\n" +
+	"\x06_alias\"\xc9\x01\n" +
 	"\bEditLink\x12%\n" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x123\n" +
 	"\bif_match\x18\x02 \x01(\v2\x18.waypost.v1.PreconditionR\aifMatch\x12/\n" +
-	"\x05patch\x18\x03 \x01(\v2\x19.waypost.v1.SettingsPatchR\x05patch\"h\n" +
+	"\x05patch\x18\x03 \x01(\v2\x19.waypost.v1.SettingsPatchR\x05patch\x120\n" +
+	"\bimported\x18\x04 \x01(\v2\x14.waypost.v1.ImportedR\bimported\"\xda\x01\n" +
+	"\bImported\x129\n" +
+	"\n" +
+	"created_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x1b\n" +
+	"\x06clicks\x18\x02 \x01(\x04H\x00R\x06clicks\x88\x01\x01\x12\x12\n" +
+	"\x04uses\x18\x03 \x01(\x04R\x04uses\x12\x1d\n" +
+	"\adeleted\x18\x04 \x01(\bH\x01R\adeleted\x88\x01\x01\x12\x16\n" +
+	"\x06erased\x18\x05 \x01(\bR\x06erased\x12\x14\n" +
+	"\x05exact\x18\x06 \x01(\bR\x05exactB\t\n" +
+	"\a_clicksB\n" +
+	"\n" +
+	"\b_deleted\"k\n" +
+	"\tSetDomain\x12*\n" +
+	"\x06values\x18\x01 \x01(\v2\x12.waypost.v1.DomainR\x06values\x12\x16\n" +
+	"\x06fields\x18\x02 \x03(\tR\x06fields\x12\x1a\n" +
+	"\bregister\x18\x03 \x01(\bR\bregister\"h\n" +
 	"\n" +
 	"DeleteLink\x12%\n" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x123\n" +
@@ -776,17 +1112,20 @@ const file_command_proto_rawDesc = "" +
 	"\bif_match\x18\x02 \x01(\v2\x18.waypost.v1.PreconditionR\aifMatch\x12\x18\n" +
 	"\aversion\x18\x03 \x01(\x04R\aversion\"*\n" +
 	"\fPrecondition\x12\x1a\n" +
-	"\bversions\x18\x01 \x03(\x04R\bversions\"\x86\x01\n" +
+	"\bversions\x18\x01 \x03(\x04R\bversions\"\xb4\x01\n" +
 	"\rSettingsPatch\x12\x16\n" +
 	"\x06fields\x18\x01 \x03(\tR\x06fields\x120\n" +
 	"\x06values\x18\x02 \x01(\v2\x18.waypost.v1.LinkSettingsR\x06values\x12\x1e\n" +
-	"\bttl_days\x18\x03 \x01(\x03H\x00R\attlDays\x88\x01\x01B\v\n" +
-	"\t_ttl_days\"\xbc\x01\n" +
+	"\bttl_days\x18\x03 \x01(\x03H\x00R\attlDays\x88\x01\x01\x12\x1f\n" +
+	"\bpassword\x18\x04 \x01(\tH\x01R\bpassword\x88\x01\x01B\v\n" +
+	"\t_ttl_daysB\v\n" +
+	"\t_password\"\xd6\x01\n" +
 	"\rCommandResult\x12)\n" +
 	"\x04link\x18\x01 \x01(\v2\x15.waypost.v1.LinkEventR\x04link\x122\n" +
 	"\acontrol\x18\x02 \x01(\v2\x18.waypost.v1.ControlEventR\acontrol\x120\n" +
 	"\bposition\x18\x03 \x01(\v2\x14.waypost.v1.PositionR\bposition\x12\x1a\n" +
-	"\breplayed\x18\x04 \x01(\bR\breplayed\"I\n" +
+	"\breplayed\x18\x04 \x01(\bR\breplayed\x12\x18\n" +
+	"\aexisted\x18\x05 \x01(\bR\aexisted\"I\n" +
 	"\vWorkerLease\x12\x16\n" +
 	"\x06holder\x18\x01 \x01(\tR\x06holder\x12\"\n" +
 	"\runtil_unix_ms\x18\x02 \x01(\x03R\vuntilUnixMsB\x12Z\x10waypost/proto;pbb\x06proto3"
@@ -803,59 +1142,74 @@ func file_command_proto_rawDescGZIP() []byte {
 	return file_command_proto_rawDescData
 }
 
-var file_command_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_command_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_command_proto_goTypes = []any{
 	(*Command)(nil),               // 0: waypost.v1.Command
 	(*CreateLink)(nil),            // 1: waypost.v1.CreateLink
 	(*EditLink)(nil),              // 2: waypost.v1.EditLink
-	(*DeleteLink)(nil),            // 3: waypost.v1.DeleteLink
-	(*RestoreLink)(nil),           // 4: waypost.v1.RestoreLink
-	(*Precondition)(nil),          // 5: waypost.v1.Precondition
-	(*SettingsPatch)(nil),         // 6: waypost.v1.SettingsPatch
-	(*CommandResult)(nil),         // 7: waypost.v1.CommandResult
-	(*WorkerLease)(nil),           // 8: waypost.v1.WorkerLease
-	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
-	(*Actor)(nil),                 // 10: waypost.v1.Actor
-	(*Block)(nil),                 // 11: waypost.v1.Block
-	(*Unblock)(nil),               // 12: waypost.v1.Unblock
-	(*Owner)(nil),                 // 13: waypost.v1.Owner
-	(*ApiKey)(nil),                // 14: waypost.v1.ApiKey
-	(*Revocation)(nil),            // 15: waypost.v1.Revocation
-	(*LinkKey)(nil),               // 16: waypost.v1.LinkKey
-	(*LinkSettings)(nil),          // 17: waypost.v1.LinkSettings
-	(*LinkEvent)(nil),             // 18: waypost.v1.LinkEvent
-	(*ControlEvent)(nil),          // 19: waypost.v1.ControlEvent
-	(*Position)(nil),              // 20: waypost.v1.Position
+	(*Imported)(nil),              // 3: waypost.v1.Imported
+	(*SetDomain)(nil),             // 4: waypost.v1.SetDomain
+	(*DeleteLink)(nil),            // 5: waypost.v1.DeleteLink
+	(*RestoreLink)(nil),           // 6: waypost.v1.RestoreLink
+	(*Precondition)(nil),          // 7: waypost.v1.Precondition
+	(*SettingsPatch)(nil),         // 8: waypost.v1.SettingsPatch
+	(*CommandResult)(nil),         // 9: waypost.v1.CommandResult
+	(*WorkerLease)(nil),           // 10: waypost.v1.WorkerLease
+	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
+	(*Actor)(nil),                 // 12: waypost.v1.Actor
+	(*Block)(nil),                 // 13: waypost.v1.Block
+	(*Unblock)(nil),               // 14: waypost.v1.Unblock
+	(*Owner)(nil),                 // 15: waypost.v1.Owner
+	(*ApiKey)(nil),                // 16: waypost.v1.ApiKey
+	(*Revocation)(nil),            // 17: waypost.v1.Revocation
+	(*LinkKey)(nil),               // 18: waypost.v1.LinkKey
+	(*Erasure)(nil),               // 19: waypost.v1.Erasure
+	(*ErasureStep)(nil),           // 20: waypost.v1.ErasureStep
+	(*Domain)(nil),                // 21: waypost.v1.Domain
+	(*LinkSettings)(nil),          // 22: waypost.v1.LinkSettings
+	(*LinkEvent)(nil),             // 23: waypost.v1.LinkEvent
+	(*ControlEvent)(nil),          // 24: waypost.v1.ControlEvent
+	(*Position)(nil),              // 25: waypost.v1.Position
 }
 var file_command_proto_depIdxs = []int32{
-	9,  // 0: waypost.v1.Command.deadline:type_name -> google.protobuf.Timestamp
-	10, // 1: waypost.v1.Command.actor:type_name -> waypost.v1.Actor
+	11, // 0: waypost.v1.Command.deadline:type_name -> google.protobuf.Timestamp
+	12, // 1: waypost.v1.Command.actor:type_name -> waypost.v1.Actor
 	1,  // 2: waypost.v1.Command.create_link:type_name -> waypost.v1.CreateLink
 	2,  // 3: waypost.v1.Command.edit_link:type_name -> waypost.v1.EditLink
-	3,  // 4: waypost.v1.Command.delete_link:type_name -> waypost.v1.DeleteLink
-	4,  // 5: waypost.v1.Command.restore_link:type_name -> waypost.v1.RestoreLink
-	11, // 6: waypost.v1.Command.block_link:type_name -> waypost.v1.Block
-	12, // 7: waypost.v1.Command.unblock_link:type_name -> waypost.v1.Unblock
-	13, // 8: waypost.v1.Command.create_owner:type_name -> waypost.v1.Owner
-	14, // 9: waypost.v1.Command.create_key:type_name -> waypost.v1.ApiKey
-	15, // 10: waypost.v1.Command.revoke_key:type_name -> waypost.v1.Revocation
-	6,  // 11: waypost.v1.CreateLink.patch:type_name -> waypost.v1.SettingsPatch
-	16, // 12: waypost.v1.EditLink.key:type_name -> waypost.v1.LinkKey
-	5,  // 13: waypost.v1.EditLink.if_match:type_name -> waypost.v1.Precondition
-	6,  // 14: waypost.v1.EditLink.patch:type_name -> waypost.v1.SettingsPatch
-	16, // 15: waypost.v1.DeleteLink.key:type_name -> waypost.v1.LinkKey
-	5,  // 16: waypost.v1.DeleteLink.if_match:type_name -> waypost.v1.Precondition
-	16, // 17: waypost.v1.RestoreLink.key:type_name -> waypost.v1.LinkKey
-	5,  // 18: waypost.v1.RestoreLink.if_match:type_name -> waypost.v1.Precondition
-	17, // 19: waypost.v1.SettingsPatch.values:type_name -> waypost.v1.LinkSettings
-	18, // 20: waypost.v1.CommandResult.link:type_name -> waypost.v1.LinkEvent
-	19, // 21: waypost.v1.CommandResult.control:type_name -> waypost.v1.ControlEvent
-	20, // 22: waypost.v1.CommandResult.position:type_name -> waypost.v1.Position
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	5,  // 4: waypost.v1.Command.delete_link:type_name -> waypost.v1.DeleteLink
+	6,  // 5: waypost.v1.Command.restore_link:type_name -> waypost.v1.RestoreLink
+	13, // 6: waypost.v1.Command.block_link:type_name -> waypost.v1.Block
+	14, // 7: waypost.v1.Command.unblock_link:type_name -> waypost.v1.Unblock
+	15, // 8: waypost.v1.Command.create_owner:type_name -> waypost.v1.Owner
+	16, // 9: waypost.v1.Command.create_key:type_name -> waypost.v1.ApiKey
+	17, // 10: waypost.v1.Command.revoke_key:type_name -> waypost.v1.Revocation
+	18, // 11: waypost.v1.Command.use_link:type_name -> waypost.v1.LinkKey
+	18, // 12: waypost.v1.Command.seal_link:type_name -> waypost.v1.LinkKey
+	4,  // 13: waypost.v1.Command.set_domain:type_name -> waypost.v1.SetDomain
+	19, // 14: waypost.v1.Command.erase:type_name -> waypost.v1.Erasure
+	20, // 15: waypost.v1.Command.confirm_erasure:type_name -> waypost.v1.ErasureStep
+	8,  // 16: waypost.v1.CreateLink.patch:type_name -> waypost.v1.SettingsPatch
+	18, // 17: waypost.v1.CreateLink.same_as:type_name -> waypost.v1.LinkKey
+	3,  // 18: waypost.v1.CreateLink.imported:type_name -> waypost.v1.Imported
+	18, // 19: waypost.v1.EditLink.key:type_name -> waypost.v1.LinkKey
+	7,  // 20: waypost.v1.EditLink.if_match:type_name -> waypost.v1.Precondition
+	8,  // 21: waypost.v1.EditLink.patch:type_name -> waypost.v1.SettingsPatch
+	3,  // 22: waypost.v1.EditLink.imported:type_name -> waypost.v1.Imported
+	11, // 23: waypost.v1.Imported.created_at:type_name -> google.protobuf.Timestamp
+	21, // 24: waypost.v1.SetDomain.values:type_name -> waypost.v1.Domain
+	18, // 25: waypost.v1.DeleteLink.key:type_name -> waypost.v1.LinkKey
+	7,  // 26: waypost.v1.DeleteLink.if_match:type_name -> waypost.v1.Precondition
+	18, // 27: waypost.v1.RestoreLink.key:type_name -> waypost.v1.LinkKey
+	7,  // 28: waypost.v1.RestoreLink.if_match:type_name -> waypost.v1.Precondition
+	22, // 29: waypost.v1.SettingsPatch.values:type_name -> waypost.v1.LinkSettings
+	23, // 30: waypost.v1.CommandResult.link:type_name -> waypost.v1.LinkEvent
+	24, // 31: waypost.v1.CommandResult.control:type_name -> waypost.v1.ControlEvent
+	25, // 32: waypost.v1.CommandResult.position:type_name -> waypost.v1.Position
+	33, // [33:33] is the sub-list for method output_type
+	33, // [33:33] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_command_proto_init() }
@@ -876,16 +1230,22 @@ func file_command_proto_init() {
 		(*Command_CreateOwner)(nil),
 		(*Command_CreateKey)(nil),
 		(*Command_RevokeKey)(nil),
+		(*Command_UseLink)(nil),
+		(*Command_SealLink)(nil),
+		(*Command_SetDomain)(nil),
+		(*Command_Erase)(nil),
+		(*Command_ConfirmErasure)(nil),
 	}
 	file_command_proto_msgTypes[1].OneofWrappers = []any{}
-	file_command_proto_msgTypes[6].OneofWrappers = []any{}
+	file_command_proto_msgTypes[3].OneofWrappers = []any{}
+	file_command_proto_msgTypes[8].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_command_proto_rawDesc), len(file_command_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

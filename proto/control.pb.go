@@ -93,6 +93,9 @@ type ControlEvent struct {
 	//	*ControlEvent_KeyRevoked
 	//	*ControlEvent_LinkBlocked
 	//	*ControlEvent_LinkUnblocked
+	//	*ControlEvent_DomainSet
+	//	*ControlEvent_ErasureAsked
+	//	*ControlEvent_ErasureConfirmed
 	Change        isControlEvent_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -222,6 +225,33 @@ func (x *ControlEvent) GetLinkUnblocked() *Unblock {
 	return nil
 }
 
+func (x *ControlEvent) GetDomainSet() *Domain {
+	if x != nil {
+		if x, ok := x.Change.(*ControlEvent_DomainSet); ok {
+			return x.DomainSet
+		}
+	}
+	return nil
+}
+
+func (x *ControlEvent) GetErasureAsked() *Erasure {
+	if x != nil {
+		if x, ok := x.Change.(*ControlEvent_ErasureAsked); ok {
+			return x.ErasureAsked
+		}
+	}
+	return nil
+}
+
+func (x *ControlEvent) GetErasureConfirmed() *ErasureStep {
+	if x != nil {
+		if x, ok := x.Change.(*ControlEvent_ErasureConfirmed); ok {
+			return x.ErasureConfirmed
+		}
+	}
+	return nil
+}
+
 type isControlEvent_Change interface {
 	isControlEvent_Change()
 }
@@ -246,6 +276,18 @@ type ControlEvent_LinkUnblocked struct {
 	LinkUnblocked *Unblock `protobuf:"bytes,11,opt,name=link_unblocked,json=linkUnblocked,proto3,oneof"`
 }
 
+type ControlEvent_DomainSet struct {
+	DomainSet *Domain `protobuf:"bytes,12,opt,name=domain_set,json=domainSet,proto3,oneof"`
+}
+
+type ControlEvent_ErasureAsked struct {
+	ErasureAsked *Erasure `protobuf:"bytes,13,opt,name=erasure_asked,json=erasureAsked,proto3,oneof"`
+}
+
+type ControlEvent_ErasureConfirmed struct {
+	ErasureConfirmed *ErasureStep `protobuf:"bytes,14,opt,name=erasure_confirmed,json=erasureConfirmed,proto3,oneof"`
+}
+
 func (*ControlEvent_OwnerCreated) isControlEvent_Change() {}
 
 func (*ControlEvent_KeyCreated) isControlEvent_Change() {}
@@ -255,6 +297,12 @@ func (*ControlEvent_KeyRevoked) isControlEvent_Change() {}
 func (*ControlEvent_LinkBlocked) isControlEvent_Change() {}
 
 func (*ControlEvent_LinkUnblocked) isControlEvent_Change() {}
+
+func (*ControlEvent_DomainSet) isControlEvent_Change() {}
+
+func (*ControlEvent_ErasureAsked) isControlEvent_Change() {}
+
+func (*ControlEvent_ErasureConfirmed) isControlEvent_Change() {}
 
 type Owner struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -424,9 +472,11 @@ func (x *Revocation) GetKeyId() string {
 
 // Block is a record of its own, so that no edit or restore undoes it.
 type Block struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Key           *LinkKey               `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
-	Reason        string                 `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Key    *LinkKey               `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Reason string                 `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	// Instead of key: the owner to suspend.
+	Owner         string `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -475,12 +525,20 @@ func (x *Block) GetReason() string {
 	return ""
 }
 
+func (x *Block) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
 // Unblock names the blocks that it lifts: one made meanwhile in another
 // region stays.
 type Unblock struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Key           *LinkKey               `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
 	BlockIds      []string               `protobuf:"bytes,2,rep,name=block_ids,json=blockIds,proto3" json:"block_ids,omitempty"`
+	Owner         string                 `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -529,13 +587,224 @@ func (x *Unblock) GetBlockIds() []string {
 	return nil
 }
 
+func (x *Unblock) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+// Domain is the whole state of a short domain. Only the first region's log
+// holds these, so the last one counts.
+type Domain struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In ASCII; empty for the default domain.
+	Host string `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
+	// The region that decides its codes. It never changes.
+	Home uint32 `protobuf:"varint,2,opt,name=home,proto3" json:"home,omitempty"`
+	// Who may make links on it, beside admins. Empty means everyone.
+	Owners        []string `protobuf:"bytes,3,rep,name=owners,proto3" json:"owners,omitempty"`
+	RootUrl       string   `protobuf:"bytes,4,opt,name=root_url,json=rootUrl,proto3" json:"root_url,omitempty"`
+	NotFoundUrl   string   `protobuf:"bytes,5,opt,name=not_found_url,json=notFoundUrl,proto3" json:"not_found_url,omitempty"`
+	CodeStyle     string   `protobuf:"bytes,6,opt,name=code_style,json=codeStyle,proto3" json:"code_style,omitempty"`
+	Removed       bool     `protobuf:"varint,7,opt,name=removed,proto3" json:"removed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Domain) Reset() {
+	*x = Domain{}
+	mi := &file_control_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Domain) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Domain) ProtoMessage() {}
+
+func (x *Domain) ProtoReflect() protoreflect.Message {
+	mi := &file_control_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Domain.ProtoReflect.Descriptor instead.
+func (*Domain) Descriptor() ([]byte, []int) {
+	return file_control_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Domain) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *Domain) GetHome() uint32 {
+	if x != nil {
+		return x.Home
+	}
+	return 0
+}
+
+func (x *Domain) GetOwners() []string {
+	if x != nil {
+		return x.Owners
+	}
+	return nil
+}
+
+func (x *Domain) GetRootUrl() string {
+	if x != nil {
+		return x.RootUrl
+	}
+	return ""
+}
+
+func (x *Domain) GetNotFoundUrl() string {
+	if x != nil {
+		return x.NotFoundUrl
+	}
+	return ""
+}
+
+func (x *Domain) GetCodeStyle() string {
+	if x != nil {
+		return x.CodeStyle
+	}
+	return ""
+}
+
+func (x *Domain) GetRemoved() bool {
+	if x != nil {
+		return x.Removed
+	}
+	return false
+}
+
+// Erasure covers one link, or without a key all that an owner has.
+type Erasure struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           *LinkKey               `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Owner         string                 `protobuf:"bytes,2,opt,name=owner,proto3" json:"owner,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Erasure) Reset() {
+	*x = Erasure{}
+	mi := &file_control_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Erasure) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Erasure) ProtoMessage() {}
+
+func (x *Erasure) ProtoReflect() protoreflect.Message {
+	mi := &file_control_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Erasure.ProtoReflect.Descriptor instead.
+func (*Erasure) Descriptor() ([]byte, []int) {
+	return file_control_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Erasure) GetKey() *LinkKey {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *Erasure) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+// ErasureStep says that the event's origin has done a step of some erasures.
+type ErasureStep struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	ErasureIds []string               `protobuf:"bytes,1,rep,name=erasure_ids,json=erasureIds,proto3" json:"erasure_ids,omitempty"`
+	// sealed, links or stats.
+	Step          string `protobuf:"bytes,2,opt,name=step,proto3" json:"step,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ErasureStep) Reset() {
+	*x = ErasureStep{}
+	mi := &file_control_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ErasureStep) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ErasureStep) ProtoMessage() {}
+
+func (x *ErasureStep) ProtoReflect() protoreflect.Message {
+	mi := &file_control_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ErasureStep.ProtoReflect.Descriptor instead.
+func (*ErasureStep) Descriptor() ([]byte, []int) {
+	return file_control_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ErasureStep) GetErasureIds() []string {
+	if x != nil {
+		return x.ErasureIds
+	}
+	return nil
+}
+
+func (x *ErasureStep) GetStep() string {
+	if x != nil {
+		return x.Step
+	}
+	return ""
+}
+
 var File_control_proto protoreflect.FileDescriptor
 
 const file_control_proto_rawDesc = "" +
 	"\n" +
 	"\rcontrol.proto\x12\n" +
 	"waypost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\n" +
-	"link.proto\"\xec\x03\n" +
+	"link.proto\"\xa5\x05\n" +
 	"\fControlEvent\x12\x1d\n" +
 	"\n" +
 	"min_reader\x18\x01 \x01(\rR\tminReader\x12\x0e\n" +
@@ -551,7 +820,11 @@ const file_control_proto_rawDesc = "" +
 	"keyRevoked\x126\n" +
 	"\flink_blocked\x18\n" +
 	" \x01(\v2\x11.waypost.v1.BlockH\x00R\vlinkBlocked\x12<\n" +
-	"\x0elink_unblocked\x18\v \x01(\v2\x13.waypost.v1.UnblockH\x00R\rlinkUnblockedB\b\n" +
+	"\x0elink_unblocked\x18\v \x01(\v2\x13.waypost.v1.UnblockH\x00R\rlinkUnblocked\x123\n" +
+	"\n" +
+	"domain_set\x18\f \x01(\v2\x12.waypost.v1.DomainH\x00R\tdomainSet\x12:\n" +
+	"\rerasure_asked\x18\r \x01(\v2\x13.waypost.v1.ErasureH\x00R\ferasureAsked\x12F\n" +
+	"\x11erasure_confirmed\x18\x0e \x01(\v2\x17.waypost.v1.ErasureStepH\x00R\x10erasureConfirmedB\b\n" +
 	"\x06change\"\x1b\n" +
 	"\x05Owner\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"\x7f\n" +
@@ -563,13 +836,31 @@ const file_control_proto_rawDesc = "" +
 	"\x04hash\x18\x05 \x01(\fR\x04hash\"#\n" +
 	"\n" +
 	"Revocation\x12\x15\n" +
-	"\x06key_id\x18\x01 \x01(\tR\x05keyId\"F\n" +
+	"\x06key_id\x18\x01 \x01(\tR\x05keyId\"\\\n" +
 	"\x05Block\x12%\n" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason\"M\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x14\n" +
+	"\x05owner\x18\x03 \x01(\tR\x05owner\"c\n" +
 	"\aUnblock\x12%\n" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12\x1b\n" +
-	"\tblock_ids\x18\x02 \x03(\tR\bblockIds*P\n" +
+	"\tblock_ids\x18\x02 \x03(\tR\bblockIds\x12\x14\n" +
+	"\x05owner\x18\x03 \x01(\tR\x05owner\"\xc0\x01\n" +
+	"\x06Domain\x12\x12\n" +
+	"\x04host\x18\x01 \x01(\tR\x04host\x12\x12\n" +
+	"\x04home\x18\x02 \x01(\rR\x04home\x12\x16\n" +
+	"\x06owners\x18\x03 \x03(\tR\x06owners\x12\x19\n" +
+	"\broot_url\x18\x04 \x01(\tR\arootUrl\x12\"\n" +
+	"\rnot_found_url\x18\x05 \x01(\tR\vnotFoundUrl\x12\x1d\n" +
+	"\n" +
+	"code_style\x18\x06 \x01(\tR\tcodeStyle\x12\x18\n" +
+	"\aremoved\x18\a \x01(\bR\aremoved\"F\n" +
+	"\aErasure\x12%\n" +
+	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12\x14\n" +
+	"\x05owner\x18\x02 \x01(\tR\x05owner\"B\n" +
+	"\vErasureStep\x12\x1f\n" +
+	"\verasure_ids\x18\x01 \x03(\tR\n" +
+	"erasureIds\x12\x12\n" +
+	"\x04step\x18\x02 \x01(\tR\x04step*P\n" +
 	"\x05Scope\x12\x15\n" +
 	"\x11SCOPE_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -590,7 +881,7 @@ func file_control_proto_rawDescGZIP() []byte {
 }
 
 var file_control_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_control_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_control_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_control_proto_goTypes = []any{
 	(Scope)(0),                    // 0: waypost.v1.Scope
 	(*ControlEvent)(nil),          // 1: waypost.v1.ControlEvent
@@ -599,26 +890,33 @@ var file_control_proto_goTypes = []any{
 	(*Revocation)(nil),            // 4: waypost.v1.Revocation
 	(*Block)(nil),                 // 5: waypost.v1.Block
 	(*Unblock)(nil),               // 6: waypost.v1.Unblock
-	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
-	(*Actor)(nil),                 // 8: waypost.v1.Actor
-	(*LinkKey)(nil),               // 9: waypost.v1.LinkKey
+	(*Domain)(nil),                // 7: waypost.v1.Domain
+	(*Erasure)(nil),               // 8: waypost.v1.Erasure
+	(*ErasureStep)(nil),           // 9: waypost.v1.ErasureStep
+	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
+	(*Actor)(nil),                 // 11: waypost.v1.Actor
+	(*LinkKey)(nil),               // 12: waypost.v1.LinkKey
 }
 var file_control_proto_depIdxs = []int32{
-	7,  // 0: waypost.v1.ControlEvent.at:type_name -> google.protobuf.Timestamp
-	8,  // 1: waypost.v1.ControlEvent.actor:type_name -> waypost.v1.Actor
+	10, // 0: waypost.v1.ControlEvent.at:type_name -> google.protobuf.Timestamp
+	11, // 1: waypost.v1.ControlEvent.actor:type_name -> waypost.v1.Actor
 	2,  // 2: waypost.v1.ControlEvent.owner_created:type_name -> waypost.v1.Owner
 	3,  // 3: waypost.v1.ControlEvent.key_created:type_name -> waypost.v1.ApiKey
 	4,  // 4: waypost.v1.ControlEvent.key_revoked:type_name -> waypost.v1.Revocation
 	5,  // 5: waypost.v1.ControlEvent.link_blocked:type_name -> waypost.v1.Block
 	6,  // 6: waypost.v1.ControlEvent.link_unblocked:type_name -> waypost.v1.Unblock
-	0,  // 7: waypost.v1.ApiKey.scope:type_name -> waypost.v1.Scope
-	9,  // 8: waypost.v1.Block.key:type_name -> waypost.v1.LinkKey
-	9,  // 9: waypost.v1.Unblock.key:type_name -> waypost.v1.LinkKey
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	7,  // 7: waypost.v1.ControlEvent.domain_set:type_name -> waypost.v1.Domain
+	8,  // 8: waypost.v1.ControlEvent.erasure_asked:type_name -> waypost.v1.Erasure
+	9,  // 9: waypost.v1.ControlEvent.erasure_confirmed:type_name -> waypost.v1.ErasureStep
+	0,  // 10: waypost.v1.ApiKey.scope:type_name -> waypost.v1.Scope
+	12, // 11: waypost.v1.Block.key:type_name -> waypost.v1.LinkKey
+	12, // 12: waypost.v1.Unblock.key:type_name -> waypost.v1.LinkKey
+	12, // 13: waypost.v1.Erasure.key:type_name -> waypost.v1.LinkKey
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_control_proto_init() }
@@ -633,6 +931,9 @@ func file_control_proto_init() {
 		(*ControlEvent_KeyRevoked)(nil),
 		(*ControlEvent_LinkBlocked)(nil),
 		(*ControlEvent_LinkUnblocked)(nil),
+		(*ControlEvent_DomainSet)(nil),
+		(*ControlEvent_ErasureAsked)(nil),
+		(*ControlEvent_ErasureConfirmed)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -640,7 +941,7 @@ func file_control_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_control_proto_rawDesc), len(file_control_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   6,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -30,6 +30,11 @@ const (
 	Change_CHANGE_EDITED      Change = 2
 	Change_CHANGE_DELETED     Change = 3
 	Change_CHANGE_RESTORED    Change = 4
+	// A tombstone without settings. It is a link's last event.
+	Change_CHANGE_ERASED Change = 5
+	// Not a state of the link, but one use of its max_clicks. Its version counts
+	// the uses.
+	Change_CHANGE_USED Change = 6
 )
 
 // Enum value maps for Change.
@@ -40,6 +45,8 @@ var (
 		2: "CHANGE_EDITED",
 		3: "CHANGE_DELETED",
 		4: "CHANGE_RESTORED",
+		5: "CHANGE_ERASED",
+		6: "CHANGE_USED",
 	}
 	Change_value = map[string]int32{
 		"CHANGE_UNSPECIFIED": 0,
@@ -47,6 +54,8 @@ var (
 		"CHANGE_EDITED":      2,
 		"CHANGE_DELETED":     3,
 		"CHANGE_RESTORED":    4,
+		"CHANGE_ERASED":      5,
+		"CHANGE_USED":        6,
 	}
 )
 
@@ -85,6 +94,9 @@ const (
 	CodeKind_CODE_KIND_MINTED CodeKind = 1
 	// Chosen by the owner, unique and matched in any letter case.
 	CodeKind_CODE_KIND_ALIAS CodeKind = 2
+	// Claimed in the domain's home and matched exactly: short, random, reused,
+	// and imported beside another spelling.
+	CodeKind_CODE_KIND_EXACT CodeKind = 3
 )
 
 // Enum value maps for CodeKind.
@@ -93,11 +105,13 @@ var (
 		0: "CODE_KIND_UNSPECIFIED",
 		1: "CODE_KIND_MINTED",
 		2: "CODE_KIND_ALIAS",
+		3: "CODE_KIND_EXACT",
 	}
 	CodeKind_value = map[string]int32{
 		"CODE_KIND_UNSPECIFIED": 0,
 		"CODE_KIND_MINTED":      1,
 		"CODE_KIND_ALIAS":       2,
+		"CODE_KIND_EXACT":       3,
 	}
 )
 
@@ -156,8 +170,14 @@ type LinkEvent struct {
 	// For CHANGE_RESTORED, the version that was brought back.
 	RestoredVersion uint64       `protobuf:"varint,16,opt,name=restored_version,json=restoredVersion,proto3" json:"restored_version,omitempty"`
 	Idempotency     *Idempotency `protobuf:"bytes,17,opt,name=idempotency,proto3" json:"idempotency,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Set on an extra code, which has no settings: the link that it stands for.
+	SameAs *LinkKey `protobuf:"bytes,18,opt,name=same_as,json=sameAs,proto3" json:"same_as,omitempty"`
+	// What another shortener had counted before an import.
+	ImportedClicks uint64 `protobuf:"varint,19,opt,name=imported_clicks,json=importedClicks,proto3" json:"imported_clicks,omitempty"`
+	// How much of max_clicks was used before an import.
+	ImportedUses  uint64 `protobuf:"varint,20,opt,name=imported_uses,json=importedUses,proto3" json:"imported_uses,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LinkEvent) Reset() {
@@ -309,6 +329,27 @@ func (x *LinkEvent) GetIdempotency() *Idempotency {
 	return nil
 }
 
+func (x *LinkEvent) GetSameAs() *LinkKey {
+	if x != nil {
+		return x.SameAs
+	}
+	return nil
+}
+
+func (x *LinkEvent) GetImportedClicks() uint64 {
+	if x != nil {
+		return x.ImportedClicks
+	}
+	return 0
+}
+
+func (x *LinkEvent) GetImportedUses() uint64 {
+	if x != nil {
+		return x.ImportedUses
+	}
+	return 0
+}
+
 type LinkKey struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Empty for the default domain, whatever its host name is.
@@ -376,9 +417,20 @@ type LinkSettings struct {
 	// Zero means 302.
 	RedirectStatus uint32 `protobuf:"varint,6,opt,name=redirect_status,json=redirectStatus,proto3" json:"redirect_status,omitempty"`
 	// How long browsers and CDNs may keep the redirect; zero means not at all.
-	CacheTtlSeconds uint32 `protobuf:"varint,7,opt,name=cache_ttl_seconds,json=cacheTtlSeconds,proto3" json:"cache_ttl_seconds,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	CacheTtlSeconds uint32                 `protobuf:"varint,7,opt,name=cache_ttl_seconds,json=cacheTtlSeconds,proto3" json:"cache_ttl_seconds,omitempty"`
+	StartsAt        *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=starts_at,json=startsAt,proto3" json:"starts_at,omitempty"`
+	// Where visitors go before the start, after the expiry and once used up.
+	FallbackUrl string `protobuf:"bytes,9,opt,name=fallback_url,json=fallbackUrl,proto3" json:"fallback_url,omitempty"`
+	Utm         *Utm   `protobuf:"bytes,10,opt,name=utm,proto3" json:"utm,omitempty"`
+	// Argon2id, as a PHC string.
+	PasswordHash string `protobuf:"bytes,11,opt,name=password_hash,json=passwordHash,proto3" json:"password_hash,omitempty"`
+	// Zero means no limit.
+	MaxClicks uint64 `protobuf:"varint,12,opt,name=max_clicks,json=maxClicks,proto3" json:"max_clicks,omitempty"`
+	Confirm   bool   `protobuf:"varint,13,opt,name=confirm,proto3" json:"confirm,omitempty"`
+	// The first that matches decides; without one, long_url does.
+	Rules         []*Rule `protobuf:"bytes,14,rep,name=rules,proto3" json:"rules,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LinkSettings) Reset() {
@@ -460,6 +512,336 @@ func (x *LinkSettings) GetCacheTtlSeconds() uint32 {
 	return 0
 }
 
+func (x *LinkSettings) GetStartsAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.StartsAt
+	}
+	return nil
+}
+
+func (x *LinkSettings) GetFallbackUrl() string {
+	if x != nil {
+		return x.FallbackUrl
+	}
+	return ""
+}
+
+func (x *LinkSettings) GetUtm() *Utm {
+	if x != nil {
+		return x.Utm
+	}
+	return nil
+}
+
+func (x *LinkSettings) GetPasswordHash() string {
+	if x != nil {
+		return x.PasswordHash
+	}
+	return ""
+}
+
+func (x *LinkSettings) GetMaxClicks() uint64 {
+	if x != nil {
+		return x.MaxClicks
+	}
+	return 0
+}
+
+func (x *LinkSettings) GetConfirm() bool {
+	if x != nil {
+		return x.Confirm
+	}
+	return false
+}
+
+func (x *LinkSettings) GetRules() []*Rule {
+	if x != nil {
+		return x.Rules
+	}
+	return nil
+}
+
+type Utm struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Source        string                 `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	Medium        string                 `protobuf:"bytes,2,opt,name=medium,proto3" json:"medium,omitempty"`
+	Campaign      string                 `protobuf:"bytes,3,opt,name=campaign,proto3" json:"campaign,omitempty"`
+	Term          string                 `protobuf:"bytes,4,opt,name=term,proto3" json:"term,omitempty"`
+	Content       string                 `protobuf:"bytes,5,opt,name=content,proto3" json:"content,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Utm) Reset() {
+	*x = Utm{}
+	mi := &file_link_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Utm) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Utm) ProtoMessage() {}
+
+func (x *Utm) ProtoReflect() protoreflect.Message {
+	mi := &file_link_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Utm.ProtoReflect.Descriptor instead.
+func (*Utm) Descriptor() ([]byte, []int) {
+	return file_link_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Utm) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *Utm) GetMedium() string {
+	if x != nil {
+		return x.Medium
+	}
+	return ""
+}
+
+func (x *Utm) GetCampaign() string {
+	if x != nil {
+		return x.Campaign
+	}
+	return ""
+}
+
+func (x *Utm) GetTerm() string {
+	if x != nil {
+		return x.Term
+	}
+	return ""
+}
+
+func (x *Utm) GetContent() string {
+	if x != nil {
+		return x.Content
+	}
+	return ""
+}
+
+// Rule matches a visit that meets all its conditions. A list is met by any of
+// its values.
+type Rule struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Name      string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Countries []string               `protobuf:"bytes,2,rep,name=countries,proto3" json:"countries,omitempty"`
+	Devices   []string               `protobuf:"bytes,3,rep,name=devices,proto3" json:"devices,omitempty"`
+	Systems   []string               `protobuf:"bytes,4,rep,name=systems,proto3" json:"systems,omitempty"`
+	Languages []string               `protobuf:"bytes,5,rep,name=languages,proto3" json:"languages,omitempty"`
+	// Name to value. An empty value matches any.
+	Query map[string]string      `protobuf:"bytes,6,rep,name=query,proto3" json:"query,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	From  *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=from,proto3" json:"from,omitempty"`
+	To    *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=to,proto3" json:"to,omitempty"`
+	// mon to sun, and a range such as 09:00-17:00, both in tz.
+	Days  []string `protobuf:"bytes,9,rep,name=days,proto3" json:"days,omitempty"`
+	Hours string   `protobuf:"bytes,10,opt,name=hours,proto3" json:"hours,omitempty"`
+	Tz    string   `protobuf:"bytes,11,opt,name=tz,proto3" json:"tz,omitempty"`
+	// One of these two is set.
+	LongUrl       string     `protobuf:"bytes,12,opt,name=long_url,json=longUrl,proto3" json:"long_url,omitempty"`
+	Split         []*Variant `protobuf:"bytes,13,rep,name=split,proto3" json:"split,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rule) Reset() {
+	*x = Rule{}
+	mi := &file_link_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rule) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rule) ProtoMessage() {}
+
+func (x *Rule) ProtoReflect() protoreflect.Message {
+	mi := &file_link_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rule.ProtoReflect.Descriptor instead.
+func (*Rule) Descriptor() ([]byte, []int) {
+	return file_link_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Rule) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Rule) GetCountries() []string {
+	if x != nil {
+		return x.Countries
+	}
+	return nil
+}
+
+func (x *Rule) GetDevices() []string {
+	if x != nil {
+		return x.Devices
+	}
+	return nil
+}
+
+func (x *Rule) GetSystems() []string {
+	if x != nil {
+		return x.Systems
+	}
+	return nil
+}
+
+func (x *Rule) GetLanguages() []string {
+	if x != nil {
+		return x.Languages
+	}
+	return nil
+}
+
+func (x *Rule) GetQuery() map[string]string {
+	if x != nil {
+		return x.Query
+	}
+	return nil
+}
+
+func (x *Rule) GetFrom() *timestamppb.Timestamp {
+	if x != nil {
+		return x.From
+	}
+	return nil
+}
+
+func (x *Rule) GetTo() *timestamppb.Timestamp {
+	if x != nil {
+		return x.To
+	}
+	return nil
+}
+
+func (x *Rule) GetDays() []string {
+	if x != nil {
+		return x.Days
+	}
+	return nil
+}
+
+func (x *Rule) GetHours() string {
+	if x != nil {
+		return x.Hours
+	}
+	return ""
+}
+
+func (x *Rule) GetTz() string {
+	if x != nil {
+		return x.Tz
+	}
+	return ""
+}
+
+func (x *Rule) GetLongUrl() string {
+	if x != nil {
+		return x.LongUrl
+	}
+	return ""
+}
+
+func (x *Rule) GetSplit() []*Variant {
+	if x != nil {
+		return x.Split
+	}
+	return nil
+}
+
+type Variant struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	LongUrl       string                 `protobuf:"bytes,2,opt,name=long_url,json=longUrl,proto3" json:"long_url,omitempty"`
+	Weight        uint32                 `protobuf:"varint,3,opt,name=weight,proto3" json:"weight,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Variant) Reset() {
+	*x = Variant{}
+	mi := &file_link_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Variant) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Variant) ProtoMessage() {}
+
+func (x *Variant) ProtoReflect() protoreflect.Message {
+	mi := &file_link_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Variant.ProtoReflect.Descriptor instead.
+func (*Variant) Descriptor() ([]byte, []int) {
+	return file_link_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Variant) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Variant) GetLongUrl() string {
+	if x != nil {
+		return x.LongUrl
+	}
+	return ""
+}
+
+func (x *Variant) GetWeight() uint32 {
+	if x != nil {
+		return x.Weight
+	}
+	return 0
+}
+
 // Actor is the API key behind a change.
 type Actor struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -473,7 +855,7 @@ type Actor struct {
 
 func (x *Actor) Reset() {
 	*x = Actor{}
-	mi := &file_link_proto_msgTypes[3]
+	mi := &file_link_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -485,7 +867,7 @@ func (x *Actor) String() string {
 func (*Actor) ProtoMessage() {}
 
 func (x *Actor) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[3]
+	mi := &file_link_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -498,7 +880,7 @@ func (x *Actor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Actor.ProtoReflect.Descriptor instead.
 func (*Actor) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{3}
+	return file_link_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Actor) GetOwner() string {
@@ -542,7 +924,7 @@ type Idempotency struct {
 
 func (x *Idempotency) Reset() {
 	*x = Idempotency{}
-	mi := &file_link_proto_msgTypes[4]
+	mi := &file_link_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -554,7 +936,7 @@ func (x *Idempotency) String() string {
 func (*Idempotency) ProtoMessage() {}
 
 func (x *Idempotency) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[4]
+	mi := &file_link_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -567,7 +949,7 @@ func (x *Idempotency) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Idempotency.ProtoReflect.Descriptor instead.
 func (*Idempotency) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{4}
+	return file_link_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Idempotency) GetKeyHash() []byte {
@@ -595,7 +977,7 @@ type LinkPointer struct {
 
 func (x *LinkPointer) Reset() {
 	*x = LinkPointer{}
-	mi := &file_link_proto_msgTypes[5]
+	mi := &file_link_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -607,7 +989,7 @@ func (x *LinkPointer) String() string {
 func (*LinkPointer) ProtoMessage() {}
 
 func (x *LinkPointer) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[5]
+	mi := &file_link_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -620,7 +1002,7 @@ func (x *LinkPointer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LinkPointer.ProtoReflect.Descriptor instead.
 func (*LinkPointer) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{5}
+	return file_link_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *LinkPointer) GetKey() *LinkKey {
@@ -643,7 +1025,7 @@ const file_link_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
 	"link.proto\x12\n" +
-	"waypost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9f\x05\n" +
+	"waypost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9b\x06\n" +
 	"\tLinkEvent\x12\x1d\n" +
 	"\n" +
 	"min_reader\x18\x01 \x01(\rR\tminReader\x12\x0e\n" +
@@ -665,10 +1047,13 @@ const file_link_proto_rawDesc = "" +
 	"\adeleted\x18\x0e \x01(\bR\adeleted\x124\n" +
 	"\bsettings\x18\x0f \x01(\v2\x18.waypost.v1.LinkSettingsR\bsettings\x12)\n" +
 	"\x10restored_version\x18\x10 \x01(\x04R\x0frestoredVersion\x129\n" +
-	"\vidempotency\x18\x11 \x01(\v2\x17.waypost.v1.IdempotencyR\vidempotency\"5\n" +
+	"\vidempotency\x18\x11 \x01(\v2\x17.waypost.v1.IdempotencyR\vidempotency\x12,\n" +
+	"\asame_as\x18\x12 \x01(\v2\x13.waypost.v1.LinkKeyR\x06sameAs\x12'\n" +
+	"\x0fimported_clicks\x18\x13 \x01(\x04R\x0eimportedClicks\x12#\n" +
+	"\rimported_uses\x18\x14 \x01(\x04R\fimportedUses\"5\n" +
 	"\aLinkKey\x12\x16\n" +
 	"\x06domain\x18\x01 \x01(\tR\x06domain\x12\x12\n" +
-	"\x04code\x18\x02 \x01(\tR\x04code\"\x82\x02\n" +
+	"\x04code\x18\x02 \x01(\tR\x04code\"\x87\x04\n" +
 	"\fLinkSettings\x12\x19\n" +
 	"\blong_url\x18\x01 \x01(\tR\alongUrl\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12\x12\n" +
@@ -678,7 +1063,45 @@ const file_link_proto_rawDesc = "" +
 	"\n" +
 	"drop_query\x18\x05 \x01(\bR\tdropQuery\x12'\n" +
 	"\x0fredirect_status\x18\x06 \x01(\rR\x0eredirectStatus\x12*\n" +
-	"\x11cache_ttl_seconds\x18\a \x01(\rR\x0fcacheTtlSeconds\"e\n" +
+	"\x11cache_ttl_seconds\x18\a \x01(\rR\x0fcacheTtlSeconds\x127\n" +
+	"\tstarts_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\bstartsAt\x12!\n" +
+	"\ffallback_url\x18\t \x01(\tR\vfallbackUrl\x12!\n" +
+	"\x03utm\x18\n" +
+	" \x01(\v2\x0f.waypost.v1.UtmR\x03utm\x12#\n" +
+	"\rpassword_hash\x18\v \x01(\tR\fpasswordHash\x12\x1d\n" +
+	"\n" +
+	"max_clicks\x18\f \x01(\x04R\tmaxClicks\x12\x18\n" +
+	"\aconfirm\x18\r \x01(\bR\aconfirm\x12&\n" +
+	"\x05rules\x18\x0e \x03(\v2\x10.waypost.v1.RuleR\x05rules\"\x7f\n" +
+	"\x03Utm\x12\x16\n" +
+	"\x06source\x18\x01 \x01(\tR\x06source\x12\x16\n" +
+	"\x06medium\x18\x02 \x01(\tR\x06medium\x12\x1a\n" +
+	"\bcampaign\x18\x03 \x01(\tR\bcampaign\x12\x12\n" +
+	"\x04term\x18\x04 \x01(\tR\x04term\x12\x18\n" +
+	"\acontent\x18\x05 \x01(\tR\acontent\"\xd3\x03\n" +
+	"\x04Rule\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
+	"\tcountries\x18\x02 \x03(\tR\tcountries\x12\x18\n" +
+	"\adevices\x18\x03 \x03(\tR\adevices\x12\x18\n" +
+	"\asystems\x18\x04 \x03(\tR\asystems\x12\x1c\n" +
+	"\tlanguages\x18\x05 \x03(\tR\tlanguages\x121\n" +
+	"\x05query\x18\x06 \x03(\v2\x1b.waypost.v1.Rule.QueryEntryR\x05query\x12.\n" +
+	"\x04from\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x04from\x12*\n" +
+	"\x02to\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\x02to\x12\x12\n" +
+	"\x04days\x18\t \x03(\tR\x04days\x12\x14\n" +
+	"\x05hours\x18\n" +
+	" \x01(\tR\x05hours\x12\x0e\n" +
+	"\x02tz\x18\v \x01(\tR\x02tz\x12\x19\n" +
+	"\blong_url\x18\f \x01(\tR\alongUrl\x12)\n" +
+	"\x05split\x18\r \x03(\v2\x13.waypost.v1.VariantR\x05split\x1a8\n" +
+	"\n" +
+	"QueryEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"P\n" +
+	"\aVariant\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x19\n" +
+	"\blong_url\x18\x02 \x01(\tR\alongUrl\x12\x16\n" +
+	"\x06weight\x18\x03 \x01(\rR\x06weight\"e\n" +
 	"\x05Actor\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x15\n" +
 	"\x06key_id\x18\x02 \x01(\tR\x05keyId\x12\x19\n" +
@@ -689,17 +1112,20 @@ const file_link_proto_rawDesc = "" +
 	"\frequest_hash\x18\x02 \x01(\fR\vrequestHash\"N\n" +
 	"\vLinkPointer\x12%\n" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12\x18\n" +
-	"\aversion\x18\x02 \x01(\x04R\aversion*p\n" +
+	"\aversion\x18\x02 \x01(\x04R\aversion*\x94\x01\n" +
 	"\x06Change\x12\x16\n" +
 	"\x12CHANGE_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eCHANGE_CREATED\x10\x01\x12\x11\n" +
 	"\rCHANGE_EDITED\x10\x02\x12\x12\n" +
 	"\x0eCHANGE_DELETED\x10\x03\x12\x13\n" +
-	"\x0fCHANGE_RESTORED\x10\x04*P\n" +
+	"\x0fCHANGE_RESTORED\x10\x04\x12\x11\n" +
+	"\rCHANGE_ERASED\x10\x05\x12\x0f\n" +
+	"\vCHANGE_USED\x10\x06*e\n" +
 	"\bCodeKind\x12\x19\n" +
 	"\x15CODE_KIND_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10CODE_KIND_MINTED\x10\x01\x12\x13\n" +
-	"\x0fCODE_KIND_ALIAS\x10\x02B\x12Z\x10waypost/proto;pbb\x06proto3"
+	"\x0fCODE_KIND_ALIAS\x10\x02\x12\x13\n" +
+	"\x0fCODE_KIND_EXACT\x10\x03B\x12Z\x10waypost/proto;pbb\x06proto3"
 
 var (
 	file_link_proto_rawDescOnce sync.Once
@@ -714,35 +1140,47 @@ func file_link_proto_rawDescGZIP() []byte {
 }
 
 var file_link_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_link_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_link_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_link_proto_goTypes = []any{
 	(Change)(0),                   // 0: waypost.v1.Change
 	(CodeKind)(0),                 // 1: waypost.v1.CodeKind
 	(*LinkEvent)(nil),             // 2: waypost.v1.LinkEvent
 	(*LinkKey)(nil),               // 3: waypost.v1.LinkKey
 	(*LinkSettings)(nil),          // 4: waypost.v1.LinkSettings
-	(*Actor)(nil),                 // 5: waypost.v1.Actor
-	(*Idempotency)(nil),           // 6: waypost.v1.Idempotency
-	(*LinkPointer)(nil),           // 7: waypost.v1.LinkPointer
-	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
+	(*Utm)(nil),                   // 5: waypost.v1.Utm
+	(*Rule)(nil),                  // 6: waypost.v1.Rule
+	(*Variant)(nil),               // 7: waypost.v1.Variant
+	(*Actor)(nil),                 // 8: waypost.v1.Actor
+	(*Idempotency)(nil),           // 9: waypost.v1.Idempotency
+	(*LinkPointer)(nil),           // 10: waypost.v1.LinkPointer
+	nil,                           // 11: waypost.v1.Rule.QueryEntry
+	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
 }
 var file_link_proto_depIdxs = []int32{
 	3,  // 0: waypost.v1.LinkEvent.key:type_name -> waypost.v1.LinkKey
 	0,  // 1: waypost.v1.LinkEvent.change:type_name -> waypost.v1.Change
-	8,  // 2: waypost.v1.LinkEvent.at:type_name -> google.protobuf.Timestamp
-	5,  // 3: waypost.v1.LinkEvent.actor:type_name -> waypost.v1.Actor
+	12, // 2: waypost.v1.LinkEvent.at:type_name -> google.protobuf.Timestamp
+	8,  // 3: waypost.v1.LinkEvent.actor:type_name -> waypost.v1.Actor
 	1,  // 4: waypost.v1.LinkEvent.code_kind:type_name -> waypost.v1.CodeKind
-	8,  // 5: waypost.v1.LinkEvent.claimed_at:type_name -> google.protobuf.Timestamp
-	8,  // 6: waypost.v1.LinkEvent.created_at:type_name -> google.protobuf.Timestamp
+	12, // 5: waypost.v1.LinkEvent.claimed_at:type_name -> google.protobuf.Timestamp
+	12, // 6: waypost.v1.LinkEvent.created_at:type_name -> google.protobuf.Timestamp
 	4,  // 7: waypost.v1.LinkEvent.settings:type_name -> waypost.v1.LinkSettings
-	6,  // 8: waypost.v1.LinkEvent.idempotency:type_name -> waypost.v1.Idempotency
-	8,  // 9: waypost.v1.LinkSettings.expires_at:type_name -> google.protobuf.Timestamp
-	3,  // 10: waypost.v1.LinkPointer.key:type_name -> waypost.v1.LinkKey
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	9,  // 8: waypost.v1.LinkEvent.idempotency:type_name -> waypost.v1.Idempotency
+	3,  // 9: waypost.v1.LinkEvent.same_as:type_name -> waypost.v1.LinkKey
+	12, // 10: waypost.v1.LinkSettings.expires_at:type_name -> google.protobuf.Timestamp
+	12, // 11: waypost.v1.LinkSettings.starts_at:type_name -> google.protobuf.Timestamp
+	5,  // 12: waypost.v1.LinkSettings.utm:type_name -> waypost.v1.Utm
+	6,  // 13: waypost.v1.LinkSettings.rules:type_name -> waypost.v1.Rule
+	11, // 14: waypost.v1.Rule.query:type_name -> waypost.v1.Rule.QueryEntry
+	12, // 15: waypost.v1.Rule.from:type_name -> google.protobuf.Timestamp
+	12, // 16: waypost.v1.Rule.to:type_name -> google.protobuf.Timestamp
+	7,  // 17: waypost.v1.Rule.split:type_name -> waypost.v1.Variant
+	3,  // 18: waypost.v1.LinkPointer.key:type_name -> waypost.v1.LinkKey
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_link_proto_init() }
@@ -756,7 +1194,7 @@ func file_link_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_link_proto_rawDesc), len(file_link_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   6,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -22,6 +22,60 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Shelf is the part of the catalogue that a link is listed in.
+type Shelf int32
+
+const (
+	// The live links.
+	Shelf_SHELF_UNSPECIFIED Shelf = 0
+	Shelf_SHELF_DELETED     Shelf = 1
+	Shelf_SHELF_EXTRA_CODES Shelf = 2
+	Shelf_SHELF_ERASED      Shelf = 3
+)
+
+// Enum value maps for Shelf.
+var (
+	Shelf_name = map[int32]string{
+		0: "SHELF_UNSPECIFIED",
+		1: "SHELF_DELETED",
+		2: "SHELF_EXTRA_CODES",
+		3: "SHELF_ERASED",
+	}
+	Shelf_value = map[string]int32{
+		"SHELF_UNSPECIFIED": 0,
+		"SHELF_DELETED":     1,
+		"SHELF_EXTRA_CODES": 2,
+		"SHELF_ERASED":      3,
+	}
+)
+
+func (x Shelf) Enum() *Shelf {
+	p := new(Shelf)
+	*p = x
+	return p
+}
+
+func (x Shelf) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Shelf) Descriptor() protoreflect.EnumDescriptor {
+	return file_query_proto_enumTypes[0].Descriptor()
+}
+
+func (Shelf) Type() protoreflect.EnumType {
+	return &file_query_proto_enumTypes[0]
+}
+
+func (x Shelf) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Shelf.Descriptor instead.
+func (Shelf) EnumDescriptor() ([]byte, []int) {
+	return file_query_proto_rawDescGZIP(), []int{0}
+}
+
 // StatsQuery asks analytics for a link's figures. The text fields are as the
 // owner gave them: analytics validates them and supplies the defaults.
 type StatsQuery struct {
@@ -35,7 +89,9 @@ type StatsQuery struct {
 	Tz            string                 `protobuf:"bytes,6,opt,name=tz,proto3" json:"tz,omitempty"`
 	Interval      string                 `protobuf:"bytes,7,opt,name=interval,proto3" json:"interval,omitempty"`
 	// Dimension name to value.
-	Filters       map[string]string `protobuf:"bytes,8,rep,name=filters,proto3" json:"filters,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Filters map[string]string `protobuf:"bytes,8,rep,name=filters,proto3" json:"filters,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Instead of key.
+	Among         *LinkSelection `protobuf:"bytes,9,opt,name=among,proto3" json:"among,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -126,6 +182,74 @@ func (x *StatsQuery) GetFilters() map[string]string {
 	return nil
 }
 
+func (x *StatsQuery) GetAmong() *LinkSelection {
+	if x != nil {
+		return x.Among
+	}
+	return nil
+}
+
+// LinkSelection picks the links that meet all it names.
+type LinkSelection struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Owner         string                 `protobuf:"bytes,1,opt,name=owner,proto3" json:"owner,omitempty"`
+	Domain        *string                `protobuf:"bytes,2,opt,name=domain,proto3,oneof" json:"domain,omitempty"`
+	Tag           string                 `protobuf:"bytes,3,opt,name=tag,proto3" json:"tag,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LinkSelection) Reset() {
+	*x = LinkSelection{}
+	mi := &file_query_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LinkSelection) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LinkSelection) ProtoMessage() {}
+
+func (x *LinkSelection) ProtoReflect() protoreflect.Message {
+	mi := &file_query_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LinkSelection.ProtoReflect.Descriptor instead.
+func (*LinkSelection) Descriptor() ([]byte, []int) {
+	return file_query_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *LinkSelection) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *LinkSelection) GetDomain() string {
+	if x != nil && x.Domain != nil {
+		return *x.Domain
+	}
+	return ""
+}
+
+func (x *LinkSelection) GetTag() string {
+	if x != nil {
+		return x.Tag
+	}
+	return ""
+}
+
 type Stats struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The exact range covered; to is exclusive.
@@ -142,14 +266,17 @@ type Stats struct {
 	// One for each dimension, even when empty.
 	Breakdowns []*Breakdown `protobuf:"bytes,10,rep,name=breakdowns,proto3" json:"breakdowns,omitempty"`
 	// Region name to how far its clicks have been taken in.
-	AsOf          map[string]*timestamppb.Timestamp `protobuf:"bytes,11,rep,name=as_of,json=asOf,proto3" json:"as_of,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	AsOf map[string]*timestamppb.Timestamp `protobuf:"bytes,11,rep,name=as_of,json=asOf,proto3" json:"as_of,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// For a selection: its most clicked links, and all its imported clicks.
+	TopLinks       []*TopLink `protobuf:"bytes,12,rep,name=top_links,json=topLinks,proto3" json:"top_links,omitempty"`
+	ImportedClicks uint64     `protobuf:"varint,13,opt,name=imported_clicks,json=importedClicks,proto3" json:"imported_clicks,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Stats) Reset() {
 	*x = Stats{}
-	mi := &file_query_proto_msgTypes[1]
+	mi := &file_query_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -161,7 +288,7 @@ func (x *Stats) String() string {
 func (*Stats) ProtoMessage() {}
 
 func (x *Stats) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[1]
+	mi := &file_query_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -174,7 +301,7 @@ func (x *Stats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stats.ProtoReflect.Descriptor instead.
 func (*Stats) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{1}
+	return file_query_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Stats) GetFrom() *timestamppb.Timestamp {
@@ -254,6 +381,72 @@ func (x *Stats) GetAsOf() map[string]*timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Stats) GetTopLinks() []*TopLink {
+	if x != nil {
+		return x.TopLinks
+	}
+	return nil
+}
+
+func (x *Stats) GetImportedClicks() uint64 {
+	if x != nil {
+		return x.ImportedClicks
+	}
+	return 0
+}
+
+type TopLink struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           *LinkKey               `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Clicks        uint64                 `protobuf:"varint,2,opt,name=clicks,proto3" json:"clicks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TopLink) Reset() {
+	*x = TopLink{}
+	mi := &file_query_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TopLink) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TopLink) ProtoMessage() {}
+
+func (x *TopLink) ProtoReflect() protoreflect.Message {
+	mi := &file_query_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TopLink.ProtoReflect.Descriptor instead.
+func (*TopLink) Descriptor() ([]byte, []int) {
+	return file_query_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *TopLink) GetKey() *LinkKey {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *TopLink) GetClicks() uint64 {
+	if x != nil {
+		return x.Clicks
+	}
+	return 0
+}
+
 type SeriesPoint struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	Start          *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=start,proto3" json:"start,omitempty"`
@@ -266,7 +459,7 @@ type SeriesPoint struct {
 
 func (x *SeriesPoint) Reset() {
 	*x = SeriesPoint{}
-	mi := &file_query_proto_msgTypes[2]
+	mi := &file_query_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -278,7 +471,7 @@ func (x *SeriesPoint) String() string {
 func (*SeriesPoint) ProtoMessage() {}
 
 func (x *SeriesPoint) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[2]
+	mi := &file_query_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -291,7 +484,7 @@ func (x *SeriesPoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SeriesPoint.ProtoReflect.Descriptor instead.
 func (*SeriesPoint) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{2}
+	return file_query_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *SeriesPoint) GetStart() *timestamppb.Timestamp {
@@ -333,7 +526,7 @@ type Breakdown struct {
 
 func (x *Breakdown) Reset() {
 	*x = Breakdown{}
-	mi := &file_query_proto_msgTypes[3]
+	mi := &file_query_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -345,7 +538,7 @@ func (x *Breakdown) String() string {
 func (*Breakdown) ProtoMessage() {}
 
 func (x *Breakdown) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[3]
+	mi := &file_query_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -358,7 +551,7 @@ func (x *Breakdown) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Breakdown.ProtoReflect.Descriptor instead.
 func (*Breakdown) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{3}
+	return file_query_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Breakdown) GetDimension() string {
@@ -388,7 +581,7 @@ type BreakdownRow struct {
 
 func (x *BreakdownRow) Reset() {
 	*x = BreakdownRow{}
-	mi := &file_query_proto_msgTypes[4]
+	mi := &file_query_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -400,7 +593,7 @@ func (x *BreakdownRow) String() string {
 func (*BreakdownRow) ProtoMessage() {}
 
 func (x *BreakdownRow) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[4]
+	mi := &file_query_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -413,7 +606,7 @@ func (x *BreakdownRow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BreakdownRow.ProtoReflect.Descriptor instead.
 func (*BreakdownRow) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{4}
+	return file_query_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *BreakdownRow) GetValue() string {
@@ -457,17 +650,20 @@ type ListQuery struct {
 	Sort   string `protobuf:"bytes,5,opt,name=sort,proto3" json:"sort,omitempty"`
 	Cursor string `protobuf:"bytes,6,opt,name=cursor,proto3" json:"cursor,omitempty"`
 	Limit  uint32 `protobuf:"varint,7,opt,name=limit,proto3" json:"limit,omitempty"`
-	// List the deleted links instead of the live ones.
-	Deleted bool `protobuf:"varint,8,opt,name=deleted,proto3" json:"deleted,omitempty"`
+	Shelf  Shelf  `protobuf:"varint,8,opt,name=shelf,proto3,enum=waypost.v1.Shelf" json:"shelf,omitempty"`
 	// The catalogue waits briefly for these, so that owners see their changes.
-	After         []*Position `protobuf:"bytes,9,rep,name=after,proto3" json:"after,omitempty"`
+	After []*Position `protobuf:"bytes,9,rep,name=after,proto3" json:"after,omitempty"`
+	// Only links with a destination on this host, or below it.
+	Host string `protobuf:"bytes,10,opt,name=host,proto3" json:"host,omitempty"`
+	// Refuses, rather than answers without the changes in after.
+	Whole         bool `protobuf:"varint,11,opt,name=whole,proto3" json:"whole,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListQuery) Reset() {
 	*x = ListQuery{}
-	mi := &file_query_proto_msgTypes[5]
+	mi := &file_query_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -479,7 +675,7 @@ func (x *ListQuery) String() string {
 func (*ListQuery) ProtoMessage() {}
 
 func (x *ListQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[5]
+	mi := &file_query_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -492,7 +688,7 @@ func (x *ListQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListQuery.ProtoReflect.Descriptor instead.
 func (*ListQuery) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{5}
+	return file_query_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ListQuery) GetOwner() string {
@@ -544,11 +740,11 @@ func (x *ListQuery) GetLimit() uint32 {
 	return 0
 }
 
-func (x *ListQuery) GetDeleted() bool {
+func (x *ListQuery) GetShelf() Shelf {
 	if x != nil {
-		return x.Deleted
+		return x.Shelf
 	}
-	return false
+	return Shelf_SHELF_UNSPECIFIED
 }
 
 func (x *ListQuery) GetAfter() []*Position {
@@ -556,6 +752,20 @@ func (x *ListQuery) GetAfter() []*Position {
 		return x.After
 	}
 	return nil
+}
+
+func (x *ListQuery) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *ListQuery) GetWhole() bool {
+	if x != nil {
+		return x.Whole
+	}
+	return false
 }
 
 type LinkPage struct {
@@ -568,7 +778,7 @@ type LinkPage struct {
 
 func (x *LinkPage) Reset() {
 	*x = LinkPage{}
-	mi := &file_query_proto_msgTypes[6]
+	mi := &file_query_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -580,7 +790,7 @@ func (x *LinkPage) String() string {
 func (*LinkPage) ProtoMessage() {}
 
 func (x *LinkPage) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[6]
+	mi := &file_query_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -593,7 +803,7 @@ func (x *LinkPage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LinkPage.ProtoReflect.Descriptor instead.
 func (*LinkPage) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{6}
+	return file_query_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *LinkPage) GetLinks() []*ListedLink {
@@ -622,7 +832,7 @@ type ListedLink struct {
 
 func (x *ListedLink) Reset() {
 	*x = ListedLink{}
-	mi := &file_query_proto_msgTypes[7]
+	mi := &file_query_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -634,7 +844,7 @@ func (x *ListedLink) String() string {
 func (*ListedLink) ProtoMessage() {}
 
 func (x *ListedLink) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[7]
+	mi := &file_query_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -647,7 +857,7 @@ func (x *ListedLink) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListedLink.ProtoReflect.Descriptor instead.
 func (*ListedLink) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{7}
+	return file_query_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ListedLink) GetLink() *LinkEvent {
@@ -671,13 +881,232 @@ func (x *ListedLink) GetBotClicks() uint64 {
 	return 0
 }
 
+// RouteQuery asks an edge what it would do with a visit. Nothing is counted.
+type RouteQuery struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Key            *LinkKey               `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Ip             string                 `protobuf:"bytes,2,opt,name=ip,proto3" json:"ip,omitempty"`
+	UserAgent      string                 `protobuf:"bytes,3,opt,name=user_agent,json=userAgent,proto3" json:"user_agent,omitempty"`
+	AcceptLanguage string                 `protobuf:"bytes,4,opt,name=accept_language,json=acceptLanguage,proto3" json:"accept_language,omitempty"`
+	Query          string                 `protobuf:"bytes,5,opt,name=query,proto3" json:"query,omitempty"`
+	At             *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=at,proto3" json:"at,omitempty"`
+	// These replace what the address and the user agent would tell.
+	Country       string `protobuf:"bytes,7,opt,name=country,proto3" json:"country,omitempty"`
+	Device        string `protobuf:"bytes,8,opt,name=device,proto3" json:"device,omitempty"`
+	Os            string `protobuf:"bytes,9,opt,name=os,proto3" json:"os,omitempty"`
+	UsedUp        bool   `protobuf:"varint,10,opt,name=used_up,json=usedUp,proto3" json:"used_up,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RouteQuery) Reset() {
+	*x = RouteQuery{}
+	mi := &file_query_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RouteQuery) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RouteQuery) ProtoMessage() {}
+
+func (x *RouteQuery) ProtoReflect() protoreflect.Message {
+	mi := &file_query_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RouteQuery.ProtoReflect.Descriptor instead.
+func (*RouteQuery) Descriptor() ([]byte, []int) {
+	return file_query_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *RouteQuery) GetKey() *LinkKey {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *RouteQuery) GetIp() string {
+	if x != nil {
+		return x.Ip
+	}
+	return ""
+}
+
+func (x *RouteQuery) GetUserAgent() string {
+	if x != nil {
+		return x.UserAgent
+	}
+	return ""
+}
+
+func (x *RouteQuery) GetAcceptLanguage() string {
+	if x != nil {
+		return x.AcceptLanguage
+	}
+	return ""
+}
+
+func (x *RouteQuery) GetQuery() string {
+	if x != nil {
+		return x.Query
+	}
+	return ""
+}
+
+func (x *RouteQuery) GetAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.At
+	}
+	return nil
+}
+
+func (x *RouteQuery) GetCountry() string {
+	if x != nil {
+		return x.Country
+	}
+	return ""
+}
+
+func (x *RouteQuery) GetDevice() string {
+	if x != nil {
+		return x.Device
+	}
+	return ""
+}
+
+func (x *RouteQuery) GetOs() string {
+	if x != nil {
+		return x.Os
+	}
+	return ""
+}
+
+func (x *RouteQuery) GetUsedUp() bool {
+	if x != nil {
+		return x.UsedUp
+	}
+	return false
+}
+
+type Route struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Status   uint32                 `protobuf:"varint,1,opt,name=status,proto3" json:"status,omitempty"`
+	Location string                 `protobuf:"bytes,2,opt,name=location,proto3" json:"location,omitempty"`
+	Variant  string                 `protobuf:"bytes,3,opt,name=variant,proto3" json:"variant,omitempty"`
+	// The reasoning, in order.
+	Steps         []string `protobuf:"bytes,4,rep,name=steps,proto3" json:"steps,omitempty"`
+	Country       string   `protobuf:"bytes,5,opt,name=country,proto3" json:"country,omitempty"`
+	Device        string   `protobuf:"bytes,6,opt,name=device,proto3" json:"device,omitempty"`
+	Os            string   `protobuf:"bytes,7,opt,name=os,proto3" json:"os,omitempty"`
+	Language      string   `protobuf:"bytes,8,opt,name=language,proto3" json:"language,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Route) Reset() {
+	*x = Route{}
+	mi := &file_query_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Route) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Route) ProtoMessage() {}
+
+func (x *Route) ProtoReflect() protoreflect.Message {
+	mi := &file_query_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Route.ProtoReflect.Descriptor instead.
+func (*Route) Descriptor() ([]byte, []int) {
+	return file_query_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Route) GetStatus() uint32 {
+	if x != nil {
+		return x.Status
+	}
+	return 0
+}
+
+func (x *Route) GetLocation() string {
+	if x != nil {
+		return x.Location
+	}
+	return ""
+}
+
+func (x *Route) GetVariant() string {
+	if x != nil {
+		return x.Variant
+	}
+	return ""
+}
+
+func (x *Route) GetSteps() []string {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+func (x *Route) GetCountry() string {
+	if x != nil {
+		return x.Country
+	}
+	return ""
+}
+
+func (x *Route) GetDevice() string {
+	if x != nil {
+		return x.Device
+	}
+	return ""
+}
+
+func (x *Route) GetOs() string {
+	if x != nil {
+		return x.Os
+	}
+	return ""
+}
+
+func (x *Route) GetLanguage() string {
+	if x != nil {
+		return x.Language
+	}
+	return ""
+}
+
 var File_query_proto protoreflect.FileDescriptor
 
 const file_query_proto_rawDesc = "" +
 	"\n" +
 	"\vquery.proto\x12\n" +
 	"waypost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\n" +
-	"link.proto\x1a\trpc.proto\"\xda\x02\n" +
+	"link.proto\x1a\trpc.proto\"\x8b\x03\n" +
 	"\n" +
 	"StatsQuery\x12%\n" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12B\n" +
@@ -687,10 +1116,16 @@ const file_query_proto_rawDesc = "" +
 	"\x02to\x18\x05 \x01(\tR\x02to\x12\x0e\n" +
 	"\x02tz\x18\x06 \x01(\tR\x02tz\x12\x1a\n" +
 	"\binterval\x18\a \x01(\tR\binterval\x12=\n" +
-	"\afilters\x18\b \x03(\v2#.waypost.v1.StatsQuery.FiltersEntryR\afilters\x1a:\n" +
+	"\afilters\x18\b \x03(\v2#.waypost.v1.StatsQuery.FiltersEntryR\afilters\x12/\n" +
+	"\x05among\x18\t \x01(\v2\x19.waypost.v1.LinkSelectionR\x05among\x1a:\n" +
 	"\fFiltersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x91\x04\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"_\n" +
+	"\rLinkSelection\x12\x14\n" +
+	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x1b\n" +
+	"\x06domain\x18\x02 \x01(\tH\x00R\x06domain\x88\x01\x01\x12\x10\n" +
+	"\x03tag\x18\x03 \x01(\tR\x03tagB\t\n" +
+	"\a_domain\"\xec\x04\n" +
 	"\x05Stats\x12.\n" +
 	"\x04from\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04from\x12*\n" +
 	"\x02to\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x02to\x12\x0e\n" +
@@ -706,11 +1141,16 @@ const file_query_proto_rawDesc = "" +
 	"breakdowns\x18\n" +
 	" \x03(\v2\x15.waypost.v1.BreakdownR\n" +
 	"breakdowns\x120\n" +
-	"\x05as_of\x18\v \x03(\v2\x1b.waypost.v1.Stats.AsOfEntryR\x04asOf\x1aS\n" +
+	"\x05as_of\x18\v \x03(\v2\x1b.waypost.v1.Stats.AsOfEntryR\x04asOf\x120\n" +
+	"\ttop_links\x18\f \x03(\v2\x13.waypost.v1.TopLinkR\btopLinks\x12'\n" +
+	"\x0fimported_clicks\x18\r \x01(\x04R\x0eimportedClicks\x1aS\n" +
 	"\tAsOfEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x120\n" +
 	"\x05value\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05value:\x028\x01B\x12\n" +
-	"\x10_unique_visitors\"\xb8\x01\n" +
+	"\x10_unique_visitors\"H\n" +
+	"\aTopLink\x12%\n" +
+	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12\x16\n" +
+	"\x06clicks\x18\x02 \x01(\x04R\x06clicks\"\xb8\x01\n" +
 	"\vSeriesPoint\x120\n" +
 	"\x05start\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x05start\x12\x16\n" +
 	"\x06clicks\x18\x02 \x01(\x04R\x06clicks\x12\x1d\n" +
@@ -725,7 +1165,7 @@ const file_query_proto_rawDesc = "" +
 	"\x05value\x18\x01 \x01(\tR\x05value\x12\x16\n" +
 	"\x06clicks\x18\x02 \x01(\x04R\x06clicks\x12\x10\n" +
 	"\x03low\x18\x03 \x01(\x04R\x03low\x12\x12\n" +
-	"\x04high\x18\x04 \x01(\x04R\x04high\"\xeb\x01\n" +
+	"\x04high\x18\x04 \x01(\x04R\x04high\"\xa4\x02\n" +
 	"\tListQuery\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x16\n" +
 	"\x06domain\x18\x02 \x01(\tR\x06domain\x12\x16\n" +
@@ -733,9 +1173,12 @@ const file_query_proto_rawDesc = "" +
 	"\x03tag\x18\x04 \x01(\tR\x03tag\x12\x12\n" +
 	"\x04sort\x18\x05 \x01(\tR\x04sort\x12\x16\n" +
 	"\x06cursor\x18\x06 \x01(\tR\x06cursor\x12\x14\n" +
-	"\x05limit\x18\a \x01(\rR\x05limit\x12\x18\n" +
-	"\adeleted\x18\b \x01(\bR\adeleted\x12*\n" +
-	"\x05after\x18\t \x03(\v2\x14.waypost.v1.PositionR\x05after\"Y\n" +
+	"\x05limit\x18\a \x01(\rR\x05limit\x12'\n" +
+	"\x05shelf\x18\b \x01(\x0e2\x11.waypost.v1.ShelfR\x05shelf\x12*\n" +
+	"\x05after\x18\t \x03(\v2\x14.waypost.v1.PositionR\x05after\x12\x12\n" +
+	"\x04host\x18\n" +
+	" \x01(\tR\x04host\x12\x14\n" +
+	"\x05whole\x18\v \x01(\bR\x05whole\"Y\n" +
 	"\bLinkPage\x12,\n" +
 	"\x05links\x18\x01 \x03(\v2\x16.waypost.v1.ListedLinkR\x05links\x12\x1f\n" +
 	"\vnext_cursor\x18\x02 \x01(\tR\n" +
@@ -745,7 +1188,35 @@ const file_query_proto_rawDesc = "" +
 	"\x04link\x18\x01 \x01(\v2\x15.waypost.v1.LinkEventR\x04link\x12\x16\n" +
 	"\x06clicks\x18\x02 \x01(\x04R\x06clicks\x12\x1d\n" +
 	"\n" +
-	"bot_clicks\x18\x03 \x01(\x04R\tbotClicksB\x12Z\x10waypost/proto;pbb\x06proto3"
+	"bot_clicks\x18\x03 \x01(\x04R\tbotClicks\"\xa8\x02\n" +
+	"\n" +
+	"RouteQuery\x12%\n" +
+	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12\x0e\n" +
+	"\x02ip\x18\x02 \x01(\tR\x02ip\x12\x1d\n" +
+	"\n" +
+	"user_agent\x18\x03 \x01(\tR\tuserAgent\x12'\n" +
+	"\x0faccept_language\x18\x04 \x01(\tR\x0eacceptLanguage\x12\x14\n" +
+	"\x05query\x18\x05 \x01(\tR\x05query\x12*\n" +
+	"\x02at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\x12\x18\n" +
+	"\acountry\x18\a \x01(\tR\acountry\x12\x16\n" +
+	"\x06device\x18\b \x01(\tR\x06device\x12\x0e\n" +
+	"\x02os\x18\t \x01(\tR\x02os\x12\x17\n" +
+	"\aused_up\x18\n" +
+	" \x01(\bR\x06usedUp\"\xc9\x01\n" +
+	"\x05Route\x12\x16\n" +
+	"\x06status\x18\x01 \x01(\rR\x06status\x12\x1a\n" +
+	"\blocation\x18\x02 \x01(\tR\blocation\x12\x18\n" +
+	"\avariant\x18\x03 \x01(\tR\avariant\x12\x14\n" +
+	"\x05steps\x18\x04 \x03(\tR\x05steps\x12\x18\n" +
+	"\acountry\x18\x05 \x01(\tR\acountry\x12\x16\n" +
+	"\x06device\x18\x06 \x01(\tR\x06device\x12\x0e\n" +
+	"\x02os\x18\a \x01(\tR\x02os\x12\x1a\n" +
+	"\blanguage\x18\b \x01(\tR\blanguage*Z\n" +
+	"\x05Shelf\x12\x15\n" +
+	"\x11SHELF_UNSPECIFIED\x10\x00\x12\x11\n" +
+	"\rSHELF_DELETED\x10\x01\x12\x15\n" +
+	"\x11SHELF_EXTRA_CODES\x10\x02\x12\x10\n" +
+	"\fSHELF_ERASED\x10\x03B\x12Z\x10waypost/proto;pbb\x06proto3"
 
 var (
 	file_query_proto_rawDescOnce sync.Once
@@ -759,43 +1230,55 @@ func file_query_proto_rawDescGZIP() []byte {
 	return file_query_proto_rawDescData
 }
 
-var file_query_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_query_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_query_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_query_proto_goTypes = []any{
-	(*StatsQuery)(nil),            // 0: waypost.v1.StatsQuery
-	(*Stats)(nil),                 // 1: waypost.v1.Stats
-	(*SeriesPoint)(nil),           // 2: waypost.v1.SeriesPoint
-	(*Breakdown)(nil),             // 3: waypost.v1.Breakdown
-	(*BreakdownRow)(nil),          // 4: waypost.v1.BreakdownRow
-	(*ListQuery)(nil),             // 5: waypost.v1.ListQuery
-	(*LinkPage)(nil),              // 6: waypost.v1.LinkPage
-	(*ListedLink)(nil),            // 7: waypost.v1.ListedLink
-	nil,                           // 8: waypost.v1.StatsQuery.FiltersEntry
-	nil,                           // 9: waypost.v1.Stats.AsOfEntry
-	(*LinkKey)(nil),               // 10: waypost.v1.LinkKey
-	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
-	(*Position)(nil),              // 12: waypost.v1.Position
-	(*LinkEvent)(nil),             // 13: waypost.v1.LinkEvent
+	(Shelf)(0),                    // 0: waypost.v1.Shelf
+	(*StatsQuery)(nil),            // 1: waypost.v1.StatsQuery
+	(*LinkSelection)(nil),         // 2: waypost.v1.LinkSelection
+	(*Stats)(nil),                 // 3: waypost.v1.Stats
+	(*TopLink)(nil),               // 4: waypost.v1.TopLink
+	(*SeriesPoint)(nil),           // 5: waypost.v1.SeriesPoint
+	(*Breakdown)(nil),             // 6: waypost.v1.Breakdown
+	(*BreakdownRow)(nil),          // 7: waypost.v1.BreakdownRow
+	(*ListQuery)(nil),             // 8: waypost.v1.ListQuery
+	(*LinkPage)(nil),              // 9: waypost.v1.LinkPage
+	(*ListedLink)(nil),            // 10: waypost.v1.ListedLink
+	(*RouteQuery)(nil),            // 11: waypost.v1.RouteQuery
+	(*Route)(nil),                 // 12: waypost.v1.Route
+	nil,                           // 13: waypost.v1.StatsQuery.FiltersEntry
+	nil,                           // 14: waypost.v1.Stats.AsOfEntry
+	(*LinkKey)(nil),               // 15: waypost.v1.LinkKey
+	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
+	(*Position)(nil),              // 17: waypost.v1.Position
+	(*LinkEvent)(nil),             // 18: waypost.v1.LinkEvent
 }
 var file_query_proto_depIdxs = []int32{
-	10, // 0: waypost.v1.StatsQuery.key:type_name -> waypost.v1.LinkKey
-	11, // 1: waypost.v1.StatsQuery.link_created_at:type_name -> google.protobuf.Timestamp
-	8,  // 2: waypost.v1.StatsQuery.filters:type_name -> waypost.v1.StatsQuery.FiltersEntry
-	11, // 3: waypost.v1.Stats.from:type_name -> google.protobuf.Timestamp
-	11, // 4: waypost.v1.Stats.to:type_name -> google.protobuf.Timestamp
-	2,  // 5: waypost.v1.Stats.series:type_name -> waypost.v1.SeriesPoint
-	3,  // 6: waypost.v1.Stats.breakdowns:type_name -> waypost.v1.Breakdown
-	9,  // 7: waypost.v1.Stats.as_of:type_name -> waypost.v1.Stats.AsOfEntry
-	11, // 8: waypost.v1.SeriesPoint.start:type_name -> google.protobuf.Timestamp
-	4,  // 9: waypost.v1.Breakdown.rows:type_name -> waypost.v1.BreakdownRow
-	12, // 10: waypost.v1.ListQuery.after:type_name -> waypost.v1.Position
-	7,  // 11: waypost.v1.LinkPage.links:type_name -> waypost.v1.ListedLink
-	13, // 12: waypost.v1.ListedLink.link:type_name -> waypost.v1.LinkEvent
-	11, // 13: waypost.v1.Stats.AsOfEntry.value:type_name -> google.protobuf.Timestamp
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	15, // 0: waypost.v1.StatsQuery.key:type_name -> waypost.v1.LinkKey
+	16, // 1: waypost.v1.StatsQuery.link_created_at:type_name -> google.protobuf.Timestamp
+	13, // 2: waypost.v1.StatsQuery.filters:type_name -> waypost.v1.StatsQuery.FiltersEntry
+	2,  // 3: waypost.v1.StatsQuery.among:type_name -> waypost.v1.LinkSelection
+	16, // 4: waypost.v1.Stats.from:type_name -> google.protobuf.Timestamp
+	16, // 5: waypost.v1.Stats.to:type_name -> google.protobuf.Timestamp
+	5,  // 6: waypost.v1.Stats.series:type_name -> waypost.v1.SeriesPoint
+	6,  // 7: waypost.v1.Stats.breakdowns:type_name -> waypost.v1.Breakdown
+	14, // 8: waypost.v1.Stats.as_of:type_name -> waypost.v1.Stats.AsOfEntry
+	4,  // 9: waypost.v1.Stats.top_links:type_name -> waypost.v1.TopLink
+	15, // 10: waypost.v1.TopLink.key:type_name -> waypost.v1.LinkKey
+	16, // 11: waypost.v1.SeriesPoint.start:type_name -> google.protobuf.Timestamp
+	7,  // 12: waypost.v1.Breakdown.rows:type_name -> waypost.v1.BreakdownRow
+	0,  // 13: waypost.v1.ListQuery.shelf:type_name -> waypost.v1.Shelf
+	17, // 14: waypost.v1.ListQuery.after:type_name -> waypost.v1.Position
+	10, // 15: waypost.v1.LinkPage.links:type_name -> waypost.v1.ListedLink
+	18, // 16: waypost.v1.ListedLink.link:type_name -> waypost.v1.LinkEvent
+	15, // 17: waypost.v1.RouteQuery.key:type_name -> waypost.v1.LinkKey
+	16, // 18: waypost.v1.RouteQuery.at:type_name -> google.protobuf.Timestamp
+	16, // 19: waypost.v1.Stats.AsOfEntry.value:type_name -> google.protobuf.Timestamp
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_query_proto_init() }
@@ -807,18 +1290,20 @@ func file_query_proto_init() {
 	file_rpc_proto_init()
 	file_query_proto_msgTypes[1].OneofWrappers = []any{}
 	file_query_proto_msgTypes[2].OneofWrappers = []any{}
+	file_query_proto_msgTypes[4].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_query_proto_rawDesc), len(file_query_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   10,
+			NumEnums:      1,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_query_proto_goTypes,
 		DependencyIndexes: file_query_proto_depIdxs,
+		EnumInfos:         file_query_proto_enumTypes,
 		MessageInfos:      file_query_proto_msgTypes,
 	}.Build()
 	File_query_proto = out.File

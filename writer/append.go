@@ -42,10 +42,11 @@ type stripe struct {
 	last uint64
 }
 
-// verdict is an event to append, or the result of an earlier one.
+// verdict is an event to append, or one that answers the command as it is.
 type verdict struct {
-	event    *pb.LinkEvent
-	replayed bool
+	event *pb.LinkEvent
+	// Any of these means that nothing is appended.
+	replayed, existed, dry bool
 }
 
 // appendDecided decides on state that includes the stripe's last event and appends expecting that
@@ -58,7 +59,7 @@ func (w *Writer) appendDecided(ctx context.Context, at *home, id eventlog.Stripe
 	defer s.release()
 	result := func(v verdict, sequence uint64) *pb.CommandResult {
 		position := &pb.Position{Log: string(eventlog.Links), Origin: at.ID, Sequence: sequence}
-		return &pb.CommandResult{Link: v.event, Replayed: v.replayed, Position: position}
+		return &pb.CommandResult{Link: v.event, Replayed: v.replayed, Existed: v.existed, Position: position}
 	}
 	since := cursor.Sequence()
 	var unsure []*pb.LinkEvent // Appends without an acknowledgement, each of which may have landed.
@@ -75,7 +76,7 @@ func (w *Writer) appendDecided(ctx context.Context, at *home, id eventlog.Stripe
 		if refusal != nil && !dependsOnState(refusal) {
 			return nil, refusal
 		}
-		if refusal == nil && decided.replayed {
+		if refusal == nil && (decided.replayed || decided.existed || decided.dry) {
 			return result(decided, cursor.Sequence()), nil
 		}
 		if refusal == nil {

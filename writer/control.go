@@ -21,11 +21,14 @@ const maxControlEvents = 1_000_000
 
 func (w *Writer) changeControl(ctx context.Context, at *home, decision decide.Context) (*pb.CommandResult, error) {
 	command, result := decision.Command, &pb.CommandResult{}
-	if key := cmp.Or(command.GetBlockLink().GetKey(), command.GetUnblockLink().GetKey()); key != nil {
+	if key := cmp.Or(command.GetBlockLink().GetKey(), command.GetUnblockLink().GetKey(), command.GetErase().GetKey()); key != nil {
 		var err error
 		if result.Link, err = w.existing(ctx, link.KeyOf(key), command.GetActor()); err != nil {
 			return nil, err
 		}
+	}
+	if first := w.config.Mesh.DefaultHome(); command.GetSetDomain() != nil && at.ID != first.ID {
+		return nil, problem.Unavailable("domains are registered in region %s, and this is %s", first.Name, at.Name)
 	}
 	if err := at.control.acquire(ctx); err != nil {
 		return nil, err
@@ -47,13 +50,13 @@ func (w *Writer) tryControl(ctx context.Context, at *home, decision decide.Conte
 		return nil, 0, err
 	}
 	last := cursor.Sequence()
-	decision.Now = time.Now()
+	decision.Now, decision.Domains = time.Now(), w.config.Control.Domains()
 	event, err := decision.Control(w.config.Control)
 	if event == nil || err != nil {
 		return nil, last, err
 	}
-	if last >= maxControlEvents && (event.GetOwnerCreated() != nil || event.GetKeyCreated() != nil) {
-		return nil, 0, problem.Conflict("", "this region has reached the limit of %d changes to owners, keys and blocks", maxControlEvents)
+	if last >= maxControlEvents && (event.GetOwnerCreated() != nil || event.GetKeyCreated() != nil || event.GetDomainSet() != nil) {
+		return nil, 0, problem.Conflict("", "this region has reached the limit of %d changes to owners, keys, domains and blocks", maxControlEvents)
 	}
 	data, err := proto.Marshal(event)
 	if err != nil {

@@ -28,7 +28,7 @@ type budget struct {
 
 type spender struct {
 	owner string
-	admin bool
+	large bool
 }
 
 func newCreationLimits(config Config) *creationLimits {
@@ -40,9 +40,9 @@ func newCreationLimits(config Config) *creationLimits {
 	}
 }
 
-func (l *creationLimits) take(actor *pb.Actor) error {
-	who, allowed := spender{actor.GetOwner(), actor.GetAdmin()}, l.ordinary
-	if who.admin {
+func (l *creationLimits) take(actor *pb.Actor, bulk bool) error {
+	who, allowed := spender{actor.GetOwner(), actor.GetAdmin() || bulk}, l.ordinary
+	if who.large {
 		allowed = l.admin
 	}
 	l.mu.Lock()

@@ -21,12 +21,15 @@ import (
 	"waypost/internal/eventlog"
 	"waypost/internal/linkview"
 	"waypost/internal/mesh"
+	"waypost/internal/password"
+	"waypost/internal/policy"
 	"waypost/internal/problem"
 	"waypost/internal/retry"
 	"waypost/internal/rpc"
 	"waypost/internal/secret"
 	"waypost/internal/snowflake"
 	pb "waypost/proto"
+	"waypost/writer/internal/codes"
 	"waypost/writer/internal/decide"
 	"waypost/writer/internal/destination"
 	"waypost/writer/internal/lease"
@@ -44,8 +47,10 @@ type Config struct {
 	BaseURL string
 	// AllowSchemes are allowed in destinations beside http and https.
 	AllowSchemes []string
+	// Lists can be nil. The caller runs it.
+	Lists *policy.Policy
 	// CreateRate and CreateBurst limit each owner's creates per second at this writer, and
-	// AdminCreateRate those made with admin keys.
+	// AdminCreateRate those made with admin keys, in bulk or by an import.
 	CreateRate, AdminCreateRate float64
 	CreateBurst                 int
 	Logger                      *slog.Logger
@@ -54,13 +59,16 @@ type Config struct {
 
 // Writer answers the commands for the logs that are written in its region.
 type Writer struct {
-	config    Config
-	policy    destination.Policy
-	codec     snowflake.Codec
-	generator *snowflake.Generator
-	limits    *creationLimits
-	edges     *edgesync.Edges
-	ready     atomic.Bool
+	config               Config
+	policy               destination.Policy
+	codec                snowflake.Codec
+	generator            *snowflake.Generator
+	short                *codes.Short
+	reuseKey, requestKey [32]byte
+	hasher               *password.Hasher
+	limits               *creationLimits
+	edges                *edgesync.Edges
+	ready                atomic.Bool
 
 	commands  *prometheus.CounterVec
 	duration  prometheus.Histogram
@@ -79,17 +87,21 @@ type home struct {
 
 // New checks the configuration.
 func New(config Config) (*Writer, error) {
-	policy, err := destination.NewPolicy(config.BaseURL, config.AllowSchemes)
+	allowed, err := destination.NewPolicy(config.BaseURL, config.AllowSchemes)
 	if err != nil {
 		return nil, err
 	}
 	metrics := promauto.With(config.Metrics)
 	return &Writer{
-		config:    config,
-		policy:    policy,
-		codec:     snowflake.NewCodec(config.Secret.Key(secret.Codes)),
-		generator: snowflake.NewGenerator(config.Mesh.Local.ID, time.Now),
-		limits:    newCreationLimits(config),
+		config:     config,
+		policy:     allowed,
+		short:      &codes.Short{Mesh: config.Mesh, Key: config.Secret.Key(secret.ShortCodes)},
+		reuseKey:   config.Secret.Key(secret.Reuse),
+		requestKey: config.Secret.Key(secret.Requests),
+		hasher:     password.NewHasher(),
+		codec:      snowflake.NewCodec(config.Secret.Key(secret.Codes)),
+		generator:  snowflake.NewGenerator(config.Mesh.Local.ID, time.Now),
+		limits:     newCreationLimits(config),
 		commands: metrics.NewCounterVec(prometheus.CounterOpts{
 			Name: "waypost_writer_commands_total", Help: "Commands, by action and the HTTP status of the outcome.",
 		}, []string{"action", "status"}),
@@ -190,8 +202,19 @@ func (w *Writer) handle(ctx context.Context, at *home, command *pb.Command) (res
 	if ctx.Err() != nil {
 		return nil, problem.Unavailable("the command reached region %s after its deadline and was dropped", at.Name)
 	}
-	decision := decide.Context{Command: command, Origin: at.ID, Epoch: at.epoch, Policy: w.policy}
+	if err := w.checkStanding(command); err != nil {
+		return nil, err
+	}
+	if domain := command.GetCreateLink().GetDomain(); !w.config.Control.Domains().Serves(domain) {
+		// It may have been registered a moment ago.
+		_ = w.config.Control.Cursors.Of(w.config.Mesh.DefaultHome().ID).Sync(ctx)
+	}
+	decision := decide.Context{
+		Command: command, Origin: at.ID, Epoch: at.epoch, Policy: w.policy, Lists: w.config.Lists, Domains: w.config.Control.Domains(),
+	}
 	switch command.GetAction().(type) {
+	case *pb.Command_UseLink, *pb.Command_SealLink:
+		return w.changeLink(ctx, at, decision) // No edge needs to know.
 	case *pb.Command_CreateLink, *pb.Command_EditLink, *pb.Command_DeleteLink, *pb.Command_RestoreLink:
 		result, err = w.changeLink(ctx, at, decision)
 	default:
@@ -201,6 +224,15 @@ func (w *Writer) handle(ctx context.Context, at *home, command *pb.Command) (res
 		w.slowEdges.Inc()
 	}
 	return result, err
+}
+
+// checkStanding leaves a suspended owner only the right to revoke keys.
+func (w *Writer) checkStanding(command *pb.Command) error {
+	actor := command.GetActor()
+	if blocks := w.config.Control.Blocks(control.Target{Owner: actor.GetOwner()}); len(blocks) > 0 && command.GetRevokeKey() == nil {
+		return problem.Forbidden("the owner %s is suspended: %s", actor.GetOwner(), blocks[len(blocks)-1].Reason)
+	}
+	return nil
 }
 
 func (w *Writer) count(command *pb.Command, began time.Time, err error) {

@@ -27,7 +27,11 @@ func banner(started node.Started) string {
 		folder += " (new)"
 	}
 	row("Short links", visitors)
-	row("API", started.APIURL)
+	console := started.APIURL
+	if started.ConsoleURL != "" {
+		console += " (as " + started.ConsoleURL + ")"
+	}
+	row("API", console)
 	row("Operations", started.OpsURL)
 	row("Data folder", folder)
 	if started.AdminKey == "" {

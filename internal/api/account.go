@@ -11,6 +11,8 @@ type NewOwner struct {
 type Owner struct {
 	Name      string    `json:"name"`
 	CreatedAt time.Time `json:"created_at"`
+	Suspended bool      `json:"suspended"`
+	Erased    bool      `json:"erased"`
 }
 
 // OwnerList answers GET /v1/owners.

@@ -26,6 +26,20 @@ type NewLink struct {
 	ForwardQuery    *bool      `json:"forward_query,omitempty" doc:"Pass a visit's query on to the destination. True by default."`
 	RedirectStatus  *uint32    `json:"redirect_status,omitempty" maximum:"999" doc:"301, 302 (the default), 307 or 308."`
 	CacheTTLSeconds *uint32    `json:"cache_ttl_seconds,omitempty" maximum:"2592000" doc:"How long browsers and CDNs may keep the redirect, during which its clicks are not seen. 0, the default, means not at all."`
+	CodeStyle       string     `json:"code_style,omitempty" enum:"snowflake,short,random" doc:"Without it, the domain's."`
+	Reuse           bool       `json:"reuse,omitempty" doc:"Answer 200 with the link that an earlier reuse made for the same destination and settings."`
+	Options
+}
+
+// Options are the settings that most links do without. In an edit, a nil field stays as it is.
+type Options struct {
+	StartsAt    *time.Time `json:"starts_at,omitempty" nullable:"true"`
+	FallbackURL *string    `json:"fallback_url,omitempty" nullable:"true" doc:"Where visitors go before the start, after the expiry and once max_clicks is used up."`
+	UTM         *UTM       `json:"utm,omitempty" doc:"Added to every destination. An edit replaces all five."`
+	Password    *string    `json:"password,omitempty" nullable:"true"`
+	MaxClicks   *uint64    `json:"max_clicks,omitempty" nullable:"true" doc:"How many people are redirected. 0 means any number."`
+	Confirm     *bool      `json:"confirm,omitempty" nullable:"true" doc:"Put a button before the redirect."`
+	Rules       []Rule     `json:"rules,omitzero" doc:"The first that matches decides; without one, long_url does. An edit replaces all."`
 }
 
 // Edit is the body of PUT and PATCH /v1/links/{code}. A nil field stays as it is.
@@ -38,6 +52,7 @@ type Edit struct {
 	ForwardQuery    *bool      `json:"forward_query,omitempty" nullable:"true"`
 	RedirectStatus  *uint32    `json:"redirect_status,omitempty" nullable:"true" maximum:"999" doc:"301, 302 (the default), 307 or 308."`
 	CacheTTLSeconds *uint32    `json:"cache_ttl_seconds,omitempty" nullable:"true" maximum:"2592000" doc:"How long browsers and CDNs may keep the redirect, during which its clicks are not seen. 0, the default, means not at all."`
+	Options
 	// Clear holds the JSON names of the fields to send as null.
 	Clear []string `json:"-"`
 }
@@ -81,6 +96,16 @@ type Link struct {
 	ForwardQuery    bool       `json:"forward_query"`
 	RedirectStatus  uint32     `json:"redirect_status"`
 	CacheTTLSeconds uint32     `json:"cache_ttl_seconds"`
+	StartsAt        *time.Time `json:"starts_at" nullable:"true"`
+	FallbackURL     *string    `json:"fallback_url"`
+	UTM             UTM        `json:"utm"`
+	HasPassword     bool       `json:"has_password"`
+	MaxClicks       *uint64    `json:"max_clicks"`
+	Uses            *uint64    `json:"uses,omitempty" doc:"How much of max_clicks is used. Only when one link is read."`
+	Confirm         bool       `json:"confirm"`
+	Rules           []Rule     `json:"rules" nullable:"false"`
+	ImportedClicks  uint64     `json:"imported_clicks"`
+	Erased          bool       `json:"erased"`
 	Owner           string     `json:"owner"`
 	Deleted         bool       `json:"deleted"`
 	Expired         bool       `json:"expired"`
@@ -114,7 +139,7 @@ type HistoryPage struct {
 // Event is one change of a link.
 type Event struct {
 	Version         uint64    `json:"version"`
-	Change          string    `json:"change" enum:"created,edited,deleted,restored"`
+	Change          string    `json:"change" enum:"created,edited,deleted,restored,erased"`
 	RestoredVersion uint64    `json:"restored_version,omitempty" doc:"The version that a restore brought back."`
 	At              time.Time `json:"at"`
 	By              Actor     `json:"by"`
@@ -125,4 +150,22 @@ type Event struct {
 type Actor struct {
 	Owner string `json:"owner"`
 	Key   string `json:"key" doc:"The API key's name."`
+}
+
+// NewCode is the body of POST /v1/links/{code}/codes.
+type NewCode struct {
+	Alias  string `json:"alias"`
+	Domain string `json:"domain,omitempty" doc:"Without it, the link's own."`
+}
+
+// Code is one of a link's codes.
+type Code struct {
+	ShortURL string `json:"short_url"`
+	Code     string `json:"code"`
+	Domain   string `json:"domain"`
+}
+
+// CodeList answers GET /v1/links/{code}/codes.
+type CodeList struct {
+	Codes []Code `json:"codes" nullable:"false" doc:"The link's own, then its extra ones."`
 }

@@ -2,7 +2,7 @@ package api
 
 import "time"
 
-// Stats is a link's figures over a range of time.
+// Stats is the figures of a link, or of many, over a range of time.
 type Stats struct {
 	From           time.Time                 `json:"from"`
 	To             time.Time                 `json:"to" doc:"Exclusive."`
@@ -16,6 +16,21 @@ type Stats struct {
 	Series         []SeriesPoint             `json:"series" nullable:"false"`
 	Breakdowns     map[string][]BreakdownRow `json:"breakdowns" doc:"People's clicks by dimension, largest first."`
 	AsOf           map[string]time.Time      `json:"as_of" doc:"How far each region's clicks have been taken in."`
+	TopLinks       []TopLink                 `json:"top_links,omitzero" doc:"Only for many links: up to 100, the most clicked first."`
+}
+
+// TopLink is a link with its clicks in a range.
+type TopLink struct {
+	Code
+	Clicks uint64 `json:"clicks"`
+}
+
+// Tick is one event of a live stream: the clicks since the one before.
+type Tick struct {
+	At        time.Time `json:"at"`
+	Clicks    uint64    `json:"clicks"`
+	BotClicks uint64    `json:"bot_clicks"`
+	Links     []TopLink `json:"links" nullable:"false" doc:"Up to 100, the most clicked first."`
 }
 
 // SeriesPoint is one interval of a series.

@@ -63,9 +63,9 @@ func revokeKeyCommand() *cobra.Command {
 }
 
 func ownersCommand() *cobra.Command {
-	cmd := listOwnersCommand("owners", "List and create owners (admins only)")
+	cmd := listOwnersCommand("owners", "List, create, suspend and erase owners (admins only)")
 	cmd.Args = cobra.NoArgs
-	cmd.AddCommand(listOwnersCommand("list", "List the owners"), createOwnerCommand())
+	cmd.AddCommand(listOwnersCommand("list", "List the owners"), createOwnerCommand(), suspendCommand(), reinstateCommand(), eraseOwnerCommand())
 	return cmd
 }
 
@@ -76,9 +76,15 @@ func listOwnersCommand(use, short string) *cobra.Command {
 			return err
 		}
 		return in.show(list, func() {
-			rows := [][]string{{"NAME", "CREATED"}}
+			rows := [][]string{{"NAME", "CREATED", "STATE"}}
 			for _, owner := range list.Owners {
-				rows = append(rows, []string{owner.Name, localTime(owner.CreatedAt)})
+				state := "active"
+				if owner.Erased {
+					state = "erased"
+				} else if owner.Suspended {
+					state = "suspended"
+				}
+				rows = append(rows, []string{owner.Name, localTime(owner.CreatedAt), state})
 			}
 			in.out.table(rows)
 		})

@@ -27,6 +27,9 @@ func printStats(out *printer, code string, stats *api.Stats) {
 	if stats.UniqueVisitors != nil {
 		totals += "    Unique visitors " + count(*stats.UniqueVisitors)
 	}
+	if stats.ImportedClicks > 0 {
+		totals += "    Before the import " + count(stats.ImportedClicks)
+	}
 	out.linef("%s", totals)
 	out.linef("")
 	if stats.Clicks == 0 && stats.BotClicks == 0 {
@@ -104,6 +107,11 @@ func breakdownRows(stats *api.Stats) [][]string {
 		return slices.Contains(firstDimensions, dimension)
 	})
 	var rows [][]string
+	label := "  link"
+	for _, top := range stats.TopLinks[:min(len(stats.TopLinks), 2*topValueCount)] {
+		share := fmt.Sprintf("%.0f%%", 100*float64(top.Clicks)/float64(stats.Clicks))
+		rows, label = append(rows, []string{label, clip(top.ShortURL, 60), count(top.Clicks), share}), ""
+	}
 	for _, dimension := range slices.Concat(firstDimensions, others) {
 		values := stats.Breakdowns[dimension]
 		if len(values) == 1 && slices.Contains([]string{"unknown", "none", "link"}, values[0].Value) {

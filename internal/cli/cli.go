@@ -6,13 +6,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"waypost/internal/client"
 )
@@ -26,7 +30,9 @@ const (
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
 		shortenCommand(), getCommand(), listCommand(), editCommand(), deleteCommand(), restoreCommand(),
-		historyCommand(), statsCommand(), blockCommand(), unblockCommand(), keysCommand(), ownersCommand(),
+		historyCommand(), codesCommand(), dryRunCommand(), qrCommand(), statsCommand(), watchCommand(),
+		bulkCommand(), importCommand(), exportCommand(),
+		domainsCommand(), keysCommand(), ownersCommand(), blockCommand(), unblockCommand(), blocksCommand(), eraseCommand(), erasuresCommand(),
 	}
 }
 
@@ -34,6 +40,7 @@ func Commands() []*cobra.Command {
 type invocation struct {
 	api      *client.Client
 	args     []string
+	stdin    io.Reader
 	out      *printer // the result
 	notes    *printer // remarks that a pipe should not get
 	wantJSON bool
@@ -49,6 +56,36 @@ func (in *invocation) show(answer any, forPeople func()) error {
 	return in.out.err
 }
 
+// open takes "-" for standard input.
+func (in *invocation) open(path string) (io.ReadCloser, error) {
+	if path == "-" {
+		return io.NopCloser(in.stdin), nil
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return nil, fmt.Errorf("%s is a folder", path)
+	}
+	return os.Open(path)
+}
+
+// save has write fill a file, which appears only once it is whole, or standard output for "".
+func (in *invocation) save(path string, write func(io.Writer) error) error {
+	if path == "" || path == "-" {
+		if file, isFile := in.out.w.(*os.File); isFile && term.IsTerminal(int(file.Fd())) {
+			return write(harmless{in.out})
+		}
+		return write(in.out.w)
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*.part")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(file.Name()) }()
+	if err := errors.Join(write(file), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
+
 // apiCommand gives a command the flags and the error wording that all share.
 func apiCommand(cmd *cobra.Command, run func(context.Context, *invocation) error) *cobra.Command {
 	server := cmd.Flags().String("server", defaultServer, "address of the API")
@@ -61,7 +98,7 @@ func apiCommand(cmd *cobra.Command, run func(context.Context, *invocation) error
 			return explain(err, *server)
 		}
 		return explain(run(cmd.Context(), &invocation{
-			api: api, args: args, wantJSON: *wantJSON,
+			api: api, args: args, stdin: cmd.InOrStdin(), wantJSON: *wantJSON,
 			out: &printer{w: cmd.OutOrStdout()}, notes: &printer{w: cmd.ErrOrStderr()},
 		}), api.Server)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -25,11 +26,12 @@ type settingsFlags struct {
 	ttlDays              int64
 	forwardQuery         bool
 	status, cacheSeconds uint32
+	options              *optionFlags
 }
 
 func addSettingsFlags(cmd *cobra.Command) *settingsFlags {
 	flags := cmd.Flags()
-	s := &settingsFlags{given: flags.Changed}
+	s := &settingsFlags{given: flags.Changed, options: addOptionFlags(cmd)}
 	flags.StringVar(&s.title, "title", "", "a title, for lists and search")
 	flags.StringSliceVar(&s.tags, "tag", nil, "tags; repeat the flag or separate them with commas")
 	flags.Int64Var(&s.ttlDays, "ttl-days", 0, "expire this many days from now")
@@ -42,9 +44,11 @@ func addSettingsFlags(cmd *cobra.Command) *settingsFlags {
 
 // read returns the settings that were given. It checks the request's other
 // texts with its own, since JSON would silently replace their invalid bytes.
-func (s *settingsFlags) read(otherTexts ...string) (api.Edit, error) {
-	var edit api.Edit
-	for _, text := range slices.Concat(otherTexts, s.tags, []string{s.title}) {
+func (s *settingsFlags) read(in *invocation, otherTexts ...string) (edit api.Edit, err error) {
+	if edit.Options, err = s.options.read(in); err != nil {
+		return edit, err
+	}
+	for _, text := range slices.Concat(otherTexts, s.tags, s.options.utm, []string{s.title, s.options.fallback}) {
 		if !utf8.ValidString(text) {
 			return edit, fmt.Errorf("%q is not valid UTF-8", clip(text, 60))
 		}
@@ -68,7 +72,7 @@ func (s *settingsFlags) read(otherTexts ...string) (api.Edit, error) {
 		edit.CacheTTLSeconds = &s.cacheSeconds
 	}
 	if s.given("expires-at") {
-		expiry, err := parseExpiry(s.expiresAt, time.Local)
+		expiry, err := parseTime("--expires-at", s.expiresAt, time.Local)
 		if err != nil {
 			return edit, err
 		}
@@ -77,13 +81,13 @@ func (s *settingsFlags) read(otherTexts ...string) (api.Edit, error) {
 	return edit, nil
 }
 
-func parseExpiry(text string, zone *time.Location) (time.Time, error) {
+func parseTime(flag, text string, zone *time.Location) (time.Time, error) {
 	for _, layout := range []string{time.RFC3339, time.DateOnly, "2006-01-02 15:04", "2006-01-02T15:04", time.DateTime} {
 		if expiry, err := time.ParseInLocation(layout, text, zone); err == nil {
 			return expiry, nil
 		}
 	}
-	return time.Time{}, errors.New("--expires-at must look like 2030-01-31, '2030-01-31 18:00' or 2030-01-31T18:00:00Z")
+	return time.Time{}, errors.New(flag + " must look like 2030-01-31, '2030-01-31 18:00' or 2030-01-31T18:00:00Z")
 }
 
 func addIfVersionFlag(cmd *cobra.Command) func() []client.Option {
@@ -101,9 +105,15 @@ var clearable = map[string]struct {
 	field string
 	setBy []string
 }{
-	"title":  {"title", []string{"title"}},
-	"tags":   {"tags", []string{"tag"}},
-	"expiry": {"expires_at", []string{"expires-at", "ttl-days"}},
+	"title":      {"title", []string{"title"}},
+	"tags":       {"tags", []string{"tag"}},
+	"expiry":     {"expires_at", []string{"expires-at", "ttl-days"}},
+	"start":      {"starts_at", []string{"starts-at"}},
+	"fallback":   {"fallback_url", []string{"fallback-url"}},
+	"utm":        {"utm", []string{"utm"}},
+	"password":   {"password", []string{"password"}},
+	"max-clicks": {"max_clicks", []string{"max-clicks"}},
+	"rules":      {"rules", []string{"rules"}},
 }
 
 func editCommand() *cobra.Command {
@@ -111,14 +121,15 @@ func editCommand() *cobra.Command {
 		Use: "edit CODE", Short: "Change a link",
 		Example: "  waypost edit menu --url https://example.org/winter.pdf --clear expiry",
 	}
+	names := strings.Join(slices.Sorted(maps.Keys(clearable)), ", ")
 	destination := cmd.Flags().String("url", "", "the new destination")
-	cleared := cmd.Flags().StringSlice("clear", nil, "remove the title, tags or expiry")
+	cleared := cmd.Flags().StringSlice("clear", nil, "remove any of "+names)
 	settings := addSettingsFlags(cmd)
 	precondition := addIfVersionFlag(cmd)
 	// A stray WAYPOST_URL, or a default meant for new links, must not rewrite one.
 	flagsource.CommandLineOnly(cmd.Flags())
 	return linkCommand(cmd, func(ctx context.Context, in *invocation, t target) error {
-		edit, err := settings.read(*destination)
+		edit, err := settings.read(in, *destination)
 		if err != nil {
 			return err
 		}
@@ -128,7 +139,7 @@ func editCommand() *cobra.Command {
 		for _, name := range *cleared {
 			setting, known := clearable[name]
 			if !known {
-				return fmt.Errorf("--clear takes title, tags or expiry, not %q", name)
+				return fmt.Errorf("--clear takes %s, not %q", names, name)
 			}
 			if slices.ContainsFunc(setting.setBy, settings.given) {
 				return fmt.Errorf("--clear %s contradicts --%s", name, strings.Join(setting.setBy, " or --"))

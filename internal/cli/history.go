@@ -72,6 +72,17 @@ func differences(before, after api.Link) string {
 			changed = append(changed, clip(setting, 80))
 		}
 	}
+	was, is := optionRows(&before), optionRows(&after)
+	for _, row := range is {
+		if !slices.Contains(was, row) {
+			changed = append(changed, clip(strings.ToLower(row[0])+" "+row[1], 80))
+		}
+	}
+	for _, row := range was {
+		if !slices.ContainsFunc(is, func(kept [2]string) bool { return kept[0] == row[0] }) {
+			changed = append(changed, "no "+strings.ToLower(row[0]))
+		}
+	}
 	return strings.Join(changed, "; ")
 }
 

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -12,15 +14,23 @@ import (
 	"waypost/internal/client"
 )
 
-// linkCommand is an apiCommand whose first argument names a link.
+// linkCommand is an apiCommand whose first argument names a link. If that is optional and missing, the code is empty.
 func linkCommand(cmd *cobra.Command, run func(context.Context, *invocation, target) error) *cobra.Command {
-	return apiCommand(cmd, func(ctx context.Context, in *invocation) error {
-		link, err := parseTarget(in.args[0])
-		if err != nil {
-			return err
+	domain := addDomainFlag(cmd)
+	return apiCommand(cmd, func(ctx context.Context, in *invocation) (err error) {
+		var link target
+		if len(in.args) > 0 {
+			if link, err = parseTarget(in.args[0]); err != nil {
+				return err
+			}
 		}
+		link.domain = cmp.Or(link.domain, *domain)
 		return run(ctx, in, link)
 	})
+}
+
+func addDomainFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("domain", "", "the short domain, if not the default one")
 }
 
 func shortenCommand() *cobra.Command {
@@ -30,9 +40,11 @@ func shortenCommand() *cobra.Command {
 	}
 	alias := cmd.Flags().String("alias", "", "a code of your choice")
 	owner := cmd.Flags().String("owner", "", "make it for this owner (admins only)")
-	settings := addSettingsFlags(cmd)
+	style := cmd.Flags().String("code-style", "", "snowflake, short or random (default: the domain's)")
+	reuse := cmd.Flags().Bool("reuse", false, "give the link that an earlier --reuse made for the same destination and settings")
+	domain, settings := addDomainFlag(cmd), addSettingsFlags(cmd)
 	return apiCommand(cmd, func(ctx context.Context, in *invocation) error {
-		given, err := settings.read(in.args[0], *alias)
+		given, err := settings.read(in, in.args[0], *alias)
 		if err != nil {
 			return err
 		}
@@ -40,6 +52,7 @@ func shortenCommand() *cobra.Command {
 			LongURL: in.args[0], Alias: *alias, Title: settings.title, Tags: given.Tags,
 			TTLDays: given.TTLDays, ExpiresAt: given.ExpiresAt, ForwardQuery: given.ForwardQuery,
 			RedirectStatus: given.RedirectStatus, CacheTTLSeconds: given.CacheTTLSeconds,
+			Domain: *domain, CodeStyle: *style, Reuse: *reuse, Options: given.Options,
 		}, client.Param("owner", *owner))
 		if err != nil {
 			return err
@@ -58,7 +71,7 @@ func getCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "get CODE", Short: "Show a link"}
 	return linkCommand(cmd, func(ctx context.Context, in *invocation, t target) error {
 		link, err := in.api.Get(ctx, t.code, t.with()...)
-		if client.Status(err) == http.StatusGone {
+		if client.Status(err) == http.StatusGone && strings.Contains(err.Error(), "restored") {
 			return fmt.Errorf("%s is deleted: `waypost restore %[1]s` brings it back", t.code)
 		} else if err != nil {
 			return err
@@ -123,6 +136,15 @@ func (in *invocation) showLink(link *api.Link) error {
 		if link.RedirectStatus != 302 || link.CacheTTLSeconds > 0 {
 			add("Redirect", fmt.Sprintf("%d, cached for %d s", link.RedirectStatus, link.CacheTTLSeconds))
 		}
+		for _, row := range optionRows(link) {
+			add(row[0], row[1])
+		}
+		if link.Uses != nil {
+			add("Used", count(*link.Uses))
+		}
+		if link.ImportedClicks > 0 {
+			add("Imported clicks", count(link.ImportedClicks))
+		}
 		add("Owner", link.Owner)
 		add("Created", localTime(link.CreatedAt)+" in region "+link.HomeRegion)
 		add("Version", fmt.Sprintf("%d, of %s", link.Version, localTime(link.UpdatedAt)))
@@ -135,10 +157,16 @@ func stateOf(link *api.Link) string {
 	switch {
 	case link.Blocked:
 		return "blocked"
+	case link.Erased:
+		return "erased"
 	case link.Deleted:
 		return "deleted"
 	case link.Expired:
 		return "expired"
+	case link.StartsAt != nil && link.StartsAt.After(time.Now()):
+		return "scheduled"
+	case link.Uses != nil && link.MaxClicks != nil && *link.Uses >= *link.MaxClicks:
+		return "used up"
 	}
 	return "live"
 }

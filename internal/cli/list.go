@@ -20,13 +20,15 @@ func listCommand() *cobra.Command {
 	tag := flags.String("tag", "", "only links with this tag")
 	order := flags.String("sort", "", "newest (the default), oldest, updated or clicks")
 	owner := flags.String("owner", "", "only this owner's links (admins only)")
+	host := flags.String("host", "", "only links that lead to this host or its subdomains")
+	domain := flags.String("domain", "", "the short domain, if not the default one; * for all")
 	deleted := flags.Bool("deleted", false, "list the deleted links instead")
 	limit := flags.Int("limit", 50, "links on a page")
 	cursor := flags.String("cursor", "", "continue after an earlier page")
 	return apiCommand(cmd, func(ctx context.Context, in *invocation) error {
 		options := []client.Option{
 			client.Param("tag", *tag), client.Param("sort", *order), client.Param("owner", *owner),
-			client.Param("deleted", strconv.FormatBool(*deleted)),
+			client.Param("host", *host), client.Param("domain", *domain), client.Param("deleted", strconv.FormatBool(*deleted)),
 			client.Param("limit", strconv.Itoa(*limit)), client.Param("cursor", *cursor),
 		}
 		if len(in.args) > 0 {

@@ -46,12 +46,15 @@ func (p *printer) table(rows [][]string) {
 	}
 }
 
-// json also escapes the controls that encoding/json leaves as they are.
-func (p *printer) json(value any) {
+func (p *printer) json(value any)     { p.encode(value, "  ") }
+func (p *printer) jsonLine(value any) { p.encode(value, "") }
+
+// encode also escapes the controls that encoding/json leaves as they are.
+func (p *printer) encode(value any, indent string) {
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
+	encoder.SetIndent("", indent)
 	if p.err = encoder.Encode(value); p.err != nil {
 		return
 	}
@@ -64,6 +67,18 @@ func (p *printer) json(value any) {
 		}
 	}
 	p.write(escaped.String())
+}
+
+// harmless passes a download on to a terminal without its control characters.
+type harmless struct{ *printer }
+
+func (h harmless) Write(data []byte) (int, error) {
+	lines := strings.Split(string(data), "\n")
+	for i, line := range lines {
+		lines[i] = clean(line)
+	}
+	h.write(strings.Join(lines, "\n"))
+	return len(data), h.err
 }
 
 // steersTerminal reports whether r can move the cursor, begin an escape

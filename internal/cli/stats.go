@@ -4,18 +4,20 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"waypost/internal/api"
 	"waypost/internal/client"
 )
 
 func statsCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "stats CODE", Short: "Show a link's clicks",
+		Use: "stats [CODE]", Short: "Show the clicks of a link, or of all your links",
 		Example: "  waypost stats menu --window 30d --filter country=DE",
 	}
 	flags := cmd.Flags()
@@ -25,9 +27,15 @@ func statsCommand() *cobra.Command {
 	zone := flags.String("tz", "", "an IANA time zone (default: this machine's)")
 	interval := flags.String("interval", "", "minute, hour, day, week or month")
 	filters := flags.StringArray("filter", nil, "only clicks with DIMENSION=VALUE; can be repeated")
+	tag := flags.String("tag", "", "without CODE: only the links with this tag")
+	owner := flags.String("owner", "", "without CODE: only this owner's links (admins only)")
+	asCSV := flags.Bool("csv", false, "print the figures as CSV")
 	return linkCommand(cmd, func(ctx context.Context, in *invocation, t target) error {
 		options := t.with(client.Param("window", *window), client.Param("from", *from), client.Param("to", *to),
 			client.Param("tz", cmp.Or(*zone, localZoneName())), client.Param("interval", *interval))
+		if t.code == "" {
+			options = append(options, client.Param("tag", *tag), client.Param("owner", *owner))
+		}
 		filtered := map[string]bool{}
 		for _, filter := range *filters {
 			dimension, value, _ := strings.Cut(filter, "=")
@@ -37,11 +45,37 @@ func statsCommand() *cobra.Command {
 			filtered[dimension] = true
 			options = append(options, client.Param(dimension, value))
 		}
+		if *asCSV {
+			return in.save("", func(out io.Writer) error { return in.api.StatsCSV(ctx, t.code, out, options...) })
+		}
 		stats, err := in.api.Stats(ctx, t.code, options...)
 		if err != nil {
 			return err
 		}
-		return in.show(stats, func() { printStats(in.out, t.code, stats) })
+		return in.show(stats, func() { printStats(in.out, cmp.Or(t.code, *tag, *owner, t.domain, "All links"), stats) })
+	})
+}
+
+func watchCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "watch [CODE]", Short: "Show clicks as they happen, until Ctrl-C"}
+	return linkCommand(cmd, func(ctx context.Context, in *invocation, t target) error {
+		in.notes.linef("Waiting for clicks.")
+		err := in.api.Watch(ctx, t.code, func(tick api.Tick) error {
+			if tick.Clicks+tick.BotClicks == 0 {
+				return nil
+			}
+			return in.show(tick, func() {
+				var top []string
+				for _, link := range tick.Links[:min(len(tick.Links), topValueCount)] {
+					top = append(top, link.Code.Code+" "+count(link.Clicks))
+				}
+				in.out.linef("%s  People %s  Bots %s  %s", tick.At.Local().Format(time.TimeOnly), count(tick.Clicks), count(tick.BotClicks), strings.Join(top, ", "))
+			})
+		}, t.with()...)
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // Ctrl-C is how it ends.
+		}
+		return err
 	})
 }
 

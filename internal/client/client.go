@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -53,10 +52,7 @@ func Status(err error) int {
 
 // call makes a request and reads its answer as a T.
 func call[T any](ctx context.Context, c *Client, method, path string, body any, options []Option) (*T, error) {
-	r := &request{method: method, path: path, query: url.Values{}, header: http.Header{}}
-	for _, option := range options {
-		option(r)
-	}
+	r := newRequest(method, path, options)
 	if body != nil {
 		var err error
 		if r.body, err = json.Marshal(body); err != nil {
@@ -83,18 +79,26 @@ func call[T any](ctx context.Context, c *Client, method, path string, body any, 
 	}
 }
 
-func (c *Client) attempt(ctx context.Context, r *request, answer any) (retryAfter time.Duration, err error) {
+func (c *Client) outgoing(ctx context.Context, r *request, body io.Reader) (*http.Request, error) {
 	target := c.Server + r.path
 	if len(r.query) > 0 {
 		target += "?" + r.query.Encode()
 	}
-	outgoing, err := http.NewRequestWithContext(ctx, r.method, target, bytes.NewReader(r.body))
+	outgoing, err := http.NewRequestWithContext(ctx, r.method, target, body)
 	if err != nil {
-		return 0, fmt.Errorf("build the request: %w", err)
+		return nil, fmt.Errorf("build the request: %w", err)
 	}
 	outgoing.Header = r.header.Clone()
 	if c.Key != "" {
 		outgoing.Header.Set("Authorization", "Bearer "+c.Key)
+	}
+	return outgoing, nil
+}
+
+func (c *Client) attempt(ctx context.Context, r *request, answer any) (retryAfter time.Duration, err error) {
+	outgoing, err := c.outgoing(ctx, r, bytes.NewReader(r.body))
+	if err != nil {
+		return 0, err
 	}
 	response, err := c.HTTP.Do(outgoing)
 	if err != nil {

@@ -17,6 +17,14 @@ type request struct {
 	responseHeader *http.Header
 }
 
+func newRequest(method, path string, options []Option) *request {
+	r := &request{method: method, path: path, query: url.Values{}, header: http.Header{}}
+	for _, option := range options {
+		option(r)
+	}
+	return r
+}
+
 // repeatable reports whether sending the request twice does no more than once.
 func (r *request) repeatable() bool {
 	return r.method == http.MethodGet || r.header.Get(api.IdempotencyKeyHeader) != ""

@@ -14,6 +14,14 @@ func segment(text string) string { return strings.ReplaceAll(url.PathEscape(text
 
 func linkPath(code string) string { return "/v1/links/" + segment(code) }
 
+// about is the path of a link, or for "" of all links.
+func about(code string) string {
+	if code == "" {
+		return "/v1"
+	}
+	return linkPath(code)
+}
+
 // Shorten creates a link.
 func (c *Client) Shorten(ctx context.Context, link api.NewLink, options ...Option) (*api.Link, error) {
 	return call[api.Link](ctx, c, http.MethodPost, "/v1/shorten", link, c.once(options))
@@ -50,9 +58,9 @@ func (c *Client) History(ctx context.Context, code string, options ...Option) (*
 	return call[api.HistoryPage](ctx, c, http.MethodGet, linkPath(code)+"/history", nil, options)
 }
 
-// Stats reads a link's figures. It takes the Params window, from, to, tz, interval and the dimensions.
+// Stats reads a link's figures, or for "" those of many. It takes the Params window, from, to, tz, interval and the dimensions.
 func (c *Client) Stats(ctx context.Context, code string, options ...Option) (*api.Stats, error) {
-	return call[api.Stats](ctx, c, http.MethodGet, linkPath(code)+"/stats", nil, options)
+	return call[api.Stats](ctx, c, http.MethodGet, about(code)+"/stats", nil, options)
 }
 
 // Block stops a link from redirecting, whatever its owner does.
@@ -95,4 +103,24 @@ func (c *Client) RevokeKey(ctx context.Context, id string) error {
 // Me describes the client's own key.
 func (c *Client) Me(ctx context.Context) (*api.Me, error) {
 	return call[api.Me](ctx, c, http.MethodGet, "/v1/me", nil, nil)
+}
+
+// Codes lists a link's codes.
+func (c *Client) Codes(ctx context.Context, code string, options ...Option) (*api.CodeList, error) {
+	return call[api.CodeList](ctx, c, http.MethodGet, linkPath(code)+"/codes", nil, options)
+}
+
+// AddCode gives a link an extra code.
+func (c *Client) AddCode(ctx context.Context, code string, extra api.NewCode, options ...Option) (*api.Code, error) {
+	return call[api.Code](ctx, c, http.MethodPost, linkPath(code)+"/codes", extra, c.once(options))
+}
+
+// DryRun says where a visitor, whom the Params describe, would go.
+func (c *Client) DryRun(ctx context.Context, code string, options ...Option) (*api.Route, error) {
+	return call[api.Route](ctx, c, http.MethodGet, linkPath(code)+"/dry-run", nil, options)
+}
+
+// Bulk does "create", "edit" or "delete" for each of a slice's items.
+func (c *Client) Bulk(ctx context.Context, action string, items any, options ...Option) (*api.BulkResult, error) {
+	return call[api.BulkResult](ctx, c, http.MethodPost, "/v1/bulk/"+segment(action), map[string]any{"links": items}, c.once(options))
 }

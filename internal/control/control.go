@@ -1,5 +1,5 @@
-// Package control holds owners, API keys and blocks in memory, folded from every origin's control
-// log. The fold gives the same state in any order, so any region may append.
+// Package control holds owners, API keys, domains, blocks and erasures in memory, folded from every
+// origin's control log. The fold gives the same state in any order, so any region may append.
 package control
 
 import (
@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
@@ -26,22 +28,28 @@ type State struct {
 
 	hashKey       [32]byte
 	logger        *slog.Logger
-	blockWatchers []func(link.Key)
+	blockWatchers []func(Target)
+	defaultHome   uint32
+	domains       atomic.Pointer[Domains]
 
 	mu      sync.RWMutex
 	unready error
 	owners  map[string]Owner
 	keys    map[string]Key
 	revoked map[string]*pb.ControlEvent
-	blocks  map[link.Key][]Block
+	blocks  map[Target][]Block
 	lifted  map[string]bool
+
+	erasures  map[string]Erasure
+	erased    map[Target]string // An erasure's id.
+	confirmed map[confirmation]time.Time
 }
 
 var errCatchingUp = errors.New("catching up with the control log")
 
 // New makes a state that answers once Run has caught up.
 func New(m *mesh.Mesh, root secret.Root, logger *slog.Logger) *State {
-	return &State{
+	s := &State{
 		Cursors: eventlog.NewCursors(m, eventlog.Control),
 		hashKey: root.Key(secret.APIKeys),
 		logger:  logger,
@@ -49,9 +57,15 @@ func New(m *mesh.Mesh, root secret.Root, logger *slog.Logger) *State {
 		owners:  map[string]Owner{},
 		keys:    map[string]Key{},
 		revoked: map[string]*pb.ControlEvent{},
-		blocks:  map[link.Key][]Block{},
+		blocks:  map[Target][]Block{},
 		lifted:  map[string]bool{},
+
+		erasures: map[string]Erasure{}, erased: map[Target]string{}, confirmed: map[confirmation]time.Time{},
 	}
+	if len(m.Origins) > 0 {
+		s.defaultHome = m.DefaultHome().ID
+	}
+	return s
 }
 
 // Run follows the logs until ctx ends.
@@ -96,7 +110,7 @@ func (s *State) follow(ctx context.Context, cursor *eventlog.Cursor) error {
 }
 
 func (s *State) apply(event *pb.ControlEvent) {
-	var changed *pb.LinkKey
+	var changed Target
 	s.mu.Lock()
 	switch change := event.GetChange().(type) {
 	case *pb.ControlEvent_OwnerCreated:
@@ -107,15 +121,22 @@ func (s *State) apply(event *pb.ControlEvent) {
 		s.revoke(event)
 	case *pb.ControlEvent_LinkBlocked:
 		s.block(event)
-		changed = change.LinkBlocked.GetKey()
+		changed = TargetOf(change.LinkBlocked)
 	case *pb.ControlEvent_LinkUnblocked:
 		s.unblock(change.LinkUnblocked)
-		changed = change.LinkUnblocked.GetKey()
+		changed = TargetOf(change.LinkUnblocked)
+	case *pb.ControlEvent_DomainSet:
+		s.setDomain(change.DomainSet)
+	case *pb.ControlEvent_ErasureAsked:
+		s.erase(event)
+		changed = TargetOf(change.ErasureAsked)
+	case *pb.ControlEvent_ErasureConfirmed:
+		s.confirm(event)
 	}
 	s.mu.Unlock()
-	if changed != nil {
+	if changed != (Target{}) {
 		for _, watcher := range s.blockWatchers {
-			watcher(link.KeyOf(changed))
+			watcher(changed)
 		}
 	}
 }

@@ -36,7 +36,7 @@ func TestFoldIgnoresOrderAndRepeats(t *testing.T) {
 		for _, i := range random.Perm(2 * len(events)) {
 			state.apply(events[i/2])
 		}
-		owners, blocks := state.Owners(), state.Blocks(key)
+		owners, blocks := state.Owners(), state.Blocks(Target{Key: key})
 		if len(owners) != 1 || owners[0].CreatedAt.Unix() != 1000 || len(blocks) != 1 || blocks[0].ID != "4" {
 			t.Fatalf("owners %v, blocks %v", owners, blocks)
 		}

@@ -74,6 +74,13 @@ func (s *State) Key(id string) (Key, bool) {
 	return s.withRevocation(key), ok
 }
 
+// Works reports whether a key is known, and neither revoked nor of an erased owner.
+func (s *State) Works(id string) bool {
+	key, known := s.Key(id)
+	_, erased := s.ErasureOf(Target{Owner: key.Owner})
+	return known && key.RevokedAt.IsZero() && !erased
+}
+
 // Keys lists an owner's keys, or everyone's for "", oldest first.
 func (s *State) Keys(owner string) []Key {
 	s.mu.RLock()
@@ -109,6 +116,9 @@ func (s *State) Authenticate(ctx context.Context, token string) (Key, error) {
 	}
 	if !key.RevokedAt.IsZero() {
 		return Key{}, problem.New(http.StatusUnauthorized, "", "this API key was revoked")
+	}
+	if _, erased := s.ErasureOf(Target{Owner: key.Owner}); erased {
+		return Key{}, problem.New(http.StatusUnauthorized, "", "this API key's owner was erased")
 	}
 	return key, nil
 }

@@ -39,6 +39,9 @@ func (d Dir) Logs() string { return d.file("logs") }
 // Certificates holds what the links between regions need, all derived from the secret.
 func (d Dir) Certificates() string { return d.file("certificates") }
 
+// ACME holds the account and the certificates for HTTPS, with their keys.
+func (d Dir) ACME() string { return d.file("acme") }
+
 // Spool holds an edge's clicks while NATS is away.
 func (d Dir) Spool() string { return d.file("spool") }
 

@@ -47,9 +47,24 @@ func moveLog(ctx context.Context, logger *slog.Logger, from *mesh.Origin, source
 	if IdentityOf(target.CachedInfo()) != IdentityOf(source) {
 		return errors.New("that NATS account already has another system's log")
 	}
-	return Read(ctx, logger, from, log, target.CachedInfo().State.LastSeq, source.State.LastSeq, func(batch []Message) (err error) {
+	last := target.CachedInfo().State.LastSeq
+	if filler, err := target.GetMsg(ctx, last); err == nil && len(filler.Data) == 0 {
+		if err := target.DeleteMsg(ctx, last); err != nil {
+			return err
+		}
+	}
+	return Read(ctx, logger, from, log, last, source.State.LastSeq, func(batch []Message) (err error) {
 		acks := make([]jetstream.PubAckFuture, len(batch))
 		for i, message := range batch {
+			// What was erased keeps its sequence: an empty message takes it, and is removed.
+			for last++; last < message.Sequence; last++ {
+				if _, err := js.Publish(ctx, message.subject, nil, jetstream.WithExpectLastSequence(last-1)); err != nil {
+					return err
+				}
+				if err := target.DeleteMsg(ctx, last); err != nil {
+					return err
+				}
+			}
 			if acks[i], err = js.PublishAsync(message.subject, message.Data, jetstream.WithExpectLastSequence(message.Sequence-1)); err != nil {
 				return err
 			}

@@ -102,3 +102,9 @@ func RedirectStatus(event *pb.LinkEvent) int {
 func VisibleTo(event *pb.LinkEvent, actor *pb.Actor) bool {
 	return event != nil && (actor.GetAdmin() || event.GetOwner() == actor.GetOwner())
 }
+
+// IsUse reports whether the event is a use of max_clicks, and so no state of its link.
+func IsUse(event *pb.LinkEvent) bool { return event.GetChange() == pb.Change_CHANGE_USED }
+
+// Erased reports whether the event is a tombstone.
+func Erased(event *pb.LinkEvent) bool { return event.GetChange() == pb.Change_CHANGE_ERASED }

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
 	"google.golang.org/protobuf/proto"
 
 	"waypost/internal/link"
@@ -23,6 +24,8 @@ type Row struct {
 	Value []byte
 	// ExpiresAt is zero for a row that stays.
 	ExpiresAt time.Time
+	// Erases has Put remove the key's earlier rows of the same claim. It is not stored.
+	Erases bool
 }
 
 // Expired reports whether the row no longer counts.
@@ -48,6 +51,8 @@ const (
 	linkPrefix        = "l"
 	aliasPrefix       = "a"
 	idempotencyPrefix = "i"
+	usesPrefix        = "u"
+	extraPrefix       = "x"
 )
 
 // LinkRow is the key of a link's events.
@@ -59,17 +64,32 @@ func AliasRow(key link.Key) string { return aliasPrefix + key.Folded().String() 
 // IdempotencyRow is the key of the pointer to the event that an Idempotency-Key caused.
 func IdempotencyRow(keyHash []byte) string { return idempotencyPrefix + hex.EncodeToString(keyHash) }
 
+// UsesRow is the key of the events that count a link's uses.
+func UsesRow(key link.Key) string { return usesPrefix + key.String() }
+
+// ExtraCodesRow is the key of the pointers to a link's extra codes, all of claim 0.
+func ExtraCodesRow(key link.Key) string { return extraPrefix + key.String() }
+
 // RowsOf gives the rows of an event, whose encoding is data.
 func RowsOf(event *pb.LinkEvent, data []byte) []Row {
 	key, rank := link.KeyOf(event.GetKey()), link.RankOf(event)
-	rows := []Row{{Key: LinkRow(key), Rank: rank, Value: data}}
+	if link.IsUse(event) {
+		return []Row{{Key: UsesRow(key), Rank: rank, Value: data}}
+	}
+	erases := link.Erased(event)
+	rows := []Row{{Key: LinkRow(key), Rank: rank, Value: data, Erases: erases}}
 	pointer := func() []byte {
 		// Cannot fail: the key was decoded from the same format.
 		value, _ := proto.Marshal(&pb.LinkPointer{Key: event.GetKey(), Version: event.GetVersion()})
 		return value
 	}
-	if event.GetCodeKind() == pb.CodeKind_CODE_KIND_ALIAS && event.GetVersion() == 1 {
-		rows = append(rows, Row{Key: AliasRow(key), Rank: rank, Value: pointer()})
+	if event.GetCodeKind() == pb.CodeKind_CODE_KIND_ALIAS && (event.GetVersion() == 1 || erases) {
+		rows = append(rows, Row{Key: AliasRow(key), Rank: rank, Value: pointer(), Erases: erases})
+	}
+	if event.GetSameAs() != nil && event.GetVersion() == 1 {
+		// By age. The hash keeps apart those of one millisecond.
+		order := event.GetClaimedAt().AsTime().UnixMilli()<<20 | int64(xxhash.Sum64String(key.String())>>44)
+		rows = append(rows, Row{Key: ExtraCodesRow(link.KeyOf(event.GetSameAs())), Rank: link.Rank{Order: order}, Value: pointer()})
 	}
 	if hash := event.GetIdempotency().GetKeyHash(); len(hash) > 0 {
 		// The latest use ranks first, so that a key can be used again once it has expired.

@@ -5,13 +5,16 @@ import (
 	"encoding/binary"
 	"fmt"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
+	"google.golang.org/protobuf/proto"
 
 	"waypost/internal/eventlog"
 	"waypost/internal/link"
 	"waypost/internal/mesh"
+	pb "waypost/proto"
 )
 
 // eventsPerPass bounds a verification's memory: a longer log is compared in several passes, each
@@ -94,7 +97,7 @@ func (v *Verification) compare(ctx context.Context) error {
 		}
 		if err := eventlog.Read(ctx, v.Logger, origin, eventlog.Links, 0, head.Sequence, func(batch []eventlog.Message) error {
 			for _, message := range batch {
-				v.explain(origin, message, unexplained)
+				v.explain(ctx, origin, message, unexplained)
 			}
 			v.eventsRead += uint64(len(batch))
 			v.Progress(min(v.eventsRead, v.events*v.passes), v.events*v.passes)
@@ -107,13 +110,26 @@ func (v *Verification) compare(ctx context.Context) error {
 		return nil
 	}
 	return v.scan(ctx, func(row Row, hash uint64) {
-		if _, extra := unexplained[hash]; extra {
-			v.Differs("link store: " + describe(row) + " is in no log")
+		var pointer pb.LinkPointer
+		if _, extra := unexplained[hash]; !extra || strings.HasPrefix(row.Key, idempotencyPrefix) &&
+			proto.Unmarshal(row.Value, &pointer) == nil && v.erased(ctx, pointer.GetKey()) {
+			return
 		}
+		v.Differs("link store: " + describe(row) + " is in no log")
 	})
 }
 
-func (v *Verification) explain(origin *mesh.Origin, message eventlog.Message, unexplained map[uint64]struct{}) {
+// erased reports whether the store has a link's tombstone. Its events leave the store before the log.
+func (v *Verification) erased(ctx context.Context, key *pb.LinkKey) bool {
+	row, _ := v.Store.First(ctx, LinkRow(link.KeyOf(key)))
+	if row == nil {
+		return false
+	}
+	event, _ := link.Decode(row.Value)
+	return link.Erased(event)
+}
+
+func (v *Verification) explain(ctx context.Context, origin *mesh.Origin, message eventlog.Message, unexplained map[uint64]struct{}) {
 	event, err := link.Decode(message.Data)
 	if err != nil {
 		v.Differs(fmt.Sprintf("link log: event %d of region %s: %v", message.Sequence, origin.Name, err))
@@ -121,7 +137,8 @@ func (v *Verification) explain(origin *mesh.Origin, message eventlog.Message, un
 	}
 	for _, row := range RowsOf(event, message.Data) {
 		hash, ok := v.fingerprint(row)
-		if _, stored := unexplained[hash]; ok && !stored && message.Sequence <= v.checkpoints[origin.ID].Sequence {
+		if _, stored := unexplained[hash]; ok && !stored && message.Sequence <= v.checkpoints[origin.ID].Sequence &&
+			!v.erased(ctx, event.GetKey()) {
 			v.Differs(fmt.Sprintf("link store: %s is missing or altered (event %d of region %s)", describe(row), message.Sequence, origin.Name))
 		}
 		delete(unexplained, hash)

@@ -16,6 +16,9 @@ func (v *View) History(ctx context.Context, current *pb.LinkEvent, afterVersion 
 	if afterVersion >= current.GetVersion() {
 		return nil, nil
 	}
+	if link.Erased(current) {
+		return []*pb.LinkEvent{current}, nil
+	}
 	key, claim := linkstore.LinkRow(link.KeyOf(current.GetKey())), link.RankOf(current).Claim
 	recent, whole := v.tail.all(key)
 	if !whole {
@@ -65,12 +68,17 @@ func (v *View) Version(ctx context.Context, current *pb.LinkEvent, version uint6
 // It nearly always needs the tail alone, so it works while the store is away.
 func (v *View) Holds(ctx context.Context, event *pb.LinkEvent, since uint64) (bool, error) {
 	key := link.KeyOf(event.GetKey())
-	recent, _ := v.tail.all(linkstore.LinkRow(key))
+	rowKey := linkstore.LinkRow(key)
+	if link.IsUse(event) {
+		rowKey = linkstore.UsesRow(key)
+	}
+	recent, _ := v.tail.all(rowKey)
 	if i := slices.IndexFunc(recent, func(row linkstore.Row) bool { return row.Rank == link.RankOf(event) }); i >= 0 {
 		found, err := decode(recent[i])
 		return found.GetId() == event.GetId(), err
 	}
-	if !v.tail.droppedAfter(event.GetOrigin(), since) {
+	// To take a use for lost only counts it again, which never exceeds the limit.
+	if link.IsUse(event) || !v.tail.droppedAfter(event.GetOrigin(), since) {
 		return false, nil
 	}
 	found, err := v.Get(ctx, key)

@@ -37,6 +37,8 @@ type Config struct {
 	Mesh   *mesh.Mesh
 	Store  linkstore.Store
 	Secret secret.Root
+	// HomeOf gives the region that decides a domain's codes. Nil means the default domain's home for all.
+	HomeOf func(domain string) uint32
 	// Tier can be nil.
 	Tier Tier
 	// TailBytes bounds the tail; zero means 64 MiB.
@@ -57,6 +59,7 @@ type View struct {
 	logger      *slog.Logger
 	tail        *tail
 	tier        Tier
+	homeOf      func(string) uint32
 	subscribers []func(*pb.LinkEvent)
 	caughtUp    atomic.Bool
 	storeReads  *prometheus.CounterVec
@@ -70,6 +73,7 @@ func New(config Config) *View {
 		codec:   snowflake.NewCodec(config.Secret.Key(secret.Codes)),
 		logger:  config.Logger,
 		tier:    config.Tier,
+		homeOf:  config.HomeOf,
 		tail:    newTail(cmp.Or(config.TailBytes, defaultTailBytes)),
 	}
 	v.current.Store(&config.Store)
@@ -77,7 +81,7 @@ func New(config Config) *View {
 	return v
 }
 
-// Subscribe has changed called with each event, once lookups see it. It must come before Run.
+// Subscribe has changed called with each change of a link, once lookups see it. It must come before Run.
 // Calls for different origins can be concurrent, and must be quick. The event can be too new for
 // this build (link.CheckReader), and can rank below one that came earlier (link.Apply).
 func (v *View) Subscribe(changed func(*pb.LinkEvent)) { v.subscribers = append(v.subscribers, changed) }
@@ -127,6 +131,9 @@ func (v *View) apply(cursor *eventlog.Cursor, batch []eventlog.Message) {
 			continue
 		}
 		v.tail.add(cursor.Origin.ID, tailEvent{message.Sequence, now, linkstore.RowsOf(event, message.Data)})
+		if link.IsUse(event) {
+			continue
+		}
 		for _, changed := range v.subscribers {
 			changed(event)
 		}

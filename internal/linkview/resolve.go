@@ -1,6 +1,7 @@
 package linkview
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -77,6 +78,9 @@ func (v *View) confirm(ctx context.Context, keys []link.Key) (provisional bool, 
 	defer cancel()
 	// Side by side, so that it takes one round trip.
 	home, atHome := v.Cursors.Of(v.mesh.DefaultHome().ID), make(chan error, 1)
+	if v.homeOf != nil && len(keys) > 0 {
+		home = cmp.Or(v.Cursors.Of(v.homeOf(keys[0].Domain)), home)
+	}
 	go func() { atHome <- catchUp(ctx, home) }()
 	for _, key := range keys {
 		if minter := v.Minter(key); minter != nil {

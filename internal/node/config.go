@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -10,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"waypost/internal/policy"
 )
 
 const minAdminKeyLength = 24
@@ -28,6 +31,7 @@ var AllRoles = []string{roleEdge, roleWriter, roleProjector, roleAnalytics, role
 // Config is the settings of `waypost serve`, which documents each of them.
 type Config struct {
 	Storage
+	HTTPS
 	// Switches names the stores to move to while running.
 	Switches <-chan Stores
 
@@ -42,6 +46,7 @@ type Config struct {
 	HotRate, MissRate        float64
 	Redis                    string
 
+	Lists                       policy.Config
 	AllowSchemes                []string
 	CreateRate, AdminCreateRate float64
 	CreateBurst                 int
@@ -54,7 +59,7 @@ type Config struct {
 
 // check refuses what it can before anything is created.
 func (c *Config) check() error {
-	if err := c.checkRoles(); err != nil {
+	if err := cmp.Or(c.checkRoles(), c.checkHTTPS()); err != nil {
 		return err
 	}
 	c.AdminKey = strings.TrimSpace(c.AdminKey)

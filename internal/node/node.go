@@ -12,18 +12,21 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"waypost/edge"
+	"waypost/internal/autotls"
 	"waypost/internal/control"
 	"waypost/internal/linkview"
+	"waypost/internal/policy"
 	"waypost/internal/retry"
 )
 
 // Started is what a server can tell once it is ready. What its roles do not need is empty.
 type Started struct {
 	VisitorURL, APIURL, OpsURL string
-	// BaseURL begins each short link.
-	BaseURL   string
-	DataDir   string
-	NewFolder bool
+	// ConsoleURL is the API's public address, and BaseURL begins each short link.
+	ConsoleURL string
+	BaseURL    string
+	DataDir    string
+	NewFolder  bool
 	// AdminKey is set only on the start that made it.
 	AdminKey string
 }
@@ -34,6 +37,8 @@ type node struct {
 	started Started
 
 	visitors, api listener
+	https         autotls.Config
+	lists         *policy.Policy // Nil without any.
 	metrics       *prometheus.Registry
 	edge          *edge.Edge // Nil without that role.
 	ops           *stage

@@ -10,9 +10,11 @@ import (
 	"waypost/edge"
 	"waypost/internal/control"
 	"waypost/internal/edgesync"
+	"waypost/internal/erasure"
 	"waypost/internal/eventlog"
 	"waypost/internal/linkstore"
 	"waypost/internal/linkview"
+	"waypost/internal/policy"
 	"waypost/internal/redistier"
 	"waypost/writer"
 )
@@ -25,9 +27,10 @@ func (n *node) open(ctx context.Context) error {
 	if exists, _ := n.Dir.Exists(); !exists {
 		slices.Reverse(steps)
 	}
+	steps = slices.Insert(steps, 0, n.readLists)
 	within := func(step func(context.Context) error) func() error { return func() error { return step(ctx) } }
 	steps = append(steps, n.loadSecret, within(n.connect), within(n.ensureLogs), within(n.join), within(n.addStores),
-		n.addWriter, n.addEdge, n.addConsole)
+		n.addWriter, n.addEdge, n.addConsole, n.addHTTPS)
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return err
@@ -36,9 +39,16 @@ func (n *node) open(ctx context.Context) error {
 	return nil
 }
 
+func (n *node) readLists() (err error) {
+	if n.lists, err = policy.New(n.config.Lists, n.Logger); n.lists != nil {
+		n.back = append(n.back, n.lists.Run)
+	}
+	return err
+}
+
 func (n *node) lockIfNeeded() error {
 	c := n.config
-	if c.NATS.URL != "" && (c.SecretFile != "" || c.RegionsFile != "") && (c.namesLinks() || !c.usesLinks()) && (c.namesStats() || !c.has(roleAnalytics)) {
+	if c.NATS.URL != "" && !c.on() && (c.SecretFile != "" || c.RegionsFile != "") && (c.namesLinks() || !c.usesLinks()) && (c.namesStats() || !c.has(roleAnalytics)) {
 		return nil
 	}
 	n.started.DataDir = string(n.Dir)
@@ -65,12 +75,13 @@ func (n *node) bind() (err error) {
 	n.add(n.ops.stop)
 	n.started.VisitorURL, n.started.APIURL, n.started.OpsURL = n.visitors.url, n.api.url, ops.url
 	n.started.BaseURL = cmp.Or(n.config.BaseURL, n.visitors.url)
-	return nil
+	return n.bindHTTPS()
 }
 
 func (n *node) addStores(ctx context.Context) error {
 	f := &fillers{node: n, current: n.config.Stores}
 	n.fillers, n.control = f, control.New(n.Mesh, n.Secret, n.Logger)
+	f.eraser = &erasure.Eraser{Mesh: n.Mesh, Control: n.control, Logger: n.Logger}
 	n.include(&n.back, "control", n.control)
 	n.include(&n.middle, "stores", f)
 	if n.config.usesLinks() {
@@ -86,7 +97,7 @@ func (n *node) addStores(ctx context.Context) error {
 		}
 	}
 	if n.config.has(roleProjector) {
-		f.projector.Store(n.newProjector(f.links))
+		f.projector.Store(n.newProjector(f.links, f.eraser))
 	}
 	if !n.config.has(roleAnalytics) {
 		return nil
@@ -97,7 +108,7 @@ func (n *node) addStores(ctx context.Context) error {
 }
 
 func (n *node) addView(ctx context.Context, store linkstore.Store) error {
-	config := linkview.Config{Mesh: n.Mesh, Store: store, Secret: n.Secret, Logger: n.Logger, Metrics: n.metrics}
+	config := linkview.Config{Mesh: n.Mesh, Store: store, Secret: n.Secret, HomeOf: n.control.HomeOf, Logger: n.Logger, Metrics: n.metrics}
 	if n.config.Redis != "" && n.config.has(roleEdge) {
 		own, err := eventlog.OwnIdentity(ctx, n.Mesh)
 		if err != nil {
@@ -120,7 +131,7 @@ func (n *node) addWriter() error {
 		return nil
 	}
 	role, err := writer.New(writer.Config{
-		Mesh: n.Mesh, View: n.view, Control: n.control, Secret: n.Secret,
+		Mesh: n.Mesh, View: n.view, Control: n.control, Lists: n.lists, Secret: n.Secret,
 		BaseURL: n.started.BaseURL, AllowSchemes: n.config.AllowSchemes,
 		CreateRate: n.config.CreateRate, AdminCreateRate: n.config.AdminCreateRate, CreateBurst: n.config.CreateBurst,
 		Logger: n.Logger.With("role", roleWriter), Metrics: n.metrics,
@@ -134,7 +145,7 @@ func (n *node) addEdge() error {
 		return nil
 	}
 	role, err := edge.New(edge.Config{
-		Listener: n.visitors.Listener, Mesh: n.Mesh, View: n.view, Control: n.control, Secret: n.Secret,
+		Listener: n.visitors.Listener, Mesh: n.Mesh, View: n.view, Control: n.control, Lists: n.lists, Secret: n.Secret,
 		CacheBytes: n.config.CacheBytes, HotRate: n.config.HotRate, MissRate: n.config.MissRate, TrustedProxies: n.config.TrustedProxies,
 		SpoolDir: n.Dir.Spool(), SpoolBytes: n.config.SpoolBytes,
 		CountryHeader: n.config.CountryHeader, GeoIPFile: n.config.GeoIPFile,
@@ -153,7 +164,7 @@ func (n *node) addConsole() error {
 		return nil
 	}
 	role, err := console.New(console.Config{
-		Listener: n.api.Listener, Mesh: n.Mesh, View: n.view, Control: n.control,
+		Listener: n.api.Listener, Mesh: n.Mesh, View: n.view, Control: n.control, Lists: n.lists,
 		BaseURL: n.started.BaseURL, Version: n.config.Version,
 		Logger: n.Logger.With("role", roleConsole), Metrics: n.metrics,
 	})

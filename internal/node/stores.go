@@ -11,6 +11,7 @@ import (
 	dto "github.com/prometheus/client_model/go"
 
 	"waypost/analytics"
+	"waypost/internal/erasure"
 	"waypost/internal/linkstore"
 	"waypost/internal/retry"
 	"waypost/projector"
@@ -52,21 +53,22 @@ func (f *filler) failed() <-chan error {
 type fillers struct {
 	*node
 	current              Stores
+	eraser               *erasure.Eraser
 	links                linkstore.Store // Nil if no role here reads or fills it.
 	projector, analytics atomic.Pointer[filler]
 }
 
-func (s *System) newProjector(store linkstore.Store) *filler {
+func (s *System) newProjector(store linkstore.Store, eraser *erasure.Eraser) *filler {
 	metrics := prometheus.NewRegistry()
 	return &filler{metrics: metrics, component: projector.New(projector.Config{
-		Mesh: s.Mesh, Store: store, Logger: s.Logger.With("role", roleProjector), Metrics: metrics,
+		Mesh: s.Mesh, Store: store, Erasures: eraser, Logger: s.Logger.With("role", roleProjector), Metrics: metrics,
 	})}
 }
 
 func (f *fillers) newAnalytics(ctx context.Context, stores Stores) (*filler, error) {
 	metrics := prometheus.NewRegistry()
 	role, err := analytics.New(ctx, analytics.Config{
-		Mesh: f.Mesh, Store: f.statsStore(stores), DetailRetention: f.config.DetailRetention,
+		Mesh: f.Mesh, Store: f.statsStore(stores), Erasures: f.eraser, DetailRetention: f.config.DetailRetention,
 		Logger: f.Logger.With("role", roleAnalytics), Metrics: metrics,
 	})
 	return &filler{component: role, metrics: metrics}, err
@@ -141,7 +143,7 @@ func (f *fillers) switchLinks(ctx context.Context, wanted Stores) error {
 		return err
 	}
 	// Even without the role: nobody else may be filling the new store yet.
-	catchingUp := f.newProjector(store)
+	catchingUp := f.newProjector(store, f.eraser)
 	catchingUp.start()
 	if err = f.awaitFilled(ctx, store, catchingUp, func(string, uint64, uint64) {}); err == nil && f.view != nil {
 		err = f.view.Switch(ctx, store)

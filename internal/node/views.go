@@ -73,7 +73,7 @@ func (s *System) Rebuild(ctx context.Context, to Stores, progress Progress) erro
 		if err != nil {
 			return err
 		}
-		filling := s.newProjector(store)
+		filling := s.newProjector(store, nil)
 		filling.start()
 		if err := errors.Join(s.awaitFilled(ctx, store, filling, progress), filling.stop(), store.Close()); err != nil {
 			return err

@@ -56,6 +56,15 @@ func (s *Steps) Update(what string, done, total uint64) {
 	}
 }
 
+// Clear takes the bar off the screen until the next Update, to make room for a line.
+func (s *Steps) Clear() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.bar != nil {
+		_ = s.bar.Clear()
+	}
+}
+
 // End sums up the last step.
 func (s *Steps) End() {
 	s.mu.Lock()

@@ -25,6 +25,7 @@ const (
 	Commands = "waypost.commands"
 	Stats    = "waypost.stats"
 	List     = "waypost.list"
+	Route    = "waypost.route"
 )
 
 // ErrNoAnswer means that nobody answered in time. The request may have been carried out.

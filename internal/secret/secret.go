@@ -23,6 +23,11 @@ const (
 	Visitors Purpose = "visitors/1"
 	APIKeys  Purpose = "api-keys/1"
 	Peers    Purpose = "peers/1"
+	// ShortCodes shuffles leased ranges, and Reuse names a link by its content.
+	ShortCodes Purpose = "short-codes/1"
+	Reuse      Purpose = "reuse/1"
+	// Requests hashes a request, which can hold a password, for its Idempotency-Key.
+	Requests Purpose = "requests/1"
 
 	fingerprint Purpose = "fingerprint/1"
 )

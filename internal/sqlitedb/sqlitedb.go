@@ -31,7 +31,7 @@ func Open(ctx context.Context, path string, migrations []string) (*DB, error) {
 	// FULL, because a commit lets the log forget what it covers.
 	source := (&url.URL{Scheme: "file", Path: absolute}).String() +
 		"?_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)"
-	write, err := sql.Open("sqlite", source+"&_txlock=immediate")
+	write, err := sql.Open("sqlite", source+"&_txlock=immediate&_pragma=secure_delete(1)")
 	if err != nil {
 		return nil, err
 	}
@@ -78,6 +78,15 @@ func (db *DB) Update(ctx context.Context, change func(*sql.Tx) error) error {
 		return err
 	}
 	return tx.Commit()
+}
+
+// Scrub empties the write-ahead log, the last place that holds what was deleted.
+func (db *DB) Scrub(ctx context.Context) error {
+	var busy, frames, moved int
+	if err := db.Write.QueryRowContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&busy, &frames, &moved); err != nil || busy == 0 {
+		return err
+	}
+	return errors.New("a long read holds the write-ahead log")
 }
 
 // Close closes the file.

@@ -112,10 +112,11 @@ func (c *Catalogue) take(ctx context.Context, origin *mesh.Origin, messages []ev
 	}
 	if len(events) > 0 {
 		place := tail.PlaceOf(messages[len(events)-1])
-		if err := c.store.PutLinks(ctx, origin.ID, place, events); err != nil {
+		taken := len(events)
+		if err := c.store.PutLinks(ctx, origin.ID, place, slices.DeleteFunc(events, link.IsUse)); err != nil {
 			return fmt.Errorf("store links: %w", err)
 		}
-		c.events.WithLabelValues(origin.Name).Add(float64(len(events)))
+		c.events.WithLabelValues(origin.Name).Add(float64(taken))
 		c.positions[origin.ID].move(place.Sequence)
 	}
 	return unreadable

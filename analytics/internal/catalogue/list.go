@@ -11,6 +11,7 @@ import (
 
 	"waypost/analytics/internal/store"
 	"waypost/internal/eventlog"
+	"waypost/internal/link"
 	"waypost/internal/problem"
 	pb "waypost/proto"
 )
@@ -34,7 +35,9 @@ func (c *Catalogue) List(ctx context.Context, query *pb.ListQuery) (*pb.LinkPage
 	if err != nil {
 		return nil, err
 	}
-	c.await(ctx, query.GetAfter())
+	if !c.Await(ctx, query.GetAfter()) && query.GetWhole() {
+		return nil, problem.Unavailable("the catalogue is still taking in the latest changes: try again")
+	}
 	limit := listing.Limit
 	listing.Limit++ // One more shows whether a next page exists.
 	entries, err := c.store.List(ctx, listing)
@@ -54,7 +57,8 @@ func (c *Catalogue) List(ctx context.Context, query *pb.ListQuery) (*pb.LinkPage
 	return page, nil
 }
 
-func (c *Catalogue) await(ctx context.Context, after []*pb.Position) {
+// Await waits briefly for places in the link logs, and reports whether the catalogue has reached them.
+func (c *Catalogue) Await(ctx context.Context, after []*pb.Position) bool {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for _, wanted := range after {
@@ -62,11 +66,12 @@ func (c *Catalogue) await(ctx context.Context, after []*pb.Position) {
 			p.await(ctx, wanted.GetSequence())
 		}
 	}
+	return ctx.Err() == nil
 }
 
 func listingOf(query *pb.ListQuery) (listing store.Listing, err error) {
 	listing = store.Listing{
-		Domain: query.GetDomain(), Owner: query.GetOwner(), Deleted: query.GetDeleted(),
+		Domain: query.GetDomain(), Owner: query.GetOwner(), Shelf: query.GetShelf(),
 		Sort:  cmp.Or(store.Sort(query.GetSort()), store.Newest),
 		Limit: int(cmp.Or(query.GetLimit(), defaultLimit)),
 	}
@@ -85,6 +90,13 @@ func listingOf(query *pb.ListQuery) (listing store.Listing, err error) {
 	}
 	if query.GetTag() != "" {
 		listing.Terms = append(listing.Terms, store.TagTerm(query.GetTag()))
+	}
+	if given := query.GetHost(); given != "" {
+		host := cmp.Or(link.HostOf(given), link.Host(given))
+		if host == "" {
+			return listing, problem.Invalid("host", "host must be a name such as example.org")
+		}
+		listing.Terms = append(listing.Terms, store.HostTerm(host))
 	}
 	listing.After, err = decodeCursor(query.GetCursor(), listing.Sort)
 	return listing, err

@@ -1,10 +1,13 @@
-// Package stats answers a query for a link's figures from any store.
+// Package stats answers a query for the figures of a link, or of many, from any store.
 package stats
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -47,6 +50,11 @@ func (r Reporter) Report(ctx context.Context, query *pb.StatsQuery, now time.Tim
 		return nil, err
 	}
 	read := store.Query{Key: link.KeyOf(query.GetKey()), Filter: filter, Tallies: clicks.Cover(plan.Bounds...)}
+	if among := query.GetAmong(); among != nil {
+		if read.Among = (&store.Selection{Owner: among.GetOwner(), Domain: among.Domain}); among.GetTag() != "" {
+			read.Among.Term = store.TagTerm(among.GetTag())
+		}
+	}
 	read.Detail = read.Tallies
 	if filter.Any() { // Then only the detail's sum matters, which takes fewer buckets.
 		read.Detail = clicks.Cover(max(plan.From(), horizon.Detail), plan.To())
@@ -70,6 +78,14 @@ func (r Reporter) Report(ctx context.Context, query *pb.StatsQuery, now time.Tim
 		answer.Clicks = uint64(math.Round(sample.Of(summary.Shares.Total())))
 		points.estimated(answer, sample, summary.Matches)
 	}
+	if read.Among != nil {
+		answer.ImportedClicks, answer.TopLinks = summary.Imported, topLinks(summary.ByLink, func(amount float64) float64 {
+			if filter.Any() {
+				return amount
+			}
+			return sample.Of(clicks.Weight{Sum: amount})
+		})
+	}
 	summary.Shares.Trim(listedValues)
 	for dimension := range clicks.DimensionCount {
 		rows := sample.Breakdown(summary.Shares[dimension], answer.GetClicks(), unexplained)
@@ -86,4 +102,14 @@ func (r Reporter) breakdown(dimension clicks.Dimension, rows []estimate.Row) *pb
 		})
 	}
 	return breakdown
+}
+
+func topLinks(byLink map[link.Key]float64, clicksOf func(float64) float64) (top []*pb.TopLink) {
+	keys := slices.SortedFunc(maps.Keys(byLink), func(a, b link.Key) int {
+		return cmp.Or(cmp.Compare(byLink[b], byLink[a]), cmp.Compare(a.Domain, b.Domain), cmp.Compare(a.Code, b.Code))
+	})
+	for _, key := range keys[:min(len(keys), store.TopLinks)] {
+		top = append(top, &pb.TopLink{Key: key.Proto(), Clicks: uint64(math.Round(clicksOf(byLink[key])))})
+	}
+	return top
 }

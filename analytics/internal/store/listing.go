@@ -2,12 +2,14 @@ package store
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 	"unicode"
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 
+	"waypost/internal/link"
 	pb "waypost/proto"
 )
 
@@ -24,13 +26,26 @@ const (
 
 // Listing selects links of one domain.
 type Listing struct {
-	Domain  string
-	Owner   string // "" for every owner
-	Deleted bool
-	Terms   []string // each must be a substring of the link's SearchText
-	Sort    Sort
-	After   *Mark // nil for the first page
-	Limit   int
+	Domain string
+	Owner  string // "" for every owner
+	Shelf  pb.Shelf
+	Terms  []string // each must be a substring of the link's SearchText
+	Sort   Sort
+	After  *Mark // nil for the first page
+	Limit  int
+}
+
+// ShelfOf is where a link is listed.
+func ShelfOf(event *pb.LinkEvent) pb.Shelf {
+	switch {
+	case link.Erased(event):
+		return pb.Shelf_SHELF_ERASED
+	case event.GetSameAs() != nil:
+		return pb.Shelf_SHELF_EXTRA_CODES
+	case event.GetDeleted():
+		return pb.Shelf_SHELF_DELETED
+	}
+	return pb.Shelf_SHELF_UNSPECIFIED
 }
 
 // Mark is a link's place in an order.
@@ -46,8 +61,8 @@ type Entry struct {
 	Mark         Mark
 }
 
-// tagFence surrounds each tag in a SearchText. Folding leaves none in users' text.
-const tagFence = "\x1f"
+// In a SearchText, tagFence surrounds each tag and hostFence ends each host. Folding leaves none in users' text.
+const tagFence, hostFence = "\x1f", "\x1e"
 
 // SearchText is what a link can be found by.
 func SearchText(event *pb.LinkEvent) string {
@@ -60,6 +75,11 @@ func SearchText(event *pb.LinkEvent) string {
 	for _, tag := range settings.GetTags() {
 		parts = append(parts, TagTerm(tag))
 	}
+	for _, destination := range link.Destinations(settings) {
+		if term := HostTerm(link.HostOf(destination)); !slices.Contains(parts, term) {
+			parts = append(parts, term)
+		}
+	}
 	return strings.Join(parts, " ")
 }
 
@@ -68,6 +88,9 @@ func WordTerms(search string) []string { return strings.Fields(fold(search)) }
 
 // TagTerm is the term that finds one whole tag, in any letter case.
 func TagTerm(tag string) string { return tagFence + fold(tag) + tagFence }
+
+// HostTerm is the term that finds the links to a host and to its subdomains.
+func HostTerm(host string) string { return "." + host + hostFence }
 
 func fold(text string) string {
 	text = strings.Map(func(r rune) rune {

@@ -10,6 +10,7 @@ import (
 
 	"waypost/analytics/internal/clicks"
 	"waypost/internal/link"
+	"waypost/internal/problem"
 	pb "waypost/proto"
 )
 
@@ -27,6 +28,9 @@ type Store interface {
 	// Claim gives the first system that has claimed the store, which can be this one.
 	Claim(ctx context.Context, system string) (owner string, err error)
 	Sharing(ctx context.Context) (Sharing, error)
+	// Erase removes the detail of links whose tombstones it has, and what is left of their earlier
+	// events. Their counts stay. It must not run beside Maintain.
+	Erase(ctx context.Context, domain string, codes []string) error
 	// Ping fails while the store is out of reach.
 	Ping(ctx context.Context) error
 	Close() error
@@ -109,9 +113,27 @@ type Row struct {
 	Details []clicks.Detail
 }
 
-// Query asks for a link's clicks. Each list of spans ascends without gaps.
+// Selection picks the links that meet all it names, deleted ones too.
+type Selection struct {
+	Owner  string
+	Domain *string
+	Term   string // a substring of the link's SearchText
+}
+
+// MaxSelected bounds the links with clicks, and MaxBuckets their buckets, that one query reads.
+const (
+	MaxSelected = 200_000
+	MaxBuckets  = 1_000_000
+)
+
+// ErrTooMany means that a query is past one of those bounds.
+var ErrTooMany = problem.Invalid("", "this covers more than the limit of %d links with clicks, or %d stored intervals: "+
+	"name an owner, domain or tag, or ask for a shorter range or a wider interval", MaxSelected, MaxBuckets)
+
+// Query asks for the clicks of a link, or of a selection. Each list of spans ascends without gaps.
 type Query struct {
 	Key     link.Key
+	Among   *Selection
 	Tallies []clicks.Span
 	Detail  []clicks.Span
 	Filter  clicks.Filter
@@ -124,10 +146,28 @@ type Summary struct {
 	// Matches is set under a filter. A key can be any minute of the
 	// Query.Detail bucket that its clicks fall in.
 	Matches map[clicks.Minute]clicks.Weight
+
+	// For a selection: people's clicks on at least its top links, or under a filter the weight of
+	// what matches; and all its imported clicks.
+	ByLink   map[link.Key]float64
+	Imported uint64
 }
 
-// Add counts detail of the given minute or bucket.
-func (s *Summary) Add(at clicks.Minute, details []clicks.Detail, filter *clicks.Filter) {
+// TopLinks is how many a selection's stats name.
+const TopLinks = 100
+
+// Credit adds to a link's figure.
+func (s *Summary) Credit(key link.Key, amount float64) {
+	if s.ByLink == nil {
+		s.ByLink = map[link.Key]float64{}
+	}
+	if amount > 0 {
+		s.ByLink[key] += amount
+	}
+}
+
+// Add counts a link's detail of the given minute or bucket.
+func (s *Summary) Add(key link.Key, at clicks.Minute, details []clicks.Detail, filter *clicks.Filter) {
 	filtered := !filter.Any()
 	if filtered && s.Matches == nil {
 		s.Matches = map[clicks.Minute]clicks.Weight{}
@@ -141,6 +181,7 @@ func (s *Summary) Add(at clicks.Minute, details []clicks.Detail, filter *clicks.
 		s.Shares.AddDetail(detail)
 		if filtered {
 			s.Matches[at] = s.Matches[at].Plus(detail.Weight)
+			s.Credit(key, detail.Weight.Sum)
 		}
 	}
 }

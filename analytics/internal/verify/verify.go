@@ -95,6 +95,9 @@ func (c Check) readLogs(ctx context.Context, notes *scratch, as kind, after, end
 					if err != nil {
 						return fmt.Errorf("link event %d: %w", message.Sequence, err)
 					}
+					if link.IsUse(event) {
+						continue
+					}
 					if err := notes.add(ctx, as, event); err != nil {
 						return err
 					}

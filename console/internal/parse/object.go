@@ -28,6 +28,12 @@ type Object[T any] struct {
 // Has reports whether a member was given with a value.
 func (o Object[T]) Has(name string) bool { return slices.Contains(o.Set, name) }
 
+// Part is an object without some of its members.
+func Part[Whole, T any](whole Object[Whole], value T, without ...string) Object[T] {
+	dropped := func(name string) bool { return slices.Contains(without, name) }
+	return Object[T]{value, slices.DeleteFunc(slices.Clone(whole.Set), dropped), slices.DeleteFunc(slices.Clone(whole.Null), dropped)}
+}
+
 // JSON reads an object into the struct T, whose fields are required unless tagged omitempty or
 // omitzero. It refuses what encoding/json lets pass: names that are unknown, in another letter case
 // or repeated, and text that it would mend.
@@ -49,9 +55,10 @@ func JSON[T any](data []byte) (Object[T], error) {
 			object.Null = append(object.Null, name)
 		case !utf8.Valid(value) || hasLoneSurrogate(value):
 			return object, problem.Invalid(name, "%s is not valid UTF-8", name)
-		case json.Unmarshal(value, field.Addr().Interface()) != nil:
-			return object, problem.Invalid(name, "%s must be %s", name, describe(field.Type()))
 		default:
+			if err := decodeMember(name, value, field); err != nil {
+				return object, err
+			}
 			object.Set = append(object.Set, name)
 		}
 	}
@@ -61,6 +68,26 @@ func JSON[T any](data []byte) (Object[T], error) {
 		}
 	}
 	return object, nil
+}
+
+// decodeMember refuses unknown names at any depth: a mistyped condition would make a rule match everyone.
+func decodeMember(name string, value []byte, field reflect.Value) error {
+	decoder := json.NewDecoder(bytes.NewReader(value))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(field.Addr().Interface())
+	if err == nil {
+		return nil
+	}
+	if unknown, found := strings.CutPrefix(err.Error(), "json: unknown field "); found {
+		return problem.Invalid(name, "%s has the field %s, which is not known: see /openapi.json", name, clip(unknown))
+	}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
+		return problem.Invalid(name, "%s in %s must be %s", clip(mismatch.Field), name, describe(mismatch.Type))
+	}
+	if _, ok := errors.AsType[*time.ParseError](err); ok && field.Kind() == reflect.Slice {
+		return problem.Invalid(name, "a time in %s must be %s", name, describe(reflect.TypeFor[time.Time]()))
+	}
+	return problem.Invalid(name, "%s must be %s", name, describe(field.Type()))
 }
 
 func membersOf(data []byte) (map[string]json.RawMessage, error) {
@@ -91,12 +118,12 @@ func membersOf(data []byte) (map[string]json.RawMessage, error) {
 
 func fieldsOf(target reflect.Value) (fields map[string]reflect.Value, required []string) {
 	fields = map[string]reflect.Value{}
-	for field, value := range target.Fields() {
+	for _, field := range reflect.VisibleFields(target.Type()) {
 		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if name == "-" {
+		if name == "-" || field.Anonymous {
 			continue
 		}
-		fields[name] = value
+		fields[name] = target.FieldByIndex(field.Index)
 		if !strings.Contains(options, "omit") {
 			required = append(required, name)
 		}
@@ -121,11 +148,13 @@ func describe(t reflect.Type) string {
 		return "an array, each item " + describe(t.Elem())
 	case kind == reflect.String:
 		return "a string"
+	case kind == reflect.Struct || kind == reflect.Map:
+		return "an object"
 	case kind == reflect.Bool:
 		return "true or false"
 	case kind == reflect.Int64:
 		return "a whole number"
-	case kind == reflect.Uint64:
+	case kind == reflect.Uint64 || kind == reflect.Uint32:
 		return "a whole number, not negative"
 	}
 	return "as /openapi.json describes it"

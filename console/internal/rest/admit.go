@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -16,30 +17,37 @@ import (
 	pb "waypost/proto"
 )
 
-type callerKey struct{}
+type exchangeKey struct{}
 
-func callerOf(ctx context.Context) control.Key { return ctx.Value(callerKey{}).(control.Key) }
+// exchange is an admitted request.
+type exchange struct {
+	caller control.Key
+	w      http.ResponseWriter
+	r      *http.Request
+}
+
+func exchangeOf(ctx context.Context) exchange { return ctx.Value(exchangeKey{}).(exchange) }
 
 func scopeName(scope pb.Scope) string {
 	return strings.ToLower(strings.TrimPrefix(scope.String(), "SCOPE_"))
 }
 
 // admit checks the key first, so that a stranger's body is never read.
-func (a *API) admit(scope pb.Scope) func(huma.Context, func(huma.Context)) {
+func (a *API) admit(route Route) func(huma.Context, func(huma.Context)) {
 	return func(ctx huma.Context, next func(huma.Context)) {
 		r, w := humago.Unwrap(ctx)
-		caller, err := a.authorize(r, scope)
+		caller, err := a.authorize(r, route.Scope)
 		if err == nil {
 			err = checkParameters(r)
 		}
-		if err == nil && ctx.Operation().RequestBody != nil {
-			err = bufferBody(w, r)
+		if err == nil && ctx.Operation().RequestBody != nil && !route.Upload {
+			err = bufferBody(w, r, cmp.Or(route.BodyBytes, maxBodyBytes))
 		}
 		if err != nil {
 			a.refusalOf(r.Context(), err).write(w)
 			return
 		}
-		next(huma.WithValue(ctx, callerKey{}, caller))
+		next(huma.WithValue(ctx, exchangeKey{}, exchange{caller, w, r}))
 	}
 }
 

@@ -41,6 +41,21 @@ func (b *Body[T]) Resolve(huma.Context) []error {
 	return nil
 }
 
+// Item is a member of a Body that is read as one, but whose fault does not refuse the whole request.
+type Item[T any] struct {
+	Object parse.Object[T]
+	Err    error
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (i *Item[T]) UnmarshalJSON(data []byte) error {
+	i.Object, i.Err = parse.JSON[T](data)
+	return nil
+}
+
+// Schema implements huma.SchemaProvider.
+func (Item[T]) Schema(registry huma.Registry) *huma.Schema { return Body[T]{}.Schema(registry) }
+
 var bodyFormat = huma.Format{
 	Marshal: huma.DefaultJSONFormat.Marshal,
 	Unmarshal: func(data []byte, into any) error {
@@ -52,12 +67,12 @@ var bodyFormat = huma.Format{
 // bufferBody reads the body within its limit, and has it taken as JSON whatever its stated type:
 // `curl -d` calls it a form. That is safe while keys come only in a header, which no other site's
 // form can send.
-func bufferBody(w http.ResponseWriter, r *http.Request) error {
-	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+func bufferBody(w http.ResponseWriter, r *http.Request, limit int64) error {
+	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
 	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
 	switch {
 	case tooLarge:
-		return problem.New(http.StatusRequestEntityTooLarge, "body", "the body is larger than the limit of 1 MiB")
+		return problem.New(http.StatusRequestEntityTooLarge, "body", "the body is larger than the limit of %d MiB", limit>>20)
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return problem.New(http.StatusRequestTimeout, "body", "the body did not arrive within %s", readTimeout)
 	case err != nil:

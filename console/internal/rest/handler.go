@@ -42,6 +42,9 @@ func (a *API) survivePanic(w *recorder, route string) {
 	if cause == nil {
 		return
 	}
+	if cause == http.ErrAbortHandler { //nolint:errorlint // net/http compares it so.
+		panic(cause)
+	}
 	a.metrics.panics.Inc()
 	a.logger.Error("a handler panicked", "route", route, "panic", cause, "stack", string(debug.Stack()))
 	if w.status != 0 {

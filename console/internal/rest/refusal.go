@@ -44,6 +44,11 @@ func (a *API) refusalOf(ctx context.Context, err error) *refusal {
 	return newRefusal(problem.Unavailable("a server that this needs did not answer; try again"))
 }
 
+// Problem is the document for an error that is only part of an answer.
+func (a *API) Problem(ctx context.Context, err error) *api.Problem {
+	return &a.refusalOf(ctx, err).Problem
+}
+
 func (r *refusal) GetStatus() int                 { return r.Status }
 func (r *refusal) ContentType(string) string      { return problemType }
 func (r *refusal) ErrorDetail() *huma.ErrorDetail { return &huma.ErrorDetail{Value: r} }

@@ -37,6 +37,8 @@ type API struct {
 	authenticate func(ctx context.Context, token string) (control.Key, error)
 	logger       *slog.Logger
 	metrics      metrics
+	// stopping is closed when the server begins to stop.
+	stopping chan struct{}
 }
 
 // New makes an API without routes.
@@ -44,6 +46,7 @@ func New(config Config) *API {
 	mux := http.NewServeMux()
 	return &API{
 		mux: mux, authenticate: config.Authenticate, logger: config.Logger, metrics: newMetrics(config.Metrics),
+		stopping: make(chan struct{}),
 		huma: humago.New(mux, huma.Config{
 			OpenAPI: &huma.OpenAPI{
 				OpenAPI: "3.1.0",
@@ -65,6 +68,11 @@ type Route struct {
 	ID, Summary string
 	Scope       pb.Scope // the least that the caller's key must have
 	Status      int      // of a success; zero means 200, or 204 without a body
+	// BodyBytes replaces the limit of a JSON body. Upload leaves the body, of any type, to the handler.
+	BodyBytes int64
+	Upload    bool
+	// Produces names the types that a Stream can have.
+	Produces []string
 }
 
 // Output is an answer with no headers of its own.
@@ -77,17 +85,19 @@ func Answer[T any](body T) (*Output[T], error) { return &Output[T]{Body: body}, 
 func Add[In, Out any](a *API, route Route, handle func(context.Context, control.Key, *In) (*Out, error)) {
 	method, path, _ := strings.Cut(route.Pattern, " ")
 	problemSchema := a.huma.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[api.Problem](), true, "")
-	huma.Register(a.huma, huma.Operation{
+	operation := huma.Operation{
 		Method: method, Path: path, OperationID: route.ID, Summary: route.Summary, DefaultStatus: route.Status,
 		Security: []map[string][]string{{securityScheme: {scopeName(route.Scope)}}},
 		Responses: map[string]*huma.Response{"default": {
 			Description: "A refusal or a failure", Content: map[string]*huma.MediaType{problemType: {Schema: problemSchema}},
 		}},
-		Middlewares: huma.Middlewares{a.admit(route.Scope)},
+		Middlewares: huma.Middlewares{a.admit(route)},
 		// admit limits the body, and Body checks it.
 		MaxBodyBytes: -1, SkipValidateBody: true,
-	}, func(ctx context.Context, in *In) (*Out, error) {
-		out, err := handle(ctx, callerOf(ctx), in)
+	}
+	describeRaw(&operation, route)
+	huma.Register(a.huma, operation, func(ctx context.Context, in *In) (*Out, error) {
+		out, err := handle(ctx, exchangeOf(ctx).caller, in)
 		if err != nil {
 			refused := a.refusalOf(ctx, err)
 			return nil, huma.ErrorWithHeaders(refused, refused.header())

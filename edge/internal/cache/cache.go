@@ -35,8 +35,8 @@ type Config struct {
 	Bytes int64
 	// Resolve is linkview.View.Resolve. It must see an event before Apply is called with it.
 	Resolve func(context.Context, ...link.Key) (linkview.Answer, error)
-	// Blocked must see a change before BlocksChanged is called for it.
-	Blocked func(link.Key) bool
+	// Blocked must see a change before BlocksChanged or Review is called for it.
+	Blocked func(*Link) bool
 	Logger  *slog.Logger
 	Metrics prometheus.Registerer
 }

@@ -33,7 +33,7 @@ func newFixture(t *testing.T, bytes int64) *fixture {
 		return answer, nil
 	}}
 	f.Cache = New(Config{
-		Bytes: bytes, Logger: testkit.Logger(t), Blocked: func(link.Key) bool { return false },
+		Bytes: bytes, Logger: testkit.Logger(t), Blocked: func(*Link) bool { return false },
 		Resolve: func(_ context.Context, spellings ...link.Key) (linkview.Answer, error) {
 			f.loads.Add(1)
 			return f.resolve(spellings[0])

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"maps"
 	"slices"
 
 	"waypost/edge/internal/target"
@@ -16,7 +17,7 @@ func (c *Cache) Apply(event *pb.LinkEvent) {
 		switch same := e.link != nil && e.link.Key == key; {
 		case same && !rank.Beats(e.link.rank):
 		case same && readable:
-			c.put(e.requested, e.family, newLink(event, e.link.Blocked), linkLife)
+			c.put(e.requested, e.family, c.newLink(event), linkLife)
 		case same || !e.exact():
 			// Which link such a spelling now leads to is for a load to say.
 			c.remove(e)
@@ -26,13 +27,31 @@ func (c *Cache) Apply(event *pb.LinkEvent) {
 
 // BlocksChanged makes a link's blocks visible under every spelling before it returns.
 func (c *Cache) BlocksChanged(key link.Key) {
-	c.change(key, func(e *entry) {
-		if e.link != nil && e.link.Key == key {
-			changed := *e.link
-			changed.Blocked = c.config.Blocked(key)
-			c.put(e.requested, e.family, &changed, linkLife)
+	c.change(key, c.review)
+}
+
+// Review asks again whether each cached link is blocked. It takes a shard at a time, so that loads go on.
+func (c *Cache) Review() {
+	c.mu.Lock()
+	clear(c.flights) // As in change.
+	c.mu.Unlock()
+	for i := range c.shards {
+		c.mu.Lock()
+		for _, e := range slices.Collect(maps.Values(c.shards[i].entries)) {
+			if c.peek(e.requested) == e {
+				c.review(e)
+			}
 		}
-	})
+		c.mu.Unlock()
+	}
+}
+
+func (c *Cache) review(e *entry) {
+	if e.link != nil && c.config.Blocked(e.link) != e.link.Blocked {
+		changed := *e.link
+		changed.Blocked = !changed.Blocked
+		c.put(e.requested, e.family, &changed, linkLife)
+	}
 }
 
 func (c *Cache) change(key link.Key, update func(*entry)) {

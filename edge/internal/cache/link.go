@@ -2,9 +2,14 @@ package cache
 
 import (
 	"math"
+	"net/url"
+	"sync/atomic"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"waypost/edge/internal/forward"
+	"waypost/edge/internal/rules"
 	"waypost/internal/link"
 	pb "waypost/proto"
 )
@@ -14,29 +19,107 @@ type Link struct {
 	Key         link.Key
 	Owner       string
 	Destination forward.Destination
-	Status      int
-	DropQuery   bool
-	Deleted     bool
-	Blocked     bool
+	// Extras is nil for a link that uses none.
+	Extras    *Extras
+	Status    int
+	DropQuery bool
+	Deleted   bool
+	Blocked   bool
 
 	expiresAt    int64 // Unix milliseconds, which unlike nanoseconds reach the year 9999.
 	cacheSeconds int64
 	rank         link.Rank
 }
 
-func newLink(event *pb.LinkEvent, blocked bool) *Link {
-	settings := event.GetSettings()
+// Extras is what most links do without.
+type Extras struct {
+	// SameAs is set on an extra code, which has nothing else.
+	SameAs       *link.Key
+	Rules        rules.Set
+	Fallback     *forward.Destination
+	PasswordHash string
+	Confirm      bool
+	// Limited means that the region Home must grant each redirect. Once it refuses, UsedUp is set.
+	Limited bool
+	Home    uint32
+	UsedUp  atomic.Bool
+
+	startsAt     int64
+	destinations []string
+	bytes        int
+}
+
+func (c *Cache) newLink(event *pb.LinkEvent) *Link {
+	settings, utm := event.GetSettings(), utmQuery(event.GetSettings().GetUtm())
+	destination := func(url string) forward.Destination {
+		d := forward.NewDestination(url)
+		if len(utm) > 0 {
+			return forward.NewDestination(string(d.AppendMerged(nil, utm)))
+		}
+		return d
+	}
 	l := &Link{
-		Key: link.KeyOf(event.GetKey()), Owner: event.GetOwner(),
-		Destination: forward.NewDestination(settings.GetLongUrl()), DropQuery: settings.GetDropQuery(),
-		Status: link.RedirectStatus(event), cacheSeconds: int64(settings.GetCacheTtlSeconds()),
-		Deleted: event.GetDeleted(), Blocked: blocked,
-		expiresAt: math.MaxInt64, rank: link.RankOf(event),
+		Key: link.KeyOf(event.GetKey()), Owner: event.GetOwner(), Deleted: event.GetDeleted(),
+		Destination: destination(settings.GetLongUrl()), Extras: extrasOf(event, destination), DropQuery: settings.GetDropQuery(),
+		Status: link.RedirectStatus(event), expiresAt: math.MaxInt64, rank: link.RankOf(event),
 	}
 	if expiry := settings.GetExpiresAt(); expiry != nil {
 		l.expiresAt = expiry.AsTime().UnixMilli()
 	}
+	// Others must not keep an answer that depends on the visitor.
+	if l.Extras == nil || l.Extras.Rules.Empty() && !l.Extras.Gated() {
+		l.cacheSeconds = int64(settings.GetCacheTtlSeconds())
+	}
+	l.Blocked = c.config.Blocked(l)
 	return l
+}
+
+func extrasOf(event *pb.LinkEvent, destination func(string) forward.Destination) *Extras {
+	settings := event.GetSettings()
+	if event.GetSameAs() != nil {
+		return &Extras{SameAs: new(link.KeyOf(event.GetSameAs())), bytes: 2 * link.MaxCodeBytes}
+	}
+	if len(settings.GetRules()) == 0 && settings.GetFallbackUrl() == "" && settings.GetPasswordHash() == "" &&
+		!settings.GetConfirm() && settings.GetMaxClicks() == 0 && settings.GetStartsAt() == nil {
+		return nil
+	}
+	x := &Extras{
+		Rules: rules.New(link.KeyOf(event.GetKey()), settings.GetRules(), destination), PasswordHash: settings.GetPasswordHash(),
+		Confirm: settings.GetConfirm(), Limited: settings.GetMaxClicks() > 0, Home: event.GetOrigin(),
+		startsAt: settings.GetStartsAt().AsTime().UnixMilli(), destinations: link.Destinations(settings),
+	}
+	if settings.GetFallbackUrl() != "" {
+		x.Fallback = new(destination(settings.GetFallbackUrl()))
+	}
+	// Each URL is held twice, and with its parameters' names.
+	x.bytes = 256 + 4*proto.Size(settings) + len(x.destinations)*(384+3*proto.Size(settings.GetUtm()))
+	return x
+}
+
+func utmQuery(utm *pb.Utm) (query []byte) {
+	for _, field := range [][2]string{
+		{"source", utm.GetSource()}, {"medium", utm.GetMedium()}, {"campaign", utm.GetCampaign()},
+		{"term", utm.GetTerm()}, {"content", utm.GetContent()},
+	} {
+		if field[1] != "" {
+			query = append(query, "&utm_"+field[0]+"="+url.QueryEscape(field[1])...)
+		}
+	}
+	return query
+}
+
+// Gated reports whether the destination is only for those who pass a password, a button or a limit.
+func (x *Extras) Gated() bool { return x.PasswordHash != "" || x.Confirm || x.Limited }
+
+// Early reports whether the link's start is still to come.
+func (x *Extras) Early(now time.Time) bool { return now.UnixMilli() < x.startsAt }
+
+// Destinations lists every URL that the link can lead to, the usual one first.
+func (l *Link) Destinations() []string {
+	if l.Extras != nil {
+		return l.Extras.destinations
+	}
+	return []string{string(l.Destination.URL())}
 }
 
 // Expired reports whether the link's expiry has come.
@@ -55,5 +138,9 @@ func (l *Link) bytes() int64 {
 	if l == nil {
 		return 0
 	}
-	return int64(overhead + len(l.Key.Domain) + len(l.Key.Code) + len(l.Owner) + l.Destination.Bytes())
+	size := overhead + len(l.Key.Domain) + len(l.Key.Code) + len(l.Owner) + l.Destination.Bytes()
+	if l.Extras != nil {
+		size += l.Extras.bytes
+	}
+	return int64(size)
 }

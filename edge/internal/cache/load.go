@@ -106,7 +106,7 @@ func (c *Cache) resolve(requested link.Key) (found *Link, life time.Duration, er
 	case err != nil:
 		return nil, 0, err
 	case answer.Link != nil:
-		return newLink(answer.Link, c.config.Blocked(link.KeyOf(answer.Link.GetKey()))), linkLife, nil
+		return c.newLink(answer.Link), linkLife, nil
 	case answer.Provisional:
 		return nil, provisionalLife, nil
 	}

@@ -1,6 +1,7 @@
 package clicks
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"sync"
 	"time"
@@ -78,7 +79,10 @@ func (e *encoder) batches(t *table, of tallies, wanted func(*detail) bool, now t
 		d.Country, d.Referrer = from.country.String(), t.values[from.referrer]
 		d.Device, d.Browser, d.Os = from.class.Device(), from.class.Browser(), from.class.OS()
 		d.UtmSource, d.UtmMedium, d.UtmCampaign = t.values[from.source], t.values[from.medium], t.values[from.campaign]
-		if d.Trigger, d.Variant = "link", "none"; from.lite {
+		if d.Trigger, d.Variant = "link", cmp.Or(from.variant, "none"); from.scanned {
+			d.Trigger = "qr"
+		}
+		if from.lite {
 			d.Browser, d.Os, d.Trigger, d.Variant = "", "", "", ""
 		}
 		add(detailsField, detail).kept += from.kept

@@ -58,10 +58,12 @@ type queue struct {
 type queued struct {
 	key       tallyKey
 	owner     string
+	variant   string
 	address   netip.Addr
 	agentHash uint64
 	weight    float64 // Zero if the detail is not kept.
 	lite      bool
+	scanned   bool
 	class     agent.Class
 	country   geo.Country
 	lengths   [fieldCount]uint16
@@ -80,6 +82,7 @@ func (q *queue) push(click *Click, class agent.Class, agentHash uint64, agentTex
 	q.clicks = append(q.clicks, queued{
 		key: tallyKey{click.Link, minuteOf(click.At)}, owner: click.Owner, address: click.Address,
 		agentHash: agentHash, weight: weight, lite: lite, class: class, country: click.Country,
+		variant: click.Variant, scanned: click.Scanned,
 	})
 	lengths := &q.clicks[len(q.clicks)-1].lengths
 	if class == 0 {

@@ -63,6 +63,9 @@ type Click struct {
 	Country         geo.Country
 	Agent, Referrer []byte
 	Campaign        forward.Campaign
+	// Variant names the rule that chose the destination, if any. Scanned marks a QR code's URL.
+	Variant string
+	Scanned bool
 }
 
 // Recorder counts clicks.
@@ -133,6 +136,19 @@ func (r *Recorder) Record(lane uint64, click *Click) {
 		default:
 		}
 	}
+}
+
+// Identify gives a click's class and visitor at once, for a link whose answer depends on them.
+// Only a thorough check finds the bots that pose as browsers.
+func (r *Recorder) Identify(click *Click, thorough bool) (class agent.Class, visitor uint64) {
+	text := capped(click.Agent, agent.MaxBytes)
+	agentHash := highwayhash.Sum64(text, r.config.VisitorKey[:])
+	if class = r.agents.Known(agentHash); class == 0 && thorough {
+		class = r.agents.Classify(agentHash, text)
+	} else if class == 0 {
+		class = r.agents.Guess(text)
+	}
+	return class, r.visitor(click.Address, agentHash)
 }
 
 // spill tallies a click that its queue has no room for. This costs the request a little work, but

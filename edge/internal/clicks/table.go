@@ -30,7 +30,8 @@ type detailKey struct {
 	referrer, source, medium, campaign uint32
 	class                              agent.Class
 	country                            geo.Country
-	lite                               bool
+	variant                            string
+	lite, scanned                      bool
 }
 
 type detail struct {
@@ -51,7 +52,7 @@ func (t *table) keyOf(of *tally, c *queued, fields *[fieldCount][]byte) detailKe
 		return detailKey{tally: of, class: c.class.DeviceOnly(), country: c.country, lite: true}
 	}
 	key := detailKey{
-		tally: of, class: c.class, country: c.country, referrer: directValue,
+		tally: of, class: c.class, country: c.country, referrer: directValue, variant: c.variant, scanned: c.scanned,
 		source:   t.number(t.campaigns, fields[sourceField], noneValue, cleanValue),
 		medium:   t.number(t.campaigns, fields[mediumField], noneValue, cleanValue),
 		campaign: t.number(t.campaigns, fields[campaignField], noneValue, cleanValue),

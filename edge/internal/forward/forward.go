@@ -179,3 +179,17 @@ func appendEscaped(out, pair []byte) []byte {
 	}
 	return out
 }
+
+// Has reports whether a query has a parameter with this value, or with any if value is empty.
+func Has(query []byte, name, value string) bool {
+	var scratch [256]byte
+	for pair, rest := next(query); pair != nil; pair, rest = next(rest) {
+		if string(appendName(scratch[:0], pair)) != name {
+			continue
+		}
+		if _, given, _ := bytes.Cut(pair, []byte("=")); value == "" || string(AppendDecoded(scratch[:0], given)) == value {
+			return true
+		}
+	}
+	return false
+}

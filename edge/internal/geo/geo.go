@@ -98,6 +98,14 @@ func (db *DB) Lookup(address netip.Addr) Country {
 	return country
 }
 
+// LookupNow is Lookup for a request: slower, but safe for concurrent use.
+func (db *DB) LookupNow(address netip.Addr) Country {
+	if db == nil || !address.IsValid() {
+		return Country{}
+	}
+	return decode(db.reader.Lookup(address.Unmap()))
+}
+
 // ASN finds the network of an address, or 0 if the file has none. Unlike Lookup, it is safe for concurrent use.
 func (db *DB) ASN(address netip.Addr) (number uint32) {
 	if db == nil || !address.IsValid() {

@@ -1,11 +1,12 @@
 // Package page holds every answer that is not a redirect, as HTML for browsers and as plain text
-// for the rest. None holds anything from the request or the link.
+// for the rest.
 package page
 
 import (
 	"bytes"
 	_ "embed"
 	"html/template"
+	"strings"
 
 	"github.com/valyala/fasthttp"
 )
@@ -20,6 +21,10 @@ var (
 	Home        = newPage(200, "This address serves short links", "To follow one, open the whole link that you were given.")
 	BadRequest  = newPage(400, "This request cannot be read", "It is not valid HTTP.")
 	NotFound    = newPage(404, "This link does not exist", "Check it for typing mistakes, or ask whoever sent it.")
+	Early       = newPage(404, "This link is not active yet", "Try again later.")
+	UsedUp      = newPage(410, "This link has been used up", "Ask whoever sent it for a new one.")
+	Guessing    = newPage(429, "Too many wrong passwords", "Wait a minute, then try again.")
+	Private     = newPage(200, "This link does not show where it leads", "It has a password, or can be opened only a few times.")
 	BadMethod   = newPage(405, "This method is not allowed", "Short links answer GET and HEAD. The API has an address of its own.")
 	TooSlow     = newPage(408, "This request took too long to arrive", "Try again.")
 	Deleted     = newPage(410, "This link was deleted", "Ask whoever sent it for a new one.")
@@ -36,11 +41,49 @@ var (
 type Page struct {
 	Status        int
 	Title, Advice string
-	html, text    []byte
+	// Form is "button" or "password" on a page that posts to its own address, with Referrer.
+	Form, Referrer string
+	// URLs are shown as text, and Onward is the short link that leads to them.
+	URLs   []string
+	Onward string
+
+	html, text []byte
 }
 
 func newPage(status int, title, advice string) *Page {
-	p := &Page{Status: status, Title: title, Advice: advice, text: []byte(title + ". " + advice + "\n")}
+	return (&Page{Status: status, Title: title, Advice: advice}).render()
+}
+
+// HomeAway is for a limited link whose home region does not answer.
+func HomeAway(region string) *Page {
+	return newPage(503, "This link cannot be opened right now", "Its uses are counted in region "+region+", which did not answer. Try again in a moment.")
+}
+
+// Confirm asks for a click on a button. referrer is kept for the stats.
+func Confirm(referrer string) *Page {
+	return (&Page{Status: 200, Title: "Open this link?", Advice: "It waits for a person, so that previews and mail scanners do not open it.", Form: "button", Referrer: referrer}).render()
+}
+
+// Password asks for the password, for the first time or again.
+func Password(referrer string, again bool) *Page {
+	p := &Page{Status: 200, Title: "This link needs a password", Advice: "Whoever sent it can tell you.", Form: "password", Referrer: referrer}
+	if again {
+		p.Status, p.Title, p.Advice = 403, "That password is wrong", "Check it, and try again."
+	}
+	return p.render()
+}
+
+// Preview shows where a link leads.
+func Preview(onward string, urls []string) *Page {
+	p := &Page{Status: 200, Title: "Where this link leads", Advice: "It opens this address:", URLs: urls, Onward: onward}
+	if len(urls) > 1 {
+		p.Advice = "Depending on the visitor and the time, it opens one of these:"
+	}
+	return p.render()
+}
+
+func (p *Page) render() *Page {
+	p.text = []byte(strings.Join(append([]string{p.Title + ". " + p.Advice}, p.URLs...), "\n") + "\n")
 	var html bytes.Buffer
 	if err := layout.Execute(&html, p); err != nil {
 		panic(err)
@@ -61,9 +104,9 @@ func (p *Page) Write(ctx *fasthttp.RequestCtx) {
 	case fasthttp.StatusServiceUnavailable, fasthttp.StatusTooManyRequests:
 		header.Set("Retry-After", "1")
 	}
-	if bytes.Contains(ctx.Request.Header.Peek("Accept"), []byte("text/html")) {
+	if p.Form != "" || bytes.Contains(ctx.Request.Header.Peek("Accept"), []byte("text/html")) {
 		header.SetContentType("text/html; charset=utf-8")
-		header.Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'")
+		header.Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'")
 		ctx.SetBody(p.html)
 		return
 	}

@@ -69,11 +69,7 @@ func (g *Guard) Admit(address netip.Addr, now time.Time) (Client, Verdict) {
 	if g == nil {
 		return Client{}, Allow
 	}
-	holder := address.As16()
-	if address.Is6() {
-		clear(holder[8:]) // One subscriber has a whole /64.
-	}
-	client := Client{own: &g.paidUntil[maphash.Comparable(g.seed, holder)%slots]}
+	client := Client{own: &g.paidUntil[maphash.Comparable(g.seed, holderOf(address))%slots]}
 	ahead := time.Duration(client.own.Load() - now.UnixNano())
 	if ahead >= burst {
 		return client, Limit
@@ -104,4 +100,12 @@ func charge(paidUntil *atomic.Int64, cost time.Duration, now time.Time) {
 	for old := paidUntil.Load(); !paidUntil.CompareAndSwap(old, max(old, now.UnixNano())+int64(cost)); {
 		old = paidUntil.Load()
 	}
+}
+
+func holderOf(address netip.Addr) [16]byte {
+	holder := address.As16()
+	if address.Is6() {
+		clear(holder[8:]) // One subscriber has a whole /64.
+	}
+	return holder
 }

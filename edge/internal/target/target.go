@@ -104,3 +104,23 @@ func Family(key link.Key) link.Key {
 	family.Code = strings.TrimRight(family.Code, punctuation)
 	return family
 }
+
+// Host gives a Host header's name in buffer: in lower case, without its port or a last dot.
+func Host(buffer *[256]byte, header []byte) []byte {
+	name, _, _ := bytes.Cut(header, []byte(":"))
+	name = buffer[:copy(buffer[:], bytes.TrimSuffix(name, []byte(".")))]
+	for i, c := range name {
+		if 'A' <= c && c <= 'Z' {
+			name[i] |= 0x20
+		}
+	}
+	return name
+}
+
+// CutQRMark takes a QR code's mark off the front of a query.
+func CutQRMark(query []byte) (rest []byte, scanned bool) {
+	if first, rest, _ := bytes.Cut(query, []byte("&")); string(first) == link.QRMark {
+		return rest, true
+	}
+	return query, false
+}

@@ -77,8 +77,14 @@ func (s *Store) insert(ctx context.Context, row linkstore.Row) error {
 			return nil
 		}
 	}
-	return s.query(ctx, `INSERT INTO link_rows (key, claim, ord, value, expires_at) VALUES (?, ?, ?, ?, ?) USING TIMESTAMP ? AND TTL ?`,
+	err := s.query(ctx, `INSERT INTO link_rows (key, claim, ord, value, expires_at) VALUES (?, ?, ?, ?, ?) USING TIMESTAMP ? AND TTL ?`,
 		row.Key, row.Rank.Claim, row.Rank.Order, row.Value, expiry, row.Rank.Order, life).Exec()
+	if err != nil || !row.Erases {
+		return err
+	}
+	// The timestamp also hides an earlier row that is written later.
+	return s.query(ctx, `DELETE FROM link_rows USING TIMESTAMP ? WHERE key = ? AND claim = ? AND ord < ?`,
+		row.Rank.Order, row.Key, row.Rank.Claim, row.Rank.Order).Exec()
 }
 
 // First implements linkstore.Store.

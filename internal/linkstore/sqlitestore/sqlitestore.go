@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"waypost/internal/linkstore"
@@ -50,6 +51,14 @@ func Open(ctx context.Context, path string) (*Store, error) {
 
 // Put also clears away some expired rows: more than it adds, so they cannot pile up.
 func (s *Store) Put(ctx context.Context, rows []linkstore.Row, checkpoint linkstore.Checkpoint) error {
+	err := s.put(ctx, rows, checkpoint)
+	if err == nil && slices.ContainsFunc(rows, func(row linkstore.Row) bool { return row.Erases }) {
+		return s.db.Scrub(ctx)
+	}
+	return err
+}
+
+func (s *Store) put(ctx context.Context, rows []linkstore.Row, checkpoint linkstore.Checkpoint) error {
 	return s.db.Update(ctx, func(tx *sql.Tx) error {
 		insert, err := tx.PrepareContext(ctx, `INSERT INTO link_rows VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`)
 		if err != nil {
@@ -61,6 +70,11 @@ func (s *Store) Put(ctx context.Context, rows []linkstore.Row, checkpoint linkst
 			// Without ctx, for which the driver would start a goroutine per row.
 			if _, err := insert.Exec(row.Key, row.Rank.Claim, row.Rank.Order, row.Value, expiry); err != nil {
 				return err
+			}
+			if row.Erases {
+				if _, err := tx.Exec(`DELETE FROM link_rows WHERE key = ? AND claim = ? AND ord < ?`, row.Key, row.Rank.Claim, row.Rank.Order); err != nil {
+					return err
+				}
 			}
 		}
 		if _, err := tx.ExecContext(ctx, `DELETE FROM link_rows WHERE rowid IN

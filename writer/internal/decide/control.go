@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,7 +10,6 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"waypost/internal/control"
-	"waypost/internal/link"
 	"waypost/internal/problem"
 	pb "waypost/proto"
 )
@@ -29,10 +29,11 @@ type Accounts interface {
 	HasOwner(name string) bool
 	Key(id string) (control.Key, bool)
 	Keys(owner string) []control.Key
-	Blocks(key link.Key) []control.Block
+	Blocks(target control.Target) []control.Block
+	ErasureOf(target control.Target) (control.Erasure, bool)
 }
 
-// Control decides a command about owners, keys or blocks. No event means that it is already so.
+// Control decides a command about owners, keys, domains, blocks or erasures. No event means that it is already so.
 func (c Context) Control(state Accounts) (*pb.ControlEvent, error) {
 	actor := c.Command.GetActor()
 	event := &pb.ControlEvent{
@@ -59,10 +60,23 @@ func (c Context) Control(state Accounts) (*pb.ControlEvent, error) {
 		return event, checkNewOwner(state, action.CreateOwner.GetName())
 	case *pb.Command_BlockLink:
 		event.Change = &pb.ControlEvent_LinkBlocked{LinkBlocked: action.BlockLink}
-		return event, checkBlock(state, action.BlockLink)
+		return event, cmp.Or(checkTarget(state, actor, action.BlockLink), checkBlock(state, action.BlockLink))
+	case *pb.Command_SetDomain:
+		domain, err := c.domain(state, action.SetDomain)
+		event.Change = &pb.ControlEvent_DomainSet{DomainSet: domain}
+		return event, err
+	case *pb.Command_Erase:
+		if _, asked := state.ErasureOf(control.TargetOf(action.Erase)); asked {
+			return nil, nil
+		}
+		event.Change = &pb.ControlEvent_ErasureAsked{ErasureAsked: action.Erase}
+		return event, checkTarget(state, actor, action.Erase)
+	case *pb.Command_ConfirmErasure:
+		event.Change = &pb.ControlEvent_ErasureConfirmed{ErasureConfirmed: action.ConfirmErasure}
+		return event, nil
 	case *pb.Command_UnblockLink:
-		unblock := &pb.Unblock{Key: action.UnblockLink.GetKey()}
-		for _, block := range state.Blocks(link.KeyOf(unblock.GetKey())) {
+		unblock := &pb.Unblock{Key: action.UnblockLink.GetKey(), Owner: action.UnblockLink.GetOwner()}
+		for _, block := range state.Blocks(control.TargetOf(unblock)) {
 			unblock.BlockIds = append(unblock.BlockIds, block.ID)
 		}
 		if len(unblock.BlockIds) == 0 {
@@ -121,11 +135,24 @@ func checkRevocation(actor *pb.Actor, key control.Key, known bool) error {
 	return nil
 }
 
+// checkTarget keeps an admin from locking themselves out.
+func checkTarget(state Accounts, actor *pb.Actor, record control.Record) error {
+	switch owner := record.GetOwner(); {
+	case record.GetKey() != nil:
+		return nil
+	case !state.HasOwner(owner):
+		return problem.NotFound("there is no owner %.80q", owner)
+	case owner == actor.GetOwner() || owner == control.FirstOwner:
+		return problem.Conflict("", "this cannot be done to your own owner, nor to %q", control.FirstOwner)
+	}
+	return nil
+}
+
 func checkBlock(state Accounts, block *pb.Block) error {
 	if len(block.GetReason()) > maxReasonBytes {
 		return problem.Invalid("reason", "reason is longer than the limit of %d bytes", maxReasonBytes)
 	}
-	if len(state.Blocks(link.KeyOf(block.GetKey()))) >= maxBlocksPerLink {
+	if len(state.Blocks(control.TargetOf(block))) >= maxBlocksPerLink {
 		return problem.Conflict("", "this link has reached the limit of %d blocks", maxBlocksPerLink)
 	}
 	return nil

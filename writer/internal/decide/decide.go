@@ -3,6 +3,7 @@
 package decide
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"time"
@@ -10,7 +11,9 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"waypost/internal/control"
 	"waypost/internal/link"
+	"waypost/internal/policy"
 	"waypost/internal/problem"
 	pb "waypost/proto"
 	"waypost/writer/internal/destination"
@@ -23,24 +26,73 @@ type Context struct {
 	Origin, Epoch uint32
 	Now           time.Time
 	Policy        destination.Policy
+	// Lists can be nil.
+	Lists   *policy.Policy
+	Domains control.Domains
+	// PasswordHash stands for the password in the command's patch.
+	PasswordHash string
+}
+
+// maxImportedCount is far from overflowing a sum.
+const maxImportedCount = 1 << 40
+
+// imported is nil unless the command comes from an import.
+func (c Context) imported() *pb.Imported {
+	return cmp.Or(c.Command.GetCreateLink().GetImported(), c.Command.GetEditLink().GetImported())
+}
+
+// NewSettings are those of the link that the command creates. An extra code or a tombstone has none.
+func (c Context) NewSettings() (*pb.LinkSettings, error) {
+	if c.Command.GetCreateLink().GetSameAs() != nil || c.imported().GetErased() {
+		return nil, nil
+	}
+	return c.patched(nil, c.Command.GetCreateLink().GetPatch())
 }
 
 // Create makes a link's first event, for a key that is free.
 func (c Context) Create(key link.Key, kind pb.CodeKind, owner string) (*pb.LinkEvent, error) {
-	settings, err := c.patched(nil, c.Command.GetCreateLink().GetPatch())
+	settings, err := c.NewSettings()
 	if err != nil {
 		return nil, err
 	}
-	now := timestamppb.New(c.Now)
-	return c.next(&pb.LinkEvent{
-		Key: key.Proto(), Origin: c.Origin, Owner: owner, CodeKind: kind, ClaimedAt: now, CreatedAt: now, Settings: settings,
-	}, pb.Change_CHANGE_CREATED), nil
+	now, past := timestamppb.New(c.Now), c.imported()
+	event := c.next(&pb.LinkEvent{
+		Key: key.Proto(), Origin: c.Origin, Owner: owner, CodeKind: kind, ClaimedAt: now, CreatedAt: cmp.Or(past.GetCreatedAt(), now),
+		Settings: settings, SameAs: c.Command.GetCreateLink().GetSameAs(), ImportedUses: past.GetUses(),
+	}, pb.Change_CHANGE_CREATED)
+	if past.GetErased() {
+		event.Change, event.Deleted = pb.Change_CHANGE_ERASED, true
+		return event, nil
+	}
+	return event, c.takePast(event)
 }
 
-// Edit changes the fields given.
+func (c Context) takePast(event *pb.LinkEvent) error {
+	past := c.imported()
+	switch created := past.GetCreatedAt(); {
+	case past == nil:
+		return nil
+	case max(past.GetClicks(), past.GetUses()) > maxImportedCount:
+		return problem.Invalid("clicks", "clicks is above the limit of %d", maxImportedCount)
+	case created != nil && (created.GetSeconds() < 0 || created.AsTime().After(c.Now.Add(24*time.Hour))):
+		return problem.Invalid("created_at", "created_at is before 1970 or in the future")
+	}
+	if past.Clicks != nil {
+		event.ImportedClicks = past.GetClicks()
+	}
+	if past.Deleted != nil {
+		event.Deleted = past.GetDeleted()
+	}
+	return nil
+}
+
+// Edit changes the fields given. For an import that would change nothing, it gives no event.
 func (c Context) Edit(current *pb.LinkEvent) (*pb.LinkEvent, error) {
 	edit := c.Command.GetEditLink()
-	if err := checkLive(current, edit.GetIfMatch()); err != nil {
+	if current.GetSameAs() != nil {
+		return nil, problem.Conflict("", "this code is an extra code of the link %q", current.GetSameAs().GetCode())
+	}
+	if err := checkLive(current, edit.GetIfMatch()); err != nil && c.imported() == nil {
 		return nil, err
 	}
 	if len(edit.GetPatch().GetFields()) == 0 {
@@ -52,7 +104,34 @@ func (c Context) Edit(current *pb.LinkEvent) (*pb.LinkEvent, error) {
 	}
 	event := c.next(current, pb.Change_CHANGE_EDITED)
 	event.Settings = settings
+	if err := c.takePast(event); err != nil || c.imported() != nil && proto.Equal(settings, current.GetSettings()) &&
+		event.GetDeleted() == current.GetDeleted() && event.GetImportedClicks() == current.GetImportedClicks() {
+		return nil, err
+	}
 	return event, nil
+}
+
+// Use takes one of a link's max_clicks; last is its latest use, if any. A link without a limit gives no event.
+func (c Context) Use(current, last *pb.LinkEvent) (*pb.LinkEvent, error) {
+	limit := current.GetSettings().GetMaxClicks()
+	if current.GetDeleted() || limit > 0 && current.GetImportedUses()+last.GetVersion() >= limit {
+		return nil, problem.New(http.StatusGone, "", "this link is used up")
+	}
+	if limit == 0 {
+		return nil, nil
+	}
+	return c.next(&pb.LinkEvent{
+		Key: current.GetKey(), Origin: c.Origin, ClaimedAt: current.GetClaimedAt(), Epoch: last.GetEpoch(), Version: last.GetVersion(),
+	}, pb.Change_CHANGE_USED), nil
+}
+
+// Seal gives a link's tombstone, which keeps only what holds the code.
+func (c Context) Seal(current *pb.LinkEvent) *pb.LinkEvent {
+	return c.next(&pb.LinkEvent{
+		Key: current.GetKey(), Origin: current.GetOrigin(), Epoch: current.GetEpoch(), Version: current.GetVersion(),
+		Owner: current.GetOwner(), CodeKind: current.GetCodeKind(), ClaimedAt: current.GetClaimedAt(), CreatedAt: current.GetCreatedAt(),
+		Deleted: true,
+	}, pb.Change_CHANGE_ERASED)
 }
 
 // Delete keeps the settings, so that the link can be restored.
@@ -74,8 +153,10 @@ func (c Context) Restore(current, earlier *pb.LinkEvent) (*pb.LinkEvent, error) 
 		return nil, problem.Invalid("version", "version must be from 1 to %d", current.GetVersion())
 	}
 	// The policy may have tightened since.
-	if _, err := c.destination("long_url", earlier.GetSettings().GetLongUrl()); err != nil {
-		return nil, err
+	for _, url := range link.Destinations(earlier.GetSettings()) {
+		if _, err := c.destination("long_url", url); err != nil {
+			return nil, err
+		}
 	}
 	event := c.next(current, pb.Change_CHANGE_RESTORED)
 	event.Settings, event.Deleted, event.RestoredVersion = earlier.GetSettings(), false, earlier.GetVersion()

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +11,8 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"waypost/internal/link"
+	"waypost/internal/password"
 	"waypost/internal/problem"
 	pb "waypost/proto"
 )
@@ -20,6 +23,9 @@ const (
 	maxTagBytes     = 64
 	maxCacheSeconds = 30 * 24 * 60 * 60
 	maxTTLDays      = 36500
+	maxValueBytes   = 256
+	// maxSettingsBytes leaves an event room within a NATS message.
+	maxSettingsBytes = 850 << 10
 )
 
 // patched is the settings with the patch's fields checked and changed.
@@ -49,6 +55,22 @@ func (c Context) patched(current *pb.LinkSettings, patch *pb.SettingsPatch) (*pb
 			if settings.CacheTtlSeconds = given.GetCacheTtlSeconds(); settings.CacheTtlSeconds > maxCacheSeconds {
 				err = problem.Invalid(field, "cache_ttl_seconds must be from 0 to %d (30 days)", maxCacheSeconds)
 			}
+		case "starts_at":
+			if settings.StartsAt = given.GetStartsAt(); settings.StartsAt != nil && !settings.StartsAt.IsValid() {
+				err = problem.Invalid(field, "starts_at is not between the years 1 and 9999")
+			}
+		case "fallback_url":
+			settings.FallbackUrl, err = c.optionalDestination(field, given.GetFallbackUrl())
+		case "utm":
+			settings.Utm, err = checkUTM(given.GetUtm())
+		case "password":
+			settings.PasswordHash, err = c.passwordHash(patch)
+		case "max_clicks":
+			settings.MaxClicks = given.GetMaxClicks()
+		case "confirm":
+			settings.Confirm = given.GetConfirm()
+		case "rules":
+			settings.Rules, err = c.checkRules(given.GetRules())
 		default:
 			err = problem.Invalid(field, "%s is not a setting that this version knows", field)
 		}
@@ -56,16 +78,58 @@ func (c Context) patched(current *pb.LinkSettings, patch *pb.SettingsPatch) (*pb
 			return nil, err
 		}
 	}
-	if settings.GetLongUrl() == "" {
+	switch start, end := settings.GetStartsAt(), settings.GetExpiresAt(); {
+	case settings.GetLongUrl() == "":
 		return nil, problem.Invalid("long_url", "long_url is required")
+	case start != nil && end != nil && !start.AsTime().Before(end.AsTime()):
+		return nil, problem.Invalid("starts_at", "starts_at must be before expires_at")
+	case proto.Size(settings) > maxSettingsBytes:
+		return nil, problem.Invalid("rules", "the link's settings together are larger than the limit of %d KiB", maxSettingsBytes>>10)
 	}
 	return settings, nil
+}
+
+func (c Context) passwordHash(patch *pb.SettingsPatch) (string, error) {
+	hash := patch.GetValues().GetPasswordHash()
+	switch {
+	case patch.Password != nil:
+		return c.PasswordHash, nil
+	case hash != "" && !password.IsHash(hash):
+		return "", problem.Invalid("password_hash", "password_hash is not as Waypost's export writes it")
+	}
+	return hash, nil
+}
+
+func checkUTM(given *pb.Utm) (*pb.Utm, error) {
+	utm := proto.CloneOf(cmp.Or(given, &pb.Utm{}))
+	for _, value := range []*string{&utm.Source, &utm.Medium, &utm.Campaign, &utm.Term, &utm.Content} {
+		if *value = strings.TrimSpace(*value); len(*value) > maxValueBytes || strings.ContainsFunc(*value, unicode.IsControl) {
+			return nil, problem.Invalid("utm", "a utm field is at most %d bytes, with no control characters", maxValueBytes)
+		}
+	}
+	if proto.Size(utm) == 0 {
+		return nil, nil
+	}
+	return utm, nil
+}
+
+func (c Context) optionalDestination(field, given string) (string, error) {
+	if given == "" {
+		return "", nil
+	}
+	return c.destination(field, given)
 }
 
 func (c Context) destination(field, given string) (string, error) {
 	location, err := c.Policy.Normalize(given)
 	if err != nil {
 		return "", problem.Invalid(field, "%s %v", field, err)
+	}
+	if host := link.HostOf(location); host != link.DefaultDomain && c.Domains.Serves(host) {
+		return "", problem.Invalid(field, "%s is on this service's own short domain, so it could loop", field)
+	}
+	if refusal := c.Lists.Refusal(location); refusal != "" {
+		return "", problem.Invalid(field, "%s %s", field, refusal)
 	}
 	return location, nil
 }
@@ -99,7 +163,7 @@ func (c Context) expiry(patch *pb.SettingsPatch) (*timestamppb.Timestamp, error)
 		return nil, problem.Invalid("ttl_days", "ttl_days must be from 1 to %d", maxTTLDays)
 	case patch.TtlDays != nil:
 		return timestamppb.New(c.Now.Add(time.Duration(days) * 24 * time.Hour)), nil
-	case at != nil && !at.AsTime().After(c.Now):
+	case at != nil && !at.AsTime().After(c.Now) && c.imported() == nil:
 		return nil, problem.Invalid("expires_at", "expires_at is in the past: it is now %s", c.Now.UTC().Format(time.RFC3339))
 	case at != nil && !at.IsValid():
 		return nil, problem.Invalid("expires_at", "expires_at is after the year 9999")

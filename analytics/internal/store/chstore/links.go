@@ -21,20 +21,20 @@ func (s *Store) LinkPlace(ctx context.Context, origin uint32) (place store.Place
 // PutLinks implements store.Catalogue. The listing goes first, so that it never
 // lacks the event that links shows.
 func (s *Store) PutLinks(ctx context.Context, origin uint32, next store.Place, events []*pb.LinkEvent) error {
-	err := s.insertEvents(ctx, `listing (domain, code, rank_claim, rank_order, created, updated, owner, deleted, search)`, events,
+	err := s.insertEvents(ctx, `listing (domain, code, rank_claim, rank_order, created, updated, owner, shelf, imported, search)`, events,
 		func(event *pb.LinkEvent) ([]any, error) {
 			return []any{
 				event.GetCreatedAt().AsTime().UnixMicro(), event.GetAt().AsTime().UnixMicro(), event.GetOwner(),
-				event.GetDeleted(), store.SearchText(event),
+				uint8(store.ShelfOf(event)), event.GetImportedClicks(), store.SearchText(event),
 			}, nil
 		})
 	if err != nil {
 		return err
 	}
-	err = s.insertEvents(ctx, `links (domain, code, rank_claim, rank_order, event)`, events,
+	err = s.insertEvents(ctx, `links (domain, code, rank_claim, rank_order, shelf, event)`, events,
 		func(event *pb.LinkEvent) ([]any, error) {
 			encoded, err := proto.Marshal(event)
-			return []any{encoded}, err
+			return []any{uint8(store.ShelfOf(event)), encoded}, err
 		})
 	if err != nil {
 		return err

@@ -59,7 +59,7 @@ func (s *Store) List(ctx context.Context, listing store.Listing) (entries []stor
 			event := events[c.Code]
 			if event == nil || listed[c.Code] || link.RankOf(event).Beats(c.rank) ||
 				// A candidate can be ahead of the event, in the middle of PutLinks.
-				event.GetDeleted() != listing.Deleted || listing.Owner != "" && event.GetOwner() != listing.Owner {
+				store.ShelfOf(event) != listing.Shelf || listing.Owner != "" && event.GetOwner() != listing.Owner {
 				continue
 			}
 			listed[c.Code] = true
@@ -105,8 +105,8 @@ func (s *Store) candidates(ctx context.Context, listing store.Listing, rolled []
 // candidateQuery puts only this package's constants into the statement's text.
 func candidateQuery(listing store.Listing) (string, params) {
 	by := orders[listing.Sort]
-	p := params{"domain": listing.Domain, "deleted": listing.Deleted}
-	where := `domain = {domain:String} AND deleted = {deleted:Bool}`
+	p := params{"domain": listing.Domain, "shelf": uint8(listing.Shelf)}
+	where := `domain = {domain:String} AND shelf = {shelf:UInt8}`
 	if listing.Owner != "" {
 		where, p["owner"] = where+` AND owner = {owner:String}`, listing.Owner
 	}

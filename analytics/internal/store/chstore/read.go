@@ -12,13 +12,11 @@ import (
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/store/blob"
+	"waypost/internal/link"
 )
 
-const (
-	ofLink = `domain = {domain:String} AND code = {code:String}`
-	// notRolled needs marks that were read before the query.
-	notRolled = `step > {rolled:Array(UInt64)}[source + 1]`
-)
+// notRolled needs marks that were read before the query.
+const notRolled = `step > {rolled:Array(UInt64)}[source + 1]`
 
 // Read implements store.Clicks.
 func (s *Store) Read(ctx context.Context, query store.Query, visit func(clicks.Tally) error) (*store.Summary, error) {
@@ -43,7 +41,17 @@ func (s *Store) Read(ctx context.Context, query store.Query, visit func(clicks.T
 		summary.All = summary.Shares.Total()
 		return err
 	})
-	err = r.tiles(ctx, query.Tallies, `visitors, ''`, pending, func(b *bucket) error { return visit(b.tally()) })
+	if query.Among != nil {
+		group.Go(func() error {
+			return r.get(ctx, `SELECT sum(imported) FROM db.listing FINAL WHERE `+r.selected(), r.params(params{}), &summary.Imported)
+		})
+	}
+	err = r.tiles(ctx, query.Tallies, `visitors, ''`, pending, func(b *bucket) error {
+		if query.Filter.Any() {
+			summary.Credit(b.link, float64(b.clicks))
+		}
+		return visit(b.tally())
+	})
 	return summary, cmp.Or(group.Wait(), err)
 }
 
@@ -53,25 +61,62 @@ type reading struct {
 	query *store.Query
 }
 
-// slot names a row of one link.
+// slot names a row.
 type slot struct {
+	link         link.Key
 	start        clicks.Minute
 	source, step uint64
 }
 
 func (r *reading) params(more params) params {
 	more["domain"], more["code"] = r.query.Key.Domain, r.query.Key.Code
+	if among := r.query.Among; among != nil {
+		more["owner"], more["term"] = among.Owner, "%"+likeEscaper.Replace(among.Term)+"%"
+		if among.Domain != nil {
+			more["domain"] = *among.Domain
+		}
+	}
 	return more
+}
+
+// selected is the selection as a condition on the listing.
+func (r *reading) selected() string {
+	where, among := `true`, r.query.Among
+	if among.Owner != "" {
+		where += ` AND owner = {owner:String}`
+	}
+	if among.Domain != nil {
+		where += ` AND domain = {domain:String}`
+	}
+	if among.Term != "" {
+		where += ` AND search LIKE {term:String}`
+	}
+	return where
+}
+
+// chosen is the condition for the rows of the query's links.
+func (r *reading) chosen() string {
+	switch among := r.query.Among; {
+	case among == nil:
+		return `domain = {domain:String} AND code = {code:String}`
+	case among.Term != "":
+		return `(domain, code) IN (SELECT domain, code FROM db.listing FINAL WHERE ` + r.selected() + `)`
+	}
+	// No version of a link has another owner or domain.
+	return `(domain, code) IN (SELECT domain, code FROM db.listing WHERE ` + r.selected() + `)`
 }
 
 func (r *reading) pending(ctx context.Context, rolled []uint64) (rows []bucket, err error) {
 	var row bucket
 	seen := map[slot]bool{}
-	err = r.each(ctx, `SELECT `+pendingColumns+` FROM db.pending PREWHERE `+ofLink+` AND `+notRolled,
+	err = r.each(ctx, `SELECT `+pendingColumns+` FROM db.pending PREWHERE `+r.chosen()+` AND `+notRolled,
 		r.params(params{"rolled": rolled}), row.columns(), func() error {
-			at := slot{row.start, row.source, row.step}
+			at := slot{row.link, row.start, row.source, row.step}
 			if !seen[at] && (clicks.Within(r.query.Tallies, row.start) || clicks.Within(r.query.Detail, row.start)) {
 				seen[at], rows = true, append(rows, row)
+			}
+			if len(rows) > store.MaxBuckets {
+				return store.ErrTooMany
 			}
 			return nil
 		})
@@ -92,19 +137,21 @@ func (r *reading) tiles(ctx context.Context, spans []clicks.Span, blobs string, 
 	held := map[slot]uint64{} // the step of each start and source
 	var b bucket
 	err := r.each(ctx, `SELECT domain, code, width, start, source, step, clicks, bots, `+blobs+` FROM db.buckets
-		PREWHERE `+ofLink+` AND (width, start) IN (SELECT arrayJoin(arrayZip({widths:Array(Int64)}, {starts:Array(Int64)})))
+		PREWHERE `+r.chosen()+` AND (width, start) IN (SELECT arrayJoin(arrayZip({widths:Array(Int64)}, {starts:Array(Int64)})))
 		ORDER BY step DESC`,
 		r.params(params{"widths": widths, "starts": starts}), b.columns(), func() error {
-			at := slot{start: b.start, source: b.source}
+			at := slot{link: b.link, start: b.start, source: b.source}
 			if _, superseded := held[at]; superseded {
 				return nil
 			}
-			held[at] = b.step
+			if held[at] = b.step; len(held) > store.MaxBuckets {
+				return store.ErrTooMany
+			}
 			return take(&b)
 		})
 	for i := range pending {
 		row := &pending[i]
-		if err == nil && clicks.Within(spans, row.start) && row.step > held[slot{start: tileOf(spans, row.start), source: row.source}] {
+		if err == nil && clicks.Within(spans, row.start) && row.step > held[slot{link: row.link, start: tileOf(spans, row.start), source: row.source}] {
 			err = take(row)
 		}
 	}
@@ -131,10 +178,23 @@ func (r *reading) combinations(ctx context.Context, steps []uint64, summary *sto
 			matches, p[name] = append(matches, fmt.Sprintf("%[1]s = {%[1]s:String}", name)), value
 		}
 	}
-	const sums = `sum(kept), sum(weight), sum(variance) FROM db.details FINAL PREWHERE ` + ofLink +
+	sums := `sum(kept), sum(weight), sum(variance) FROM db.details FINAL PREWHERE ` + r.chosen() +
 		` AND start >= {from:Int64} AND start < {to:Int64} AND step <= {steps:Array(UInt64)}[source + 1]`
 	if err := r.get(ctx, `SELECT `+sums, p, &summary.All.Kept, &summary.All.Sum, &summary.All.Variance); err != nil {
 		return err
+	}
+	if r.query.Among != nil {
+		var key link.Key
+		var w clicks.Weight
+		p["top"] = store.TopLinks
+		if err := r.each(ctx, `SELECT domain, code, `+sums+` WHERE `+strings.Join(matches, " AND ")+`
+			GROUP BY domain, code ORDER BY sum(weight) DESC, domain, code LIMIT {top:UInt32}`, p,
+			[]any{&key.Domain, &key.Code, &w.Kept, &w.Sum, &w.Variance}, func() error {
+				summary.Credit(key, w.Sum)
+				return nil
+			}); err != nil {
+			return err
+		}
 	}
 	// A row of the result is for one minute, or for one value of one dimension. The other columns are empty.
 	var start clicks.Minute

@@ -52,14 +52,14 @@ var (
 	}
 	linksTable = table{
 		name:    "links",
-		columns: `domain LowCardinality(String), code String, event String, ` + rankColumns,
+		columns: `domain LowCardinality(String), code String, shelf UInt8, event String, ` + rankColumns,
 		version: "rank", layout: `ORDER BY (domain, code)`,
 		settings: `index_granularity = 128, min_compress_block_size = 16384`,
 	}
 	listingTable = table{
 		name: "listing",
-		columns: `domain LowCardinality(String), created Int64, code String, owner LowCardinality(String), deleted Bool,
-			updated Int64, search String, ` + rankColumns + `,
+		columns: `domain LowCardinality(String), created Int64, code String, owner LowCardinality(String), shelf UInt8,
+			imported UInt64, updated Int64, search String, ` + rankColumns + `,
 			INDEX trigrams search TYPE text(tokenizer = ngrams(3)), INDEX updates updated TYPE minmax GRANULARITY 1`,
 		version: "rank", layout: `ORDER BY (domain, created, code)`,
 		settings: `index_granularity = 2048`,

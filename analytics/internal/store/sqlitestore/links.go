@@ -75,11 +75,11 @@ func (t *txn) putLink(event *pb.LinkEvent, search string) (id int64, err error) 
 	if err != nil {
 		return 0, err
 	}
-	_, err = t.get(`INSERT INTO links (domain, code, owner, deleted, created, updated) VALUES (?, ?, ?, ?, ?, ?)
-		ON CONFLICT DO UPDATE SET owner = excluded.owner, deleted = excluded.deleted,
+	_, err = t.get(`INSERT INTO links (domain, code, owner, shelf, imported, created, updated) VALUES (?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT DO UPDATE SET owner = excluded.owner, shelf = excluded.shelf, imported = excluded.imported,
 		created = excluded.created, updated = excluded.updated RETURNING id`,
 		[]any{
-			key.Domain, key.Code, event.GetOwner(), event.GetDeleted(),
+			key.Domain, key.Code, event.GetOwner(), int(store.ShelfOf(event)), event.GetImportedClicks(),
 			event.GetCreatedAt().AsTime().UnixMicro(), event.GetAt().AsTime().UnixMicro(),
 		}, &id)
 	if err != nil {

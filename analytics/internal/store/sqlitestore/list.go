@@ -61,7 +61,7 @@ func listQuery(listing store.Listing, candidates string) (query string, args []a
 	where := func(condition string, values ...any) {
 		conditions, args = append(conditions, condition), append(args, values...)
 	}
-	where("domain = ? AND deleted = ?", listing.Domain, listing.Deleted)
+	where("domain = ? AND shelf = ?", listing.Domain, int(listing.Shelf))
 	if listing.Owner != "" {
 		where("owner = ?", listing.Owner)
 	}

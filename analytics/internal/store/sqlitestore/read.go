@@ -2,99 +2,174 @@ package sqlitestore
 
 import (
 	"context"
+	"encoding/json"
+	"maps"
+	"slices"
 
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/store/blob"
+	"waypost/internal/link"
 )
 
-const inSpan = ` FROM buckets WHERE link = ? AND width = ? AND start >= ? AND start < ?`
+// fewLinks is the most for which a seek for every span beats one pass for every width.
+const fewLinks = 16
 
 // Read implements store.Clicks. One snapshot keeps it from seeing a row both
 // pending and rolled up.
 func (s *Store) Read(ctx context.Context, query store.Query, visit func(clicks.Tally) error) (*store.Summary, error) {
 	summary := new(store.Summary)
-	err := s.view(ctx, func(t *txn) error {
-		id, err := t.linkID(query.Key)
-		if err != nil || id == 0 {
+	return summary, s.view(ctx, func(t *txn) error {
+		r := &reading{txn: t, query: &query, summary: summary, visit: visit, links: map[int64]link.Key{}}
+		if err := r.choose(); err != nil || len(r.links) == 0 {
 			return err
 		}
-		r := reading{t, id, &query, summary, visit}
 		detail := r.combinations
 		if query.Filter.Any() {
 			detail = r.shares
 		}
-		for _, span := range query.Tallies {
-			if err := r.tallies(span); err != nil {
+		for _, step := range []func() error{r.tallies, detail, r.pending} {
+			if err := step(); err != nil {
 				return err
 			}
 		}
-		for _, span := range query.Detail {
-			if err := detail(span); err != nil {
-				return err
-			}
-		}
-		if query.Filter.Any() {
-			summary.All = summary.Shares.Total()
-		}
-		return r.pending()
+		return nil
 	})
-	return summary, err
 }
 
 type reading struct {
 	*txn
-	link    int64
 	query   *store.Query
 	summary *store.Summary
 	visit   func(clicks.Tally) error
+
+	links map[int64]link.Key
+	ids   string // Those of links, as JSON.
+	link  int64  // The current row's.
+	rows  int
 }
 
-func (r reading) args(span clicks.Span) []any {
-	return []any{r.link, int64(span.Width), int64(span.From), int64(span.To)}
+func (r *reading) choose() error {
+	where, args := `WHERE domain = ? AND code = ?`, []any{r.query.Key.Domain, r.query.Key.Code}
+	if among := r.query.Among; among != nil {
+		where, args = `INDEXED BY counted WHERE clicks + bots + imported > 0`, nil
+		and := func(condition string, value any) { where, args = where+" AND "+condition, append(args, value) }
+		if among.Owner != "" {
+			and(`owner = ?`, among.Owner)
+		}
+		if among.Domain != nil {
+			and(`domain = ?`, *among.Domain)
+		}
+		if among.Term != "" {
+			and(`instr((SELECT search FROM states WHERE link = id), ?)`, among.Term)
+		}
+	}
+	var key link.Key
+	var imported, counted uint64
+	err := r.each(`SELECT id, domain, code, imported, clicks + bots FROM links `+where, args,
+		[]any{&r.link, &key.Domain, &key.Code, &imported, &counted}, func() error {
+			if r.summary.Imported += imported; counted > 0 || r.query.Among == nil {
+				r.links[r.link] = key
+			}
+			if len(r.links) > store.MaxSelected {
+				return store.ErrTooMany
+			}
+			return nil
+		})
+	r.ids = asJSON(slices.Sorted(maps.Keys(r.links)))
+	return err
 }
 
-func (r reading) tallies(span clicks.Span) error {
+func asJSON[T ~int64](numbers []T) string {
+	encoded, _ := json.Marshal(numbers) // Numbers cannot fail.
+	return string(encoded)
+}
+
+// buckets scans the named columns of the chosen links' buckets within spans.
+func (r *reading) buckets(spans []clicks.Span, names string, columns []any, visit func() error) error {
+	starts := map[clicks.Minute][]clicks.Minute{} // By width.
+	if len(r.links) > fewLinks {
+		for _, span := range spans {
+			for at := span.From; at < span.To; at += span.Width {
+				starts[span.Width] = append(starts[span.Width], at)
+			}
+		}
+		spans = nil
+		for width, all := range starts {
+			spans = append(spans, clicks.Span{Width: width, From: all[0], To: all[len(all)-1] + width})
+		}
+	}
+	for _, span := range spans {
+		query := `SELECT link, ` + names + ` FROM json_each(?) AS chosen CROSS JOIN buckets
+			WHERE link = chosen.value AND width = ? AND start >= ? AND start < ?`
+		args := []any{r.ids, int64(span.Width), int64(span.From), int64(span.To)}
+		if wanted := starts[span.Width]; wanted != nil {
+			// The plus keeps SQLite from seeking each start of each link.
+			query, args = query+` AND +start IN (SELECT value FROM json_each(?))`, append(args, asJSON(wanted))
+		}
+		if err := r.each(query, args, append([]any{&r.link}, columns...), func() error {
+			if r.rows++; r.rows > 2*store.MaxBuckets { // Tallies and detail count apart.
+				return store.ErrTooMany
+			}
+			return visit()
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reading) tallies() error {
 	var tally clicks.Tally
-	return r.each(`SELECT start, clicks, bots, visitors`+inSpan, r.args(span),
-		[]any{&tally.Start, &tally.Clicks, &tally.Bots, &tally.Visitors}, func() error { return r.visit(tally) })
+	return r.buckets(r.query.Tallies, `start, clicks, bots, visitors`, []any{&tally.Start, &tally.Clicks, &tally.Bots, &tally.Visitors},
+		func() error { return r.addTally(tally) })
 }
 
-func (r reading) shares(span clicks.Span) error {
+func (r *reading) addTally(tally clicks.Tally) error {
+	if r.query.Filter.Any() {
+		r.summary.Credit(r.links[r.link], float64(tally.Clicks))
+	}
+	return r.visit(tally)
+}
+
+func (r *reading) shares() error {
 	var encoded []byte
-	return r.each(`SELECT shares`+inSpan, r.args(span), []any{&encoded},
-		func() error { return blob.DecodeShares(&r.summary.Shares, encoded) })
+	err := r.buckets(r.query.Detail, `shares`, []any{&encoded}, func() error { return blob.DecodeShares(&r.summary.Shares, encoded) })
+	r.summary.All = r.summary.Shares.Total()
+	return err
 }
 
-func (r reading) combinations(span clicks.Span) error {
-	span.Width = min(span.Width, widestDetail)
+func (r *reading) combinations() error {
+	spans := slices.Clone(r.query.Detail)
+	for i := range spans {
+		spans[i].Width = min(spans[i].Width, widestDetail)
+	}
 	var start clicks.Minute
 	var encoded []byte
-	return r.each(`SELECT start, details`+inSpan, r.args(span), []any{&start, &encoded},
-		func() error { return r.addDetails(start, encoded) })
+	return r.buckets(spans, `start, details`, []any{&start, &encoded}, func() error { return r.addDetails(start, encoded) })
 }
 
-func (r reading) pending() error {
+func (r *reading) pending() error {
 	var tally clicks.Tally
 	var encoded []byte
-	return r.each(`SELECT start, clicks, bots, visitors, details FROM pending WHERE link = ?`, []any{r.link},
-		[]any{&tally.Start, &tally.Clicks, &tally.Bots, &tally.Visitors, &encoded}, func() error {
+	return r.each(`SELECT link, start, clicks, bots, visitors, details FROM json_each(?) AS chosen CROSS JOIN pending WHERE link = chosen.value`,
+		[]any{r.ids}, []any{&r.link, &tally.Start, &tally.Clicks, &tally.Bots, &tally.Visitors, &encoded}, func() error {
 			if clicks.Within(r.query.Detail, tally.Start) {
 				if err := r.addDetails(tally.Start, encoded); err != nil {
 					return err
 				}
 			}
 			if clicks.Within(r.query.Tallies, tally.Start) {
-				return r.visit(tally)
+				return r.addTally(tally)
 			}
 			return nil
 		})
 }
 
-func (r reading) addDetails(at clicks.Minute, encoded []byte) error {
+func (r *reading) addDetails(at clicks.Minute, encoded []byte) error {
 	details, err := blob.DecodeDetails(nil, encoded)
 	if err == nil {
-		r.summary.Add(at, details, &r.query.Filter)
+		r.summary.Add(r.links[r.link], at, details, &r.query.Filter)
 	}
 	return err
 }

@@ -3,25 +3,27 @@ package sqlitestore
 // migrations are only appended to. Tables are keyed by a link's rising id:
 // codes are scrambled, and would scatter the inserts.
 var migrations = []string{`
--- A link's clicks can arrive before its first event; until then deleted is NULL.
+-- A link's clicks can arrive before its first event; until then shelf is NULL.
 CREATE TABLE links (
 	id      INTEGER PRIMARY KEY,
 	domain  TEXT NOT NULL,
 	code    TEXT NOT NULL,
 	owner   TEXT,
-	deleted INTEGER,
+	shelf   INTEGER,
 	created INTEGER,
 	updated INTEGER,
 	clicks  INTEGER NOT NULL DEFAULT 0,
 	bots    INTEGER NOT NULL DEFAULT 0,
+	imported INTEGER NOT NULL DEFAULT 0,
 	UNIQUE (domain, code)
 ) STRICT;
-CREATE INDEX owner_created ON links (domain, deleted, owner, created, code);
-CREATE INDEX owner_updated ON links (domain, deleted, owner, updated, code);
-CREATE INDEX owner_clicks  ON links (domain, deleted, owner, clicks, code);
-CREATE INDEX all_created   ON links (domain, deleted, created, code);
-CREATE INDEX all_updated   ON links (domain, deleted, updated, code);
-CREATE INDEX all_clicks    ON links (domain, deleted, clicks, code);
+CREATE INDEX counted       ON links (owner) WHERE clicks + bots + imported > 0;
+CREATE INDEX owner_created ON links (domain, shelf, owner, created, code);
+CREATE INDEX owner_updated ON links (domain, shelf, owner, updated, code);
+CREATE INDEX owner_clicks  ON links (domain, shelf, owner, clicks, code);
+CREATE INDEX all_created   ON links (domain, shelf, created, code);
+CREATE INDEX all_updated   ON links (domain, shelf, updated, code);
+CREATE INDEX all_clicks    ON links (domain, shelf, clicks, code);
 
 -- Apart from links, whose rows are rewritten with every click batch.
 CREATE TABLE states (

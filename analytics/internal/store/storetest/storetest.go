@@ -22,6 +22,7 @@ func Run(t *testing.T, create func(*testing.T) Opener) {
 		"HousekeepingHidesFromReaders": housekeepingHidesFromReaders,
 		"NewestEventWins":              newestEventWins,
 		"PagesFollowEachOrder":         pagesFollowEachOrder,
+		"SelectionsAndErasure":         selectionsAndErasure,
 		"ListsSelect":                  listsSelect,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -1,0 +1,25 @@
+package chstore
+
+import (
+	"context"
+
+	pb "waypost/proto"
+)
+
+// Erase implements store.Store. The server removes the replaced parts from its disk some minutes later.
+func (s *Store) Erase(ctx context.Context, domain string, codes []string) error {
+	const chosen = ` WHERE domain = {domain:String} AND code IN {codes:Array(String)}`
+	for _, statement := range []string{
+		`links DELETE` + chosen + ` AND shelf != {erased:UInt8}`,
+		`listing DELETE` + chosen + ` AND shelf != {erased:UInt8}`,
+		`details DELETE` + chosen,
+		`pending UPDATE shares = ''` + chosen,
+		`buckets UPDATE shares = ''` + chosen,
+	} {
+		err := s.exec(ctx, `ALTER TABLE db.`+statement, params{"domain": domain, "codes": codes, "erased": uint8(pb.Shelf_SHELF_ERASED)})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,64 @@
+package storetest
+
+import (
+	"bytes"
+	"fmt"
+
+	"waypost/analytics/internal/clicks"
+	"waypost/analytics/internal/store"
+	"waypost/internal/link"
+	pb "waypost/proto"
+)
+
+// selectionsAndErasure has enough links for a store to read them as a set, half rolled up and half pending.
+func selectionsAndErasure(s *subject) {
+	var events []*pb.LinkEvent
+	var early, late []store.Row
+	for n := range 24 {
+		event := Event(fmt.Sprint("k", n), n)
+		event.Owner, event.ImportedClicks = []string{"ana", "bo"}[n/20], 100
+		event.Settings = &pb.LinkSettings{LongUrl: "https://secret.example/", Tags: []string{fmt.Sprint("t", n%2)}}
+		key := link.KeyOf(event.GetKey())
+		events = append(events, event)
+		early = append(early, row(key, base+20, uint64(n+1), &pb.Dimensions{Country: "DE"}), row(key, base+5, 1000, nil))
+		late = append(late, row(key, base+clicks.Day+3, 1, &pb.Dimensions{Country: "FR"}))
+	}
+	s.must(s.PutLinks(s.Context(), 0, store.Place{}, events))
+	s.add(0, early...)
+	s.must(s.Maintain(s.Context(), clicks.Horizon{}))
+	s.add(0, late...)
+
+	spans, last := clicks.Cover(base+10, base+clicks.Day+7), link.KeyOf(events[19].GetKey())
+	expect := func(among store.Selection, filter clicks.Filter, want string) {
+		s.Helper()
+		var total uint64
+		summary, err := s.Read(s.Context(), store.Query{Among: &among, Tallies: spans, Detail: spans, Filter: filter}, func(tally clicks.Tally) error {
+			total += tally.Clicks
+			return nil
+		})
+		s.must(err)
+		if got := fmt.Sprint(total, summary.Shares.Total().Kept, summary.ByLink[last], summary.Imported); got != want {
+			s.Errorf("%+v: clicks, detail, clicks on one link and imported clicks are %s, want %s", among, got, want)
+		}
+	}
+	expect(store.Selection{}, clicks.Filter{}, "324 324 21 2400")
+	expect(store.Selection{Owner: "ana"}, clicks.Filter{clicks.Country: "DE"}, "230 210 20 2000")
+	expect(store.Selection{Owner: "ana", Term: store.TagTerm("T1")}, clicks.Filter{}, "120 120 21 1000")
+	expect(store.Selection{Domain: new("b.example")}, clicks.Filter{}, "0 0 0 0")
+
+	tombstone := Event(last.Code, 19)
+	tombstone.Version, tombstone.Change, tombstone.Owner, tombstone.Settings = 9, pb.Change_CHANGE_ERASED, "ana", nil
+	s.must(s.PutLinks(s.Context(), 0, store.Place{}, []*pb.LinkEvent{tombstone}))
+	s.must(s.Erase(s.Context(), last.Domain, []string{last.Code}))
+	expect(store.Selection{Owner: "ana"}, clicks.Filter{}, "230 209 21 1900")
+	expect(store.Selection{Owner: "ana"}, clicks.Filter{clicks.Country: "DE"}, "230 190 0 1900")
+	expect(store.Selection{Owner: "ana", Term: store.TagTerm("t1")}, clicks.Filter{}, "99 99 0 900")
+	kept := 0
+	s.must(s.EachLink(s.Context(), func(event []byte, _ uint64) error {
+		kept += bytes.Count(event, []byte("secret"))
+		return nil
+	}))
+	if kept != 23 {
+		s.Errorf("%d links have their destination, want 23", kept)
+	}
+}

@@ -1,0 +1,159 @@
+package importfile
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/xuri/excelize/v2"
+
+	"waypost/internal/problem"
+)
+
+var orderNames = map[string]string{"dmy": "day, month, year", "mdy": "month, day, year"}
+
+var (
+	yearFirst  = regexp.MustCompile(`^(\d{4})[-./] ?(\d\d?)[-./] ?(\d\d?)\.?(.*)$`)
+	compact    = regexp.MustCompile(`^((?:19|20)\d\d)(\d\d)(\d\d)(T.*)?$`)
+	yearLast   = regexp.MustCompile(`^(\d\d?)[-./] ?(\d\d?)[-./] ?(\d{4}|\d\d)\b(.*)$`)
+	dayNamed   = regexp.MustCompile(`^(?:\pL+,? )?(\d\d?)(?:st|nd|rd|th|\.)?[- /](\pL{3,})\.?,?[- /](\d{4}|\d\d)\b(.*)$`)
+	monthNamed = regexp.MustCompile(`^(?:\pL+,? )?(\pL{3,})\.? (\d\d?)(?:st|nd|rd|th)?,? (\d{4})\b(.*)$`)
+	clock      = regexp.MustCompile(`(?i)^(?:[T, ]+(?:at )?(\d\d?):?(\d\d)(?::?(\d\d)(?:[.,](\d{1,9}))?)? ?([AP]M)?)? ?` +
+		`(Z|UTC|GMT)?(?:([+-])(\d\d?):?(\d\d)?)?(?: UTC| \(.*\))?$`)
+	spaces = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "  ", " ")
+)
+
+// dates reads one file's dates.
+type dates struct {
+	zone     *time.Location
+	order    string
+	from1904 bool
+}
+
+// dateEvidence holds the first line of each kind of date that is all numbers and ends in its year.
+type dateEvidence struct {
+	dayFirst, monthFirst, either int
+	example                      string
+}
+
+func number(digits string) int {
+	n, _ := strconv.Atoi(digits)
+	return n
+}
+
+func (e *dateEvidence) add(line int, cells ...string) {
+	for _, cell := range cells {
+		match := yearLast.FindStringSubmatch(cell)
+		if match == nil {
+			continue
+		}
+		switch a, b := number(match[1]), number(match[2]); {
+		case len(match[3]) == 2 || a <= 12 && b <= 12 && a != b: // In 26/03/04 the year could come first.
+			e.either, e.example = cmp.Or(e.either, line), cmp.Or(e.example, clip(cell))
+		case a > 12 && b <= 12:
+			e.dayFirst = cmp.Or(e.dayFirst, line)
+		case b > 12 && a <= 12:
+			e.monthFirst = cmp.Or(e.monthFirst, line)
+		}
+	}
+}
+
+// order is what the dates prove, which is nothing if none needs it.
+func (e *dateEvidence) order() (string, error) {
+	switch {
+	case e.dayFirst > 0 && e.monthFirst > 0:
+		return "", problem.Invalid("date_order", "line %d has its day first and line %d its month: mend the dates, or choose with --date-order dmy or mdy",
+			e.dayFirst, e.monthFirst)
+	case e.dayFirst > 0:
+		return "dmy", nil
+	case e.monthFirst > 0:
+		return "mdy", nil
+	case e.either > 0:
+		return "", problem.Invalid("date_order", "line %d: the date %q does not tell its day from its month: say which comes first, with --date-order dmy or mdy",
+			e.either, e.example)
+	}
+	return "", nil
+}
+
+func (d *dates) parse(name, cell string) (*time.Time, error) {
+	if among(nothing, cell) || cell == "0" || strings.HasPrefix(cell, "0000-00-00") {
+		return nil, nil
+	}
+	if at, ok := d.read(spaces.Replace(cell)); ok {
+		return &at, nil
+	}
+	return nil, fmt.Errorf("%s %q is not a date: write it like 2026-03-04 or 2026-03-04T14:15:00Z", name, clip(cell))
+}
+
+func (d *dates) read(text string) (time.Time, bool) {
+	if at, err := time.Parse(time.RFC3339, text); err == nil {
+		return at, true
+	}
+	if m := yearFirst.FindStringSubmatch(text); m != nil {
+		return d.at(m[1], number(m[2]), m[3], m[4])
+	}
+	if m := compact.FindStringSubmatch(text); m != nil {
+		return d.at(m[1], number(m[2]), m[3], m[4])
+	}
+	if m := yearLast.FindStringSubmatch(text); m != nil && d.order == "mdy" {
+		return d.at(m[3], number(m[1]), m[2], m[4])
+	} else if m != nil {
+		return d.at(m[3], number(m[2]), m[1], m[4])
+	}
+	if m := dayNamed.FindStringSubmatch(text); m != nil {
+		return d.at(m[3], monthOf(m[2]), m[1], m[4])
+	}
+	if m := monthNamed.FindStringSubmatch(text); m != nil {
+		return d.at(m[3], monthOf(m[1]), m[2], m[4])
+	}
+	return d.counted(text)
+}
+
+func monthOf(name string) int {
+	for month := time.January; month <= time.December; month++ {
+		if strings.HasPrefix(strings.ToLower(month.String()), strings.ToLower(name)) {
+			return int(month)
+		}
+	}
+	return 0
+}
+
+// counted reads a spreadsheet's days, or Unix seconds or milliseconds. For likely dates their ranges lie far apart.
+func (d *dates) counted(text string) (time.Time, bool) {
+	switch n, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64); {
+	case err != nil:
+	case 25_000 < n && n < 100_000:
+		at, err := excelize.ExcelDateToTime(n, d.from1904)
+		at = at.Round(time.Second)
+		return time.Date(at.Year(), at.Month(), at.Day(), at.Hour(), at.Minute(), at.Second(), 0, d.zone), err == nil
+	case 5e8 < n && n < 1e10:
+		return time.Unix(int64(n), 0), true
+	case 5e11 < n && n < 1e13:
+		return time.UnixMilli(int64(n)), true
+	}
+	return time.Time{}, false
+}
+
+func (d *dates) at(yearText string, month int, dayText, rest string) (time.Time, bool) {
+	m := clock.FindStringSubmatch(rest)
+	if m == nil {
+		return time.Time{}, false
+	}
+	year, day, hour, zone := number(yearText), number(dayText), number(m[1]), d.zone
+	if len(yearText) == 2 {
+		year += 2000
+	}
+	if half := strings.ToUpper(m[5]); half != "" && hour <= 12 {
+		if hour %= 12; half == "PM" {
+			hour += 12
+		}
+	}
+	if m[6]+m[7] != "" {
+		zone = time.FixedZone("", number(m[7]+"60")*(60*number(m[8])+number(m[9])))
+	}
+	at := time.Date(year, time.Month(month), day, hour, number(m[2]), number(m[3]), number((m[4] + "000000000")[:9]), zone)
+	return at, at.Day() == day && int(at.Month()) == month && number(m[2]) < 60 && number(m[3]) < 60
+}

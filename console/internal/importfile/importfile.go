@@ -1,0 +1,191 @@
+// Package importfile reads links from other shorteners' exports, from spreadsheets and from Waypost's
+// own export. It recognises the layout by itself, streams, and refuses what it would have to guess.
+package importfile
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"waypost/internal/api"
+	"waypost/internal/problem"
+)
+
+const (
+	maxHosts = 1000
+	// sniffBytes is how far into a file its header must begin.
+	sniffBytes = 256 << 10
+)
+
+// Options say what a file does not.
+type Options struct {
+	// Columns is a list such as "long_url=Target,code=2", of a field and a column's name or number.
+	Columns string
+	// DateOrder is "dmy" or "mdy", for dates such as 03/04/2026.
+	DateOrder string
+	// Zone is that of times without one.
+	Zone            *time.Location
+	Encoding, Sheet string
+}
+
+// Row is a link, or the reason why there is none.
+type Row struct {
+	Line int
+	// Link's domains are the file's hosts, which are empty where it has none.
+	Link api.Portable
+	// Extra is further codes of the link.
+	Extra []api.PortableCode
+	Err   error
+}
+
+// record is a row or an object, not yet understood.
+type record struct {
+	line  int
+	cells [fieldCount]string
+	own   *api.Portable // Instead of cells.
+	err   error
+}
+
+// File is a file that has been read through once.
+type File struct {
+	Layout string
+	// Columns names the column that each field is read from.
+	Columns map[string]string
+	Rows    uint64
+	// Hosts is the set of the short links' hosts, with "" for rows that have none.
+	Hosts map[string]bool
+	// Own is set for Waypost's JSON Lines, where no host means a default domain.
+	Own   bool
+	Notes []string
+
+	file    *os.File
+	options Options
+	mapped  map[field]string
+	dates   dates
+	records func(visit func(record) error) error
+}
+
+func refuse(format string, args ...any) error { return problem.Invalid("body", format, args...) }
+
+// Open finds the layout, and fails if the file cannot be read to its end without a guess.
+func Open(file *os.File, options Options) (f *File, err error) {
+	f = &File{file: file, options: options, Hosts: map[string]bool{}, dates: dates{zone: cmp.Or(options.Zone, time.UTC), order: options.DateOrder}}
+	if f.mapped, err = parseColumns(options.Columns); err != nil {
+		return nil, err
+	}
+	start := make([]byte, 8)
+	n, _ := file.ReadAt(start, 0)
+	switch start = start[:n]; {
+	case bytes.HasPrefix(start, []byte("PK\x03\x04")):
+		f.records = f.workbookRecords
+	case bytes.HasPrefix(start, []byte("\xd0\xcf\x11\xe0")):
+		return nil, refuse("this is an old .xls file, or one with a password: save it as .xlsx or CSV")
+	case bytes.HasPrefix(start, []byte("\x1f\x8b")):
+		return nil, refuse("this file is compressed with gzip: unpack it first")
+	default:
+		if err := f.openText(); err != nil {
+			return nil, err
+		}
+	}
+	return f, f.survey()
+}
+
+func (f *File) openText() error {
+	text, err := f.decoding()
+	if err != nil {
+		return err
+	}
+	sample, err := io.ReadAll(io.LimitReader(text(), sniffBytes))
+	switch trimmed := bytes.TrimSpace(sample); {
+	case err != nil:
+		return err
+	case len(trimmed) == 0:
+		return refuse("the file is empty")
+	case bytes.IndexByte(sample, 0) >= 0:
+		return refuse("this is not text: import takes CSV, TSV, xlsx, JSON and JSON Lines")
+	case trimmed[0] == '<':
+		return refuse("this is HTML or XML: import takes CSV, TSV, xlsx, JSON and JSON Lines")
+	case startsJSON.Match(trimmed):
+		f.records = func(visit func(record) error) error { return f.jsonRecords(text(), visit) }
+	default:
+		separator := f.separatorOf(sample)
+		f.records = func(visit func(record) error) error {
+			return f.tableRecords(func() rows { return csvRows(text(), separator) }, visit)
+		}
+	}
+	return nil
+}
+
+// survey counts the rows, and gathers their hosts and what their dates tell about the order of day and month.
+func (f *File) survey() error {
+	var evidence dateEvidence
+	err := f.records(func(r record) error {
+		f.Rows++
+		evidence.add(r.line, r.cells[createdAt], r.cells[expiresAt])
+		var codes []api.PortableCode
+		if r.own != nil {
+			if f.Own, codes = true, append(codes, api.PortableCode{Domain: r.own.Domain}); r.own.SameAs != nil {
+				codes = append(codes, *r.own.SameAs)
+			}
+		} else if r.err == nil && r.cells[longURL]+r.cells[ownSettings] != "" {
+			codes, _ = codesOf(&r.cells)
+		}
+		for _, code := range codes {
+			f.Hosts[code.Domain] = true
+		}
+		if len(f.Hosts) > maxHosts {
+			return refuse("the short links have more than %d hosts: is that the right column? Name it with --columns", maxHosts)
+		}
+		return nil
+	})
+	switch {
+	case err != nil:
+		return err
+	case f.Rows == 0:
+		return refuse("the file holds no links")
+	case f.dates.order == "":
+		f.dates.order, err = evidence.order()
+		if err == nil && f.dates.order != "" {
+			f.note("Dates are read as %s, as line %d shows.", orderNames[f.dates.order], max(evidence.dayFirst, evidence.monthFirst))
+		}
+	}
+	return err
+}
+
+func (f *File) note(format string, args ...any) {
+	f.Notes = append(f.Notes, fmt.Sprintf(format, args...))
+}
+
+// Each passes on the rows in their order, until visit fails.
+func (f *File) Each(visit func(Row) error) error {
+	return f.records(func(r record) error {
+		row := Row{Line: r.line, Err: r.err}
+		if r.own != nil {
+			row.Link = *r.own
+		} else if r.err == nil {
+			row.Err = f.understand(&r.cells, &row)
+		}
+		return visit(row)
+	})
+}
+
+var errTooLong = errors.New("a row is longer than the limit of 4 MiB")
+
+// bounded keeps one endless row from filling the memory.
+type bounded struct {
+	io.Reader
+	sinceRow int
+}
+
+func (b *bounded) Read(into []byte) (int, error) {
+	if b.sinceRow > 4<<20 {
+		return 0, errTooLong
+	}
+	n, err := b.Reader.Read(into)
+	b.sinceRow += n
+	return n, err
+}

@@ -1,0 +1,198 @@
+package importfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"waypost/internal/api"
+	"waypost/internal/problem"
+)
+
+const maxDepth = 4
+
+var (
+	startsJSON = regexp.MustCompile(`^(\{\s*["}]|\[\s*[{\]])`)
+	// wrappers are the members in which APIs put a list of links.
+	wrappers = []string{"data", "links", "shorturls", "items", "results", "urls"}
+)
+
+// jsonReader walks arrays, wrappers around them and JSON Lines, holding one object at a time.
+type jsonReader struct {
+	*File
+	source   *bounded
+	decoder  *json.Decoder
+	newlines int
+	layout   *layout
+	visit    func(record) error
+}
+
+func (j *jsonReader) Read(into []byte) (int, error) {
+	n, err := j.source.Read(into[:min(len(into), 4096)]) // Little ahead, since line looks through it.
+	j.newlines += bytes.Count(into[:n], []byte("\n"))
+	return n, err
+}
+
+func (j *jsonReader) line() int {
+	ahead, _ := io.ReadAll(j.decoder.Buffered())
+	return 1 + j.newlines - bytes.Count(ahead, []byte("\n"))
+}
+
+func (f *File) jsonRecords(text io.Reader, visit func(record) error) error {
+	var stopped error
+	j := &jsonReader{File: f, source: &bounded{Reader: text}, visit: func(r record) error {
+		stopped = visit(r)
+		return stopped
+	}}
+	j.decoder = json.NewDecoder(j)
+	for {
+		first, err := j.decoder.Token()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err == nil {
+			err = j.value(first, 0)
+		}
+		if stopped != nil || problem.As(err) != nil {
+			return err
+		} else if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			return refuse("line %d: the JSON is cut short", j.line())
+		} else if err != nil {
+			return refuse("line %d: the JSON is not valid: %v", j.line(), err)
+		}
+	}
+}
+
+// value reads the rest of what begins with a token.
+func (j *jsonReader) value(first json.Token, depth int) error {
+	switch {
+	case depth > maxDepth:
+		return errors.New("it is nested too deeply")
+	case first == json.Delim('{'):
+		return j.object(depth)
+	case first == nil:
+		return nil
+	case first != json.Delim('['):
+		return j.emit(record{line: j.line(), err: errors.New("it is not an object")})
+	}
+	for j.decoder.More() {
+		if err := j.next(depth + 1); err != nil {
+			return err
+		}
+	}
+	_, err := j.decoder.Token()
+	return err
+}
+
+func (j *jsonReader) next(depth int) error {
+	first, err := j.decoder.Token()
+	if err != nil {
+		return err
+	}
+	return j.value(first, depth)
+}
+
+func (j *jsonReader) object(depth int) error {
+	line, members, wraps := j.line(), map[string]json.RawMessage{}, false
+	for j.decoder.More() {
+		token, err := j.decoder.Token()
+		name, _ := token.(string)
+		numbered := strings.HasPrefix(name, "link_") && strings.Trim(name[5:], "0123456789") == "" // As YOURLS lists them.
+		if err == nil && (numbered || slices.Contains(wrappers, plain(name))) && j.opens() {
+			wraps, err = true, j.next(depth+1)
+		} else if err == nil {
+			var value json.RawMessage
+			err = j.decoder.Decode(&value)
+			members[name] = value
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if _, err := j.decoder.Token(); err != nil {
+		return err
+	}
+	if members["waypost"] != nil {
+		j.Layout = "Waypost JSON Lines"
+		return j.emit(ownRecord(line, members))
+	}
+	names := slices.Sorted(maps.Keys(members))
+	if j.layout == nil || !slices.Equal(names, j.layout.names) {
+		j.layout = j.layoutOf(names)
+	}
+	if j.layout.index[longURL] < 0 {
+		if wraps {
+			return nil
+		}
+		return j.emit(record{line: line, err: errors.New("it has no member such as url, long_url or target")})
+	}
+	cells := make([]string, len(names))
+	for i, name := range names {
+		cells[i] = textOf(members[name])
+	}
+	// The members of a product's API, such as a preview image, are no rivals for the destination.
+	if j.layout.vague = j.layout.vague && j.layout.product == "spreadsheet"; j.layout.product == "spreadsheet" {
+		j.layout.product = "JSON"
+	}
+	if err := j.adopt(j.layout, cells); err != nil {
+		return err
+	}
+	return j.emit(j.layout.record(line, cells))
+}
+
+// opens reports whether the member whose name was just read is an array or an object, or too far ahead to tell.
+func (j *jsonReader) opens() bool {
+	ahead, _ := io.ReadAll(io.LimitReader(j.decoder.Buffered(), 256))
+	ahead = bytes.TrimLeft(ahead, ": \t\n")
+	return len(ahead) == 0 || ahead[0] == '[' || ahead[0] == '{'
+}
+
+func (j *jsonReader) emit(r record) error {
+	j.source.sinceRow = 0
+	return j.visit(r)
+}
+
+func ownRecord(line int, members map[string]json.RawMessage) record {
+	whole, _ := json.Marshal(members) // It was just read.
+	link := new(api.Portable)
+	err := decodeStrictly(whole, link)
+	if link.Format != api.PortableFormat {
+		err = fmt.Errorf("it is of export format %s, and this Waypost reads %d", members["waypost"], api.PortableFormat)
+	}
+	if err != nil {
+		return record{line: line, err: err}
+	}
+	return record{line: line, own: link}
+}
+
+// decodeStrictly refuses a setting that it does not know, which could be one that protects the link.
+func decodeStrictly(data []byte, into *api.Portable) error {
+	if !utf8.Valid(data) {
+		return errNotUTF8
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(into)
+}
+
+// textOf is a member as a spreadsheet's cell would hold it. An array stays JSON.
+func textOf(value json.RawMessage) string {
+	var text string
+	var object struct{ Total, FullName json.RawMessage } // Shlink's visits, and Rebrandly's domain.
+	switch {
+	case !utf8.Valid(value):
+	case json.Unmarshal(value, &text) == nil:
+		return text
+	case json.Unmarshal(value, &object) == nil && object.Total != nil:
+		return string(object.Total)
+	case object.FullName != nil:
+		return textOf(object.FullName)
+	}
+	return string(value)
+}

@@ -1,0 +1,187 @@
+package importfile
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"waypost/console/internal/sheet"
+	"waypost/internal/api"
+	"waypost/internal/link"
+)
+
+var (
+	errNotUTF8 = errors.New("it holds a character that is not valid UTF-8")
+
+	// nothing is what databases and scripts write for no value.
+	nothing = []string{"", "null", "none", "n/a", "#n/a", "na", "nan", "-", "–", "—", `\n`, "never"}
+	yes     = []string{"true", "yes", "y", "1", "1.0", "x", "t", "wahr", "ja", "vrai", "oui", "on"}
+	no      = []string{"false", "no", "n", "0", "0.0", "f", "falsch", "nein", "faux", "non", "off"}
+
+	// A count has no fraction, so any mark between groups of three digits is a thousands separator.
+	wholeNumber = regexp.MustCompile(`^\+?(\d+|[1-9]\d{0,2}(?:[,.'’ \x{a0}\x{202f}]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:[.,]00?)?$`)
+	textFormula = regexp.MustCompile(`^="([^"]*)"$`)
+)
+
+func among(values []string, cell string) bool { return slices.Contains(values, strings.ToLower(cell)) }
+
+func cleaned(cell string) string {
+	cell = strings.TrimFunc(cell, isPadding)
+	if strings.HasPrefix(cell, `="`) {
+		return textFormula.ReplaceAllString(cell, "$1") // How people keep a code's leading zeros.
+	}
+	return sheet.Unguard(cell)
+}
+
+// understand fills in as much of the row as it can, so that its report can name it.
+func (f *File) understand(cells *[fieldCount]string, row *Row) error {
+	l := &row.Link
+	if slices.ContainsFunc(cells[:], func(cell string) bool { return !utf8.ValidString(cell) }) {
+		return errNotUTF8
+	}
+	if cells[ownSettings] != "" {
+		if err := decodeStrictly([]byte(cells[ownSettings]), l); err != nil {
+			return fmt.Errorf("waypost_settings: %w", err)
+		}
+	}
+	l.LongURL, l.Title = cells[longURL], cells[title]
+	codes, err := codesOf(cells)
+	if err != nil {
+		return err
+	}
+	l.Code, l.Domain, row.Extra = codes[0].Code, codes[0].Domain, codes[1:]
+	if l.LongURL == "" && l.SameAs == nil {
+		return errors.New("it has no destination")
+	}
+	errs := make([]error, 6)
+	l.Tags, errs[0] = f.tagsOf(cells[tags])
+	l.CreatedAt, errs[1] = f.dates.parse("created_at", cells[createdAt])
+	l.ExpiresAt, errs[2] = f.dates.parse("expires_at", cells[expiresAt])
+	l.Clicks, errs[3] = countOf("clicks", cells[clicks])
+	var limit *uint64
+	if limit, errs[4] = countOf("max_clicks", cells[maxClicks]); limit != nil {
+		if l.MaxClicks = limit; l.Clicks != nil {
+			l.Uses = *l.Clicks
+		}
+	}
+	errs[5] = takeState(cells, l)
+	return cmp.Or(errs...)
+}
+
+// takeState never lets a link through that was protected or stopped.
+func takeState(cells *[fieldCount]string, l *api.Portable) error {
+	switch state := strings.ToLower(cells[status]); {
+	case among(yes, cells[password]) || strings.HasPrefix(cells[password], "$") && strings.Count(cells[password], "$") > 2 ||
+		cells[password] != "" && strings.Trim(cells[password], "*•") == "":
+		return errors.New("it has a password, which is not in the file: create it again, with the password")
+	case !among(no, cells[banned]) && !among(nothing, cells[banned]) || state == "banned" || state == "blocked":
+		return errors.New("it was banned")
+	case among([]string{"deleted", "removed", "trashed", "disabled", "inactive", "deactivated"}, state):
+		l.Deleted = new(true)
+	case state == "active":
+		l.Deleted = new(false)
+	}
+	if !among(no, cells[password]) && !among(nothing, cells[password]) {
+		l.Password = new(cells[password])
+	}
+	return nil
+}
+
+// codesOf gives the row's own code, which can be empty, and then its extra ones.
+func codesOf(cells *[fieldCount]string) ([]api.PortableCode, error) {
+	own, err := codeOf(cells[shortURL])
+	if err != nil {
+		return nil, err
+	}
+	if cells[code] != "" {
+		given, err := codeOf(cells[code])
+		if err != nil {
+			return nil, err
+		}
+		// A spreadsheet turns the code 007 into 7, and leaves the short link alone.
+		if _, notNumber := strconv.ParseFloat(given.Code, 64); own.Code == "" || notNumber != nil {
+			own = api.PortableCode{Code: given.Code, Domain: cmp.Or(own.Domain, given.Domain)}
+		}
+	}
+	if name := cells[domain]; own.Domain == "" && !among(nothing, name) && name != "DEFAULT" {
+		if own.Domain = cmp.Or(link.HostOf(name), link.Host(name)); own.Domain == "" {
+			return nil, fmt.Errorf("domain %q is not a host name", clip(name))
+		}
+	}
+	codes := []api.PortableCode{own}
+	for _, text := range strings.FieldsFunc(cells[extraCodes], func(r rune) bool { return strings.ContainsRune(`,;|[]" `+"\n", r) }) {
+		extra, err := codeOf(text)
+		if extra.Domain = cmp.Or(extra.Domain, own.Domain); err != nil {
+			return nil, err
+		}
+		if codes[0].Code == "" {
+			codes[0] = extra
+		} else if !among(nothing, text) && !slices.Contains(codes, extra) {
+			codes = append(codes, extra)
+		}
+	}
+	return codes, nil
+}
+
+// codeOf reads a code, a path or a short link with or without its scheme.
+func codeOf(text string) (found api.PortableCode, err error) {
+	if _, rest, hasScheme := strings.Cut(text, "://"); hasScheme {
+		if text = rest; !strings.Contains(strings.TrimRight(text, "/"), "/") {
+			return found, fmt.Errorf("the short link %q has no code: a domain's own redirect is its root_url", clip(text))
+		}
+	}
+	if host, path, cut := strings.Cut(strings.TrimRight(text, "/"), "/"); cut && (strings.ContainsAny(host, ".:") || host == "localhost") {
+		if found.Domain, text = link.Host(host), path; found.Domain == "" {
+			return found, fmt.Errorf("the short link's host %q is not valid", clip(host))
+		}
+	}
+	found.Code = strings.Trim(text, "/")
+	if decoded, err := url.PathUnescape(found.Code); err == nil && utf8.ValidString(decoded) {
+		found.Code = decoded
+	}
+	return found, nil
+}
+
+func (f *File) tagsOf(cell string) (found []string, err error) {
+	var items []json.RawMessage
+	if json.Unmarshal([]byte(cell), &items) != nil {
+		separators := ",;|"
+		if f.Layout == "Shlink" {
+			separators = "|"
+		}
+		for tag := range strings.FieldsFuncSeq(cell, func(r rune) bool { return r == '\n' || strings.ContainsRune(separators, r) }) {
+			if tag = strings.TrimSpace(tag); tag != "" {
+				found = append(found, tag)
+			}
+		}
+		return found, nil
+	}
+	for _, item := range items {
+		var tag struct{ Name string }
+		if json.Unmarshal(item, &tag.Name) != nil && json.Unmarshal(item, &tag) != nil {
+			return nil, fmt.Errorf("the tag %s is not text", clip(string(item)))
+		}
+		found = append(found, tag.Name)
+	}
+	return found, nil
+}
+
+func countOf(name, cell string) (*uint64, error) {
+	if among(nothing, cell) {
+		return nil, nil
+	}
+	if match := wholeNumber.FindStringSubmatch(cell); match != nil {
+		count, err := strconv.ParseUint(strings.Join(strings.FieldsFunc(match[1], func(r rune) bool { return r < '0' || r > '9' }), ""), 10, 64)
+		if err == nil {
+			return &count, nil
+		}
+	}
+	return nil, fmt.Errorf("%s %q is not a whole number", name, clip(cell))
+}

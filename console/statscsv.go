@@ -1,0 +1,56 @@
+package console
+
+import (
+	"bufio"
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"waypost/console/internal/rest"
+	"waypost/console/internal/sheet"
+	"waypost/internal/api"
+	"waypost/internal/control"
+)
+
+// asCSV answers as a stats route does, in one table.
+func asCSV[In any](c *Console, stats func(context.Context, control.Key, *In) (*rest.Output[api.Stats], error),
+) func(context.Context, control.Key, *In) (*rest.Stream, error) {
+	return func(ctx context.Context, caller control.Key, in *In) (*rest.Stream, error) {
+		answer, err := stats(ctx, caller, in)
+		if err != nil {
+			return nil, err
+		}
+		return c.api.Send(sheet.ContentType, "stats.csv", func(_ context.Context, out *bufio.Writer) error {
+			return writeStats(sheet.NewWriter(out), answer.Body)
+		})
+	}
+}
+
+// cell is empty for nil.
+func cell(number *uint64) string {
+	if number == nil {
+		return ""
+	}
+	return strconv.FormatUint(*number, 10)
+}
+
+func writeStats(out *sheet.Writer, stats api.Stats) error {
+	out.Row("section", "value", "clicks", "bot_clicks", "unique_visitors", "low", "high")
+	out.Row("total", stats.From.Format(time.RFC3339)+"/"+stats.To.Format(time.RFC3339),
+		cell(&stats.Clicks), cell(&stats.BotClicks), cell(stats.UniqueVisitors), "", "")
+	out.Row("imported", "", cell(&stats.ImportedClicks), "", "", "", "")
+	for _, point := range stats.Series {
+		out.Row(stats.Interval, point.Start.Format(time.RFC3339), cell(&point.Clicks), cell(&point.BotClicks), cell(point.UniqueVisitors), "", "")
+	}
+	for _, top := range stats.TopLinks {
+		out.Row("link", top.ShortURL, cell(&top.Clicks), "", "", "", "")
+	}
+	for _, dimension := range slices.Sorted(maps.Keys(stats.Breakdowns)) {
+		for _, row := range stats.Breakdowns[dimension] {
+			out.Row(dimension, row.Value, cell(&row.Clicks), "", "", cell(&row.Low), cell(&row.High))
+		}
+	}
+	return out.Close()
+}

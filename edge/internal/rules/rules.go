@@ -1,0 +1,197 @@
+// Package rules picks a visit's destination among a link's rules. They are prepared once for each
+// version of a link, so that choosing allocates nothing.
+package rules
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"waypost/edge/internal/forward"
+	"waypost/internal/link"
+	pb "waypost/proto"
+)
+
+// Needs says which of a visit's facts some rule asks for, since each costs a lookup.
+type Needs struct{ Country, Agent, Language, Visitor bool }
+
+// Visit is what rules can ask about. What is not known is empty, and meets no condition.
+type Visit struct {
+	Country         [2]byte
+	Device, OS      string
+	Language, Query []byte
+	At              time.Time
+	// Visitor is the same for one person in every region.
+	Visitor uint64
+}
+
+// Choice is a destination, and its name in the stats.
+type Choice struct {
+	Variant     string
+	Destination forward.Destination
+	weight      uint64
+}
+
+// Set is a link's rules.
+type Set struct {
+	Needs Needs
+	rules []rule
+}
+
+type rule struct {
+	name                        string
+	countries                   [][2]byte
+	devices, systems, languages []string
+	query                       [][2]string
+	from, to                    int64 // Unix milliseconds.
+	schedule                    *link.Schedule
+	choices                     []Choice
+	weight, salt                uint64
+}
+
+// New prepares rules that a writer has checked. destination prepares one of their URLs.
+func New(key link.Key, given []*pb.Rule, destination func(string) forward.Destination) (s Set) {
+	for _, g := range given {
+		r := rule{
+			name: g.GetName(), devices: g.GetDevices(), systems: g.GetSystems(), languages: g.GetLanguages(),
+			from: math.MinInt64, to: math.MaxInt64, salt: xxhash.Sum64String(key.String() + "\n" + g.GetName()),
+		}
+		for _, country := range g.GetCountries() {
+			r.countries = append(r.countries, [2]byte([]byte(country+"??")))
+		}
+		for name, value := range g.GetQuery() {
+			r.query = append(r.query, [2]string{name, value})
+		}
+		if g.GetFrom() != nil {
+			r.from = g.GetFrom().AsTime().UnixMilli()
+		}
+		if g.GetTo() != nil {
+			r.to = g.GetTo().AsTime().UnixMilli()
+		}
+		var err error
+		if r.schedule, err = link.ScheduleOf(g); err != nil {
+			r.to = math.MinInt64 // A zone newer than this build's: the rule never applies.
+		}
+		if g.GetLongUrl() != "" {
+			r.choices = []Choice{{Variant: r.name, Destination: destination(g.GetLongUrl())}}
+		}
+		for _, variant := range g.GetSplit() {
+			r.weight += uint64(variant.GetWeight())
+			r.choices = append(r.choices, Choice{variant.GetName(), destination(variant.GetLongUrl()), uint64(variant.GetWeight())})
+		}
+		s.rules = append(s.rules, r)
+		s.Needs = Needs{
+			Country: s.Needs.Country || len(r.countries) > 0, Agent: s.Needs.Agent || len(r.devices)+len(r.systems) > 0,
+			Language: s.Needs.Language || len(r.languages) > 0, Visitor: s.Needs.Visitor || r.weight > 0,
+		}
+	}
+	return s
+}
+
+// Empty reports whether there is no rule.
+func (s *Set) Empty() bool { return len(s.rules) == 0 }
+
+// Choices lists where the rules can lead, leaving out those whose from and to exclude the time.
+func (s *Set) Choices(at time.Time) (all []Choice) {
+	for _, r := range s.rules {
+		if r.from <= at.UnixMilli() && at.UnixMilli() < r.to {
+			all = append(all, r.choices...)
+		}
+	}
+	return all
+}
+
+// Choose gives the first matching rule's choice, or nil. If trace is set, it is told of each rule
+// that is tried, with the condition that the visit does not meet or "".
+func (s *Set) Choose(visit *Visit, trace func(rule, unmet string)) *Choice {
+	for i := range s.rules {
+		r := &s.rules[i]
+		unmet := r.unmet(visit)
+		if trace != nil {
+			trace(r.name, unmet)
+		}
+		if unmet == "" {
+			return r.choose(visit.Visitor)
+		}
+	}
+	return nil
+}
+
+func (r *rule) unmet(visit *Visit) string {
+	switch at := visit.At.UnixMilli(); {
+	case len(r.countries) > 0 && !slices.Contains(r.countries, visit.Country):
+		return "country"
+	case len(r.devices) > 0 && !slices.Contains(r.devices, visit.Device):
+		return "device"
+	case len(r.systems) > 0 && !slices.Contains(r.systems, visit.OS):
+		return "os"
+	case len(r.languages) > 0 && !speaks(visit.Language, r.languages):
+		return "language"
+	case at < r.from || at >= r.to || r.schedule != nil && !r.schedule.Covers(visit.At):
+		return "time"
+	}
+	for _, parameter := range r.query {
+		if !forward.Has(visit.Query, parameter[0], parameter[1]) {
+			return "query"
+		}
+	}
+	return ""
+}
+
+// choose puts a visitor at a fixed point of the weights, so a small change of them moves few people.
+func (r *rule) choose(visitor uint64) *Choice {
+	if r.weight == 0 {
+		return &r.choices[0]
+	}
+	var mixed [8]byte
+	binary.LittleEndian.PutUint64(mixed[:], visitor^r.salt)
+	point := xxhash.Sum64(mixed[:]) >> 32 * r.weight >> 32
+	i := 0
+	for ; point >= r.choices[i].weight; i++ {
+		point -= r.choices[i].weight
+	}
+	return &r.choices[i]
+}
+
+// speaks reports whether a tag is one of the languages, or a regional form of one.
+func speaks(tag []byte, languages []string) bool {
+	for _, language := range languages {
+		n := len(language)
+		if len(tag) >= n && (len(tag) == n || tag[n] == '-') && bytes.EqualFold(tag[:n], []byte(language)) {
+			return true
+		}
+	}
+	return false
+}
+
+// Preferred gives the tag that an Accept-Language header ranks highest.
+func Preferred(header []byte) (best []byte) {
+	highest := 0
+	for len(header) > 0 {
+		var item []byte
+		item, header, _ = bytes.Cut(header, []byte(","))
+		tag, parameters, _ := bytes.Cut(item, []byte(";"))
+		if tag = bytes.TrimSpace(tag); len(tag) > 1 && quality(parameters) > highest {
+			best, highest = tag, quality(parameters)
+		}
+	}
+	return best
+}
+
+// quality is in thousandths.
+func quality(parameters []byte) (value int) {
+	_, text, given := bytes.Cut(parameters, []byte("="))
+	if !given {
+		return 1000
+	}
+	for place, i := 1000, 0; i < len(text) && place > 0; i++ {
+		if '0' <= text[i] && text[i] <= '9' {
+			value, place = value+int(text[i]-'0')*place, place/10
+		}
+	}
+	return value
+}

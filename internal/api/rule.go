@@ -1,0 +1,68 @@
+package api
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// UTM holds a link's campaign fields.
+type UTM struct {
+	Source   string `json:"source,omitempty"`
+	Medium   string `json:"medium,omitempty"`
+	Campaign string `json:"campaign,omitempty"`
+	Term     string `json:"term,omitempty"`
+	Content  string `json:"content,omitempty"`
+}
+
+// Rule sends the visits that meet all its conditions to long_url, or shares them out by split.
+type Rule struct {
+	Name     string            `json:"name,omitempty" doc:"Its variant in the stats. Without it, one is given."`
+	Country  AnyOf             `json:"country,omitempty" doc:"ISO 3166-1 alpha-2 codes."`
+	Device   AnyOf             `json:"device,omitempty" doc:"desktop, mobile, tablet or tv."`
+	OS       AnyOf             `json:"os,omitempty" doc:"Android, iOS, Windows, MacOS, Linux, ChromeOS, FreeBSD or OpenBSD."`
+	Language AnyOf             `json:"language,omitempty" doc:"The visitor's first language. de also matches de-AT."`
+	Query    map[string]string `json:"query,omitempty" doc:"Parameters that the visit must have. An empty value matches any."`
+	From     *time.Time        `json:"from,omitempty"`
+	To       *time.Time        `json:"to,omitempty" doc:"Exclusive."`
+	Days     AnyOf             `json:"days,omitempty" doc:"mon to sun."`
+	Hours    string            `json:"hours,omitempty" example:"09:00-17:00"`
+	TZ       string            `json:"tz,omitempty" doc:"The IANA time zone of days and hours. UTC by default."`
+	LongURL  string            `json:"long_url,omitempty"`
+	Split    []Variant         `json:"split,omitempty"`
+}
+
+// Variant is one side of a split.
+type Variant struct {
+	Name    string  `json:"name,omitempty"`
+	LongURL string  `json:"long_url"`
+	Weight  *uint32 `json:"weight,omitempty" doc:"Its share, against the others' weights. 1 by default."`
+}
+
+// AnyOf is a condition's values. One value can be sent without the array.
+type AnyOf []string
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (a *AnyOf) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		*a = AnyOf{""}
+		return json.Unmarshal(data, &(*a)[0])
+	}
+	return json.Unmarshal(data, (*[]string)(a))
+}
+
+// Route answers GET /v1/links/{code}/dry-run.
+type Route struct {
+	Status   int      `json:"status" doc:"What the visitor gets in the end."`
+	Location string   `json:"location,omitempty"`
+	Variant  string   `json:"variant,omitempty"`
+	Steps    []string `json:"steps" nullable:"false" doc:"Why, in order."`
+	Visitor  Visitor  `json:"visitor"`
+}
+
+// Visitor is what rules know of a visit. Empty means not known.
+type Visitor struct {
+	Country  string `json:"country"`
+	Device   string `json:"device"`
+	OS       string `json:"os"`
+	Language string `json:"language"`
+}

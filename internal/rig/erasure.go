@@ -1,0 +1,43 @@
+package rig
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// FilesHolding lists the files of the data folder in which a text occurs.
+func (s *System) FilesHolding(text string) (found []string, err error) {
+	err = filepath.WalkDir(s.DataDir, func(path string, entry fs.DirEntry, err error) error {
+		var data []byte
+		if err == nil && entry.Type().IsRegular() {
+			data, err = os.ReadFile(path)
+		}
+		if bytes.Contains(data, []byte(text)) {
+			found = append(found, path)
+		}
+		if errors.Is(err, fs.ErrNotExist) { // The server is running.
+			return nil
+		}
+		return err
+	})
+	return found, err
+}
+
+// ErasuresDone is nil once there is an erasure, and every region has confirmed them all.
+func (s *System) ErasuresDone(ctx context.Context) error {
+	list, err := s.Admin().Erasures(ctx)
+	if err != nil || len(list.Erasures) == 0 {
+		return errors.Join(errors.New("no erasure is known"), err)
+	}
+	for _, erasure := range list.Erasures {
+		if !erasure.Done {
+			return fmt.Errorf("an erasure stands at %v", erasure.Regions)
+		}
+	}
+	return nil
+}

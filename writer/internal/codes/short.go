@@ -1,0 +1,83 @@
+package codes
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"waypost/internal/mesh"
+	"waypost/internal/secret"
+)
+
+// ShortLength is the length of a short code.
+const ShortLength = 7
+
+const (
+	shortCodes = 62 * 62 * 62 * 62 * 62 * 62 * 62
+	rangeSize  = 62 * 62
+	// A range is used for half of its lease at most.
+	leaseLife = time.Hour
+
+	halfBits = 21 // Two halves hold shortCodes.
+	halfMask = 1<<halfBits - 1
+	rounds   = 10
+)
+
+// Short hands out the numbers of a random range, shuffled over all codes. A lease keeps other
+// writers off the range. One that comes up again later has taken codes, so the caller must check.
+type Short struct {
+	Mesh *mesh.Mesh
+	Key  [32]byte
+
+	mu        sync.Mutex
+	next, end uint64
+	leased    time.Time
+}
+
+// Next gives a code that no other writer of the region is giving out.
+func (s *Short) Next(ctx context.Context) (string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.next == s.end || time.Since(s.leased) > leaseLife/2 {
+		if err := s.lease(ctx); err != nil {
+			return "", fmt.Errorf("lease a range of short codes: %w", err)
+		}
+	}
+	s.next++
+	return spell(binary.BigEndian.AppendUint64(nil, shuffle(s.Key, s.next-1)), ShortLength), nil
+}
+
+func (s *Short) lease(ctx context.Context) error {
+	leases, err := s.Mesh.KV(ctx, jetstream.KeyValueConfig{Bucket: "short-codes", TTL: leaseLife})
+	for err == nil {
+		first, asked := rand.Uint64N(shortCodes/rangeSize)*rangeSize, time.Now()
+		if _, err = leases.Create(ctx, strconv.FormatUint(first, 10), []byte("leased")); err == nil {
+			s.next, s.end, s.leased = first, first+rangeSize, asked
+			return nil
+		} else if errors.Is(err, jetstream.ErrKeyExists) {
+			err = nil
+		}
+	}
+	return err
+}
+
+// shuffle is a Feistel network, repeated until its result is a short code again.
+func shuffle(key [32]byte, number uint64) uint64 {
+	for {
+		left, right := number>>halfBits, number&halfMask
+		for round := range uint64(rounds) {
+			hash := secret.MAC(key, strconv.FormatUint(round<<halfBits|right, 10))
+			left, right = right, left^binary.BigEndian.Uint64(hash[:])&halfMask
+		}
+		if number = left<<halfBits | right; number < shortCodes {
+			return number
+		}
+	}
+}

@@ -1,0 +1,94 @@
+package decide
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"waypost/internal/link"
+	"waypost/internal/problem"
+	pb "waypost/proto"
+)
+
+const (
+	maxDomains      = 10_000
+	maxDomainOwners = 1000
+	maxHostBytes    = 253
+)
+
+// CodeStyles are the ways to mint a code.
+var CodeStyles = []string{"snowflake", "short", "random"}
+
+var hostName = regexp.MustCompile(`^([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?\.)+[a-z][a-z0-9-]{0,62}$`)
+
+// CheckCodeStyle lets the empty style pass, which is the default.
+func CheckCodeStyle(style string) error {
+	if style != "" && !slices.Contains(CodeStyles, style) {
+		return problem.Invalid("code_style", "code_style must be snowflake, short or random")
+	}
+	return nil
+}
+
+// domain gives a domain's next state.
+func (c Context) domain(state Accounts, set *pb.SetDomain) (next *pb.Domain, err error) {
+	given := set.GetValues()
+	host, current := given.GetHost(), c.Domains[given.GetHost()]
+	next = proto.CloneOf(cmp.Or(current, &pb.Domain{Host: host, Home: given.GetHome()}))
+	switch serves := c.Domains.Serves(host); {
+	case !set.GetRegister() && !serves:
+		return nil, problem.NotFound("there is no domain %.80q", host)
+	case !set.GetRegister():
+	case serves:
+		return nil, problem.Conflict("host", "this domain is registered already")
+	case len(host) > maxHostBytes || !hostName.MatchString(host):
+		return nil, problem.Invalid("host", "host must be a name such as go.example")
+	case current == nil && len(c.Domains) >= maxDomains:
+		return nil, problem.Conflict("", "the limit of %d domains is reached", maxDomains)
+	default:
+		// One that was removed comes back with its links, so it keeps its home.
+		next = &pb.Domain{Host: host, Home: next.GetHome()}
+	}
+	for _, field := range set.GetFields() {
+		switch field {
+		case "owners":
+			next.Owners = slices.Compact(slices.Sorted(slices.Values(given.GetOwners())))
+			err = checkDomainOwners(state, next.GetOwners())
+		case "root_url":
+			next.RootUrl, err = c.domainDestination(host, field, given.GetRootUrl())
+		case "not_found_url":
+			next.NotFoundUrl, err = c.domainDestination(host, field, given.GetNotFoundUrl())
+		case "code_style":
+			next.CodeStyle, err = given.GetCodeStyle(), CheckCodeStyle(given.GetCodeStyle())
+		case "removed":
+			if next.Removed = true; host == link.DefaultDomain {
+				err = problem.Conflict("", "the default domain cannot be removed")
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return next, nil
+}
+
+func checkDomainOwners(state Accounts, owners []string) error {
+	if len(owners) > maxDomainOwners {
+		return problem.Invalid("owners", "owners has more than the limit of %d names", maxDomainOwners)
+	}
+	for _, owner := range owners {
+		if !state.HasOwner(owner) {
+			return problem.Invalid("owners", "there is no owner %.80q", owner)
+		}
+	}
+	return nil
+}
+
+func (c Context) domainDestination(host, field, given string) (string, error) {
+	location, err := c.optionalDestination(field, given)
+	if err == nil && host != link.DefaultDomain && link.HostOf(location) == host {
+		return "", problem.Invalid(field, "%s is on the domain itself, so it could loop", field)
+	}
+	return location, err
+}
