@@ -35,6 +35,8 @@ var scenarios = []scenario{
 	{"spike", "a cold link goes viral, against a bare fasthttp handler", measureSpike},
 	{"pause", "NATS is paused for a minute in a spike", measurePause},
 	{"flood", "an edge's memory under unknown codes, and distinct agents", measureFloods},
+	{"rules", "a link with five rules under wrk, against a plain one", measureRules},
+	{"import", "importing a CSV file into the embedded default, at two sizes", measureImport},
 }
 
 // session is what the scenarios share.
@@ -56,7 +58,7 @@ func main() {
 	flag.IntVar(&s.rate, "rate", 4000, "redirects a second in the mixed scenario")
 	flag.DurationVar(&s.load, "load", 40*time.Second, "length of the mixed scenario's run, and of its warm-up")
 	flag.DurationVar(&s.cut, "cut", time.Minute, "length of the regions scenario's cut, up to 4m")
-	flag.IntVar(&s.links, "links", 1_000_000, "links in the rebuild scenario")
+	flag.IntVar(&s.links, "links", 1_000_000, "links in the rebuild and import scenarios")
 	baseline := flag.Bool(baselineFlag, false, "serve the bare handler; the redirect scenario does this itself")
 	flag.Usage = usage
 	flag.Parse()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,7 @@ const (
 // contender is a server under load, with its figures so far.
 type contender struct {
 	name, baseURL    string
+	code             string // hotCode if empty
 	process          *rig.Process
 	wrkArgs          []string
 	requests         uint64    // by wrk's count, the warm-up's included
@@ -86,7 +88,7 @@ func measureRedirects(ctx context.Context, s *session) (_ []row, err error) {
 }
 
 func (c *contender) warmUp(wrkCPU int, duration time.Duration) error {
-	seen, err := runWrk(c.baseURL+"/"+hotCode, wrkCPU, duration, c.wrkArgs...)
+	seen, err := runWrk(c.baseURL+"/"+cmp.Or(c.code, hotCode), wrkCPU, duration, c.wrkArgs...)
 	c.requests += seen.requests
 	return err
 }
@@ -96,7 +98,7 @@ func (c *contender) measure(wrkCPU int, duration time.Duration) error {
 	if err != nil {
 		return err
 	}
-	seen, err := runWrk(c.baseURL+"/"+hotCode, wrkCPU, duration, c.wrkArgs...)
+	seen, err := runWrk(c.baseURL+"/"+cmp.Or(c.code, hotCode), wrkCPU, duration, c.wrkArgs...)
 	if err != nil {
 		return err
 	}

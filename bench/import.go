@@ -1,0 +1,73 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"waypost/internal/api"
+	"waypost/internal/rig"
+)
+
+const minImportRate = 2000
+
+// measureImport uses the embedded default, so the memory is that of the importer with every role and NATS.
+func measureImport(ctx context.Context, s *session) (rows []row, err error) {
+	var peaks [2]float64
+	for i, links := range []int{s.links / 10, s.links} {
+		rate, peak, err := s.importOnce(ctx, links)
+		if err != nil {
+			return rows, err
+		}
+		peaks[i] = float64(peak >> 20)
+		rows = append(rows, row{
+			what: fmt.Sprintf("Links imported a second, of %s", grouped(uint64(links))), figure: grouped(rate),
+			target: "≥ " + grouped(float64(minImportRate)), met: rate >= minImportRate,
+		})
+	}
+	return append(rows, row{
+		"The importer's peak memory, against a tenth of the rows", fmt.Sprintf("%.0f MiB", peaks[1]), fmt.Sprintf("%.0f MiB", peaks[0]),
+		ratio(peaks[1], peaks[0]), "≤ 1.25×", peaks[1] <= 1.25*peaks[0],
+	}), nil
+}
+
+func (s *session) importOnce(ctx context.Context, links int) (rate float64, peak int64, err error) {
+	program, err := s.program()
+	if err != nil {
+		return 0, 0, err
+	}
+	system, err := program.Serve(rig.Options{})
+	if err != nil {
+		return 0, 0, err
+	}
+	defer func() { err = errors.Join(err, system.Close()) }()
+	progress("  importing %s rows into %s", grouped(uint64(links)), system.OpsURL)
+	importing, ended := context.WithCancel(ctx)
+	peaks := make(chan int64)
+	go func() { peaks <- peakResident(importing, system.Process) }()
+	began := time.Now()
+	summary, err := system.Admin().Import(ctx, importRows(links), func(api.ImportLine) {})
+	took := time.Since(began)
+	ended()
+	if peak = <-peaks; err == nil && summary.Created != uint64(links) {
+		err = fmt.Errorf("the import ended with %+v", summary)
+	}
+	return float64(links) / took.Seconds(), peak, err
+}
+
+// importRows is an export with scattered codes.
+func importRows(count int) io.Reader {
+	file, writer := io.Pipe()
+	go func() {
+		out := bufio.NewWriter(writer)
+		_, _ = fmt.Fprintln(out, "createdAt,shortCode,longUrl,title,tags,visits")
+		for i := range count {
+			_, _ = fmt.Fprintf(out, "2026-03-04T09:15:00Z,%08x,%s&item=%d,Offer %[3]d,promo|tag%d,%d\n", uint32(i)*0x9e3779b1, destination, i, i%100, i%1000)
+		}
+		_ = writer.CloseWithError(out.Flush())
+	}()
+	return file
+}
