@@ -40,12 +40,12 @@ func eachItem[T any](ctx context.Context, c *Console, request bulk[T], key strin
 	if len(request.Links) > maxBulkItems {
 		return nil, problem.Invalid("links", "there are %d links, and the limit is %d", len(request.Links), maxBulkItems)
 	}
-	results, previous := make([]api.ItemResult, len(request.Links)), map[string]chan struct{}{}
+	results, previous := make([]api.ItemResult, len(request.Links)), map[string]chan bool{}
 	var running errgroup.Group
 	running.SetLimit(concurrentItems)
 	for i, item := range request.Links {
 		folded := link.NewKey("", name(item.Object.Value)).Folded().Code
-		before, done := previous[folded], make(chan struct{})
+		before, done := previous[folded], make(chan bool, 1)
 		if folded != "" {
 			previous[folded] = done
 		}
@@ -54,11 +54,14 @@ func eachItem[T any](ctx context.Context, c *Console, request bulk[T], key strin
 			retry.IdempotencyKey = fmt.Sprintf("%x/%d", sha256.Sum256([]byte(key)), i)
 		}
 		running.Go(func() error {
-			defer close(done)
-			if before != nil {
-				<-before
-			}
+			// After an item that a retry could still apply, the next must wait for that retry.
+			defer func() {
+				done <- results[i].Status != http.StatusServiceUnavailable && results[i].Status != http.StatusTooManyRequests
+			}()
 			err := item.Err
+			if before != nil && !<-before {
+				err = problem.Unavailable("an earlier item about this code is not settled: try again")
+			}
 			if err == nil {
 				results[i].Status, results[i].Link, err = do(item.Object, retry)
 			}

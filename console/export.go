@@ -140,6 +140,9 @@ func (c *Console) writeRow(table *sheet.Writer, l api.Portable) error {
 	if l.Erased {
 		return nil
 	}
+	if l.SameAs != nil { // By its host, as the link's own row names it.
+		l.SameAs.Domain = link.Host(c.hostOf(l.SameAs.Domain))
+	}
 	others, err := json.Marshal(api.Portable{
 		SameAs: l.SameAs, ForwardQuery: l.ForwardQuery, RedirectStatus: l.RedirectStatus, CacheTTLSeconds: l.CacheTTLSeconds,
 		Options: l.Options, Uses: l.Uses, BlockReason: l.BlockReason,

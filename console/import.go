@@ -19,7 +19,6 @@ import (
 	"waypost/console/internal/rest"
 	"waypost/internal/api"
 	"waypost/internal/control"
-	"waypost/internal/link"
 	"waypost/internal/problem"
 )
 
@@ -143,10 +142,6 @@ func (r *importRun) placeHosts() error {
 			return problem.Forbidden("the domain %s is removed, or kept for other owners", r.hostOf(domain))
 		}
 		r.domains[host], r.summary.Domains[host] = domain, r.hostOf(domain)
-	}
-	// An extra code in Waypost's CSV names its link's default domain by no host.
-	if _, placed := r.domains[link.DefaultDomain]; !placed {
-		r.domains[link.DefaultDomain] = r.fallback
 	}
 	if strangers > 0 && len(merged) > 1 && !r.in.Merge {
 		return problem.Invalid("merge", "the codes of several hosts (%.500s) would all land on %s: register each with `waypost domains add`, or allow it with --merge",

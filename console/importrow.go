@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	"waypost/console/internal/importfile"
 	"waypost/console/internal/parse"
@@ -154,6 +157,9 @@ func (r *importRun) put(ctx context.Context, create *pb.CreateLink) (*pb.LinkEve
 
 // update changes an existing link if that was asked for. Otherwise it asks whether the row would.
 func (r *importRun) update(ctx context.Context, found *pb.LinkEvent, create *pb.CreateLink) (*pb.LinkEvent, string, error) {
+	if strings.HasPrefix(r.file.Layout, "Waypost") {
+		create.Imported.Clicks = nil // They can be the very clicks that were measured here.
+	}
 	edit := &pb.EditLink{Key: found.GetKey(), Patch: create.GetPatch(), Imported: create.GetImported()}
 	result, err := r.command(ctx, r.mesh.Origin(found.GetOrigin()), r.caller, &pb.Command{
 		DryRun: r.in.DryRun || !r.in.Update, Action: &pb.Command_EditLink{EditLink: edit},
@@ -162,8 +168,17 @@ func (r *importRun) update(ctx context.Context, found *pb.LinkEvent, create *pb.
 	switch {
 	case err != nil || r.in.Update && !result.GetExisted():
 		return result.GetLink(), api.RowUpdated, err
-	case result.GetLink().GetSettings().GetLongUrl() == held:
+	case proto.Equal(conduct(result.GetLink()), conduct(found)):
 		return found, api.RowUnchanged, nil
+	case result.GetLink().GetSettings().GetLongUrl() == held:
+		return nil, "", problem.Conflict("", "the code exists with other settings: --update would change it")
 	}
 	return nil, "", problem.Conflict("", "the code exists and leads to %s: --update would change it", shortened(held))
+}
+
+// conduct is the part of a link that visitors notice. Of a password, it tells only that there is one.
+func conduct(event *pb.LinkEvent) *pb.LinkEvent {
+	settings := proto.CloneOf(event.GetSettings())
+	settings.Title, settings.Tags, settings.PasswordHash = "", nil, strconv.FormatBool(settings.GetPasswordHash() != "")
+	return &pb.LinkEvent{Settings: settings, Deleted: event.GetDeleted()}
 }

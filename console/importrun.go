@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -25,7 +26,8 @@ const (
 	laneDepth     = 8
 	progressEvery = 250 * time.Millisecond
 	// previewRows of a dry run are reported though nothing is wrong with them.
-	previewRows = 10
+	previewRows   = 10
+	maxRemembered = 5_000_000
 )
 
 // importRun is one import.
@@ -94,12 +96,24 @@ func (r *importRun) dispatch(ctx context.Context) error {
 			}
 		}()
 		rows := 0
+		// Otherwise a code's second row meets the link of its first.
+		var lines map[uint64]int
+		if r.in.Update || r.in.DryRun {
+			lines = map[uint64]int{}
+		}
 		return r.file.Each(func(row importfile.Row) error {
 			name := cmp.Or(row.Link.Code, row.Link.LongURL)
 			if row.Link.SameAs != nil {
 				name = row.Link.SameAs.Code
 			}
-			rows++
+			if rows++; lines != nil && row.Link.Code != "" && row.Err == nil {
+				key := xxhash.Sum64String(link.NewKey(r.domains[row.Link.Domain], row.Link.Code).String())
+				if first, seen := lines[key]; seen {
+					row.Err = fmt.Errorf("line %d has the same code", first)
+				} else if len(lines) < maxRemembered {
+					lines[key] = row.Line
+				}
+			}
 			select {
 			case queues[xxhash.Sum64String(link.NewKey("", name).Folded().Code)%lanes] <- &queuedRow{row, r.in.DryRun && rows <= previewRows}:
 				return nil

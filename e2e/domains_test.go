@@ -44,7 +44,7 @@ func TestEachDomainHasItsOwnCodesAndOwners(t *testing.T) {
 	check(t, failure(admin.EditDomain(t.Context(), host, api.DomainSettings{NotFoundURL: new(somewhere + "lost")})))
 	equal(t, "not found", at("/nothing"), []any{302, somewhere + "lost"})
 	check(t, admin.RemoveDomain(t.Context(), host))
-	equal(t, "once removed", at("/"+minted), []any{http.StatusNotFound, ""})
+	equal(t, "once removed", at("/"+alias), []any{http.StatusNotFound, ""})
 	check(t, failure(admin.AddDomain(t.Context(), api.NewDomain{Host: host})))
 	equal(t, "once back", at("/"+minted), []any{302, somewhere})
 }

@@ -19,7 +19,7 @@ func TestEditChangesOnlyTheFieldsGiven(t *testing.T) {
 	equal(t, "headers", []string{header.Get("ETag"), header.Get("Location"), header.Get(api.ReplayedHeader)}, []string{`"1"`, path, ""})
 	equal(t, "link", *ana.get(link.Code), api.Link{
 		ShortURL: baseURL + "/" + link.Code, Code: link.Code, Domain: "s.example", LongURL: somewhere, Title: "Menu", Tags: []string{"print"},
-		RedirectStatus: 302, Owner: ana.name, Version: 1, HomeRegion: link.HomeRegion, CreatedAt: link.CreatedAt, UpdatedAt: link.CreatedAt,
+		RedirectStatus: 302, Rules: []api.Rule{}, Owner: ana.name, Version: 1, HomeRegion: link.HomeRegion, CreatedAt: link.CreatedAt, UpdatedAt: link.CreatedAt,
 	})
 
 	put := decode[api.Link](t, ana.send(rig.Request{Method: http.MethodPut, Target: path, Body: `{"title":"Winter"}`}).Body)

@@ -125,4 +125,13 @@ func TestThePreviewShowsTheDestinationAsText(t *testing.T) {
 	}
 	u.click(code, nil)
 	u.awaitClicks(code, 1, 0)
+
+	u.edit(code, api.Edit{Options: api.Options{Rules: []api.Rule{
+		{Query: map[string]string{"key": "x"}, LongURL: somewhere + "private"}, {To: new(time.Now().Add(time.Hour)), LongURL: "https://example.net/soon"},
+	}}})
+	if hidden := u.visit(rig.Request{Target: "/" + code + "+"}); strings.Contains(hidden.Body, "example.net/soon") {
+		hides(t, hidden, http.StatusOK)
+	} else {
+		t.Errorf("the preview is:\n%s", hidden.Body)
+	}
 }

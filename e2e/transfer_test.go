@@ -66,6 +66,11 @@ HOST/theirs,,2025-11-25,,https://example.org/mine,,
 	contains(t, report, "3 left_out: the code exists and leads to https://example.org/other")
 	counts, _ = u.imports(moved, on, client.Param("update", "true"))
 	equal(t, "with update", counts, [4]uint64{0, 1, 3, 2})
+
+	_, report = u.imports("URL,Alias,Password\nexample.org/moved,Ab1,secret\n", on)
+	contains(t, report, "2 left_out: the code exists with other settings")
+	counts, report = u.imports("URL,Alias,Password\nexample.org/1,twice,\nexample.org/2,twice,\nexample.org/3,,\nexample.org/3,,secret\n", on, client.Param("update", "true"))
+	equal(t, "a repeated code, and a repeated destination", []any{counts, report}, []any{[4]uint64{3, 0, 0, 1}, "3 left_out: line 2 has the same code"})
 }
 
 func TestSeveralHostsAreNotMergedUnasked(t *testing.T) {

@@ -95,7 +95,11 @@ func previewOf(l *cache.Link, code string, now time.Time) *page.Page {
 	case x != nil && (x.PasswordHash != "" || x.Limited):
 		return page.Private
 	case x != nil:
-		for _, choice := range x.Rules.Choices(now) {
+		choices, passable := x.Rules.Public(now)
+		if !passable {
+			urls = nil
+		}
+		for _, choice := range choices {
 			if to := string(choice.Destination.URL()); !slices.Contains(urls, to) {
 				urls = append(urls, to)
 			}

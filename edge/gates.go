@@ -21,6 +21,7 @@ import (
 const (
 	maxAskedUses     = 1024
 	passwordPatience = 2500 * time.Millisecond
+	turnPatience     = time.Second
 	maxReferrerBytes = 512
 )
 
@@ -51,6 +52,8 @@ func (h *handler) pass(ctx *fasthttp.RequestCtx, v *visit) *page.Page {
 	case !ctx.IsPost():
 		if class, _ := h.clicks.Identify(&v.click, true); class == agent.Bot || v.click.Automatic {
 			h.clicks.Record(ctx.ConnID(), &v.click)
+			return page.Confirm(referrer)
+		} else if class == 0 {
 			return page.Confirm(referrer)
 		}
 	case x.PasswordHash != "":
@@ -92,6 +95,17 @@ func (g *gates) use(l *cache.Link) *page.Page {
 		defer func() { <-g.asking }()
 	default:
 		return page.Unavailable
+	}
+	patience := time.NewTimer(turnPatience)
+	defer patience.Stop()
+	select {
+	case l.Extras.Asking <- struct{}{}:
+		defer func() { <-l.Extras.Asking }()
+	case <-patience.C:
+		return page.Unavailable
+	}
+	if l.Extras.UsedUp.Load() {
+		return page.UsedUp
 	}
 	_, err := rpc.Send(context.Background(), home, &pb.Command{Actor: rpc.Itself(), Action: &pb.Command_UseLink{UseLink: l.Key.Proto()}})
 	if refusal := problem.As(err); refusal != nil && refusal.Status == http.StatusGone {

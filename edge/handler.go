@@ -47,6 +47,10 @@ func (h *handler) serve(ctx *fasthttp.RequestCtx) {
 	path, query := target.Split(ctx.Request.Header.RequestURI())
 	domains := h.control.Domains()
 	domain := domainOf(ctx, domains)
+	if domains[domain].GetRemoved() {
+		h.show(ctx, page.NotFound) // Its printed links must not lead to the default domain's.
+		return
+	}
 	switch string(path) {
 	case "", "/":
 		h.showOrLead(ctx, page.Home, domains[domain].GetRootUrl())
@@ -67,13 +71,11 @@ func (h *handler) serve(ctx *fasthttp.RequestCtx) {
 	}
 }
 
-// domainOf takes any host that is not registered for the default domain.
+// domainOf takes any host that was never registered for the default domain.
 func domainOf(ctx *fasthttp.RequestCtx, domains control.Domains) string {
 	if len(domains) > 0 {
 		var buffer [256]byte
-		if domain := domains[string(target.Host(&buffer, ctx.Request.Header.Host()))]; !domain.GetRemoved() {
-			return domain.GetHost()
-		}
+		return domains[string(target.Host(&buffer, ctx.Request.Header.Host()))].GetHost()
 	}
 	return link.DefaultDomain
 }

@@ -121,10 +121,12 @@ func TestRequestsThatAreNoVisit(t *testing.T) {
 	f.expect("/", 200, "")
 	f.must(equals("robots.txt", f.expect("/robots.txt", 200, "").body, robots))
 	f.expect("/favicon.ico", 204, "")
+	f.must(equals("PUT", f.do("PUT", "/menu", "Content-Length: 0").status, 405))
+	f.must(equals("store reads", f.store.reads.Load(), 0))
+	f.stored("menu", anywhere)
 	got := f.do("POST", "/menu", "Content-Length: 0")
 	f.must(equals("POST", got.status, 405))
 	f.must(equals("Allow", got.header.Get("Allow"), "GET, HEAD"))
-	f.must(equals("store reads", f.store.reads.Load(), 0))
 }
 
 func TestPagesSuitTheClient(t *testing.T) {

@@ -76,10 +76,10 @@ func (w *Writer) appendDecided(ctx context.Context, at *home, id eventlog.Stripe
 		if refusal != nil && !dependsOnState(refusal) {
 			return nil, refusal
 		}
-		if refusal == nil && (decided.replayed || decided.existed || decided.dry) {
+		if refusal == nil && (decided.replayed || decided.dry) {
 			return result(decided, cursor.Sequence()), nil
 		}
-		if refusal == nil {
+		if refusal == nil && !decided.existed {
 			sequence, err := tryAppend(ctx, at, id, s.last, decided.event)
 			if err == nil {
 				s.last = sequence
@@ -96,9 +96,11 @@ func (w *Writer) appendDecided(ctx context.Context, at *home, id eventlog.Stripe
 		if err != nil {
 			return nil, err
 		}
-		// A refusal stands only if it was made on the whole stripe.
+		// To append nothing stands only if it was decided on the whole stripe.
 		if refusal != nil && last == s.last {
 			return nil, refusal
+		} else if decided.existed && last == s.last {
+			return result(decided, cursor.Sequence()), nil
 		}
 		s.last = last
 	}

@@ -116,6 +116,9 @@ func (w *Writer) claimerOf(ctx context.Context, decision decide.Context, owner s
 			return claimer{}, problem.Invalid("reuse", "reuse cannot be combined with a password")
 		}
 		content = contentOf(owner, settings, create.GetPatch())
+		if patch := create.GetPatch(); settings.GetPasswordHash() != "" || create.GetImported().GetDeleted() {
+			content += fmt.Sprintf("\n%q %q %t", patch.GetPassword(), patch.GetValues().GetPasswordHash(), create.GetImported().GetDeleted())
+		}
 	}
 	// An import finds its link again whatever became of it, so that running it again adds nothing.
 	reusable := func(found *pb.LinkEvent) bool {

@@ -27,21 +27,24 @@ const (
 // which drops a link's earlier rows when it takes the tombstone.
 func (e *Eraser) Run(ctx context.Context, store linkstore.Store) {
 	for retry.Pause(ctx, LookEvery) {
-		e.Do(ctx, control.Sealed, e.seal)
+		e.Do(ctx, control.Sealed, func(ctx context.Context, due Due) error { return e.seal(ctx, due, store) })
 		e.Do(ctx, control.LinksErased, func(ctx context.Context, due Due) (err error) {
 			for _, origin := range e.Mesh.Origins {
 				err = errors.Join(err, e.removeLinks(ctx, due, origin, store))
+			}
+			if file, scrubs := store.(interface{ Scrub(context.Context) error }); scrubs && err == nil {
+				return file.Scrub(ctx)
 			}
 			return err
 		})
 	}
 }
 
-func (e *Eraser) seal(ctx context.Context, due Due) (err error) {
+func (e *Eraser) seal(ctx context.Context, due Due, store linkstore.Store) (err error) {
 	retry.Pause(ctx, settle)
 	for _, origin := range e.Mesh.Origins {
 		if origin.Hosted {
-			_, linksErr := e.sealLinks(ctx, due, origin)
+			_, linksErr := e.sealLinks(ctx, due, origin, store)
 			err = errors.Join(err, linksErr, e.copyClicks(ctx, due, origin))
 		}
 	}
@@ -49,7 +52,7 @@ func (e *Eraser) seal(ctx context.Context, due Due) (err error) {
 }
 
 // sealLinks gives every covered link of an origin its tombstone, and says how far it has read.
-func (e *Eraser) sealLinks(ctx context.Context, due Due, origin *mesh.Origin) (uint64, error) {
+func (e *Eraser) sealLinks(ctx context.Context, due Due, origin *mesh.Origin, store linkstore.Store) (uint64, error) {
 	through, err := head(ctx, origin, eventlog.Links)
 	if err != nil {
 		return 0, err
@@ -60,6 +63,9 @@ func (e *Eraser) sealLinks(ctx context.Context, due Due, origin *mesh.Origin) (u
 		for _, event := range events {
 			if event.GetVersion() == 1 {
 				sealing.Go(func() error {
+					if linkstore.HasTombstone(ctx, store, event.GetKey()) {
+						return nil
+					}
 					_, err := rpc.Send(ctx, origin, &pb.Command{Actor: rpc.Itself(), Action: &pb.Command_SealLink{SealLink: event.GetKey()}})
 					return err
 				})
@@ -71,7 +77,7 @@ func (e *Eraser) sealLinks(ctx context.Context, due Due, origin *mesh.Origin) (u
 
 // removeLinks seals once more, for a link whose creation was under way the first time.
 func (e *Eraser) removeLinks(ctx context.Context, due Due, origin *mesh.Origin, store linkstore.Store) error {
-	sealed, err := e.sealLinks(ctx, due, origin)
+	sealed, err := e.sealLinks(ctx, due, origin, store)
 	if err != nil {
 		return err
 	}

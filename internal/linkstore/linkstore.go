@@ -101,3 +101,13 @@ func RowsOf(event *pb.LinkEvent, data []byte) []Row {
 	}
 	return rows
 }
+
+// HasTombstone reports whether the store is known to have a link's. Its events leave the store before the log.
+func HasTombstone(ctx context.Context, store Store, key *pb.LinkKey) bool {
+	row, _ := store.First(ctx, LinkRow(link.KeyOf(key)))
+	if row == nil {
+		return false
+	}
+	event, _ := link.Decode(row.Value)
+	return link.Erased(event)
+}

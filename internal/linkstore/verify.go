@@ -112,21 +112,11 @@ func (v *Verification) compare(ctx context.Context) error {
 	return v.scan(ctx, func(row Row, hash uint64) {
 		var pointer pb.LinkPointer
 		if _, extra := unexplained[hash]; !extra || strings.HasPrefix(row.Key, idempotencyPrefix) &&
-			proto.Unmarshal(row.Value, &pointer) == nil && v.erased(ctx, pointer.GetKey()) {
+			proto.Unmarshal(row.Value, &pointer) == nil && HasTombstone(ctx, v.Store, pointer.GetKey()) {
 			return
 		}
 		v.Differs("link store: " + describe(row) + " is in no log")
 	})
-}
-
-// erased reports whether the store has a link's tombstone. Its events leave the store before the log.
-func (v *Verification) erased(ctx context.Context, key *pb.LinkKey) bool {
-	row, _ := v.Store.First(ctx, LinkRow(link.KeyOf(key)))
-	if row == nil {
-		return false
-	}
-	event, _ := link.Decode(row.Value)
-	return link.Erased(event)
 }
 
 func (v *Verification) explain(ctx context.Context, origin *mesh.Origin, message eventlog.Message, unexplained map[uint64]struct{}) {
@@ -138,7 +128,7 @@ func (v *Verification) explain(ctx context.Context, origin *mesh.Origin, message
 	for _, row := range RowsOf(event, message.Data) {
 		hash, ok := v.fingerprint(row)
 		if _, stored := unexplained[hash]; ok && !stored && message.Sequence <= v.checkpoints[origin.ID].Sequence &&
-			!v.erased(ctx, event.GetKey()) {
+			!HasTombstone(ctx, v.Store, event.GetKey()) {
 			v.Differs(fmt.Sprintf("link store: %s is missing or altered (event %d of region %s)", describe(row), message.Sequence, origin.Name))
 		}
 		delete(unexplained, hash)

@@ -134,7 +134,7 @@ func unescaped(text string) string {
 	return text
 }
 
-// covers reports whether the list has the host, a domain above it, or the page with or without its query.
+// covers reports whether the list has the host, a domain above it, or the page with none or the first of its parameters.
 func (b *blocklist) covers(host, address string) bool {
 	for name := range parents(host) {
 		if b.has(name) {
@@ -142,6 +142,11 @@ func (b *blocklist) covers(host, address string) bool {
 		}
 	}
 	page, query := pageOf(address)
+	for i := range min(len(query), 1024) {
+		if query[i] == '&' && b.has(host+page+query[:i]) {
+			return true
+		}
+	}
 	return b.has(host+page) || b.has(host+page+query)
 }
 

@@ -27,7 +27,7 @@ func TestEverySpellingOfAListedPlaceIsRefused(t *testing.T) {
 	for url, cause := range map[string]string{
 		"https://example.org/": "not among", "https://www.xn--bcher-kva.example/": "denied",
 		"https://ONE.example./": "blocklist", "http://good.example@a.two.example:8080/": "blocklist", "https://three.example": "blocklist",
-		"http://files.example/a/x/../%62.exe?v=2#top": "blocklist", "https://forms.example?id=7": "blocklist", "http://3221225985/x": "blocklist",
+		"http://files.example/a/x/../%62.exe?v=2#top": "blocklist", "https://forms.example?id=7&x=1": "blocklist", "http://3221225985/x": "blocklist",
 		"https://none.example/one.example": "", "https://files.example/a/": "", "https://forms.example/?id=8": "", "tel:123": "",
 	} {
 		if got := p.Refusal(url); !strings.Contains(got, cause) || cause == "" && got != "" {

@@ -23,6 +23,7 @@ const (
 	title
 	tags
 	createdAt
+	startsAt
 	expiresAt
 	clicks
 	maxClicks
@@ -34,7 +35,7 @@ const (
 )
 
 var fieldNames = [fieldCount]string{
-	"long_url", "short_url", "code", "domain", "extra_codes", "title", "tags", "created_at", "expires_at", "clicks", "max_clicks",
+	"long_url", "short_url", "code", "domain", "extra_codes", "title", "tags", "created_at", "starts_at", "expires_at", "clicks", "max_clicks",
 	"status", "banned", "password", "waypost_settings",
 }
 
@@ -48,12 +49,13 @@ var synonyms = [fieldCount]string{
 	title:       "title linktitle titel titre titulo name description",
 	tags:        "tags tag labels",
 	createdAt:   "createdat datecreated created creationdate createdon createddate creationtime timestamp date datum",
+	startsAt:    "startsat validsince validfrom startdate",
 	expiresAt:   "expiresat expirein expires expiry expirydate expiration expirationdate validuntil",
 	clicks:      "clicks totalclicks engagements totalengagements visits visitcount visitscount visitssummary hits clickcount klicks",
 	maxClicks:   "maxclicks maxvisits",
 	status:      "status",
 	banned:      "banned",
-	password:    "password haspassword",
+	password:    "password haspassword passwordprotected protected passwort motdepasse contrasena",
 	ownSettings: "waypostsettings",
 }
 
@@ -191,6 +193,7 @@ func (f *File) adopt(l *layout, first []string) error {
 		return l.fault
 	}
 	f.Layout, f.Columns = l.product, map[string]string{}
+	f.destinations = l.index[longURL]
 	var unread []string
 	for i, name := range l.names {
 		if at := slices.Index(l.index[:], i); at >= 0 {

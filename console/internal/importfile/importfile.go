@@ -66,7 +66,9 @@ type File struct {
 	options Options
 	mapped  map[field]string
 	dates   dates
-	records func(visit func(record) error) error
+	// destinations is the index of their column.
+	destinations int
+	records      func(visit func(record) error) error
 }
 
 func refuse(format string, args ...any) error { return problem.Invalid("body", format, args...) }
@@ -125,7 +127,7 @@ func (f *File) survey() error {
 	var evidence dateEvidence
 	err := f.records(func(r record) error {
 		f.Rows++
-		evidence.add(r.line, r.cells[createdAt], r.cells[expiresAt])
+		evidence.add(r.line, r.cells[createdAt], r.cells[startsAt], r.cells[expiresAt])
 		var codes []api.PortableCode
 		if r.own != nil {
 			if f.Own, codes = true, append(codes, api.PortableCode{Domain: r.own.Domain}); r.own.SameAs != nil {
@@ -133,6 +135,9 @@ func (f *File) survey() error {
 			}
 		} else if r.err == nil && r.cells[longURL]+r.cells[ownSettings] != "" {
 			codes, _ = codesOf(&r.cells)
+			if settings := new(api.Portable); r.cells[ownSettings] != "" && decodeStrictly([]byte(r.cells[ownSettings]), settings) == nil && settings.SameAs != nil {
+				codes = append(codes, *settings.SameAs)
+			}
 		}
 		for _, code := range codes {
 			f.Hosts[code.Domain] = true

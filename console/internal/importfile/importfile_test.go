@@ -74,6 +74,9 @@ func TestLayouts(t *testing.T) {
 		"source,target,hits\n/k/,https://b.example,2":                                                  "/k https://b.example 2",
 		"keyword,url,title,timestamp,ip,clicks\nk,https://b.example,T,2025-01-02 03:04:05,192.0.2.1,2": "/k https://b.example T 2025-01-02 03:04:05 2",
 		"id,shortUrl,domain,slashtag,destination\n1,a.example/007,a.example,7,https://b.example":       "a.example/007 https://b.example",
+		"Links\nURL,Notes\nhttps://b.example,my note":                                                  "/ https://b.example",
+		"URL,Notes\nb.example,Link\nc.example,x":                                                       "/ b.example\n/ c.example",
+		"url,alias,title\n\"b.example\" ,NULL,x\nb.example,-,\"see\nthis, https://c.example\"":         "/ b.example x\n/ b.example see this, https://c.example",
 		"Source,URL\nnewsletter,b.example":                                                             "/ b.example",
 		"https://b.example/?a=1,2\nhttps://c.example":                                                  "/ https://b.example/?a=1,2\n/ https://c.example",
 
@@ -115,6 +118,8 @@ func TestWhatWouldBeAGuessIsRefused(t *testing.T) {
 		"url,date\nb.example,03/04/2025\nb.example,13/04/2025": "~2025-04-03",
 		"url,date\nb.example,2025-02-30":                       "~not a date",
 		"url,date\nb.example,2025-02-03 10:00 EST":             "~not a date",
+		"url,title,password\nb.example,\"Best\" deals,secret":  "~line 2: a quotation mark",
+		"url,status\nb.example,paused":                         `~status "paused"`,
 		"url,clicks\nb.example,1.2":                            "~not a whole number",
 		`[{"url": "b.example"}, {"url": `:                      "~cut short",
 		"url\n" + strings.Repeat("a", 5<<20):                   "~4 MiB",
@@ -132,7 +137,7 @@ func TestSpellingsOfDatesAndCounts(t *testing.T) {
 	} {
 		cases["url;created\nb.example;"+date] = "/ b.example 2025-03-04 14:15:00"
 	}
-	for _, count := range []string{"1204", "1,204", "1.204", "1\u00a0204", "1'204", "1204.0", "1.204,00"} {
+	for _, count := range []string{"1204", "1,204", "1.204", "1\u00a0204", "1'204", "1204.0", "1.204E+03", "１２０４", "1.204,00"} {
 		cases["url;clicks\nb.example;"+count] = "/ b.example 1204"
 	}
 	expect(t, Options{DateOrder: "mdy"}, cases)
@@ -145,14 +150,16 @@ func TestWorkbooks(t *testing.T) {
 		_ = book.SetSheetRow(sheet, "B2", &[]any{"URL", "Code", "Created", "Clicks"})
 		_ = book.SetSheetRow(sheet, "B4", &[]any{"https://b.example", 12, time.Date(2025, 3, 4, 14, 15, 0, 0, time.UTC), 1204})
 		_ = book.SetSheetRow(sheet, "B5", &[]any{"", "k"})
+		_ = book.SetCellValue(sheet, "B6", "b.example")
+		_ = book.SetCellHyperLink(sheet, "B6", "https://b.example/deep", "External")
 		data, err := book.WriteToBuffer()
 		if err != nil {
 			t.Fatal(err)
 		}
 		return data.String()
 	}
-	const want = "/12 https://b.example 2025-03-04 14:15:00 1204\nline 5: it has no destination"
-	one := saved("Spring")
-	expect(t, Options{}, map[string]string{one: want, one[:len(one)/2]: "~cannot be read", saved("Autumn"): "~Spring, Autumn"})
-	expect(t, Options{Sheet: "autumn"}, map[string]string{saved("Autumn"): want})
+	const want = "/12 https://b.example 2025-03-04 14:15:00 1204\nline 5: it has no destination\n/ https://b.example/deep"
+	one, two := saved("Spring"), saved("Autumn")
+	expect(t, Options{}, map[string]string{one: want, one[:len(one)/2]: "~cannot be read", two: "~Spring, Autumn"})
+	expect(t, Options{Sheet: "autumn"}, map[string]string{two: want})
 }

@@ -122,6 +122,11 @@ func (j *jsonReader) object(depth int) error {
 		j.Layout = "Waypost JSON Lines"
 		return j.emit(ownRecord(line, members))
 	}
+	var limits map[string]json.RawMessage // Shlink's API nests them.
+	if json.Unmarshal(members["meta"], &limits) == nil && limits != nil {
+		maps.Copy(limits, members)
+		members = limits
+	}
 	names := slices.Sorted(maps.Keys(members))
 	if j.layout == nil || !slices.Equal(names, j.layout.names) {
 		j.layout = j.layoutOf(names)

@@ -5,12 +5,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 
 	"waypost/console/internal/sheet"
 	"waypost/internal/api"
@@ -24,6 +27,11 @@ var (
 	nothing = []string{"", "null", "none", "n/a", "#n/a", "na", "nan", "-", "–", "—", `\n`, "never"}
 	yes     = []string{"true", "yes", "y", "1", "1.0", "x", "t", "wahr", "ja", "vrai", "oui", "on"}
 	no      = []string{"false", "no", "n", "0", "0.0", "f", "falsch", "nein", "faux", "non", "off"}
+
+	// Other shorteners go on redirecting what is archived or hidden.
+	stillLive = []string{"live", "enabled", "published", "public", "ok", "aktiv", "archived", "hidden"}
+	// noCode is the part of nothing that nobody would choose as a code.
+	noCode = []string{"", "null", "n/a", "#n/a", "-", "–", "—", `\n`}
 
 	// A count has no fraction, so any mark between groups of three digits is a thousands separator.
 	wholeNumber = regexp.MustCompile(`^\+?(\d+|[1-9]\d{0,2}(?:[,.'’ \x{a0}\x{202f}]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:[.,]00?)?$`)
@@ -60,7 +68,7 @@ func (f *File) understand(cells *[fieldCount]string, row *Row) error {
 	if l.LongURL == "" && l.SameAs == nil {
 		return errors.New("it has no destination")
 	}
-	errs := make([]error, 6)
+	errs := make([]error, 7)
 	l.Tags, errs[0] = f.tagsOf(cells[tags])
 	l.CreatedAt, errs[1] = f.dates.parse("created_at", cells[createdAt])
 	l.ExpiresAt, errs[2] = f.dates.parse("expires_at", cells[expiresAt])
@@ -70,6 +78,9 @@ func (f *File) understand(cells *[fieldCount]string, row *Row) error {
 		if l.MaxClicks = limit; l.Clicks != nil {
 			l.Uses = *l.Clicks
 		}
+	}
+	if cells[startsAt] != "" {
+		l.StartsAt, errs[6] = f.dates.parse("starts_at", cells[startsAt])
 	}
 	errs[5] = takeState(cells, l)
 	return cmp.Or(errs...)
@@ -87,6 +98,9 @@ func takeState(cells *[fieldCount]string, l *api.Portable) error {
 		l.Deleted = new(true)
 	case state == "active":
 		l.Deleted = new(false)
+	case among(nothing, state) || among(stillLive, state) || state == "expired" && l.ExpiresAt != nil:
+	default:
+		return fmt.Errorf("its status %q is not known to be live or deleted: change it, or leave the column out with --columns status=", clip(state))
 	}
 	if !among(no, cells[password]) && !among(nothing, cells[password]) {
 		l.Password = new(cells[password])
@@ -100,7 +114,7 @@ func codesOf(cells *[fieldCount]string) ([]api.PortableCode, error) {
 	if err != nil {
 		return nil, err
 	}
-	if cells[code] != "" {
+	if !among(noCode, cells[code]) {
 		given, err := codeOf(cells[code])
 		if err != nil {
 			return nil, err
@@ -117,13 +131,16 @@ func codesOf(cells *[fieldCount]string) ([]api.PortableCode, error) {
 	}
 	codes := []api.PortableCode{own}
 	for _, text := range strings.FieldsFunc(cells[extraCodes], func(r rune) bool { return strings.ContainsRune(`,;|[]" `+"\n", r) }) {
+		if among(noCode, text) {
+			continue
+		}
 		extra, err := codeOf(text)
 		if extra.Domain = cmp.Or(extra.Domain, own.Domain); err != nil {
 			return nil, err
 		}
 		if codes[0].Code == "" {
 			codes[0] = extra
-		} else if !among(nothing, text) && !slices.Contains(codes, extra) {
+		} else if !slices.Contains(codes, extra) {
 			codes = append(codes, extra)
 		}
 	}
@@ -132,6 +149,9 @@ func codesOf(cells *[fieldCount]string) ([]api.PortableCode, error) {
 
 // codeOf reads a code, a path or a short link with or without its scheme.
 func codeOf(text string) (found api.PortableCode, err error) {
+	if among(noCode, text) {
+		return found, nil
+	}
 	if _, rest, hasScheme := strings.Cut(text, "://"); hasScheme {
 		if text = rest; !strings.Contains(strings.TrimRight(text, "/"), "/") {
 			return found, fmt.Errorf("the short link %q has no code: a domain's own redirect is its root_url", clip(text))
@@ -177,7 +197,10 @@ func countOf(name, cell string) (*uint64, error) {
 	if among(nothing, cell) {
 		return nil, nil
 	}
-	if match := wholeNumber.FindStringSubmatch(cell); match != nil {
+	if n, err := strconv.ParseFloat(cell, 64); err == nil && strings.ContainsAny(cell, "eE") && n >= 0 && n < 1<<53 && n == math.Trunc(n) {
+		return new(uint64(n)), nil
+	}
+	if match := wholeNumber.FindStringSubmatch(norm.NFKC.String(cell)); match != nil {
 		count, err := strconv.ParseUint(strings.Join(strings.FieldsFunc(match[1], func(r rune) bool { return r < '0' || r > '9' }), ""), 10, 64)
 		if err == nil {
 			return &count, nil

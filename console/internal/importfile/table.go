@@ -22,26 +22,48 @@ const (
 // rows passes on each row of a table with the line on which it begins.
 type rows func(visit func(line int, cells []string) error) error
 
-// swallowedRow is a line within a cell that looks like a row of its own.
-var swallowedRow = regexp.MustCompile(`\n(.*[,;\t|] *"?https?://|"?https?://\S*[,;\t|])`)
+// recording keeps what has been read since a row began.
+type recording struct {
+	bounded
+	held  []byte
+	start int64 // The offset of held.
+}
+
+func (r *recording) Read(into []byte) (int, error) {
+	n, err := r.bounded.Read(into)
+	r.held = append(r.held, into[:n]...)
+	return n, err
+}
+
+func (r *recording) take(end int64) []byte {
+	row := r.held[:end-r.start]
+	r.held, r.start, r.sinceRow = r.held[len(row):], end, 0
+	return row
+}
+
+func newCSVReader(text io.Reader, separator rune) *csv.Reader {
+	reader := csv.NewReader(text)
+	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord, reader.TrimLeadingSpace = separator, -1, true, separator != '\t'
+	return reader
+}
 
 func csvRows(text io.Reader, separator rune) rows {
 	return func(visit func(int, []string) error) error {
-		source := &bounded{Reader: text}
-		reader := csv.NewReader(source)
-		// Lazily, since people type 5" in a title.
-		reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes, reader.ReuseRecord = separator, -1, true, true
-		reader.TrimLeadingSpace = separator != '\t'
-		for line := 0; ; source.sinceRow = 0 {
+		source := &recording{bounded: bounded{Reader: text}}
+		reader := newCSVReader(source, separator)
+		for line := 0; ; {
 			cells, err := reader.Read()
-			if errors.Is(err, io.EOF) {
+			raw := source.take(reader.InputOffset())
+			if fault, broken := errors.AsType[*csv.ParseError](err); broken {
+				if line, cells = fault.StartLine, mended(raw, separator); cells == nil {
+					return refuse("line %d: a quotation mark is not closed, or has text after it; within quotation marks, write each as two", line)
+				}
+			} else if errors.Is(err, io.EOF) {
 				return nil
 			} else if err != nil {
 				return refuse("after line %d: %v; is a quotation mark not closed?", line, err)
-			}
-			line, _ = reader.FieldPos(0)
-			if slices.ContainsFunc(cells, func(cell string) bool { return strings.Contains(cell, "\n") && swallowedRow.MatchString(cell) }) {
-				return refuse("line %d: a quotation mark is not closed, so the rows after it would be read as one cell", line)
+			} else {
+				line, _ = reader.FieldPos(0)
 			}
 			if err := visit(line, cells); err != nil {
 				return err
@@ -49,6 +71,26 @@ func csvRows(text io.Reader, separator rune) rows {
 		}
 	}
 }
+
+// mended reads a line as people type it: with 5" in a cell, or a space after a quoted one. It is nil for any other fault.
+func mended(raw []byte, separator rune) (cells []string) {
+	for rest, more := strings.Trim(string(raw), "\n"), true; more; {
+		var cell string
+		if quoted := quotedCell.FindStringSubmatch(rest); quoted != nil {
+			var after string
+			if after, rest, more = strings.Cut(rest[len(quoted[0]):], string(separator)); !isBlank(after) {
+				return nil
+			}
+			cell = strings.ReplaceAll(quoted[1], `""`, `"`)
+		} else if cell, rest, more = strings.Cut(rest, string(separator)); strings.HasPrefix(strings.TrimSpace(cell), `"`) {
+			return nil
+		}
+		cells = append(cells, cell)
+	}
+	return cells
+}
+
+var quotedCell = regexp.MustCompile(`^ *"((?:[^"]|"")*)"`)
 
 func isBlank(cell string) bool { return strings.TrimFunc(cell, isPadding) == "" }
 
@@ -65,7 +107,10 @@ func width(cells []string) int {
 	return n
 }
 
-var errFound = errors.New("found")
+var (
+	errFound    = errors.New("found")
+	bareAddress = regexp.MustCompile(`^\s*[\pL\d-]+(\.[\pL\d-]+)*\.\pL{2,}`)
+)
 
 // header finds the row that names the most fields among those before the first link. A list of
 // URLs, or a table whose columns are given by number, needs none: then line is 0.
@@ -84,7 +129,11 @@ func (f *File) header(table rows) (best *layout, line int) {
 			}
 			return errFound
 		}
-		if l := f.layoutOf(cells); l.index[longURL] >= 0 && (best == nil || l.found() > best.found() || f.numbered() && l.found() == best.found()) {
+		if best != nil && best.index[longURL] < len(cells) && bareAddress.MatchString(cells[best.index[longURL]]) {
+			return errFound
+		}
+		// On a tie the later one, since a title can be "Links".
+		if l := f.layoutOf(cells); l.index[longURL] >= 0 && (best == nil || l.found() >= best.found()) {
 			best, line = l, at
 		}
 		if seen++; seen == maxTitleRows || best != nil && best.found() > 1 && !f.numbered() {
@@ -101,7 +150,7 @@ func (f *File) numbered() bool {
 
 // separatorOf is the one under which the header names the most fields.
 func (f *File) separatorOf(sample []byte) rune {
-	chosen, best := ',', 0
+	chosen, best, bestLine := ',', 0, 0
 	for _, separator := range []rune{noSeparator, ',', ';', '\t', '|'} {
 		l, line := f.header(csvRows(bytes.NewReader(sample), separator))
 		if l == nil || l.index[longURL] < 0 {
@@ -114,7 +163,11 @@ func (f *File) separatorOf(sample []byte) rune {
 				continue
 			}
 		}
-		if score > best {
+		if separator == noSeparator && line > 0 && bytes.ContainsAny(bytes.Split(sample, []byte("\n"))[line-1], ",;\t|") {
+			continue
+		}
+		if score += 1_000_000 * min(line, 1); score > best || score/1000 == best/1000 && line > bestLine {
+			bestLine = line
 			chosen, best = separator, score
 		}
 	}
@@ -136,7 +189,7 @@ func (f *File) tableRecords(table func() rows, visit func(record) error) error {
 	}
 	named := len(l.names)
 	return table()(func(line int, cells []string) error {
-		if line <= headerLine || width(cells) == 0 || strings.HasPrefix(cells[0], "# ") && width(cells) == 1 ||
+		if line <= headerLine || width(cells) == 0 || (strings.HasPrefix(cells[0], "# ") || cells[0] == "```") && width(cells) == 1 ||
 			headerLine > 0 && l.index[longURL] < len(cells) && cleaned(cells[l.index[longURL]]) == cleaned(l.names[l.index[longURL]]) {
 			return nil // Files that were joined repeat the header.
 		}

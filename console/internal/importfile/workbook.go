@@ -1,7 +1,9 @@
 package importfile
 
 import (
+	"archive/zip"
 	"cmp"
+	"os"
 	"slices"
 	"strings"
 
@@ -11,11 +13,24 @@ import (
 	"waypost/internal/problem"
 )
 
-// maxUnpacked bounds what a small archive can grow to.
-const maxUnpacked = 2 << 30
+// Bounds on a workbook's unpacked size.
+const (
+	maxUnpacked = 2 << 30
+	maxHeld     = 128 << 20
+	maxSmall    = 8 << 20
+)
 
 func (f *File) workbookRecords(visit func(record) error) error {
-	book, err := excelize.OpenFile(f.file.Name(), excelize.Options{UnzipSizeLimit: maxUnpacked, RawCellValue: true})
+	scratch, err := os.MkdirTemp("", "waypost-workbook-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+	small, err := f.checkParts()
+	if err != nil {
+		return err
+	}
+	book, err := excelize.OpenFile(f.file.Name(), excelize.Options{TmpDir: scratch, UnzipSizeLimit: maxUnpacked, RawCellValue: true})
 	if err != nil {
 		return refuse("this archive cannot be read as an .xlsx workbook of up to 2 GiB (%v): unpack it, or save it as .xlsx or CSV", err)
 	}
@@ -27,7 +42,36 @@ func (f *File) workbookRecords(visit func(record) error) error {
 	if err != nil {
 		return err
 	}
-	return f.tableRecords(func() rows { return sheetRows(book, sheet) }, visit)
+	return f.tableRecords(func() rows { return sheetRows(book, sheet) }, func(r record) error {
+		// A cell can show example.org and lead to a page of it. Looking that up holds the sheet in memory.
+		if cell, _ := excelize.CoordinatesToCellName(f.destinations+1, r.line); small && !isWebURL(r.cells[longURL]) {
+			if _, target, _ := book.GetCellHyperLink(sheet, cell); isWebURL(target) {
+				r.cells[longURL] = target
+			}
+		}
+		return visit(r)
+	})
+}
+
+// checkParts bounds what excelize holds in memory, which is all but the large sheets and the shared strings.
+func (f *File) checkParts() (small bool, err error) {
+	archive, err := zip.OpenReader(f.file.Name())
+	if err != nil {
+		return false, refuse("this archive cannot be read (%v): is the file complete?", err)
+	}
+	defer func() { _ = archive.Close() }()
+	var all, held uint64
+	for _, part := range archive.File {
+		size := min(part.UncompressedSize64, maxUnpacked)
+		streamed := strings.HasPrefix(part.Name, "xl/worksheets/sheet") || part.Name == "xl/sharedStrings.xml"
+		if all += size; !streamed || size <= excelize.StreamChunkSize {
+			held += size
+		}
+	}
+	if held > maxHeld {
+		return false, refuse("the workbook has over %d MiB of pictures, styles and other sheets: save the links as CSV", maxHeld>>20)
+	}
+	return all <= maxSmall, nil
 }
 
 // chooseSheet takes the only one with links, so that none is passed over unasked.

@@ -4,11 +4,18 @@ package sheet
 import (
 	"encoding/csv"
 	"io"
+	"regexp"
 	"strings"
 )
 
 // ContentType is a Writer's.
 const ContentType = "text/csv; charset=utf-8"
+
+// Where semicolons separate cells, Excel also begins one after each.
+var (
+	formulaInside = regexp.MustCompile(`;('*[=+@-])`)
+	guardedInside = regexp.MustCompile(`;'('*[=+@-])`)
+)
 
 // dangerous also holds for a guarded cell, so that guarding can always be undone.
 func dangerous(cell string) bool {
@@ -18,6 +25,9 @@ func dangerous(cell string) bool {
 
 // Unguard removes the apostrophe that an exporter put before a cell.
 func Unguard(cell string) string {
+	if strings.Contains(cell, ";'") {
+		cell = guardedInside.ReplaceAllString(cell, ";$1")
+	}
 	if dangerous(cell) {
 		return strings.TrimPrefix(cell, "'")
 	}
@@ -37,8 +47,8 @@ func NewWriter(out io.Writer) *Writer {
 func (w *Writer) Row(cells ...string) {
 	guarded := make([]string, len(cells))
 	for i, cell := range cells {
-		if guarded[i] = cell; dangerous(cell) {
-			guarded[i] = "'" + cell
+		if guarded[i] = formulaInside.ReplaceAllString(cell, ";'$1"); dangerous(cell) {
+			guarded[i] = "'" + guarded[i]
 		}
 	}
 	_ = w.csv.Write(guarded) // Close reports it.

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/medama-io/go-useragent"
 	"github.com/medama-io/go-useragent/agents"
@@ -23,8 +22,9 @@ const (
 
 // Each list holds at most 16 values, of which the first stands for any that is not listed.
 var (
-	devices = []agents.Device{"", agents.DeviceDesktop, agents.DeviceMobile, agents.DeviceTablet, agents.DeviceTV}
-	systems = []agents.OS{
+	devices     = []agents.Device{"", agents.DeviceDesktop, agents.DeviceMobile, agents.DeviceTablet, agents.DeviceTV}
+	deviceNames = []string{"", "desktop", "mobile", "tablet", "tv"}
+	systems     = []agents.OS{
 		"", agents.OSAndroid, agents.OSChromeOS, agents.OSIOS, agents.OSLinux, agents.OSFreeBSD, agents.OSOpenBSD,
 		agents.OSMacOS, agents.OSWindows,
 	}
@@ -48,7 +48,7 @@ func field[T comparable](values []T, value T) Class {
 }
 
 // Device is desktop, mobile, tablet, tv or empty.
-func (c Class) Device() string { return strings.ToLower(string(devices[c&fieldMask])) }
+func (c Class) Device() string { return deviceNames[c&fieldMask] }
 
 // DeviceOnly forgets the browser and the operating system.
 func (c Class) DeviceOnly() Class { return c & (person | fieldMask) }

@@ -14,6 +14,8 @@ import (
 	pb "waypost/proto"
 )
 
+const askedAtOnce = 48
+
 // Link is what a redirect needs of a link. It never changes: a new version is a new Link.
 type Link struct {
 	Key         link.Key
@@ -43,6 +45,8 @@ type Extras struct {
 	Limited bool
 	Home    uint32
 	UsedUp  atomic.Bool
+	// Asking has room for the uses that this edge asks for at once, so that one link cannot fill a writer.
+	Asking chan struct{}
 
 	startsAt     int64
 	destinations []string
@@ -80,13 +84,16 @@ func extrasOf(event *pb.LinkEvent, destination func(string) forward.Destination)
 		return &Extras{SameAs: new(link.KeyOf(event.GetSameAs())), bytes: 2 * link.MaxCodeBytes}
 	}
 	if len(settings.GetRules()) == 0 && settings.GetFallbackUrl() == "" && settings.GetPasswordHash() == "" &&
-		!settings.GetConfirm() && settings.GetMaxClicks() == 0 && settings.GetStartsAt() == nil {
+		!settings.GetConfirm() && settings.GetMaxClicks() == 0 && settings.GetStartsAt() == nil && settings.GetUtm() == nil {
 		return nil
 	}
 	x := &Extras{
 		Rules: rules.New(link.KeyOf(event.GetKey()), settings.GetRules(), destination), PasswordHash: settings.GetPasswordHash(),
 		Confirm: settings.GetConfirm(), Limited: settings.GetMaxClicks() > 0, Home: event.GetOrigin(),
 		startsAt: settings.GetStartsAt().AsTime().UnixMilli(), destinations: link.Destinations(settings),
+	}
+	if x.Limited {
+		x.Asking = make(chan struct{}, askedAtOnce)
 	}
 	if settings.GetFallbackUrl() != "" {
 		x.Fallback = new(destination(settings.GetFallbackUrl()))
@@ -114,7 +121,7 @@ func (x *Extras) Gated() bool { return x.PasswordHash != "" || x.Confirm || x.Li
 // Early reports whether the link's start is still to come.
 func (x *Extras) Early(now time.Time) bool { return now.UnixMilli() < x.startsAt }
 
-// Destinations lists every URL that the link can lead to, the usual one first.
+// Destinations lists every URL that the link can lead to, as its owner gave them.
 func (l *Link) Destinations() []string {
 	if l.Extras != nil {
 		return l.Extras.destinations

@@ -139,12 +139,14 @@ func (r *Recorder) Record(lane uint64, click *Click) {
 }
 
 // Identify gives a click's class and visitor at once, for a link whose answer depends on them.
-// Only a thorough check finds the bots that pose as browsers.
+// Only a thorough check finds the bots that pose as browsers: its class is zero if there was no time for one.
 func (r *Recorder) Identify(click *Click, thorough bool) (class agent.Class, visitor uint64) {
 	text := capped(click.Agent, agent.MaxBytes)
 	agentHash := highwayhash.Sum64(text, r.config.VisitorKey[:])
 	if class = r.agents.Known(agentHash); class == 0 && thorough {
-		class = r.agents.Classify(agentHash, text)
+		if class = r.agents.Classify(agentHash, text); class != agent.Bot {
+			class = r.agents.Known(agentHash)
+		}
 	} else if class == 0 {
 		class = r.agents.Guess(text)
 	}

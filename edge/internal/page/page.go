@@ -77,7 +77,7 @@ func Password(referrer string, again bool) *Page {
 func Preview(onward string, urls []string) *Page {
 	p := &Page{Status: 200, Title: "Where this link leads", Advice: "It opens this address:", URLs: urls, Onward: onward}
 	if len(urls) > 1 {
-		p.Advice = "Depending on the visitor and the time, it opens one of these:"
+		p.Advice = "Depending on the visitor, it opens one of these:"
 	}
 	return p.render()
 }

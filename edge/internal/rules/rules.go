@@ -95,14 +95,26 @@ func New(key link.Key, given []*pb.Rule, destination func(string) forward.Destin
 // Empty reports whether there is no rule.
 func (s *Set) Empty() bool { return len(s.rules) == 0 }
 
-// Choices lists where the rules can lead, leaving out those whose from and to exclude the time.
-func (s *Set) Choices(at time.Time) (all []Choice) {
+// Public lists where the rules can now lead a visit without a query, and whether one can pass them all.
+func (s *Set) Public(at time.Time) (all []Choice, passable bool) {
 	for _, r := range s.rules {
-		if r.from <= at.UnixMilli() && at.UnixMilli() < r.to {
-			all = append(all, r.choices...)
+		if len(r.query) > 0 || !r.covers(at) {
+			continue
+		}
+		for _, choice := range r.choices {
+			if choice.weight > 0 || r.weight == 0 {
+				all = append(all, choice)
+			}
+		}
+		if len(r.countries)+len(r.devices)+len(r.systems)+len(r.languages) == 0 {
+			return all, false
 		}
 	}
-	return all
+	return all, true
+}
+
+func (r *rule) covers(at time.Time) bool {
+	return r.from <= at.UnixMilli() && at.UnixMilli() < r.to && (r.schedule == nil || r.schedule.Covers(at))
 }
 
 // Choose gives the first matching rule's choice, or nil. If trace is set, it is told of each rule
@@ -122,7 +134,7 @@ func (s *Set) Choose(visit *Visit, trace func(rule, unmet string)) *Choice {
 }
 
 func (r *rule) unmet(visit *Visit) string {
-	switch at := visit.At.UnixMilli(); {
+	switch {
 	case len(r.countries) > 0 && !slices.Contains(r.countries, visit.Country):
 		return "country"
 	case len(r.devices) > 0 && !slices.Contains(r.devices, visit.Device):
@@ -131,7 +143,7 @@ func (r *rule) unmet(visit *Visit) string {
 		return "os"
 	case len(r.languages) > 0 && !speaks(visit.Language, r.languages):
 		return "language"
-	case at < r.from || at >= r.to || r.schedule != nil && !r.schedule.Covers(visit.At):
+	case !r.covers(visit.At):
 		return "time"
 	}
 	for _, parameter := range r.query {

@@ -15,6 +15,8 @@ const (
 	attemptWindow = time.Minute
 	clientCost    = attemptWindow / 5
 	linkCost      = attemptWindow / 120
+	// Right ones cost a hash too, so a client has 60 of any kind on all links.
+	hashCost = attemptWindow / 60
 )
 
 // Attempts limits the guessing of passwords, in fixed memory. It is safe for concurrent use.
@@ -35,7 +37,7 @@ func (a *Attempts) Take(key link.Key, address netip.Addr, now time.Time) (refund
 	}
 	own := &a.paidUntil[maphash.Comparable(a.seed, guesser{key, holderOf(address)})%attemptSlots]
 	all := &a.paidUntil[maphash.Comparable(a.seed, key)%attemptSlots]
-	if !spend(own, clientCost, now) {
+	if !spend(&a.paidUntil[maphash.Comparable(a.seed, holderOf(address))%attemptSlots], hashCost, now) || !spend(own, clientCost, now) {
 		return nil
 	}
 	if !spend(all, linkCost, now) {

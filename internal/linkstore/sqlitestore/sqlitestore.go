@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"waypost/internal/linkstore"
@@ -51,14 +50,6 @@ func Open(ctx context.Context, path string) (*Store, error) {
 
 // Put also clears away some expired rows: more than it adds, so they cannot pile up.
 func (s *Store) Put(ctx context.Context, rows []linkstore.Row, checkpoint linkstore.Checkpoint) error {
-	err := s.put(ctx, rows, checkpoint)
-	if err == nil && slices.ContainsFunc(rows, func(row linkstore.Row) bool { return row.Erases }) {
-		return s.db.Scrub(ctx)
-	}
-	return err
-}
-
-func (s *Store) put(ctx context.Context, rows []linkstore.Row, checkpoint linkstore.Checkpoint) error {
 	return s.db.Update(ctx, func(tx *sql.Tx) error {
 		insert, err := tx.PrepareContext(ctx, `INSERT INTO link_rows VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`)
 		if err != nil {
@@ -87,6 +78,9 @@ func (s *Store) put(ctx context.Context, rows []linkstore.Row, checkpoint linkst
 		return err
 	})
 }
+
+// Scrub overwrites the last copy of erased rows.
+func (s *Store) Scrub(ctx context.Context) error { return s.db.Scrub(ctx) }
 
 // First implements linkstore.Store.
 func (s *Store) First(ctx context.Context, key string) (*linkstore.Row, error) {

@@ -22,8 +22,10 @@ const (
 	maxTags         = 50
 	maxTagBytes     = 64
 	maxCacheSeconds = 30 * 24 * 60 * 60
-	maxTTLDays      = 36500
-	maxValueBytes   = 256
+	// maxUses bounds the rows under one key of the link store.
+	maxUses       = 1_000_000
+	maxTTLDays    = 36500
+	maxValueBytes = 256
 	// maxSettingsBytes leaves an event room within a NATS message.
 	maxSettingsBytes = 850 << 10
 )
@@ -66,7 +68,9 @@ func (c Context) patched(current *pb.LinkSettings, patch *pb.SettingsPatch) (*pb
 		case "password":
 			settings.PasswordHash, err = c.passwordHash(patch)
 		case "max_clicks":
-			settings.MaxClicks = given.GetMaxClicks()
+			if settings.MaxClicks = given.GetMaxClicks(); settings.MaxClicks > maxUses {
+				err = problem.Invalid(field, "max_clicks is above the limit of %d", maxUses)
+			}
 		case "confirm":
 			settings.Confirm = given.GetConfirm()
 		case "rules":
@@ -125,7 +129,7 @@ func (c Context) destination(field, given string) (string, error) {
 	if err != nil {
 		return "", problem.Invalid(field, "%s %v", field, err)
 	}
-	if host := link.HostOf(location); host != link.DefaultDomain && c.Domains.Serves(host) {
+	if host := link.HostOf(location); host != link.DefaultDomain && c.Domains[host] != nil {
 		return "", problem.Invalid(field, "%s is on this service's own short domain, so it could loop", field)
 	}
 	if refusal := c.Lists.Refusal(location); refusal != "" {
