@@ -20,8 +20,14 @@ type loneEdge struct {
 	loadCPU int
 }
 
+// The roles beside a lone edge. Without analytics, which would share its two cores, clicks go as far as the click log.
+const (
+	withoutAnalytics = "writer,projector,console"
+	withAnalytics    = withoutAnalytics + ",analytics"
+)
+
 // withLoneEdge gives measure an edge whose links are in its store, and in neither its cache nor its tail.
-func (s *session) withLoneEdge(ctx context.Context, links int, measure func(*loneEdge) ([]row, error)) (_ []row, err error) {
+func (s *session) withLoneEdge(ctx context.Context, links int, others string, measure func(*loneEdge) ([]row, error)) (_ []row, err error) {
 	cpus, err := rig.AllowedCPUs()
 	if err = errors.Join(err, checkLoadTools()); err != nil || len(cpus) < 2 {
 		return nil, errors.Join(errors.New("it needs two CPUs and the load tools"), err)
@@ -42,7 +48,7 @@ func (s *session) withLoneEdge(ctx context.Context, links int, measure func(*lon
 	for i := range links {
 		e.codes = append(e.codes, log.code(i))
 	}
-	members, err := e.cluster.Start([]string{"edge,projector", "writer,projector,analytics,console"}, "--trusted-proxies", "loopback")
+	members, err := e.cluster.Start([]string{"edge,projector", others}, "--trusted-proxies", "loopback")
 	if err != nil {
 		return nil, err
 	}
@@ -56,6 +62,7 @@ func (s *session) withLoneEdge(ctx context.Context, links int, measure func(*lon
 	if err := e.Restart(); err != nil {
 		return nil, err
 	}
+	progress("  the edge's profiles are at %s/debug/pprof/", e.OpsURL)
 	return measure(e)
 }
 

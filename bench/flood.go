@@ -24,7 +24,7 @@ const (
 )
 
 func measureFloods(ctx context.Context, s *session) ([]row, error) {
-	return s.withLoneEdge(ctx, 1, func(e *loneEdge) (rows []row, err error) {
+	return s.withLoneEdge(ctx, 1, withoutAnalytics, func(e *loneEdge) (rows []row, err error) {
 		for _, f := range []struct {
 			what    string
 			count   int

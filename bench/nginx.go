@@ -43,7 +43,7 @@ function request()
 end`
 
 func measureNginx(ctx context.Context, s *session) ([]row, error) {
-	return s.withLoneEdge(ctx, zipfLinks, func(e *loneEdge) (rows []row, err error) {
+	return s.withLoneEdge(ctx, zipfLinks, withoutAnalytics, func(e *loneEdge) (rows []row, err error) {
 		dir, err := os.MkdirTemp("", "waypost-nginx-")
 		if err != nil {
 			return nil, err
@@ -130,9 +130,6 @@ func (s *session) race(ctx context.Context, e *loneEdge, what, script string, se
 			for loads := -1.0; err == nil && run == 0 && loads != e.metric(ctx, "waypost_edge_loads_total"); {
 				loads, err = e.metric(ctx, "waypost_edge_loads_total"), c.warmUp(e.loadCPU, 2*s.duration)
 			}
-			if err == nil && i == 0 {
-				err = e.awaitAnalytics(ctx)
-			}
 			if err != nil {
 				return nil, fmt.Errorf("load %s: %w", c.name, err)
 			}
@@ -156,16 +153,4 @@ func (s *session) race(ctx context.Context, e *loneEdge, what, script string, se
 		}, byCPU)
 	}
 	return rows, nil
-}
-
-// awaitAnalytics keeps Waypost's backlog from taking CPU time during another server's run.
-func (e *loneEdge) awaitAnalytics(ctx context.Context) error {
-	for last, began := time.Duration(-1), time.Now(); ctx.Err() == nil && time.Since(began) < time.Minute; time.Sleep(time.Second / 2) {
-		usage, err := e.back.Process.Usage()
-		if err != nil || last >= 0 && usage.CPU-last < 50*time.Millisecond {
-			return err
-		}
-		last = usage.CPU
-	}
-	return errors.New("analytics did not come to rest")
 }

@@ -24,7 +24,7 @@ const (
 )
 
 func measurePause(ctx context.Context, s *session) ([]row, error) {
-	return s.withLoneEdge(ctx, 1, func(e *loneEdge) ([]row, error) {
+	return s.withLoneEdge(ctx, 1, withAnalytics, func(e *loneEdge) ([]row, error) {
 		key, err := e.back.NewOwner(ctx, "quiet")
 		if err != nil {
 			return nil, err

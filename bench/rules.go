@@ -12,7 +12,7 @@ const minRulesRatio = 0.85
 
 // measureRules has every visit try four rules in vain, and then take a split.
 func measureRules(ctx context.Context, s *session) ([]row, error) {
-	return s.withLoneEdge(ctx, 1, func(e *loneEdge) ([]row, error) {
+	return s.withLoneEdge(ctx, 1, withoutAnalytics, func(e *loneEdge) ([]row, error) {
 		ruled, err := e.back.Admin().Shorten(ctx, api.NewLink{LongURL: destination, Options: api.Options{Rules: []api.Rule{
 			{Country: api.AnyOf{"DE", "AT", "CH"}, LongURL: destination}, {OS: api.AnyOf{"iOS"}, LongURL: destination},
 			{Language: api.AnyOf{"fr"}, LongURL: destination}, {Query: map[string]string{"ref": "mail"}, Hours: "00:00-24:00", TZ: "Europe/Berlin", LongURL: destination},

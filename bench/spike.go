@@ -96,7 +96,7 @@ func p99After(ctx context.Context, baseURL, calmCode, code string, rate int, len
 }
 
 func measureSpike(ctx context.Context, s *session) ([]row, error) {
-	return s.withLoneEdge(ctx, s.runs+2, func(e *loneEdge) ([]row, error) {
+	return s.withLoneEdge(ctx, s.runs+2, withoutAnalytics, func(e *loneEdge) ([]row, error) {
 		const reads = "waypost_link_store_reads_total"
 		if err := errors.Join(stampede(e.VisitorURL, e.codes[0]), e.holdInNormal(ctx)); err != nil {
 			return nil, err

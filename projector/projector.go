@@ -23,7 +23,7 @@ import (
 
 // gatherFor lets events pile up between two writes, since each costs a sync however small it is.
 // Readers do not wait for it: they have the tail.
-const gatherFor = 20 * time.Millisecond
+const gatherFor = 250 * time.Millisecond
 
 // Config describes a projector.
 type Config struct {
@@ -104,7 +104,7 @@ func (p *Projector) follow(ctx context.Context, origin *mesh.Origin, stored *ato
 			}
 			stored.Store(through.Sequence)
 		}
-		if len(batch) < 100 {
+		if len(batch) < 1000 {
 			retry.Pause(ctx, gatherFor)
 		}
 		return unreadable

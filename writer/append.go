@@ -51,7 +51,7 @@ type verdict struct {
 
 // appendDecided decides on state that includes the stripe's last event and appends expecting that
 // event, again and again until it is first. So a link's history is linear and no update is lost.
-func (w *Writer) appendDecided(ctx context.Context, at *home, id eventlog.Stripe, decide func() (verdict, error)) (*pb.CommandResult, error) {
+func (w *Writer) appendDecided(ctx context.Context, at *home, id eventlog.Stripe, bulk bool, decide func() (verdict, error)) (*pb.CommandResult, error) {
 	s, cursor := &at.stripes[id], w.config.View.Cursors.Of(at.ID)
 	if err := s.acquire(ctx); err != nil {
 		return nil, err
@@ -80,7 +80,7 @@ func (w *Writer) appendDecided(ctx context.Context, at *home, id eventlog.Stripe
 			return result(decided, cursor.Sequence()), nil
 		}
 		if refusal == nil && !decided.existed {
-			sequence, err := tryAppend(ctx, at, id, s.last, decided.event)
+			sequence, err := tryAppend(ctx, at, id, bulk, s.last, decided.event)
 			if err == nil {
 				s.last = sequence
 				return result(decided, sequence), nil
@@ -111,13 +111,16 @@ func dependsOnState(err error) bool {
 	return refusal != nil && refusal.Status < http.StatusInternalServerError
 }
 
-func tryAppend(ctx context.Context, at *home, id eventlog.Stripe, expected uint64, event *pb.LinkEvent) (uint64, error) {
+func tryAppend(ctx context.Context, at *home, id eventlog.Stripe, bulk bool, expected uint64, event *pb.LinkEvent) (uint64, error) {
 	data, err := proto.Marshal(event)
 	if err != nil {
 		return 0, fmt.Errorf("encode an event: %w", err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
+	if bulk {
+		return at.batcher.Append(ctx, id, expected, data)
+	}
 	return eventlog.AppendLink(ctx, at.Origin, id, expected, data)
 }
 

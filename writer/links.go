@@ -43,7 +43,7 @@ func (w *Writer) changeLink(ctx context.Context, at *home, decision decide.Conte
 		}
 		defer turn.release()
 	}
-	result, err = w.appendDecided(ctx, at, eventlog.StripeOf(p.unique), func() (verdict, error) {
+	result, err = w.appendDecided(ctx, at, eventlog.StripeOf(p.unique), decision.Command.GetBulk(), func() (verdict, error) {
 		if first, err := w.firstAttempt(ctx, decision.Idempotency); first != nil || err != nil {
 			return verdict{event: first, replayed: true}, err
 		}

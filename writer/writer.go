@@ -83,6 +83,7 @@ type home struct {
 	stripes     [eventlog.Stripes]stripe
 	idempotency [eventlog.Stripes]lock
 	control     lock
+	batcher     eventlog.Batcher
 }
 
 // New checks the configuration.
@@ -150,7 +151,7 @@ func (w *Writer) Run(ctx context.Context) (err error) {
 
 // awaitHome waits while a retired region's log is still a copy. It gives nil if ctx ends.
 func (w *Writer) awaitHome(ctx context.Context, origin *mesh.Origin) *home {
-	at := &home{Origin: origin, control: newLock()}
+	at := &home{Origin: origin, control: newLock(), batcher: eventlog.Batcher{Origin: origin}}
 	for i := range at.stripes {
 		at.stripes[i].lock, at.idempotency[i] = newLock(), newLock()
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -65,5 +66,28 @@ func TestFollowMissesNothingWhenItsConsumerIsLost(t *testing.T) {
 		for name := range stream.ConsumerNames(t.Context()).Name() {
 			_ = stream.DeleteConsumer(t.Context(), name)
 		}
+	}
+}
+
+func TestABatchGivesEachItsOwnResult(t *testing.T) {
+	batcher := &eventlog.Batcher{Origin: testmesh.New(t).Local}
+	for round, conflicting := range []int{-1, 7} {
+		var appending sync.WaitGroup
+		for i := range 40 {
+			appending.Go(func() {
+				stripe, data := eventlog.Stripe(40*round+i), fmt.Append(nil, round, i)
+				if i == conflicting {
+					stripe = 0 // The first round has written to it.
+				}
+				sequence, err := batcher.Append(t.Context(), stripe, 0, data)
+				if i == conflicting && errors.Is(err, eventlog.ErrConflict) {
+					return
+				}
+				if stored, _ := eventlog.Get(t.Context(), batcher.Origin, eventlog.Links, sequence); i == conflicting || stored == nil || string(stored.Data) != string(data) {
+					t.Errorf("%s got %d, %v", data, sequence, err)
+				}
+			})
+		}
+		appending.Wait()
 	}
 }

@@ -79,15 +79,16 @@ func openReader(ctx context.Context, origin *mesh.Origin, log Log, after uint64)
 	if err != nil {
 		return nil, err
 	}
-	messages, err := consumer.Messages(jetstream.PullMaxBytes(maxBatchBytes), jetstream.PullExpiry(10*time.Second),
-		jetstream.PullHeartbeat(heartbeat), jetstream.WithMessagesErrOnMissingHeartbeat(true))
-	if err != nil {
-		return nil, err
-	}
 	// Click batches are large, so few of them wait.
 	waiting := maxBatchMessages
 	if log == Clicks {
 		waiting = 32
+	}
+	// With a limit in bytes alone, nats.go would make a channel for a million messages.
+	messages, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(waiting, maxBatchBytes), jetstream.PullExpiry(10*time.Second),
+		jetstream.PullHeartbeat(heartbeat), jetstream.WithMessagesErrOnMissingHeartbeat(true))
+	if err != nil {
+		return nil, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	r := &reader{arrived: make(chan Message, waiting), cancel: cancel}

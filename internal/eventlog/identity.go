@@ -58,6 +58,7 @@ func StreamConfig(log Log, identity Identity, replicas int) jetstream.StreamConf
 	}
 	if !identity.Copy {
 		config.Subjects = []string{map[Log]string{Links: "links.*", Control: controlSubject, Clicks: clicksSubject}[log]}
+		config.AllowAtomicPublish = log == Links
 	}
 	return config
 }

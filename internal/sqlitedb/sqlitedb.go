@@ -31,7 +31,8 @@ func Open(ctx context.Context, path string, migrations []string) (*DB, error) {
 	// FULL, because a commit lets the log forget what it covers.
 	source := (&url.URL{Scheme: "file", Path: absolute}).String() +
 		"?_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)"
-	write, err := sql.Open("sqlite", source+"&_txlock=immediate&_pragma=secure_delete(1)")
+	// Scrambled codes touch pages all over an index: 16 MiB of cache and a 64 MiB write-ahead log spare most rewrites.
+	write, err := sql.Open("sqlite", source+"&_txlock=immediate&_pragma=secure_delete(1)&_pragma=cache_size(-16384)&_pragma=wal_autocheckpoint(16384)")
 	if err != nil {
 		return nil, err
 	}

@@ -21,6 +21,9 @@ import (
 	pb "waypost/proto"
 )
 
+// idlePace makes for few, large writes while no list is waiting for one.
+const idlePace = 2 * time.Second
+
 // Catalogue is safe for concurrent use.
 type Catalogue struct {
 	// Pace is the least time between small writes. Set it before Follow.
@@ -58,6 +61,7 @@ func (c *Catalogue) CatchUp(ctx context.Context, origin *mesh.Origin) bool {
 // fields included, for whoever shows it to judge.
 func (c *Catalogue) Follow(ctx context.Context, origin *mesh.Origin) error {
 	logger := c.logger.With("origin", origin.Name)
+	pace := tail.Pace{Least: c.Pace, Idle: idlePace, Wanted: c.positions[origin.ID].wanted}
 	return tail.Supervise(ctx, logger, "keep the catalogue", func(ctx context.Context) error {
 		place, err := c.store.LinkPlace(ctx, origin.ID)
 		if err != nil {
@@ -73,7 +77,7 @@ func (c *Catalogue) Follow(ctx context.Context, origin *mesh.Origin) error {
 		}
 		if err = tail.ErrReplaced; holds {
 			c.positions[origin.ID].start(place.Sequence, head.Sequence)
-			err = tail.Follow(ctx, logger, origin, eventlog.Links, place, tail.Paced(ctx, origin, eventlog.Links, c.Pace,
+			err = tail.Follow(ctx, logger, origin, eventlog.Links, place, tail.Paced(ctx, origin, eventlog.Links, pace,
 				func(messages []eventlog.Message) error { return c.takeNew(ctx, origin, messages) }))
 		}
 		if errors.Is(err, tail.ErrReplaced) {

@@ -12,9 +12,12 @@ type position struct {
 	moved    chan struct{} // closed and replaced with each move
 	goal     uint64        // the log's head when following began
 	wasThere bool
+	wanted   chan struct{} // holds a token if someone has waited since the last write
 }
 
-func newPosition() *position { return &position{moved: make(chan struct{})} }
+func newPosition() *position {
+	return &position{moved: make(chan struct{}), wanted: make(chan struct{}, 1)}
+}
 
 func (p *position) start(sequence, head uint64) {
 	p.mu.Lock()
@@ -49,6 +52,10 @@ func (p *position) until(ctx context.Context, done func() bool) bool {
 		p.mu.Unlock()
 		if reached {
 			return true
+		}
+		select {
+		case p.wanted <- struct{}{}:
+		default:
 		}
 		select {
 		case <-moved:

@@ -61,7 +61,7 @@ func (in *Ingester) resume(ctx context.Context) error {
 	}
 	in.fresh.reached(progress.Sequence, progress.AsOf)
 	p := &pass{Ingester: in, progress: progress, ledger: counted}
-	err = tail.Follow(ctx, in.logger, in.origin, eventlog.Clicks, progress.Place, tail.Paced(ctx, in.origin, eventlog.Clicks, in.Pace,
+	err = tail.Follow(ctx, in.logger, in.origin, eventlog.Clicks, progress.Place, tail.Paced(ctx, in.origin, eventlog.Clicks, tail.Pace{Least: in.Pace},
 		func(messages []eventlog.Message) error { return p.take(ctx, messages) }))
 	if errors.Is(err, tail.ErrReplaced) {
 		err = in.rewind(ctx)

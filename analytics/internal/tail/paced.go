@@ -15,12 +15,18 @@ const (
 	gatheredBytes    = 8 << 20
 )
 
+// Pace is the time from one write to the next: Least if Wanted tells of someone who waits, and otherwise Idle.
+type Pace struct {
+	Least, Idle time.Duration
+	Wanted      <-chan struct{}
+}
+
 // Paced suits a follower's handler to a store where each write is costly. It gathers
-// all that the log holds into one call, and lets pace pass between calls unless there is a backlog.
-func Paced(ctx context.Context, origin *mesh.Origin, log eventlog.Log, pace time.Duration,
+// all that the log holds into one call, and rests between calls unless there is a backlog.
+func Paced(ctx context.Context, origin *mesh.Origin, log eventlog.Log, pace Pace,
 	handle func([]eventlog.Message) error,
 ) func([]eventlog.Message) error {
-	if pace == 0 {
+	if pace == (Pace{}) {
 		return handle
 	}
 	var gathered []eventlog.Message
@@ -44,7 +50,12 @@ func Paced(ctx context.Context, origin *mesh.Origin, log eventlog.Log, pace time
 		err := handle(gathered)
 		gathered, size = nil, 0
 		if err == nil && !full {
-			retry.Pause(ctx, pace-time.Since(began))
+			retry.Pause(ctx, pace.Least-time.Since(began))
+			select {
+			case <-time.After(pace.Idle - time.Since(began)):
+			case <-pace.Wanted:
+			case <-ctx.Done():
+			}
 		}
 		return err
 	}
