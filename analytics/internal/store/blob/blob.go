@@ -63,9 +63,7 @@ const fewDetails = 4
 func SharesOf(details []clicks.Detail) (blob []byte) {
 	if len(details) > fewDetails {
 		var shares clicks.Shares
-		for i := range details {
-			shares.AddDetail(&details[i])
-		}
+		shares.AddDetails(details)
 		return EncodeShares(&shares)
 	}
 	for i := range details {

@@ -16,6 +16,7 @@ const (
 	// spare is for superseded rows, so that one round tends to fill a page.
 	spare         = 16
 	maxCandidates = 2000
+	topCandidates = 500
 )
 
 type order struct{ column, direction, beyond, settings string }
@@ -77,6 +78,11 @@ func (s *Store) List(ctx context.Context, listing store.Listing) (entries []stor
 
 func (s *Store) candidates(ctx context.Context, listing store.Listing, rolled []uint64, limit int,
 ) (found []candidate, more bool, err error) {
+	if listing.Sort == store.MostClicks && listing.After == nil {
+		if found, err := s.mostClicked(ctx, listing, rolled, limit); err != nil || len(found) == limit {
+			return found, true, err
+		}
+	}
 	query, p := candidateQuery(listing)
 	p["rolled"] = rolled
 	for ; ; limit *= 2 {
@@ -102,18 +108,39 @@ func (s *Store) candidates(ctx context.Context, listing store.Listing, rolled []
 	}
 }
 
+// mostClicked looks only among the domain's top links, which spares the join of all. It can find too few.
+func (s *Store) mostClicked(ctx context.Context, listing store.Listing, rolled []uint64, limit int) (found []candidate, err error) {
+	var codes []string
+	var c candidate
+	totals, ranks := map[string]int64{}, map[string]link.Rank{}
+	where, p := conditionOf(listing)
+	p["rolled"], p["top"] = rolled, topCandidates
+	err = s.each(ctx, allTotals+` HAVING total > 0 ORDER BY total DESC, code DESC LIMIT {top:UInt32}`, p, []any{&c.Code, &c.Value}, func() error {
+		codes, totals[c.Code] = append(codes, c.Code), c.Value
+		return nil
+	})
+	if p["codes"] = codes; err != nil || len(codes) < limit {
+		return nil, err
+	}
+	err = s.each(ctx, `SELECT code, rank_claim, rank_order FROM db.listing PREWHERE code IN {codes:Array(String)} WHERE `+where, p,
+		[]any{&c.Code, &c.rank.Claim, &c.rank.Order}, func() error {
+			if held, known := ranks[c.Code]; !known || c.rank.Beats(held) {
+				ranks[c.Code] = c.rank
+			}
+			return nil
+		})
+	for _, code := range codes {
+		if rank, listed := ranks[code]; listed && len(found) < limit {
+			found = append(found, candidate{store.Mark{Value: totals[code], Code: code}, rank})
+		}
+	}
+	return found, err
+}
+
 // candidateQuery puts only this package's constants into the statement's text.
 func candidateQuery(listing store.Listing) (string, params) {
 	by := orders[listing.Sort]
-	p := params{"domain": listing.Domain, "shelf": uint8(listing.Shelf)}
-	where := `domain = {domain:String} AND shelf = {shelf:UInt8}`
-	if listing.Owner != "" {
-		where, p["owner"] = where+` AND owner = {owner:String}`, listing.Owner
-	}
-	for i, term := range listing.Terms {
-		name := fmt.Sprint("term", i)
-		where, p[name] = where+` AND search LIKE {`+name+`:String}`, "%"+likeEscaper.Replace(term)+"%"
-	}
+	where, p := conditionOf(listing)
 	if listing.After != nil {
 		where += fmt.Sprintf(` AND %[1]s %[2]s= {value:Int64} AND (%[1]s, code) %[2]s ({value:Int64}, {code:String})`, by.column, by.beyond)
 		p["value"], p["code"] = listing.After.Value, listing.After.Code
@@ -144,4 +171,17 @@ func (s *Store) describe(ctx context.Context, domain string, candidates []candid
 	})
 	err = group.Wait()
 	return events, totals, err
+}
+
+func conditionOf(listing store.Listing) (string, params) {
+	p := params{"domain": listing.Domain, "shelf": uint8(listing.Shelf)}
+	where := `domain = {domain:String} AND shelf = {shelf:UInt8}`
+	if listing.Owner != "" {
+		where, p["owner"] = where+` AND owner = {owner:String}`, listing.Owner
+	}
+	for i, term := range listing.Terms {
+		name := fmt.Sprint("term", i)
+		where, p[name] = where+` AND search LIKE {`+name+`:String}`, "%"+likeEscaper.Replace(term)+"%"
+	}
+	return where, p
 }
