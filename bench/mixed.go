@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"strings"
 	"time"
 
 	"github.com/valyala/fasthttp"
 
+	"waypost/deploy/local/servers"
 	"waypost/internal/api"
 	"waypost/internal/rig"
 )
@@ -41,6 +43,18 @@ func measureMixed(ctx context.Context, s *session) (_ []row, err error) {
 	if err != nil {
 		return nil, err
 	}
+	// Stats have machines of their own in production. Here they get the CPU time that is left.
+	dir, err := os.MkdirTemp("", "waypost-clickhouse-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	clickhouse, err := servers.ClickHouse(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	defer clickhouse.Stop()
+	stores.ClickHouse = clickhouse.URL
 	cluster, err := s.cluster(rig.NATSOptions{}, stores)
 	if err != nil {
 		return nil, err
@@ -54,6 +68,9 @@ func measureMixed(ctx context.Context, s *session) (_ []row, err error) {
 	defer log.close()
 	system, err := serveSeeded(ctx, cluster, log, hot+2*perRun)
 	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(clickhouse.Process.Yield(), cluster.Members[1].Process.Yield()); err != nil {
 		return nil, err
 	}
 	visit, admin := visitor(system.VisitorURL), system.Admin()
@@ -87,6 +104,14 @@ func measureMixed(ctx context.Context, s *session) (_ []row, err error) {
 	if err != nil {
 		return nil, err
 	}
+	sent := 2 * (waypost.cached.count(s.load) + perRun)
+	counted, err := timeUntil("the stats have every click", time.Now(), func() (bool, error) {
+		stats, err := admin.Stats(ctx, "")
+		return err == nil && stats.Clicks == uint64(sent), err
+	})
+	if err != nil {
+		return nil, err
+	}
 	bare, err := runBareMix(ctx, s)
 	if err != nil {
 		return nil, err
@@ -95,6 +120,7 @@ func measureMixed(ctx context.Context, s *session) (_ []row, err error) {
 	rows = append(rows, latencyRows("Cached redirect", waypost.cached, bare.cached, 0)...)
 	rows = append(rows, latencyRows("Uncached redirect", waypost.uncached, bare.uncached, maxUncachedMillis)...)
 	rows = append(rows, latencyRows("Create", waypost.creates, bare.creates, maxCreateMillis)...)
+	rows = append(rows, row{what: "From the last redirect until the stats have them all", figure: fmt.Sprintf("%.1f s", counted.Seconds())})
 	for i, what := range []string{"Cache misses", "Links read from Cassandra"} {
 		rows = append(rows, row{
 			what: what + ", against uncached redirects", figure: grouped(after[i] - before[i]), baseline: grouped(uint64(perRun)),
@@ -106,7 +132,7 @@ func measureMixed(ctx context.Context, s *session) (_ []row, err error) {
 
 // serveSeeded gives a server whose links are in Cassandra, and in neither its cache nor its tail.
 func serveSeeded(ctx context.Context, cluster *rig.Cluster, log *seeder, links int) (*rig.System, error) {
-	members, err := cluster.Start([]string{"edge,writer,projector,analytics,console"})
+	members, err := cluster.Start([]string{"edge,writer,projector,console", "analytics"})
 	if err != nil {
 		return nil, err
 	}
@@ -117,6 +143,7 @@ func serveSeeded(ctx context.Context, cluster *rig.Cluster, log *seeder, links i
 	if _, err := timeUntil("the views have the links", time.Now(), func() (bool, error) {
 		metrics, err := system.Metrics(ctx)
 		stored, _ := metrics.Sum("waypost_projector_sequence")
+		metrics, _ = members[1].Metrics(ctx)
 		listed, _ := metrics.Sum("waypost_analytics_link_events_total")
 		return min(stored, listed) >= float64(links), err
 	}); err != nil {

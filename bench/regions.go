@@ -92,7 +92,7 @@ func measureLocal(ctx context.Context, s *session, world *rig.World) ([]row, err
 func measureSpread(ctx context.Context, s *session, world *rig.World) ([]row, error) {
 	progress("  edits and deletes")
 	var edits, deletes []time.Duration
-	for i := range 30 * s.runs {
+	for i := range 120 * s.runs {
 		home := world.Regions[i%len(world.Regions)].Admin()
 		link, err := home.Shorten(ctx, api.NewLink{LongURL: destination})
 		if err != nil {
