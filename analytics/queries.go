@@ -2,10 +2,13 @@ package analytics
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"waypost/analytics/internal/clicks"
 	"waypost/internal/rpc"
 	pb "waypost/proto"
 )
@@ -15,6 +18,7 @@ const (
 	concurrentStats = 4
 	// Lists spend most of their time waiting for the caller's own changes.
 	concurrentLists = 32
+	trendDays       = 14
 )
 
 func (a *Analytics) listen() ([]*rpc.Server, error) {
@@ -23,8 +27,28 @@ func (a *Analytics) listen() ([]*rpc.Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	lists, err := rpc.Listen(conn, rpc.List, concurrentLists, logger, measured(a.metrics, "list", whileUp(&a.health, a.catalogue.List)))
+	lists, err := rpc.Listen(conn, rpc.List, concurrentLists, logger, measured(a.metrics, "list", whileUp(&a.health, a.list)))
 	return []*rpc.Server{stats, lists}, err
+}
+
+func (a *Analytics) list(ctx context.Context, query *pb.ListQuery) (*pb.LinkPage, error) {
+	page, err := a.catalogue.List(ctx, query)
+	if err != nil || !query.GetTrend() {
+		return page, err
+	}
+	trends := map[string][]uint64{}
+	for _, listed := range page.GetLinks() {
+		if listed.Trend = make([]uint64, trendDays); listed.GetClicks() > 0 {
+			trends[listed.GetLink().GetKey().GetCode()] = listed.Trend
+		}
+	}
+	if len(trends) == 0 {
+		return page, nil
+	}
+	end := clicks.MinuteOf(time.Now()).Floor(clicks.Day) + clicks.Day
+	days := clicks.Span{Width: clicks.Day, From: end - trendDays*clicks.Day, To: end}
+	return page, a.store.Daily(ctx, query.GetDomain(), slices.Collect(maps.Keys(trends)), days,
+		func(code string, at clicks.Minute, count uint64) { trends[code][(at-days.From)/clicks.Day] += count })
 }
 
 func (a *Analytics) stats(ctx context.Context, query *pb.StatsQuery) (*pb.Stats, error) {

@@ -14,7 +14,14 @@ import (
 var scopes = map[string]pb.Scope{"read": read, "write": write, "admin": admin}
 
 func (c *Console) me(_ context.Context, caller control.Key, _ *struct{}) (*rest.Output[api.Me], error) {
+	var regions []string
+	for _, region := range c.mesh.Origins {
+		if !region.Retired() {
+			regions = append(regions, region.Name)
+		}
+	}
 	return rest.Answer(api.Me{
+		Regions: regions, Notice: c.notice,
 		Owner: caller.Owner, Scope: enumName(caller.Scope), KeyID: caller.ID, KeyName: caller.Name,
 		Region: c.mesh.Local.Name, BaseURL: c.base.String(),
 	})

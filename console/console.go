@@ -1,4 +1,4 @@
-// Package console is the owners' REST API. It checks keys and scopes and reads views, but holds no
+// Package console is the owners' REST API and dashboard. It checks keys and scopes and reads views, but holds no
 // rules about links: every change goes as a command to the writer that decides it.
 package console
 
@@ -8,17 +8,20 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/http"
 	"net/url"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"waypost/console/internal/dashboard"
 	"waypost/console/internal/live"
 	"waypost/console/internal/rest"
 	"waypost/internal/control"
 	"waypost/internal/linkview"
 	"waypost/internal/mesh"
 	"waypost/internal/policy"
+	"waypost/internal/status"
 )
 
 // Config describes a console. The caller runs View and Control.
@@ -31,8 +34,10 @@ type Config struct {
 	Lists *policy.Policy
 	// BaseURL is what short URLs of the default domain begin with.
 	BaseURL, Version string
-	Logger           *slog.Logger
-	Metrics          prometheus.Registerer
+	// Notice, if set, is shown on every page of the dashboard.
+	Notice  string
+	Logger  *slog.Logger
+	Metrics prometheus.Registerer
 }
 
 // Console serves the API.
@@ -44,6 +49,8 @@ type Console struct {
 	base      *url.URL
 	api       *rest.API
 	lists     *policy.Policy
+	notice    string
+	board     *status.Board
 	live      *live.Hub
 	importing chan struct{}
 }
@@ -56,6 +63,7 @@ func New(config Config) (*Console, error) {
 	}
 	c := &Console{
 		listener: config.Listener, mesh: config.Mesh, view: config.View, control: config.Control, base: base,
+		notice: config.Notice, board: status.NewBoard(config.Mesh),
 		lists: config.Lists, live: live.NewHub(config.Mesh, config.Logger), importing: make(chan struct{}, concurrentImports),
 		api: rest.New(rest.Config{
 			Version: config.Version, Authenticate: config.Control.Authenticate,
@@ -63,6 +71,7 @@ func New(config Config) (*Console, error) {
 		}),
 	}
 	c.addRoutes()
+	c.api.AddDashboard(config.Control, http.HandlerFunc(dashboard.Serve))
 	if err := c.api.Publish("/openapi.json"); err != nil {
 		return nil, err
 	}

@@ -23,6 +23,7 @@ type listInput struct {
 	Owner   string `query:"owner" doc:"Admins only. Without it, admins see every owner's links."`
 	Host    string `query:"host" doc:"Only links with a destination on this host or its subdomains, rules and fallback included."`
 	Domain  string `query:"domain" doc:"The short domain, or * for one after the other. Without it, the default one; with host, all."`
+	Trend   bool   `query:"trend" doc:"Add each link's clicks on the last 14 days."`
 	Cursor  string `query:"cursor" doc:"The next_cursor of the page before."`
 	Limit   int    `query:"limit" minimum:"1" maximum:"200" default:"50"`
 }
@@ -36,7 +37,7 @@ func (c *Console) listLinks(ctx context.Context, caller control.Key, in *listInp
 		in.Domain = everyDomain
 	}
 	query := &pb.ListQuery{
-		Owner: owner, Search: in.Search, Tag: in.Tag, Host: in.Host, Sort: in.Sort,
+		Owner: owner, Search: in.Search, Tag: in.Tag, Host: in.Host, Sort: in.Sort, Trend: in.Trend,
 		Cursor: in.Cursor, Limit: uint32(in.Limit), After: c.view.Cursors.Positions(),
 	}
 	if in.Deleted {
@@ -48,7 +49,7 @@ func (c *Console) listLinks(ctx context.Context, caller control.Key, in *listInp
 	}
 	page := api.LinkPage{Links: make([]api.ListedLink, len(found.GetLinks()))}
 	for i, listed := range found.GetLinks() {
-		page.Links[i] = api.ListedLink{Link: c.currentLink(listed.GetLink()), Clicks: listed.GetClicks(), BotClicks: listed.GetBotClicks()}
+		page.Links[i] = api.ListedLink{Link: c.currentLink(listed.GetLink()), Clicks: listed.GetClicks(), BotClicks: listed.GetBotClicks(), Trend: listed.GetTrend()}
 	}
 	if found.GetNextCursor() != "" {
 		page.NextCursor = &found.NextCursor

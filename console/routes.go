@@ -75,6 +75,7 @@ func (c *Console) addRoutes() {
 	rest.Add(c.api, accepted(route(admin, "POST /v1/owners/{name}/erase", "erase-owner", "Erase all of an owner's links, for good")), c.eraseOwner)
 	rest.Add(c.api, route(admin, "GET /v1/erasures", "list-erasures", "List the erasures, and the regions that have confirmed them"), c.listErasures)
 
+	rest.Add(c.api, route(admin, "GET /v1/status", "get-status", "Say how every process in every region is"), c.status)
 	rest.Add(c.api, route(read, "GET /v1/me", "get-me", "Describe the calling key"), c.me)
 	rest.Add(c.api, route(admin, "GET /v1/owners", "list-owners", "List the owners"), c.listOwners)
 	rest.Add(c.api, created(route(admin, "POST /v1/owners", "create-owner", "Add a person or a team")), c.createOwner)

@@ -2,9 +2,11 @@ package edge
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 
 	"waypost/edge/internal/mode"
+	pb "waypost/proto"
 )
 
 // Operations answers operators under /edge/. It asks for no key.
@@ -25,6 +27,17 @@ func (e *Edge) Operations() http.Handler {
 		writeJSON(w, e.handler.clicks.Mode())
 	})
 	return mux
+}
+
+// Status gives the mode and the hottest links. The counters are in the metrics.
+func (e *Edge) Status() *pb.EdgeStatus {
+	const named = 20
+	state, links := e.handler.clicks.Mode(), e.hot.Links()
+	status := &pb.EdgeStatus{Mode: fmt.Sprint(state.Mode), Reason: state.Reason}
+	for _, l := range links[:min(len(links), named)] {
+		status.Hot = append(status.Hot, &pb.HotLink{Key: &pb.LinkKey{Domain: l.Domain, Code: l.Code}, ClicksPerSecond: l.ClicksPerSecond})
+	}
+	return status
 }
 
 func writeJSON(w http.ResponseWriter, answer any) {

@@ -241,6 +241,211 @@ func (x *ClickLag) GetBatches() uint64 {
 	return 0
 }
 
+// ProcessStatus answers an admin's question to every process.
+type ProcessStatus struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Random for each start.
+	Id     string   `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Host   string   `protobuf:"bytes,2,opt,name=host,proto3" json:"host,omitempty"`
+	Region uint32   `protobuf:"varint,3,opt,name=region,proto3" json:"region,omitempty"`
+	Roles  []string `protobuf:"bytes,4,rep,name=roles,proto3" json:"roles,omitempty"`
+	// Why it is not ready, if so.
+	Unready  string `protobuf:"bytes,5,opt,name=unready,proto3" json:"unready,omitempty"`
+	AtUnixMs int64  `protobuf:"varint,6,opt,name=at_unix_ms,json=atUnixMs,proto3" json:"at_unix_ms,omitempty"`
+	// By origin's name: how old its copy of the link log may be.
+	BehindSeconds       map[string]float64 `protobuf:"bytes,7,rep,name=behind_seconds,json=behindSeconds,proto3" json:"behind_seconds,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
+	ProjectorLagEvents  *float64           `protobuf:"fixed64,8,opt,name=projector_lag_events,json=projectorLagEvents,proto3,oneof" json:"projector_lag_events,omitempty"`
+	AnalyticsLagBatches *float64           `protobuf:"fixed64,9,opt,name=analytics_lag_batches,json=analyticsLagBatches,proto3,oneof" json:"analytics_lag_batches,omitempty"`
+	Edge                *EdgeStatus        `protobuf:"bytes,10,opt,name=edge,proto3" json:"edge,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
+}
+
+func (x *ProcessStatus) Reset() {
+	*x = ProcessStatus{}
+	mi := &file_edge_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ProcessStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ProcessStatus) ProtoMessage() {}
+
+func (x *ProcessStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_edge_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ProcessStatus.ProtoReflect.Descriptor instead.
+func (*ProcessStatus) Descriptor() ([]byte, []int) {
+	return file_edge_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ProcessStatus) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ProcessStatus) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *ProcessStatus) GetRegion() uint32 {
+	if x != nil {
+		return x.Region
+	}
+	return 0
+}
+
+func (x *ProcessStatus) GetRoles() []string {
+	if x != nil {
+		return x.Roles
+	}
+	return nil
+}
+
+func (x *ProcessStatus) GetUnready() string {
+	if x != nil {
+		return x.Unready
+	}
+	return ""
+}
+
+func (x *ProcessStatus) GetAtUnixMs() int64 {
+	if x != nil {
+		return x.AtUnixMs
+	}
+	return 0
+}
+
+func (x *ProcessStatus) GetBehindSeconds() map[string]float64 {
+	if x != nil {
+		return x.BehindSeconds
+	}
+	return nil
+}
+
+func (x *ProcessStatus) GetProjectorLagEvents() float64 {
+	if x != nil && x.ProjectorLagEvents != nil {
+		return *x.ProjectorLagEvents
+	}
+	return 0
+}
+
+func (x *ProcessStatus) GetAnalyticsLagBatches() float64 {
+	if x != nil && x.AnalyticsLagBatches != nil {
+		return *x.AnalyticsLagBatches
+	}
+	return 0
+}
+
+func (x *ProcessStatus) GetEdge() *EdgeStatus {
+	if x != nil {
+		return x.Edge
+	}
+	return nil
+}
+
+type EdgeStatus struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Mode   string                 `protobuf:"bytes,1,opt,name=mode,proto3" json:"mode,omitempty"`
+	Reason string                 `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	// Since its start.
+	Responses     float64    `protobuf:"fixed64,3,opt,name=responses,proto3" json:"responses,omitempty"`
+	CacheHits     float64    `protobuf:"fixed64,4,opt,name=cache_hits,json=cacheHits,proto3" json:"cache_hits,omitempty"`
+	CacheMisses   float64    `protobuf:"fixed64,5,opt,name=cache_misses,json=cacheMisses,proto3" json:"cache_misses,omitempty"`
+	Hot           []*HotLink `protobuf:"bytes,6,rep,name=hot,proto3" json:"hot,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EdgeStatus) Reset() {
+	*x = EdgeStatus{}
+	mi := &file_edge_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EdgeStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EdgeStatus) ProtoMessage() {}
+
+func (x *EdgeStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_edge_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EdgeStatus.ProtoReflect.Descriptor instead.
+func (*EdgeStatus) Descriptor() ([]byte, []int) {
+	return file_edge_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *EdgeStatus) GetMode() string {
+	if x != nil {
+		return x.Mode
+	}
+	return ""
+}
+
+func (x *EdgeStatus) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *EdgeStatus) GetResponses() float64 {
+	if x != nil {
+		return x.Responses
+	}
+	return 0
+}
+
+func (x *EdgeStatus) GetCacheHits() float64 {
+	if x != nil {
+		return x.CacheHits
+	}
+	return 0
+}
+
+func (x *EdgeStatus) GetCacheMisses() float64 {
+	if x != nil {
+		return x.CacheMisses
+	}
+	return 0
+}
+
+func (x *EdgeStatus) GetHot() []*HotLink {
+	if x != nil {
+		return x.Hot
+	}
+	return nil
+}
+
 var File_edge_proto protoreflect.FileDescriptor
 
 const file_edge_proto_rawDesc = "" +
@@ -264,7 +469,34 @@ const file_edge_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"$\n" +
 	"\bClickLag\x12\x18\n" +
-	"\abatches\x18\x01 \x01(\x04R\abatchesB\x12Z\x10waypost/proto;pbb\x06proto3"
+	"\abatches\x18\x01 \x01(\x04R\abatches\"\xff\x03\n" +
+	"\rProcessStatus\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
+	"\x04host\x18\x02 \x01(\tR\x04host\x12\x16\n" +
+	"\x06region\x18\x03 \x01(\rR\x06region\x12\x14\n" +
+	"\x05roles\x18\x04 \x03(\tR\x05roles\x12\x18\n" +
+	"\aunready\x18\x05 \x01(\tR\aunready\x12\x1c\n" +
+	"\n" +
+	"at_unix_ms\x18\x06 \x01(\x03R\batUnixMs\x12S\n" +
+	"\x0ebehind_seconds\x18\a \x03(\v2,.waypost.v1.ProcessStatus.BehindSecondsEntryR\rbehindSeconds\x125\n" +
+	"\x14projector_lag_events\x18\b \x01(\x01H\x00R\x12projectorLagEvents\x88\x01\x01\x127\n" +
+	"\x15analytics_lag_batches\x18\t \x01(\x01H\x01R\x13analyticsLagBatches\x88\x01\x01\x12*\n" +
+	"\x04edge\x18\n" +
+	" \x01(\v2\x16.waypost.v1.EdgeStatusR\x04edge\x1a@\n" +
+	"\x12BehindSecondsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01B\x17\n" +
+	"\x15_projector_lag_eventsB\x18\n" +
+	"\x16_analytics_lag_batches\"\xbf\x01\n" +
+	"\n" +
+	"EdgeStatus\x12\x12\n" +
+	"\x04mode\x18\x01 \x01(\tR\x04mode\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x1c\n" +
+	"\tresponses\x18\x03 \x01(\x01R\tresponses\x12\x1d\n" +
+	"\n" +
+	"cache_hits\x18\x04 \x01(\x01R\tcacheHits\x12!\n" +
+	"\fcache_misses\x18\x05 \x01(\x01R\vcacheMisses\x12%\n" +
+	"\x03hot\x18\x06 \x03(\v2\x13.waypost.v1.HotLinkR\x03hotB\x12Z\x10waypost/proto;pbb\x06proto3"
 
 var (
 	file_edge_proto_rawDescOnce sync.Once
@@ -278,24 +510,30 @@ func file_edge_proto_rawDescGZIP() []byte {
 	return file_edge_proto_rawDescData
 }
 
-var file_edge_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_edge_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_edge_proto_goTypes = []any{
-	(*HotLinks)(nil),  // 0: waypost.v1.HotLinks
-	(*HotLink)(nil),   // 1: waypost.v1.HotLink
-	(*SharedRow)(nil), // 2: waypost.v1.SharedRow
-	(*ClickLag)(nil),  // 3: waypost.v1.ClickLag
-	nil,               // 4: waypost.v1.SharedRow.AsOfEntry
-	(*LinkKey)(nil),   // 5: waypost.v1.LinkKey
+	(*HotLinks)(nil),      // 0: waypost.v1.HotLinks
+	(*HotLink)(nil),       // 1: waypost.v1.HotLink
+	(*SharedRow)(nil),     // 2: waypost.v1.SharedRow
+	(*ClickLag)(nil),      // 3: waypost.v1.ClickLag
+	(*ProcessStatus)(nil), // 4: waypost.v1.ProcessStatus
+	(*EdgeStatus)(nil),    // 5: waypost.v1.EdgeStatus
+	nil,                   // 6: waypost.v1.SharedRow.AsOfEntry
+	nil,                   // 7: waypost.v1.ProcessStatus.BehindSecondsEntry
+	(*LinkKey)(nil),       // 8: waypost.v1.LinkKey
 }
 var file_edge_proto_depIdxs = []int32{
 	1, // 0: waypost.v1.HotLinks.links:type_name -> waypost.v1.HotLink
-	5, // 1: waypost.v1.HotLink.key:type_name -> waypost.v1.LinkKey
-	4, // 2: waypost.v1.SharedRow.as_of:type_name -> waypost.v1.SharedRow.AsOfEntry
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	8, // 1: waypost.v1.HotLink.key:type_name -> waypost.v1.LinkKey
+	6, // 2: waypost.v1.SharedRow.as_of:type_name -> waypost.v1.SharedRow.AsOfEntry
+	7, // 3: waypost.v1.ProcessStatus.behind_seconds:type_name -> waypost.v1.ProcessStatus.BehindSecondsEntry
+	5, // 4: waypost.v1.ProcessStatus.edge:type_name -> waypost.v1.EdgeStatus
+	1, // 5: waypost.v1.EdgeStatus.hot:type_name -> waypost.v1.HotLink
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_edge_proto_init() }
@@ -304,13 +542,14 @@ func file_edge_proto_init() {
 		return
 	}
 	file_link_proto_init()
+	file_edge_proto_msgTypes[4].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_edge_proto_rawDesc), len(file_edge_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

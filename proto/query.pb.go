@@ -657,6 +657,7 @@ type ListQuery struct {
 	Host string `protobuf:"bytes,10,opt,name=host,proto3" json:"host,omitempty"`
 	// Refuses, rather than answers without the changes in after.
 	Whole         bool `protobuf:"varint,11,opt,name=whole,proto3" json:"whole,omitempty"`
+	Trend         bool `protobuf:"varint,12,opt,name=trend,proto3" json:"trend,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -768,6 +769,13 @@ func (x *ListQuery) GetWhole() bool {
 	return false
 }
 
+func (x *ListQuery) GetTrend() bool {
+	if x != nil {
+		return x.Trend
+	}
+	return false
+}
+
 type LinkPage struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Links         []*ListedLink          `protobuf:"bytes,1,rep,name=links,proto3" json:"links,omitempty"`
@@ -824,8 +832,10 @@ type ListedLink struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Link  *LinkEvent             `protobuf:"bytes,1,opt,name=link,proto3" json:"link,omitempty"`
 	// All-time totals.
-	Clicks        uint64 `protobuf:"varint,2,opt,name=clicks,proto3" json:"clicks,omitempty"`
-	BotClicks     uint64 `protobuf:"varint,3,opt,name=bot_clicks,json=botClicks,proto3" json:"bot_clicks,omitempty"`
+	Clicks    uint64 `protobuf:"varint,2,opt,name=clicks,proto3" json:"clicks,omitempty"`
+	BotClicks uint64 `protobuf:"varint,3,opt,name=bot_clicks,json=botClicks,proto3" json:"bot_clicks,omitempty"`
+	// If asked for: people's clicks on each of the last 14 days in UTC.
+	Trend         []uint64 `protobuf:"varint,4,rep,packed,name=trend,proto3" json:"trend,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -879,6 +889,13 @@ func (x *ListedLink) GetBotClicks() uint64 {
 		return x.BotClicks
 	}
 	return 0
+}
+
+func (x *ListedLink) GetTrend() []uint64 {
+	if x != nil {
+		return x.Trend
+	}
+	return nil
 }
 
 // RouteQuery asks an edge what it would do with a visit. Nothing is counted.
@@ -1165,7 +1182,7 @@ const file_query_proto_rawDesc = "" +
 	"\x05value\x18\x01 \x01(\tR\x05value\x12\x16\n" +
 	"\x06clicks\x18\x02 \x01(\x04R\x06clicks\x12\x10\n" +
 	"\x03low\x18\x03 \x01(\x04R\x03low\x12\x12\n" +
-	"\x04high\x18\x04 \x01(\x04R\x04high\"\xa4\x02\n" +
+	"\x04high\x18\x04 \x01(\x04R\x04high\"\xba\x02\n" +
 	"\tListQuery\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x16\n" +
 	"\x06domain\x18\x02 \x01(\tR\x06domain\x12\x16\n" +
@@ -1178,17 +1195,19 @@ const file_query_proto_rawDesc = "" +
 	"\x05after\x18\t \x03(\v2\x14.waypost.v1.PositionR\x05after\x12\x12\n" +
 	"\x04host\x18\n" +
 	" \x01(\tR\x04host\x12\x14\n" +
-	"\x05whole\x18\v \x01(\bR\x05whole\"Y\n" +
+	"\x05whole\x18\v \x01(\bR\x05whole\x12\x14\n" +
+	"\x05trend\x18\f \x01(\bR\x05trend\"Y\n" +
 	"\bLinkPage\x12,\n" +
 	"\x05links\x18\x01 \x03(\v2\x16.waypost.v1.ListedLinkR\x05links\x12\x1f\n" +
 	"\vnext_cursor\x18\x02 \x01(\tR\n" +
-	"nextCursor\"n\n" +
+	"nextCursor\"\x84\x01\n" +
 	"\n" +
 	"ListedLink\x12)\n" +
 	"\x04link\x18\x01 \x01(\v2\x15.waypost.v1.LinkEventR\x04link\x12\x16\n" +
 	"\x06clicks\x18\x02 \x01(\x04R\x06clicks\x12\x1d\n" +
 	"\n" +
-	"bot_clicks\x18\x03 \x01(\x04R\tbotClicks\"\xa8\x02\n" +
+	"bot_clicks\x18\x03 \x01(\x04R\tbotClicks\x12\x14\n" +
+	"\x05trend\x18\x04 \x03(\x04R\x05trend\"\xa8\x02\n" +
 	"\n" +
 	"RouteQuery\x12%\n" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12\x0e\n" +

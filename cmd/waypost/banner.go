@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"regexp"
@@ -32,6 +33,9 @@ func banner(started node.Started) string {
 		console += " (as " + started.ConsoleURL + ")"
 	}
 	row("API", console)
+	if started.APIURL != "" {
+		row("Dashboard", cmp.Or(started.ConsoleURL, started.APIURL)+"/")
+	}
 	row("Operations", started.OpsURL)
 	row("Data folder", folder)
 	if started.AdminKey == "" {

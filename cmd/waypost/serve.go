@@ -23,7 +23,7 @@ func serveCommand(action serveAction) *cobra.Command {
 	config, flags := node.Config{Version: version()}, cmd.Flags()
 	var level slog.Level
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:8080", "`address` for visitors")
-	flags.StringVar(&config.APIListen, "api-listen", "127.0.0.1:8081", "`address` of the API")
+	flags.StringVar(&config.APIListen, "api-listen", "127.0.0.1:8081", "`address` of the API and the dashboard")
 	flags.StringVar(&config.OpsListen, "ops-listen", "127.0.0.1:8082", "`address` of /healthz, /readyz, /metrics and pprof")
 	flags.StringVar(&config.BaseURL, "base-url", "", "`URL` that short links begin with (default: from --listen)")
 	flags.StringVar(&config.Domain, "domain", "", "`host` of the short links, served over HTTPS with automatic certificates")

@@ -59,6 +59,7 @@ func TestThreeRegions(t *testing.T) {
 		{"blocks and revocations in a cut hold", takingAwayHolds},
 		{"a raced alias has one winner", oneWinner},
 		{"a retry tells what became of a write", retryTells},
+		{"one session sees every region", oneSessionSeesEveryRegion},
 		{"a limit holds everywhere", aLimitHoldsEverywhere},
 		{"a domain has a home of its own", aDomainHasAHomeOfItsOwn},
 		{"erasure waits for every region", erasureWaitsForEveryRegion},

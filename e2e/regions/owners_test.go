@@ -1,8 +1,10 @@
 package regions
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync"
 	"testing"
 
@@ -85,4 +87,28 @@ func erasureWaitsForEveryRegion(t *testing.T, w *world) {
 	check(t, bystander.leads(w.eu, kept, somewhere))
 	bystander.awaitAgreement()
 	verify(t, w.Regions...)
+}
+
+func oneSessionSeesEveryRegion(t *testing.T, w *world) {
+	signedIn, err := rig.Send(t.Context(), w.eu.APIURL, rig.Request{
+		Method: http.MethodPost, Target: "/session", Header: rig.Header{"Authorization": "Bearer " + w.eu.AdminKey},
+	})
+	check(t, err)
+	cookie, _, _ := strings.Cut(signedIn.Header.Get("Set-Cookie"), ";")
+	awaitAnswers := func(want map[string]bool) {
+		testkit.Eventually(t, func() error {
+			response, err := rig.Send(t.Context(), w.us.APIURL, rig.Request{Target: "/v1/status", Header: rig.Header{"Cookie": cookie}})
+			check(t, err)
+			var status api.Status
+			check(t, json.Unmarshal([]byte(response.Body), &status))
+			answering := map[string]bool{}
+			for _, process := range status.Processes {
+				answering[process.Region] = !process.Silent && process.Edge.RequestsPerSecond != nil
+			}
+			return differs(response.Body, answering, want)
+		})
+	}
+	awaitAnswers(map[string]bool{"eu": true, "us": true, "ap": true})
+	w.Network.Cut(w.ap.Name, lab.Reset)
+	awaitAnswers(map[string]bool{"eu": true, "us": true, "ap": false})
 }

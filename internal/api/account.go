@@ -49,10 +49,12 @@ type KeyList struct {
 
 // Me answers GET /v1/me.
 type Me struct {
-	Owner   string `json:"owner"`
-	Scope   string `json:"scope" enum:"read,write,admin"`
-	KeyID   string `json:"key_id"`
-	KeyName string `json:"key_name"`
-	Region  string `json:"region" doc:"The region that answered."`
-	BaseURL string `json:"base_url" doc:"What short URLs of the default domain begin with."`
+	Owner   string   `json:"owner"`
+	Scope   string   `json:"scope" enum:"read,write,admin"`
+	KeyID   string   `json:"key_id"`
+	KeyName string   `json:"key_name"`
+	Region  string   `json:"region" doc:"The region that answered."`
+	BaseURL string   `json:"base_url" doc:"What short URLs of the default domain begin with."`
+	Regions []string `json:"regions" nullable:"false" doc:"All that are not retired."`
+	Notice  string   `json:"notice,omitempty" doc:"What users should know about this server."`
 }

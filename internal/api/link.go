@@ -120,8 +120,9 @@ type Link struct {
 // ListedLink is a link with its all-time totals.
 type ListedLink struct {
 	Link
-	Clicks    uint64 `json:"clicks"`
-	BotClicks uint64 `json:"bot_clicks"`
+	Clicks    uint64   `json:"clicks"`
+	BotClicks uint64   `json:"bot_clicks"`
+	Trend     []uint64 `json:"trend,omitempty" doc:"People's clicks on each of the last 14 days in UTC, today last."`
 }
 
 // LinkPage is one page of GET /v1/links.

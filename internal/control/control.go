@@ -26,11 +26,11 @@ type State struct {
 	// Cursors pass an event only after the subscribers have had it.
 	Cursors eventlog.Cursors
 
-	hashKey       [32]byte
-	logger        *slog.Logger
-	blockWatchers []func(Target)
-	defaultHome   uint32
-	domains       atomic.Pointer[Domains]
+	hashKey, sessionKey [32]byte
+	logger              *slog.Logger
+	blockWatchers       []func(Target)
+	defaultHome         uint32
+	domains             atomic.Pointer[Domains]
 
 	mu      sync.RWMutex
 	unready error
@@ -50,15 +50,16 @@ var errCatchingUp = errors.New("catching up with the control log")
 // New makes a state that answers once Run has caught up.
 func New(m *mesh.Mesh, root secret.Root, logger *slog.Logger) *State {
 	s := &State{
-		Cursors: eventlog.NewCursors(m, eventlog.Control),
-		hashKey: root.Key(secret.APIKeys),
-		logger:  logger,
-		unready: errCatchingUp,
-		owners:  map[string]Owner{},
-		keys:    map[string]Key{},
-		revoked: map[string]*pb.ControlEvent{},
-		blocks:  map[Target][]Block{},
-		lifted:  map[string]bool{},
+		Cursors:    eventlog.NewCursors(m, eventlog.Control),
+		hashKey:    root.Key(secret.APIKeys),
+		sessionKey: root.Key(secret.Cookies),
+		logger:     logger,
+		unready:    errCatchingUp,
+		owners:     map[string]Owner{},
+		keys:       map[string]Key{},
+		revoked:    map[string]*pb.ControlEvent{},
+		blocks:     map[Target][]Block{},
+		lifted:     map[string]bool{},
 
 		erasures: map[string]Erasure{}, erased: map[Target]string{}, confirmed: map[confirmation]time.Time{},
 	}

@@ -53,6 +53,8 @@ type Config struct {
 
 	DetailRetention time.Duration
 
+	// Notice is shown on every page of the dashboard.
+	Notice  string
 	Version string
 	Logger  *slog.Logger
 }

@@ -30,7 +30,7 @@ func (n *node) open(ctx context.Context) error {
 	steps = slices.Insert(steps, 0, n.readLists)
 	within := func(step func(context.Context) error) func() error { return func() error { return step(ctx) } }
 	steps = append(steps, n.loadSecret, within(n.connect), within(n.ensureLogs), within(n.join), within(n.addStores),
-		n.addWriter, n.addEdge, n.addConsole, n.addHTTPS)
+		n.addWriter, n.addEdge, n.addConsole, n.addHTTPS, n.answerStatus)
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return err
@@ -165,7 +165,7 @@ func (n *node) addConsole() error {
 	}
 	role, err := console.New(console.Config{
 		Listener: n.api.Listener, Mesh: n.Mesh, View: n.view, Control: n.control, Lists: n.lists,
-		BaseURL: n.started.BaseURL, Version: n.config.Version,
+		BaseURL: n.started.BaseURL, Version: n.config.Version, Notice: n.config.Notice,
 		Logger: n.Logger.With("role", roleConsole), Metrics: n.metrics,
 	})
 	n.include(&n.front, roleConsole, role)

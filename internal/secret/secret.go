@@ -23,6 +23,7 @@ const (
 	Visitors Purpose = "visitors/1"
 	APIKeys  Purpose = "api-keys/1"
 	Peers    Purpose = "peers/1"
+	Cookies  Purpose = "cookies/1"
 	// ShortCodes shuffles leased ranges, and Reuse names a link by its content.
 	ShortCodes Purpose = "short-codes/1"
 	Reuse      Purpose = "reuse/1"

@@ -23,8 +23,8 @@ const (
 	maxWords       = 16
 	// patience is how long a list waits for the caller's own changes before it answers without them.
 	patience = time.Second
-	// framing covers the cursor, the envelope and each link's tag and length.
-	framing = 4 << 10
+	// framing covers the cursor, the envelope, and each link's tag, length and trend.
+	framing = 20 << 10
 )
 
 var sorts = []store.Sort{store.Newest, store.Oldest, store.Updated, store.MostClicks}

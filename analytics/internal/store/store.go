@@ -70,6 +70,8 @@ type Clicks interface {
 	// Read passes visit the tallies within query.Tallies and sums the detail. A
 	// bucket may come in several parts, in any order, each starting inside it.
 	Read(ctx context.Context, query Query, visit func(clicks.Tally) error) (*Summary, error)
+	// Daily passes visit parts of people's clicks on some links, in buckets of a day within a span of them.
+	Daily(ctx context.Context, domain string, codes []string, days clicks.Span, visit func(code string, at clicks.Minute, clicks uint64)) error
 	// Maintain does the store's housekeeping, and may drop minute tallies and
 	// detail from before the horizon. It changes no answer within the horizon.
 	Maintain(ctx context.Context, horizon clicks.Horizon) error

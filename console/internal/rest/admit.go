@@ -51,13 +51,20 @@ func (a *API) admit(route Route) func(huma.Context, func(huma.Context)) {
 	}
 }
 
-func (a *API) authorize(r *http.Request, scope pb.Scope) (control.Key, error) {
-	words := strings.Fields(r.Header.Get("Authorization"))
-	if len(words) < 2 || !strings.EqualFold(words[0], "Bearer") {
-		return control.Key{}, problem.New(http.StatusUnauthorized, "Authorization", "send an API key, as the header Authorization: Bearer KEY")
+func (a *API) identify(r *http.Request) (control.Key, error) {
+	header := r.Header.Get("Authorization")
+	if words := strings.Fields(header); len(words) >= 2 && strings.EqualFold(words[0], "Bearer") {
+		return a.authenticate(r.Context(), strings.TrimSpace(strings.TrimPrefix(header, words[0])))
 	}
-	token := strings.TrimSpace(strings.TrimPrefix(r.Header.Get("Authorization"), words[0]))
-	caller, err := a.authenticate(r.Context(), token)
+	// Another scheme can be a proxy's own, in front of the dashboard.
+	if cookie, err := r.Cookie(a.cookie); err == nil && a.sessions != nil {
+		return a.resume(r, cookie)
+	}
+	return control.Key{}, problem.New(http.StatusUnauthorized, "Authorization", "send an API key, as the header Authorization: Bearer KEY")
+}
+
+func (a *API) authorize(r *http.Request, scope pb.Scope) (control.Key, error) {
+	caller, err := a.identify(r)
 	if err == nil && caller.Scope < scope {
 		err = problem.Forbidden("this needs a key with the %s scope, and this key has %s", scopeName(scope), scopeName(caller.Scope))
 	}

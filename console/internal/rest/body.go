@@ -65,8 +65,8 @@ var bodyFormat = huma.Format{
 }
 
 // bufferBody reads the body within its limit, and has it taken as JSON whatever its stated type:
-// `curl -d` calls it a form. That is safe while keys come only in a header, which no other site's
-// form can send.
+// `curl -d` calls it a form. That is safe, since a key and a session both need a header that no
+// other site's form can send.
 func bufferBody(w http.ResponseWriter, r *http.Request, limit int64) error {
 	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
 	_, tooLarge := errors.AsType[*http.MaxBytesError](err)

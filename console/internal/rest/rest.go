@@ -37,6 +37,8 @@ type API struct {
 	authenticate func(ctx context.Context, token string) (control.Key, error)
 	logger       *slog.Logger
 	metrics      metrics
+	sessions     Sessions // Nil without a dashboard.
+	cookie       string
 	// stopping is closed when the server begins to stop.
 	stopping chan struct{}
 }

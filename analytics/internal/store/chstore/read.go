@@ -24,7 +24,7 @@ func (s *Store) Read(ctx context.Context, query store.Query, visit func(clicks.T
 	if err != nil {
 		return nil, err
 	}
-	r := &reading{s, &query}
+	r := &reading{Store: s, query: &query}
 	// Pending comes first: a row that is dropped meanwhile is in the buckets by then.
 	pending, err := r.pending(ctx, all.steps(rolled))
 	if err != nil {
@@ -55,10 +55,28 @@ func (s *Store) Read(ctx context.Context, query store.Query, visit func(clicks.T
 	return summary, cmp.Or(group.Wait(), err)
 }
 
+// Daily implements store.Clicks.
+func (s *Store) Daily(ctx context.Context, domain string, codes []string, days clicks.Span, visit func(string, clicks.Minute, uint64)) error {
+	all, err := s.marks(ctx)
+	if err != nil {
+		return err
+	}
+	r := &reading{s, &store.Query{Key: link.Key{Domain: domain}, Tallies: []clicks.Span{days}}, codes}
+	pending, err := r.pending(ctx, all.steps(rolled))
+	if err != nil {
+		return err
+	}
+	return r.tiles(ctx, r.query.Tallies, `'', ''`, pending, func(b *bucket) error {
+		visit(b.link.Code, b.start, b.clicks)
+		return nil
+	})
+}
+
 // reading skips repeated and superseded rows itself: for so few, FINAL costs more than the rest of a query.
 type reading struct {
 	*Store
 	query *store.Query
+	codes []string // If set, these of the key's domain are read.
 }
 
 // slot names a row.
@@ -70,6 +88,9 @@ type slot struct {
 
 func (r *reading) params(more params) params {
 	more["domain"], more["code"] = r.query.Key.Domain, r.query.Key.Code
+	if r.codes != nil {
+		more["codes"] = r.codes
+	}
 	if among := r.query.Among; among != nil {
 		more["owner"], more["term"] = among.Owner, "%"+likeEscaper.Replace(among.Term)+"%"
 		if among.Domain != nil {
@@ -97,6 +118,8 @@ func (r *reading) selected() string {
 // chosen is the condition for the rows of the query's links.
 func (r *reading) chosen() string {
 	switch among := r.query.Among; {
+	case r.codes != nil:
+		return `domain = {domain:String} AND code IN {codes:Array(String)}`
 	case among == nil:
 		return `domain = {domain:String} AND code = {code:String}`
 	case among.Term != "":

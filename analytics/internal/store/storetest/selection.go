@@ -46,6 +46,15 @@ func selectionsAndErasure(s *subject) {
 	expect(store.Selection{Owner: "ana", Term: store.TagTerm("T1")}, clicks.Filter{}, "120 120 21 1000")
 	expect(store.Selection{Domain: new("b.example")}, clicks.Filter{}, "0 0 0 0")
 
+	daily := map[string]uint64{}
+	s.must(s.Daily(s.Context(), "", []string{"k0", "k1"}, clicks.Span{Width: clicks.Day, From: base, To: base + 3*clicks.Day},
+		func(code string, at clicks.Minute, count uint64) {
+			daily[fmt.Sprint(code, "+", (at-base)/clicks.Day)] += count
+		}))
+	if got := fmt.Sprint(daily); got != "map[k0+0:1001 k0+1:1 k1+0:1002 k1+1:1]" {
+		s.Errorf("daily clicks are %s", got)
+	}
+
 	tombstone := Event(last.Code, 19)
 	tombstone.Version, tombstone.Change, tombstone.Owner, tombstone.Settings = 9, pb.Change_CHANGE_ERASED, "ana", nil
 	s.must(s.PutLinks(s.Context(), 0, store.Place{}, []*pb.LinkEvent{tombstone}))

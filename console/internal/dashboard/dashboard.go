@@ -1,0 +1,42 @@
+// Package dashboard holds the pages for owners and admins. They are plain modules that call the public API.
+package dashboard
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"net/http"
+	"path"
+	"time"
+)
+
+//go:embed app
+var files embed.FS
+
+// With trusted types required and none allowed, no script can turn text into markup.
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+
+// Not the host's table, which on Windows can call a script plain text.
+var types = map[string]string{
+	".html": "text/html; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".css": "text/css; charset=utf-8", ".svg": "image/svg+xml",
+}
+
+// Serve answers with the path's file, or without one with the page.
+func Serve(w http.ResponseWriter, r *http.Request) {
+	name := cmp.Or(r.PathValue("file"), "index.html")
+	data, err := files.ReadFile("app/" + name)
+	if err != nil {
+		http.NotFound(w, r)
+		return
+	}
+	hash := sha256.Sum256(data)
+	w.Header().Set("Content-Type", types[path.Ext(name)])
+	w.Header().Set("Content-Security-Policy", policy)
+	w.Header().Set("Referrer-Policy", "same-origin")
+	w.Header().Set("Cache-Control", "no-cache")
+	w.Header().Set("ETag", fmt.Sprintf(`"%x"`, hash[:8]))
+	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(data))
+}

@@ -1,0 +1,53 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"waypost/console/internal/rest"
+	"waypost/internal/api"
+	"waypost/internal/control"
+	"waypost/internal/link"
+	"waypost/internal/status"
+)
+
+func (c *Console) status(ctx context.Context, _ control.Key, _ *struct{}) (*rest.Output[api.Status], error) {
+	shown, hot := api.Status{Processes: []api.Process{}, HotLinks: []api.HotLink{}}, map[link.Key]float64{}
+	for _, p := range c.board.Look(ctx) {
+		shown.Processes = append(shown.Processes, api.Process{
+			Name: p.Now.GetHost() + "/" + p.Now.GetId(), Region: c.mesh.RegionName(p.Now.GetRegion()), Roles: p.Now.GetRoles(),
+			Silent: p.Silent, Unready: p.Now.GetUnready(), BehindSeconds: p.Now.GetBehindSeconds(),
+			ProjectorLagEvents: p.Now.ProjectorLagEvents, AnalyticsLagBatches: p.Now.AnalyticsLagBatches, Edge: edgeOf(p),
+		})
+		for _, l := range p.Now.GetEdge().GetHot() {
+			if key := link.KeyOf(l.GetKey()); !p.Silent {
+				hot[key] = max(hot[key], l.GetClicksPerSecond())
+			}
+		}
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(hot), func(a, b link.Key) int { return cmp.Compare(hot[b], hot[a]) }) {
+		shown.HotLinks = append(shown.HotLinks, api.HotLink{Code: c.codeOf(key), ClicksPerSecond: hot[key]})
+	}
+	return rest.Answer(shown)
+}
+
+func edgeOf(p status.Process) *api.EdgeStatus {
+	now, before := p.Now.GetEdge(), p.Before.GetEdge()
+	if now == nil {
+		return nil
+	}
+	shown := &api.EdgeStatus{Mode: now.GetMode(), Reason: now.GetReason()}
+	if millis := p.Now.GetAtUnixMs() - p.Before.GetAtUnixMs(); before != nil && millis > 0 {
+		shown.RequestsPerSecond = new(1000 * (now.GetResponses() - before.GetResponses()) / float64(millis))
+	}
+	hits, misses := now.GetCacheHits()-before.GetCacheHits(), now.GetCacheMisses()-before.GetCacheMisses()
+	if hits+misses == 0 {
+		hits, misses = now.GetCacheHits(), now.GetCacheMisses()
+	}
+	if hits+misses > 0 {
+		shown.CacheHitShare = new(hits / (hits + misses))
+	}
+	return shown
+}

@@ -1,0 +1,34 @@
+package api
+
+// Status answers GET /v1/status.
+type Status struct {
+	Processes []Process `json:"processes" nullable:"false"`
+	HotLinks  []HotLink `json:"hot_links" nullable:"false"`
+}
+
+// Process is a running Waypost, in any region.
+type Process struct {
+	Name                string             `json:"name"`
+	Region              string             `json:"region"`
+	Roles               []string           `json:"roles" nullable:"false"`
+	Silent              bool               `json:"silent" doc:"It has stopped answering, so the rest is old."`
+	Unready             string             `json:"unready,omitempty" doc:"Why it is not ready."`
+	BehindSeconds       map[string]float64 `json:"behind_seconds,omitempty" doc:"How old its copy of each region's links may be."`
+	ProjectorLagEvents  *float64           `json:"projector_lag_events,omitempty"`
+	AnalyticsLagBatches *float64           `json:"analytics_lag_batches,omitempty"`
+	Edge                *EdgeStatus        `json:"edge,omitempty"`
+}
+
+// EdgeStatus has its figures for the time since the status was last asked for.
+type EdgeStatus struct {
+	Mode              string   `json:"mode"`
+	Reason            string   `json:"reason"`
+	RequestsPerSecond *float64 `json:"requests_per_second"`
+	CacheHitShare     *float64 `json:"cache_hit_share" doc:"From 0 to 1. Without lookups meanwhile, since the edge's start."`
+}
+
+// HotLink is a link that the edges have pinned.
+type HotLink struct {
+	Code
+	ClicksPerSecond float64 `json:"clicks_per_second" doc:"At the busiest edge."`
+}
