@@ -58,6 +58,8 @@ func (s *session) importOnce(ctx context.Context, links int) (rate float64, peak
 	return float64(links) / took.Seconds(), peak, err
 }
 
+func importedCode(row int) string { return fmt.Sprintf("%08x", uint32(row)*0x9e3779b1) }
+
 // importRows is an export with scattered codes.
 func importRows(count int) io.Reader {
 	file, writer := io.Pipe()
@@ -65,7 +67,7 @@ func importRows(count int) io.Reader {
 		out := bufio.NewWriter(writer)
 		_, _ = fmt.Fprintln(out, "createdAt,shortCode,longUrl,title,tags,visits")
 		for i := range count {
-			_, _ = fmt.Fprintf(out, "2026-03-04T09:15:00Z,%08x,%s&item=%d,Offer %[3]d,promo|tag%d,%d\n", uint32(i)*0x9e3779b1, destination, i, i%100, i%1000)
+			_, _ = fmt.Fprintf(out, "2026-03-04T09:15:00Z,%s,%s&item=%d,Offer %[3]d,promo|tag%d,%d\n", importedCode(i), destination, i, i%100, i%1000)
 		}
 		_ = writer.CloseWithError(out.Flush())
 	}()

@@ -37,6 +37,7 @@ var scenarios = []scenario{
 	{"flood", "an edge's memory under unknown codes, and distinct agents", measureFloods},
 	{"rules", "a link with five rules under wrk, against a plain one", measureRules},
 	{"import", "importing a CSV file into the embedded default, at two sizes", measureImport},
+	{"dashboard", "each page's size and time, with 100,000 links", measureDashboard},
 }
 
 // session is what the scenarios share.

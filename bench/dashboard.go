@@ -1,0 +1,114 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"regexp"
+	"strings"
+	"time"
+
+	"waypost/bench/generated"
+	"waypost/internal/api"
+	"waypost/internal/node"
+	"waypost/internal/retry"
+	"waypost/internal/rig"
+)
+
+const (
+	dashboardLinks = 100_000
+	maxPageBytes   = 150_000
+	maxPageMillis  = 200
+)
+
+var importedModule = regexp.MustCompile(`(?m)^import .* from '\./(\w+\.js)'`)
+
+// measureDashboard fetches, one after the other, what a browser with an empty cache needs for each page.
+func measureDashboard(ctx context.Context, s *session) (rows []row, err error) {
+	program, err := s.program()
+	if err != nil {
+		return nil, err
+	}
+	system, err := program.Serve(rig.Options{})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, system.Close()) }()
+	if err := fillDashboard(ctx, system); err != nil {
+		return nil, err
+	}
+	const list, one = "/v1/domains /v1/links?trend=true&limit=30", "/v1/links/launch"
+	day := func(ago int) string { return time.Now().AddDate(0, 0, -ago).Format(time.DateOnly) }
+	periods := func(route string) string {
+		return fmt.Sprintf("%[1]s?tz=Europe/Berlin&from=%[2]s %[1]s?tz=Europe/Berlin&from=%[3]s&to=%[2]s", route, day(29), day(59))
+	}
+	for _, page := range [][3]string{
+		{"Links", "links", list}, {"Links by clicks", "links", list + "&sort=clicks"}, {"A search", "links", list + "&q=offer+777"},
+		{"A link", "link", fmt.Sprintf("%[1]s %[1]s/history %[1]s/codes %[1]s/qr?format=svg %s", one, periods(one+"/stats"))},
+		{"All links' stats", "stats", "/v1/domains " + periods("/v1/stats")}, {"The editor", "editor", one}, {"Import", "import", "/v1/domains"},
+		{"Settings", "settings", "/v1/keys /v1/domains"}, {"API", "reference", "/openapi.json"}, {"Operations", "operations", "/v1/status /v1/blocks /v1/erasures"},
+	} {
+		var millis []float64
+		var size int
+		for range s.runs {
+			began := time.Now()
+			if size, err = fetchPage(ctx, system, strings.Fields("/ /app/style.css /app/icon.svg /app/app.js /session /v1/me /app/"+page[1]+".js "+page[2])); err != nil {
+				return rows, err
+			}
+			millis = append(millis, time.Since(began).Seconds()*1000)
+		}
+		rows = append(rows, row{
+			what: "Page: " + page[0], figure: fmt.Sprintf("%d KB in %.0f ms", size/1000, median(millis)),
+			target: "< 150 KB, < 200 ms", met: size < maxPageBytes && median(millis) < maxPageMillis,
+		})
+	}
+	return rows, nil
+}
+
+func fillDashboard(ctx context.Context, system *rig.System) error {
+	progress("  importing %s links, and generating 63 days of clicks", grouped(uint64(dashboardLinks)))
+	admin := system.Admin()
+	codes, err := generated.Links(ctx, admin)
+	if err == nil {
+		_, err = admin.Import(ctx, importRows(dashboardLinks), func(api.ImportLine) {})
+	}
+	if err != nil {
+		return err
+	}
+	for i := range dashboardLinks {
+		codes = append(codes, importedCode(i))
+	}
+	logs, err := node.Attach(ctx, node.Storage{DataDir: system.DataDir}, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return err
+	}
+	defer logs.Close()
+	if err := (generated.Traffic{Codes: codes, Days: 63, PerDay: 900}).Publish(ctx, logs.Mesh.Local, admin); err != nil {
+		return err
+	}
+	progress("  waiting for the roll-up")
+	retry.Pause(ctx, 30*time.Second)
+	return nil
+}
+
+func fetchPage(ctx context.Context, system *rig.System, targets []string) (size int, err error) {
+	fetched := map[string]bool{}
+	for ; len(targets) > 0; targets = targets[1:] {
+		if fetched[targets[0]] {
+			continue
+		}
+		response, err := rig.Send(ctx, system.APIURL, rig.Request{Target: targets[0], Header: rig.Header{"Authorization": "Bearer " + system.AdminKey}})
+		if err != nil {
+			return 0, err
+		} else if response.Status != http.StatusOK {
+			return 0, fmt.Errorf("%s: %d %.200s", targets[0], response.Status, response.Body)
+		}
+		fetched[targets[0]], size = true, size+len(response.Body)
+		for _, module := range importedModule.FindAllStringSubmatch(response.Body, -1) {
+			targets = append(targets, "/app/"+module[1])
+		}
+	}
+	return size, nil
+}
