@@ -15,13 +15,13 @@ export PATH := $(CURDIR)/$(TOOLS):$(PATH)
 # .ci/run names prebuilt ones of the same versions, which saves minutes of compiling.
 LINTER      ?= $(TOOLS)/golangci-lint
 BUF_PROGRAM ?= $(TOOLS)/buf
-SOURCES := grep -r --include='*_test.go' --exclude-dir=.cache
+SOURCES := grep -r --include='*_test.go' --exclude-dir=.cache --exclude-dir=node_modules
 
 # $(call install,NAME,PACKAGE@VERSION) does nothing if that version is there.
 install = @go version -m $(TOOLS)/$(1) 2>/dev/null | awk '$$1 == "mod" { print $$3 }' | grep -qxF $(lastword $(subst @, ,$(2))) \
 	|| { echo "go install $(2)"; GOBIN='$(CURDIR)/$(TOOLS)' go install $(2); }
 
-.PHONY: build run up test test-full test-servers test-alloc fuzz lint proto bench geoip proto-tools lint-tools
+.PHONY: build run up demo test test-full test-browser test-servers test-alloc fuzz lint proto bench geoip proto-tools lint-tools
 
 build:
 	go build -trimpath -o bin/waypost ./cmd/waypost
@@ -36,12 +36,16 @@ up: build
 	go build -o $(TOOLS)/local ./deploy/local
 	$(TOOLS)/local --data $(UP_DATA) bin/waypost serve --data $(UP_DATA)/waypost $(ARGS)
 
+# Waypost on weeks of generated traffic, in a temporary folder.
+demo:
+	go run ./bench/demo $(ARGS)
+
 # Go's test cache cannot see the sources of the binary that e2e builds.
 test:
 	$(RACE) ./...
 
 # What `make test` leaves out.
-test-full: test-alloc fuzz
+test-full: test-alloc test-browser fuzz
 	go run ./deploy/local $(MAKE) --no-print-directory test-servers
 
 # These region tests pass on the servers too, but take CI too long there: make test-full EMBEDDED_ONLY=
@@ -53,6 +57,13 @@ test-servers:
 	$(RACE) -tags servers $$($(SOURCES) --exclude-dir=e2e -l '^//go:build.*[^!]servers' . | xargs -n1 dirname | sort -u)
 	$(RACE) -tags servers -parallel 4 -timeout 15m ./e2e
 	$(RACE) -tags servers -timeout 15m -skip '$(EMBEDDED_ONLY)' ./e2e/regions
+
+# Needs Chromium.
+test-browser: build node_modules
+	node --test --test-reporter=spec e2e/browser/dashboard.test.js
+
+node_modules: package-lock.json
+	npm ci --no-audit --no-fund && touch $@
 
 # The race detector allocates, so allocation tests are built only without it.
 test-alloc:
@@ -66,9 +77,10 @@ fuzz:
 	done
 
 # The packages with a file that the tag leaves out.
-UNTAGGED = $(shell grep -rl --include='*.go' --exclude-dir=.cache '^//go:build.*!servers' . | xargs -n1 dirname | sort -u)
+UNTAGGED = $(shell grep -rl --include='*.go' --exclude-dir=.cache --exclude-dir=node_modules '^//go:build.*!servers' . | xargs -n1 dirname | sort -u)
 
-lint: lint-tools proto-tools
+lint: lint-tools proto-tools node_modules
+	npx tsc && npx eslint .
 	go vet -tags servers ./...
 	go vet $(UNTAGGED)
 	$(LINTER) run --allow-parallel-runners $(UNTAGGED)

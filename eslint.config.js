@@ -1,0 +1,9 @@
+import js from '@eslint/js';
+import globals from 'globals';
+
+export default [
+  { ignores: ['.cache/'] },
+  js.configs.recommended,
+  { languageOptions: { globals: globals.browser } },
+  { files: ['e2e/browser/*'], languageOptions: { globals: globals.node } },
+];
