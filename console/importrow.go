@@ -28,7 +28,7 @@ func (r *importRun) take(ctx context.Context, row *importfile.Row) (report api.I
 	report = api.ImportRow{Line: row.Line, Outcome: api.RowLeftOut, Code: shortened(row.Link.Code), LongURL: shortened(row.Link.LongURL)}
 	if row.Err != nil {
 		report.Cause = shortened(row.Err.Error())
-		return report, nil
+		return report, nil //nolint:nilerr // It concerns this row alone.
 	}
 	for began, tries := time.Now(), 0; ; tries++ {
 		if !r.control.Works(r.caller.ID) {
