@@ -2,6 +2,7 @@ package clicks
 
 import (
 	"cmp"
+	"math"
 	"math/rand/v2"
 	"sync"
 	"time"
@@ -33,13 +34,13 @@ type batch struct {
 	onDisk int64
 }
 
-// encoder writes row after row through one message of each kind. Building a whole pb.ClickBatch
-// would allocate several times for every row.
+// encoder writes the rows of click.proto by their field numbers. With many links nearly every click
+// is a row or two, and proto.Marshal was a third of what counting cost.
 type encoder struct {
 	region          uint32
 	bootID, counter uint64
 	sparse          *hyperloglog.Sketch
-	row             []byte
+	row, inner      []byte
 }
 
 func newEncoder(region uint32) *encoder {
@@ -48,8 +49,7 @@ func newEncoder(region uint32) *encoder {
 
 // batches encodes the tallies and then the wanted rows of a table, in messages that the log accepts.
 func (e *encoder) batches(t *table, of tallies, wanted func(*detail) bool, now time.Time) (all []*batch) {
-	add := func(field protowire.Number, row proto.Message) *batch {
-		e.row = marshal(e.row[:0], row)
+	add := func(field protowire.Number) *batch {
 		size := protowire.SizeTag(field) + protowire.SizeBytes(len(e.row))
 		if len(all) == 0 || len(all[len(all)-1].data)+size > eventlog.MaxMessageBytes {
 			all = append(all, e.begin(now))
@@ -58,47 +58,70 @@ func (e *encoder) batches(t *table, of tallies, wanted func(*detail) bool, now t
 		b.data = protowire.AppendBytes(protowire.AppendTag(b.data, field, protowire.BytesType), e.row)
 		return b
 	}
-	key := new(pb.LinkKey)
-	tally := &pb.Tally{Key: key}
 	for _, from := range of {
-		key.Domain, key.Code = from.key.link.Domain, from.key.link.Code
-		tally.Owner, tally.Minute = from.owner, from.key.minute
-		tally.Clicks, tally.BotClicks, tally.Visitors = from.people, from.bots, from.visitors(e.sparse)
-		add(talliesField, tally).clicks += from.people + from.bots
+		e.beginRow(from)
+		e.row = appendBytes(appendCount(appendCount(e.row, 4, from.people), 5, from.bots), 6, from.visitors(e.sparse))
+		add(talliesField).clicks += from.people + from.bots
 	}
-	d := new(pb.Dimensions)
-	detail := &pb.Detail{Key: key, Dimensions: d}
 	for i := range t.rows {
-		from := &t.rows[i]
-		if !wanted(from) {
-			continue
+		if from := &t.rows[i]; wanted(from) {
+			e.detailRow(t, from)
+			add(detailsField).kept += from.kept
 		}
-		key.Domain, key.Code = from.tally.key.link.Domain, from.tally.key.link.Code
-		detail.Owner, detail.Minute = from.tally.owner, from.tally.key.minute
-		detail.Kept, detail.Weight, detail.Variance = from.kept, from.weight, from.variance
-		d.Country, d.Referrer = from.country.String(), t.values[from.referrer]
-		d.Device, d.Browser, d.Os = from.class.Device(), from.class.Browser(), from.class.OS()
-		d.UtmSource, d.UtmMedium, d.UtmCampaign = t.values[from.source], t.values[from.medium], t.values[from.campaign]
-		if d.Trigger, d.Variant = "link", cmp.Or(from.variant, "none"); from.scanned {
-			d.Trigger = "qr"
-		}
-		if from.lite {
-			d.Browser, d.Os, d.Trigger, d.Variant = "", "", "", ""
-		}
-		add(detailsField, detail).kept += from.kept
 	}
 	return all
 }
 
-func (e *encoder) begin(now time.Time) *batch {
-	e.counter++
-	return &batch{bootID: e.bootID, counter: e.counter, made: now, data: marshal(nil, &pb.ClickBatch{
-		MinReader: 1, BootId: e.bootID, Counter: e.counter, Region: e.region, FlushedAt: timestamppb.New(now),
-	})}
+// beginRow writes the key, owner and minute, with which both kinds of row begin.
+func (e *encoder) beginRow(of *tally) {
+	e.inner = appendBytes(appendBytes(e.inner[:0], 1, of.key.link.Domain), 2, of.key.link.Code)
+	e.row = appendCount(appendBytes(appendBytes(e.row[:0], 1, e.inner), 2, of.owner), 3, uint64(of.key.minute))
 }
 
-// marshal could fail only on invalid UTF-8. Each text here was cleaned, or came out of protobuf.
-func marshal(out []byte, message proto.Message) []byte {
-	out, _ = proto.MarshalOptions{}.MarshalAppend(out, message)
-	return out
+func (e *encoder) detailRow(t *table, from *detail) {
+	e.beginRow(from.tally)
+	trigger, variant := "link", cmp.Or(from.variant, "none")
+	if from.lite {
+		trigger, variant = "", ""
+	} else if from.scanned {
+		trigger = "qr"
+	}
+	e.inner = e.inner[:0]
+	for i, value := range [...]string{
+		from.country.String(), t.values[from.referrer], from.class.Device(), from.class.Browser(), from.class.OS(),
+		t.values[from.source], t.values[from.medium], t.values[from.campaign], trigger, variant,
+	} {
+		e.inner = appendBytes(e.inner, protowire.Number(i+1), value)
+	}
+	e.row = appendReal(appendReal(appendCount(appendBytes(e.row, 4, e.inner), 5, from.kept), 6, from.weight), 7, from.variance)
+}
+
+// As in proto.Marshal, these three leave a zero value out.
+
+func appendBytes[T string | []byte](out []byte, field protowire.Number, value T) []byte {
+	if len(value) == 0 {
+		return out
+	}
+	return append(protowire.AppendVarint(protowire.AppendTag(out, field, protowire.BytesType), uint64(len(value))), value...)
+}
+
+func appendCount(out []byte, field protowire.Number, value uint64) []byte {
+	if value == 0 {
+		return out
+	}
+	return protowire.AppendVarint(protowire.AppendTag(out, field, protowire.VarintType), value)
+}
+
+func appendReal(out []byte, field protowire.Number, value float64) []byte {
+	if value == 0 {
+		return out
+	}
+	return protowire.AppendFixed64(protowire.AppendTag(out, field, protowire.Fixed64Type), math.Float64bits(value))
+}
+
+func (e *encoder) begin(now time.Time) *batch {
+	e.counter++
+	// Cannot fail: it holds no text.
+	head, _ := proto.Marshal(&pb.ClickBatch{MinReader: 1, BootId: e.bootID, Counter: e.counter, Region: e.region, FlushedAt: timestamppb.New(now)})
+	return &batch{bootID: e.bootID, counter: e.counter, made: now, data: head}
 }
