@@ -42,7 +42,7 @@ func measureDashboard(ctx context.Context, s *session) (rows []row, err error) {
 	const list, one = "/v1/domains /v1/links?trend=true&limit=30", "/v1/links/launch"
 	day := func(ago int) string { return time.Now().AddDate(0, 0, -ago).Format(time.DateOnly) }
 	periods := func(route string) string {
-		return fmt.Sprintf("%[1]s?tz=Europe/Berlin&from=%[2]s %[1]s?tz=Europe/Berlin&from=%[3]s&to=%[2]s", route, day(29), day(59))
+		return fmt.Sprintf("%[1]s?tz=Europe/Berlin&from=%[2]s %[1]s?tz=Europe/Berlin&from=%[3]s&to=%[2]s&totals_only=true", route, day(29), day(59))
 	}
 	for _, page := range [][3]string{
 		{"Links", "links", list}, {"Links by clicks", "links", list + "&sort=clicks"}, {"A search", "links", list + "&q=offer+777"},

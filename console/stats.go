@@ -19,11 +19,12 @@ import (
 
 // StatsParams pick a range and filter it.
 type StatsParams struct {
-	Window   string `query:"window" doc:"How far back from now: 15m, 1h, 1d (the default), 7d, 30d, all, ..."`
-	From     string `query:"from" doc:"A date or an RFC 3339 time, instead of window."`
-	To       string `query:"to" doc:"Exclusive."`
-	TZ       string `query:"tz" doc:"An IANA time zone. UTC by default."`
-	Interval string `query:"interval" doc:"minute, hour, day, week or month. By default, one that suits the range."`
+	Window     string `query:"window" doc:"How far back from now: 15m, 1h, 1d (the default), 7d, 30d, all, ..."`
+	From       string `query:"from" doc:"A date or an RFC 3339 time, instead of window."`
+	To         string `query:"to" doc:"Exclusive."`
+	TZ         string `query:"tz" doc:"An IANA time zone. UTC by default."`
+	Interval   string `query:"interval" doc:"minute, hour, day, week or month. By default, one that suits the range."`
+	TotalsOnly bool   `query:"totals_only" doc:"Leave the breakdowns out, which is quicker."`
 
 	Country     string `query:"country"`
 	Referrer    string `query:"referrer"`
@@ -104,6 +105,7 @@ func (c *Console) allStats(ctx context.Context, caller control.Key, in *allStats
 
 func (c *Console) figures(ctx context.Context, query *pb.StatsQuery, in *StatsParams) (api.Stats, error) {
 	query.Window, query.From, query.To, query.Tz, query.Interval, query.Filters = in.Window, in.From, in.To, in.TZ, in.Interval, in.filters()
+	query.TotalsOnly = in.TotalsOnly
 	var stats pb.Stats
 	if err := c.ask(ctx, rpc.Stats, query, &stats); err != nil {
 		return api.Stats{}, err

@@ -30,7 +30,7 @@ func TestStatsAcrossLinksMergeVisitors(t *testing.T) {
 
 	for want, options := range map[string][]client.Option{
 		fmt.Sprintf("6 by 3: %s 3 %s 2 %s 1", a, b, c): {client.Param("window", "all")},
-		fmt.Sprintf("4 by 2: %s 3 %s 1", a, c):         {client.Param("tag", "print")},
+		fmt.Sprintf("4 by 2: %s 3 %s 1", a, c):         {client.Param("tag", "print"), client.Param("totals_only", "true")},
 		fmt.Sprintf("1 by 1: %s 1", c):                 {client.Param("domain", host)},
 		fmt.Sprintf("3 by 0: %s 2 %s 1", b, c):         {client.Param("country", "FR")},
 	} {

@@ -91,7 +91,9 @@ type StatsQuery struct {
 	// Dimension name to value.
 	Filters map[string]string `protobuf:"bytes,8,rep,name=filters,proto3" json:"filters,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Instead of key.
-	Among         *LinkSelection `protobuf:"bytes,9,opt,name=among,proto3" json:"among,omitempty"`
+	Among *LinkSelection `protobuf:"bytes,9,opt,name=among,proto3" json:"among,omitempty"`
+	// Leaves the breakdowns out, which is quicker.
+	TotalsOnly    bool `protobuf:"varint,10,opt,name=totals_only,json=totalsOnly,proto3" json:"totals_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -187,6 +189,13 @@ func (x *StatsQuery) GetAmong() *LinkSelection {
 		return x.Among
 	}
 	return nil
+}
+
+func (x *StatsQuery) GetTotalsOnly() bool {
+	if x != nil {
+		return x.TotalsOnly
+	}
+	return false
 }
 
 // LinkSelection picks the links that meet all it names.
@@ -1123,7 +1132,7 @@ const file_query_proto_rawDesc = "" +
 	"\n" +
 	"\vquery.proto\x12\n" +
 	"waypost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\n" +
-	"link.proto\x1a\trpc.proto\"\x8b\x03\n" +
+	"link.proto\x1a\trpc.proto\"\xac\x03\n" +
 	"\n" +
 	"StatsQuery\x12%\n" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12B\n" +
@@ -1134,7 +1143,10 @@ const file_query_proto_rawDesc = "" +
 	"\x02tz\x18\x06 \x01(\tR\x02tz\x12\x1a\n" +
 	"\binterval\x18\a \x01(\tR\binterval\x12=\n" +
 	"\afilters\x18\b \x03(\v2#.waypost.v1.StatsQuery.FiltersEntryR\afilters\x12/\n" +
-	"\x05among\x18\t \x01(\v2\x19.waypost.v1.LinkSelectionR\x05among\x1a:\n" +
+	"\x05among\x18\t \x01(\v2\x19.waypost.v1.LinkSelectionR\x05among\x12\x1f\n" +
+	"\vtotals_only\x18\n" +
+	" \x01(\bR\n" +
+	"totalsOnly\x1a:\n" +
 	"\fFiltersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"_\n" +

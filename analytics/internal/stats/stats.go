@@ -56,7 +56,10 @@ func (r Reporter) Report(ctx context.Context, query *pb.StatsQuery, now time.Tim
 		}
 	}
 	read.Detail = read.Tallies
-	if filter.Any() { // Then only the detail's sum matters, which takes fewer buckets.
+	if filter.Any() && query.GetTotalsOnly() {
+		read.Detail = nil
+	} else if filter.Any() && (read.Among == nil || plan.From() < horizon.Detail) {
+		// Only the detail's sum matters, which takes fewer buckets. Across many links, seeking them costs more than it spares.
 		read.Detail = clicks.Cover(max(plan.From(), horizon.Detail), plan.To())
 	}
 	points := newSeries(plan)
@@ -85,6 +88,10 @@ func (r Reporter) Report(ctx context.Context, query *pb.StatsQuery, now time.Tim
 			}
 			return sample.Of(clicks.Weight{Sum: amount})
 		})
+	}
+	if query.GetTotalsOnly() {
+		answer.Sampled = answer.GetSampled() && !filter.Any()
+		return answer, nil
 	}
 	summary.Shares.Trim(listedValues)
 	for dimension := range clicks.DimensionCount {

@@ -1,6 +1,7 @@
 package sqlitestore
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -24,16 +25,10 @@ func (s *Store) Read(ctx context.Context, query store.Query, visit func(clicks.T
 		if err := r.choose(); err != nil || len(r.links) == 0 {
 			return err
 		}
-		detail := r.combinations
-		if query.Filter.Any() {
-			detail = r.shares
+		if err := r.rolledUp(); err != nil {
+			return err
 		}
-		for _, step := range []func() error{r.tallies, detail, r.pending} {
-			if err := step(); err != nil {
-				return err
-			}
-		}
-		return nil
+		return r.pending()
 	})
 }
 
@@ -52,7 +47,7 @@ type reading struct {
 func (r *reading) choose() error {
 	where, args := `WHERE domain = ? AND code = ?`, []any{r.query.Key.Domain, r.query.Key.Code}
 	if among := r.query.Among; among != nil {
-		where, args = `INDEXED BY counted WHERE clicks + bots + imported > 0`, nil
+		where, args = "", nil
 		and := func(condition string, value any) { where, args = where+" AND "+condition, append(args, value) }
 		if among.Owner != "" {
 			and(`owner = ?`, among.Owner)
@@ -63,19 +58,18 @@ func (r *reading) choose() error {
 		if among.Term != "" {
 			and(`instr((SELECT search FROM states WHERE link = id), ?)`, among.Term)
 		}
+		if _, err := r.get(`SELECT coalesce(sum(imported), 0) FROM links INDEXED BY imports WHERE imported > 0`+where, args, &r.summary.Imported); err != nil {
+			return err
+		}
+		where = `INDEXED BY counted WHERE clicks + bots > 0` + where
 	}
 	var key link.Key
-	var imported, counted uint64
-	err := r.each(`SELECT id, domain, code, imported, clicks + bots FROM links `+where, args,
-		[]any{&r.link, &key.Domain, &key.Code, &imported, &counted}, func() error {
-			if r.summary.Imported += imported; counted > 0 || r.query.Among == nil {
-				r.links[r.link] = key
-			}
-			if len(r.links) > store.MaxSelected {
-				return store.ErrTooMany
-			}
-			return nil
-		})
+	err := r.each(`SELECT id, domain, code FROM links `+where, args, []any{&r.link, &key.Domain, &key.Code}, func() error {
+		if r.links[r.link] = key; len(r.links) > store.MaxSelected {
+			return store.ErrTooMany
+		}
+		return nil
+	})
 	r.ids = asJSON(slices.Sorted(maps.Keys(r.links)))
 	return err
 }
@@ -119,10 +113,27 @@ func (r *reading) buckets(spans []clicks.Span, names string, columns []any, visi
 	return nil
 }
 
-func (r *reading) tallies() error {
+// rolledUp reads the shares along with the tallies where both are in the same buckets.
+func (r *reading) rolledUp() error {
 	var tally clicks.Tally
-	return r.buckets(r.query.Tallies, `start, clicks, bots, visitors`, []any{&tally.Start, &tally.Clicks, &tally.Bots, &tally.Visitors},
-		func() error { return r.addTally(tally) })
+	var shares []byte
+	addShares := func() error { return blob.DecodeShares(&r.summary.Shares, shares) }
+	together, last := r.query.Filter.Any() && slices.Equal(r.query.Tallies, r.query.Detail), `NULL`
+	if together {
+		last = `shares`
+	}
+	err := r.buckets(r.query.Tallies, `start, clicks, bots, visitors, `+last, []any{&tally.Start, &tally.Clicks, &tally.Bots, &tally.Visitors, &shares},
+		func() error { return cmp.Or(r.addTally(tally), addShares()) })
+	switch {
+	case err != nil:
+		return err
+	case !r.query.Filter.Any():
+		return r.combinations()
+	case !together:
+		err = r.buckets(r.query.Detail, `shares`, []any{&shares}, addShares)
+	}
+	r.summary.All = r.summary.Shares.Total()
+	return err
 }
 
 func (r *reading) addTally(tally clicks.Tally) error {
@@ -130,13 +141,6 @@ func (r *reading) addTally(tally clicks.Tally) error {
 		r.summary.Credit(r.links[r.link], float64(tally.Clicks))
 	}
 	return r.visit(tally)
-}
-
-func (r *reading) shares() error {
-	var encoded []byte
-	err := r.buckets(r.query.Detail, `shares`, []any{&encoded}, func() error { return blob.DecodeShares(&r.summary.Shares, encoded) })
-	r.summary.All = r.summary.Shares.Total()
-	return err
 }
 
 func (r *reading) combinations() error {

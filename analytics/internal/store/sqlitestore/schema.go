@@ -17,7 +17,8 @@ CREATE TABLE links (
 	imported INTEGER NOT NULL DEFAULT 0,
 	UNIQUE (domain, code)
 ) STRICT;
-CREATE INDEX counted       ON links (owner) WHERE clicks + bots + imported > 0;
+CREATE INDEX counted       ON links (owner) WHERE clicks + bots > 0;
+CREATE INDEX imports       ON links (owner, domain, imported) WHERE imported > 0;
 CREATE INDEX owner_created ON links (domain, shelf, owner, created, code);
 CREATE INDEX owner_updated ON links (domain, shelf, owner, updated, code);
 CREATE INDEX owner_clicks  ON links (domain, shelf, owner, clicks, code);

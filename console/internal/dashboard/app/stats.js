@@ -124,7 +124,7 @@ export function statsPanel({ me, params, signal }, base, scope) {
     const stats = await get(url(`${base}/stats`, { ...common, ...period }), signal);
     const earlier = periodBefore(stats, !period.window);
     /** @type {?Stats} */
-    let before = await get(url(`${base}/stats`, { ...common, ...earlier }), signal).catch(() => null);
+    let before = await get(url(`${base}/stats`, { ...common, ...earlier, totals_only: true }), signal).catch(() => null);
     if (before && Date.parse(before.from) > Date.parse(earlier.from) + staleAfter) before = null; // Its detail has expired.
     return [
       ...caveats(stats, me.regions),
