@@ -8,6 +8,11 @@ FUZZ_TIME ?= 20000x
 # Only the race detector needs C. With it off, every other target shares one build cache.
 # Tests leave vet to `make lint`.
 export CGO_ENABLED := 0
+# Tests spend most of their time in the compiler and in instrumented SQLite and NATS. So debug
+# information is left out, and the race detector leaves those libraries' insides alone.
+UNWATCHED := modernc.org github.com/nats-io/nats-server github.com/xuri github.com/klauspost github.com/andybalholm github.com/miekg
+test test-full test-servers test-alloc test-browser fuzz lint: export GOFLAGS += -gcflags=all=-dwarf=false \
+	$(foreach module,$(UNWATCHED),'-gcflags=$(module)/...=-dwarf=false -race=false')
 RACE := CGO_ENABLED=1 go test -race -vet=off -count=1
 
 TOOLS := .cache/bin
@@ -24,7 +29,7 @@ install = @go version -m $(TOOLS)/$(1) 2>/dev/null | awk '$$1 == "mod" { print $
 .PHONY: build run up demo test test-full test-browser test-servers test-alloc fuzz lint proto bench geoip proto-tools lint-tools
 
 build:
-	go build -trimpath -o bin/waypost ./cmd/waypost
+	go build -o bin/waypost ./cmd/waypost
 
 # make run ARGS='--listen 127.0.0.1:9000'
 run: build
@@ -79,10 +84,9 @@ fuzz:
 # The packages with a file that the tag leaves out.
 UNTAGGED = $(shell grep -rl --include='*.go' --exclude-dir=.cache --exclude-dir=node_modules '^//go:build.*!servers' . | xargs -n1 dirname | sort -u)
 
+# golangci-lint includes go vet.
 lint: lint-tools proto-tools node_modules
 	npx tsc && npx eslint .
-	go vet -tags servers ./...
-	go vet $(UNTAGGED)
 	$(LINTER) run --allow-parallel-runners $(UNTAGGED)
 	$(LINTER) run --allow-parallel-runners --build-tags servers ./...
 	$(BUF_PROGRAM) lint

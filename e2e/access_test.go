@@ -67,7 +67,8 @@ func TestScopesLimitAKey(t *testing.T) {
 	refused(t, failure(shared.Admin().CreateOwner(ctx, ana.name)), 409, "name", "exists")
 	me, err := reader.Me(ctx)
 	check(t, err)
-	equal(t, "me", *me, api.Me{Owner: ana.name, Scope: "read", KeyID: key.ID, KeyName: "report", Region: ana.get(code).HomeRegion, BaseURL: baseURL})
+	home := ana.get(code).HomeRegion
+	equal(t, "me", *me, api.Me{Owner: ana.name, Scope: "read", KeyID: key.ID, KeyName: "report", Region: home, Regions: []string{home}, BaseURL: baseURL})
 }
 
 func TestARevokedKeyStopsAtOnce(t *testing.T) {
