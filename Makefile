@@ -8,11 +8,10 @@ FUZZ_TIME ?= 20000x
 # Only the race detector needs C. With it off, every other target shares one build cache.
 # Tests leave vet to `make lint`.
 export CGO_ENABLED := 0
-# Tests spend most of their time in the compiler and in instrumented SQLite and NATS. So debug
-# information is left out, and the race detector leaves those libraries' insides alone.
-UNWATCHED := modernc.org github.com/nats-io/nats-server github.com/xuri github.com/klauspost github.com/andybalholm github.com/miekg
+# Tests spend most of their time in the compiler and in instrumented SQLite. So debug information is
+# left out, and so are SQLite's insides. Leaving out a library that locks with atomics gives false races.
 test test-full test-servers test-alloc test-browser fuzz lint: export GOFLAGS += -gcflags=all=-dwarf=false \
-	$(foreach module,$(UNWATCHED),'-gcflags=$(module)/...=-dwarf=false -race=false')
+	'-gcflags=modernc.org/...=-dwarf=false -race=false'
 RACE := CGO_ENABLED=1 go test -race -vet=off -count=1
 
 TOOLS := .cache/bin
