@@ -8,10 +8,9 @@ FUZZ_TIME ?= 20000x
 # Only the race detector needs C. With it off, every other target shares one build cache.
 # Tests leave vet to `make lint`.
 export CGO_ENABLED := 0
-# Tests spend most of their time in the compiler and in instrumented SQLite. So debug information is
-# left out, and so are SQLite's insides. Leaving out a library that locks with atomics gives false races.
-test test-full test-servers test-alloc test-browser fuzz lint: export GOFLAGS += -gcflags=all=-dwarf=false \
-	'-gcflags=modernc.org/...=-dwarf=false -race=false'
+# Debug information costs much of the compiler's time. Leaving a library out of race detection would
+# save more, but its copies of generic code then stand in for everyone's, which gives false races.
+test test-full test-servers test-alloc test-browser fuzz lint: export GOFLAGS += -gcflags=all=-dwarf=false
 RACE := CGO_ENABLED=1 go test -race -vet=off -count=1
 
 TOOLS := .cache/bin
