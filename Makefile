@@ -47,8 +47,8 @@ demo:
 test:
 	$(RACE) ./...
 
-# What `make test` leaves out.
-test-full: test-alloc test-browser fuzz
+# What `make test` leaves out, but for `make fuzz`, which would take CI past 25 minutes.
+test-full: test-alloc test-browser
 	go run ./deploy/local $(MAKE) --no-print-directory test-servers
 
 # These region tests pass on the servers too, but take CI too long there: make test-full EMBEDDED_ONLY=
