@@ -84,8 +84,9 @@ func openReader(ctx context.Context, origin *mesh.Origin, log Log, after uint64)
 	if log == Clicks {
 		waiting = 32
 	}
-	// With a limit in bytes alone, nats.go would make a channel for a million messages.
-	messages, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(waiting, maxBatchBytes), jetstream.PullExpiry(10*time.Second),
+	// The count sizes a channel in nats.go. Without one it has room for a million messages, and with a
+	// small one it overflows on the server's notices that the bytes are used up.
+	messages, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(maxBatchMessages, maxBatchBytes), jetstream.PullExpiry(10*time.Second),
 		jetstream.PullHeartbeat(heartbeat), jetstream.WithMessagesErrOnMissingHeartbeat(true))
 	if err != nil {
 		return nil, err

@@ -49,10 +49,15 @@ func ValuesOf(d *pb.Dimensions, region uint32) Values {
 		d.GetCountry(), d.GetReferrer(), d.GetDevice(), d.GetBrowser(), d.GetOs(), RegionValue(region),
 		d.GetUtmSource(), d.GetUtmMedium(), d.GetUtmCampaign(), d.GetTrigger(), d.GetVariant(),
 	}
-	for i, value := range values {
-		values[i] = StoredValue(value)
-	}
+	values.Store()
 	return values
+}
+
+// Store turns each value into its StoredValue.
+func (v *Values) Store() {
+	for i, value := range v {
+		v[i] = StoredValue(value)
+	}
 }
 
 // StoredValue is the form in which a value is kept and compared.

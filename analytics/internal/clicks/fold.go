@@ -2,21 +2,27 @@ package clicks
 
 import (
 	"cmp"
+	"hash/maphash"
 	"slices"
 )
 
 // Fold sums the rows that share every dimension, in an order that depends only
 // on its input. It reuses the slice.
 func Fold(details []Detail) []Detail {
-	places := make(map[Values]int, len(details))
-	folded := details[:0]
-	for _, detail := range details {
-		if at, seen := places[detail.Values]; seen {
-			folded[at].Weight = folded[at].Weight.Plus(detail.Weight)
+	// Open addressing, since a map would allocate each of these large keys.
+	seed, places, folded := maphash.MakeSeed(), make([]uint32, 2*len(details)), details[:0]
+	for i := range details {
+		detail := &details[i]
+		slot := maphash.Comparable(seed, detail.Values) % uint64(len(places))
+		for places[slot] != 0 && folded[places[slot]-1].Values != detail.Values {
+			slot = (slot + 1) % uint64(len(places))
+		}
+		if at := places[slot]; at != 0 {
+			folded[at-1].Weight = folded[at-1].Weight.Plus(detail.Weight)
 			continue
 		}
-		places[detail.Values] = len(folded)
-		folded = append(folded, detail)
+		folded = append(folded, *detail)
+		places[slot] = uint32(len(folded))
 	}
 	return folded
 }

@@ -34,29 +34,6 @@ func (s *Shares) AddDetail(detail *Detail) {
 	}
 }
 
-// AddDetails is AddDetail for many rows. Most dimensions have a few values, which it sums without hashing each.
-func (s *Shares) AddDetails(details []Detail) {
-	for dimension := range DimensionCount {
-		var values [6]string
-		var weights [len(values)]Weight
-		known := 0
-		for i := range details {
-			value, weight := details[i].Values[dimension], details[i].Weight
-			if at := slices.Index(values[:known], value); at >= 0 {
-				weights[at] = weights[at].Plus(weight)
-			} else if known < len(values) {
-				values[known], weights[known] = value, weight
-				known++
-			} else {
-				s.Add(dimension, value, weight)
-			}
-		}
-		for at := range known {
-			s.Add(dimension, values[at], weights[at])
-		}
-	}
-}
-
 // Merge adds all of other.
 func (s *Shares) Merge(other *Shares) {
 	for dimension := range DimensionCount {

@@ -36,7 +36,7 @@ type row struct {
 
 func newGroup() *group { return &group{places: map[rowKey]*row{}, dropped: map[reason]uint64{}} }
 
-func (g *group) add(batch *pb.ClickBatch, counted *ledger.Ledger) {
+func (g *group) add(batch clickBatch, counted *ledger.Ledger) {
 	g.messages++
 	if batch.GetCounter() == 0 {
 		g.dropped[badBatch]++
@@ -52,18 +52,17 @@ func (g *group) add(batch *pb.ClickBatch, counted *ledger.Ledger) {
 		for _, tally := range batch.GetTallies() {
 			g.addTally(tally)
 		}
-		for _, detail := range batch.GetDetails() {
-			g.addDetail(detail, batch.GetRegion())
-		}
+		g.addDetails(batch.details, clicks.RegionValue(batch.GetRegion()))
 	}
 }
 
 func (g *group) addTally(tally *pb.Tally) {
-	if !placeable(tally) || tally.GetClicks() > maxCount || tally.GetBotClicks() > maxCount {
+	key := rowKey{link.KeyOf(tally.GetKey()), tally.GetMinute()}
+	if !key.placeable() || tally.GetClicks() > maxCount || tally.GetBotClicks() > maxCount {
 		g.dropped[badTally]++
 		return
 	}
-	r := g.row(tally)
+	r := g.row(key, tally.GetOwner())
 	r.Clicks += tally.GetClicks()
 	r.Bots += tally.GetBotClicks()
 	g.clicks += tally.GetClicks()
@@ -73,34 +72,31 @@ func (g *group) addTally(tally *pb.Tally) {
 	}
 }
 
-func (g *group) addDetail(detail *pb.Detail, region uint32) {
-	w := clicks.Weight{Kept: detail.GetKept(), Sum: detail.GetWeight(), Variance: detail.GetVariance()}
-	// Written so that NaN fails.
-	plausible := w.Kept > 0 && w.Sum >= float64(w.Kept) && w.Sum <= maxCount && w.Variance >= 0 && w.Variance <= w.Sum*w.Sum
-	if !plausible || !placeable(detail) {
-		g.dropped[badDetail]++
-		return
+func (g *group) addDetails(encoded []wire, region string) {
+	var d detail
+	for _, from := range encoded {
+		if !d.decode(from) || !plausible(d.Weight) || !d.placeable() {
+			g.dropped[badDetail]++
+			continue
+		}
+		d.Values[clicks.Region] = region
+		d.Values.Store()
+		r := g.row(d.rowKey, d.owner)
+		r.Details = append(r.Details, d.Detail)
 	}
-	r := g.row(detail)
-	r.Details = append(r.Details, clicks.Detail{Values: clicks.ValuesOf(detail.GetDimensions(), region), Weight: w})
 }
 
-// entry is a tally or a detail.
-type entry interface {
-	GetKey() *pb.LinkKey
-	GetOwner() string
-	GetMinute() int64
+// plausible is written so that NaN fails.
+func plausible(w clicks.Weight) bool {
+	return w.Kept > 0 && w.Sum >= float64(w.Kept) && w.Sum <= maxCount && w.Variance >= 0 && w.Variance <= w.Sum*w.Sum
 }
 
-func placeable(e entry) bool {
-	return e.GetKey().GetCode() != "" && e.GetMinute() > 0 && e.GetMinute() < maxMinute
-}
+func (k rowKey) placeable() bool { return k.link.Code != "" && k.minute > 0 && k.minute < maxMinute }
 
-func (g *group) row(e entry) *row {
-	key := rowKey{link.KeyOf(e.GetKey()), e.GetMinute()}
+func (g *group) row(key rowKey, owner string) *row {
 	r := g.places[key]
 	if r == nil {
-		r = &row{Row: store.Row{Key: key.link, Owner: e.GetOwner(), Tally: clicks.Tally{Start: clicks.Minute(key.minute)}}}
+		r = &row{Row: store.Row{Key: key.link, Owner: owner, Tally: clicks.Tally{Start: clicks.Minute(key.minute)}}}
 		g.places[key], g.order = r, append(g.order, r)
 	}
 	return r

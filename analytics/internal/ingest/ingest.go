@@ -10,15 +10,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"waypost/analytics/internal/ledger"
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/tail"
 	"waypost/internal/eventlog"
 	"waypost/internal/link"
 	"waypost/internal/mesh"
-	pb "waypost/proto"
 )
 
 // Ingester serves one origin.
@@ -121,14 +118,11 @@ func (p *pass) take(ctx context.Context, messages []eventlog.Message) error {
 	return tooNew
 }
 
-// decode stops before a batch that is too new. One that is no batch at all is nil.
-func decode(messages []eventlog.Message) ([]*pb.ClickBatch, error) {
-	batches := make([]*pb.ClickBatch, 0, len(messages))
+// decode stops before a batch that is too new. One that is no batch at all is zero.
+func decode(messages []eventlog.Message) ([]clickBatch, error) {
+	batches := make([]clickBatch, 0, len(messages))
 	for _, message := range messages {
-		batch := new(pb.ClickBatch)
-		if proto.Unmarshal(message.Data, batch) != nil {
-			batch = nil
-		}
+		batch := decodeBatch(message.Data)
 		if err := link.CheckReader(batch.GetMinReader()); err != nil {
 			return batches, tail.Unreadable{Cause: fmt.Errorf("click batch %d %w", message.Sequence, err)}
 		}

@@ -12,7 +12,7 @@ import (
 // Bounds on what is gathered for one write.
 const (
 	gatheredMessages = 20_000
-	gatheredBytes    = 8 << 20
+	gatheredBytes    = 16 << 20
 )
 
 // Pace is the time from one write to the next: Least if Wanted tells of someone who waits, and otherwise Idle.

@@ -56,20 +56,18 @@ func EncodeShares(shares *clicks.Shares) (blob []byte) {
 	return blob
 }
 
-// fewDetails is the most rows whose shares take less time to repeat than to sum.
-const fewDetails = 4
-
 // SharesOf encodes the shares of detail.
 func SharesOf(details []clicks.Detail) (blob []byte) {
-	if len(details) > fewDetails {
-		var shares clicks.Shares
-		shares.AddDetails(details)
-		return EncodeShares(&shares)
-	}
-	for i := range details {
-		for dimension, value := range details[i].Values {
-			blob = appendShare(blob, dimension, value, details[i].Weight)
+	sums := sumsPool.Get().(*valueSums)
+	defer sumsPool.Put(sums)
+	for dimension := range clicks.DimensionCount {
+		for i := range details {
+			sums.add(details[i].Values[dimension], details[i].Weight)
 		}
+		for i, value := range sums.values {
+			blob = appendShare(blob, int(dimension), value, sums.weights[i])
+		}
+		sums.reset()
 	}
 	return blob
 }

@@ -19,7 +19,7 @@ import (
 // which cannot keep up leaves the clicks in their log.
 const maxPendingSteps = 512
 
-const blockDetails = 50_000
+const blockDetails = 4096
 
 var dimensionColumns = strings.Join(clicks.DimensionNames[:], ", ")
 
@@ -120,67 +120,77 @@ type detailRun struct {
 	details []clicks.Detail
 }
 
-// insertDetails sorts the runs, so that the server need not sort the rows. It sends a large
-// group in blocks, two at a time, so that one is built while the server writes the other.
+// insertDetails sorts the runs, so that the server need not sort the rows. It sends them in small
+// blocks, whose buffers the driver reuses and which the server joins into one part.
 func (s *Store) insertDetails(ctx context.Context, step uint64, runs []detailRun) error {
+	runs = slices.DeleteFunc(runs, func(run detailRun) bool { return len(run.details) == 0 })
+	if len(runs) == 0 {
+		return nil
+	}
 	slices.SortStableFunc(runs, func(a, b detailRun) int {
 		return cmp.Or(strings.Compare(a.key.Domain, b.key.Domain), strings.Compare(a.key.Code, b.key.Code), cmp.Compare(a.start, b.start))
 	})
-	var group errgroup.Group
-	group.SetLimit(2)
-	for sent := 0; len(runs) > 0; {
-		taken, count := 0, 0
-		for ; taken < len(runs) && count < blockDetails; taken++ {
-			count += len(runs[taken].details)
-		}
-		block, first := runs[:taken], sent
-		group.Go(func() error { return s.insertBlock(ctx, step, block, first, count) })
-		runs, sent = runs[taken:], sent+count
-	}
-	return group.Wait()
-}
-
-// insertBlock goes by column, which spares the driver an interface for each value.
-func (s *Store) insertBlock(ctx context.Context, step uint64, runs []detailRun, first, count int) error {
-	if count == 0 {
-		return nil
-	}
-	texts, numbers, reals, starts := make([]string, count), make([]uint64, count), make([]float64, count), make([]int64, count)
-	serials := make([]uint32, count)
-	for i := range serials {
-		serials[i] = uint32(first + i)
-	}
 	return s.insert(ctx, `details (domain, code, start, source, step, n, kept, weight, variance, `+dimensionColumns+`)`, "",
-		func(batch driver.Batch) (err error) {
-			next := 0
-			add := func(values any) {
-				if err == nil {
-					err = batch.Column(next).Append(values) // copies them
+		func(batch driver.Batch) error {
+			block := detailBlock{step: step}
+			for {
+				taken := 0
+				for count := 0; taken < len(runs) && count < blockDetails; taken++ {
+					count += len(runs[taken].details)
 				}
-				next++
+				if err := block.fill(batch, runs[:taken]); err != nil || taken == len(runs) {
+					return err
+				}
+				if err := batch.Flush(); err != nil {
+					return err
+				}
+				runs = runs[taken:]
 			}
-			add(column(texts, runs, func(r *detailRun, _ *clicks.Detail) string { return r.key.Domain }))
-			add(column(texts, runs, func(r *detailRun, _ *clicks.Detail) string { return r.key.Code }))
-			add(column(starts, runs, func(r *detailRun, _ *clicks.Detail) int64 { return int64(r.start) }))
-			add(column(numbers, runs, func(r *detailRun, _ *clicks.Detail) uint64 { return r.source }))
-			add(column(numbers, runs, func(*detailRun, *clicks.Detail) uint64 { return step }))
-			add(serials)
-			add(column(numbers, runs, func(_ *detailRun, d *clicks.Detail) uint64 { return d.Weight.Kept }))
-			add(column(reals, runs, func(_ *detailRun, d *clicks.Detail) float64 { return d.Weight.Sum }))
-			add(column(reals, runs, func(_ *detailRun, d *clicks.Detail) float64 { return d.Weight.Variance }))
-			for dimension := range clicks.DimensionCount {
-				add(column(texts, runs, func(_ *detailRun, d *clicks.Detail) string { return d.Values[dimension] }))
-			}
-			return err
 		})
 }
 
-func column[T any](values []T, runs []detailRun, pick func(*detailRun, *clicks.Detail) T) []T {
-	values = values[:0]
+// detailBlock holds what one block of an insert leaves to the next.
+type detailBlock struct {
+	step    uint64
+	serial  uint32
+	texts   []string
+	numbers []uint64
+	reals   []float64
+	starts  []int64
+	serials []uint32
+}
+
+// fill goes by column, which spares the driver an interface for each value.
+func (b *detailBlock) fill(batch driver.Batch, runs []detailRun) (err error) {
+	next := 0
+	add := func(values any) {
+		if err == nil {
+			err = batch.Column(next).Append(values) // copies them
+		}
+		next++
+	}
+	add(column(&b.texts, runs, func(r *detailRun, _ *clicks.Detail) string { return r.key.Domain }))
+	add(column(&b.texts, runs, func(r *detailRun, _ *clicks.Detail) string { return r.key.Code }))
+	add(column(&b.starts, runs, func(r *detailRun, _ *clicks.Detail) int64 { return int64(r.start) }))
+	add(column(&b.numbers, runs, func(r *detailRun, _ *clicks.Detail) uint64 { return r.source }))
+	add(column(&b.numbers, runs, func(*detailRun, *clicks.Detail) uint64 { return b.step }))
+	add(column(&b.serials, runs, func(*detailRun, *clicks.Detail) uint32 { b.serial++; return b.serial - 1 }))
+	add(column(&b.numbers, runs, func(_ *detailRun, d *clicks.Detail) uint64 { return d.Weight.Kept }))
+	add(column(&b.reals, runs, func(_ *detailRun, d *clicks.Detail) float64 { return d.Weight.Sum }))
+	add(column(&b.reals, runs, func(_ *detailRun, d *clicks.Detail) float64 { return d.Weight.Variance }))
+	for dimension := range clicks.DimensionCount {
+		add(column(&b.texts, runs, func(_ *detailRun, d *clicks.Detail) string { return d.Values[dimension] }))
+	}
+	return err
+}
+
+func column[T any](buffer *[]T, runs []detailRun, pick func(*detailRun, *clicks.Detail) T) []T {
+	values := (*buffer)[:0]
 	for i := range runs {
 		for j := range runs[i].details {
 			values = append(values, pick(&runs[i], &runs[i].details[j]))
 		}
 	}
+	*buffer = values
 	return values
 }

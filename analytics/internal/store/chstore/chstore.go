@@ -146,7 +146,7 @@ func (c *cursor) each(columns []any, visit func() error) error {
 	return c.rows.Err()
 }
 
-// insert sends one block, unless fill adds no row. into is a table and its columns.
+// insert sends what fill adds, unless that ends with no row to send. into is a table and its columns.
 // Of the inserts with one token the server keeps the first; "" is a fresh token.
 func (s *Store) insert(ctx context.Context, into, token string, fill func(driver.Batch) error) error {
 	ctx, cancel := context.WithTimeout(ctx, statementTimeout)
