@@ -35,6 +35,15 @@ type Listing struct {
 	Limit  int
 }
 
+// Selects reports whether a link of the listing's domain belongs in it.
+func (l Listing) Selects(event *pb.LinkEvent) bool {
+	if ShelfOf(event) != l.Shelf || l.Owner != "" && event.GetOwner() != l.Owner {
+		return false
+	}
+	text := SearchText(event)
+	return !slices.ContainsFunc(l.Terms, func(term string) bool { return !strings.Contains(text, term) })
+}
+
 // ShelfOf is where a link is listed.
 func ShelfOf(event *pb.LinkEvent) pb.Shelf {
 	switch {

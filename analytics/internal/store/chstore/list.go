@@ -47,6 +47,11 @@ func (s *Store) List(ctx context.Context, listing store.Listing) (entries []stor
 		return nil, err
 	}
 	steps, listed := all.steps(rolled), map[string]bool{}
+	if listing.Sort == store.MostClicks && listing.After == nil {
+		if top, err := s.mostClicked(ctx, listing, steps); err != nil || len(top) == listing.Limit {
+			return top, err
+		}
+	}
 	for limit := listing.Limit + spare; ; limit = min(4*limit, maxCandidates) {
 		candidates, more, err := s.candidates(ctx, listing, steps, limit)
 		if err != nil || len(candidates) == 0 {
@@ -78,11 +83,6 @@ func (s *Store) List(ctx context.Context, listing store.Listing) (entries []stor
 
 func (s *Store) candidates(ctx context.Context, listing store.Listing, rolled []uint64, limit int,
 ) (found []candidate, more bool, err error) {
-	if listing.Sort == store.MostClicks && listing.After == nil {
-		if found, err := s.mostClicked(ctx, listing, rolled, limit); err != nil || len(found) == limit {
-			return found, true, err
-		}
-	}
 	query, p := candidateQuery(listing)
 	p["rolled"] = rolled
 	for ; ; limit *= 2 {
@@ -109,32 +109,41 @@ func (s *Store) candidates(ctx context.Context, listing store.Listing, rolled []
 }
 
 // mostClicked looks only among the domain's top links, which spares the join of all. It can find too few.
-func (s *Store) mostClicked(ctx context.Context, listing store.Listing, rolled []uint64, limit int) (found []candidate, err error) {
-	var codes []string
-	var c candidate
-	totals, ranks := map[string]int64{}, map[string]link.Rank{}
-	where, p := conditionOf(listing)
-	p["rolled"], p["top"] = rolled, topCandidates
-	err = s.each(ctx, allTotals+` HAVING total > 0 ORDER BY total DESC, code DESC LIMIT {top:UInt32}`, p, []any{&c.Code, &c.Value}, func() error {
-		codes, totals[c.Code] = append(codes, c.Code), c.Value
-		return nil
-	})
-	if p["codes"] = codes; err != nil || len(codes) < limit {
-		return nil, err
-	}
-	err = s.each(ctx, `SELECT code, rank_claim, rank_order FROM db.listing PREWHERE code IN {codes:Array(String)} WHERE `+where, p,
-		[]any{&c.Code, &c.rank.Claim, &c.rank.Order}, func() error {
-			if held, known := ranks[c.Code]; !known || c.rank.Beats(held) {
-				ranks[c.Code] = c.rank
-			}
+func (s *Store) mostClicked(ctx context.Context, listing store.Listing, rolled []uint64) (entries []store.Entry, err error) {
+	var top []store.Entry
+	var entry store.Entry
+	err = s.each(ctx, allTotals+` HAVING total > 0 ORDER BY total DESC, code DESC LIMIT {top:UInt32}`,
+		params{"domain": listing.Domain, "rolled": rolled, "top": topCandidates}, []any{&entry.Mark.Code, &entry.Mark.Value, &entry.Bots}, func() error {
+			entry.Clicks = uint64(entry.Mark.Value)
+			top = append(top, entry)
 			return nil
 		})
-	for _, code := range codes {
-		if rank, listed := ranks[code]; listed && len(found) < limit {
-			found = append(found, candidate{store.Mark{Value: totals[code], Code: code}, rank})
-		}
+	if err != nil || len(top) < listing.Limit {
+		return nil, err
 	}
-	return found, err
+	// Each round takes as many as should fill the page, going by the share that has matched so far.
+	for seen, round := 0, listing.Limit+spare; seen < len(top); {
+		codes := make([]string, min(round, len(top)-seen))
+		for i := range codes {
+			codes[i] = top[seen+i].Mark.Code
+		}
+		events, err := s.newest(ctx, listing.Domain, codes)
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range top[seen : seen+len(codes)] {
+			if entry.Link = events[entry.Mark.Code]; entry.Link != nil && listing.Selects(entry.Link) {
+				entries = append(entries, entry)
+			}
+		}
+		if seen += len(codes); len(entries) >= listing.Limit {
+			return entries[:listing.Limit], nil
+		} else if len(entries)*len(top) < listing.Limit*seen {
+			break
+		}
+		round = (listing.Limit-len(entries))*seen/len(entries) + spare
+	}
+	return entries, nil
 }
 
 // candidateQuery puts only this package's constants into the statement's text.

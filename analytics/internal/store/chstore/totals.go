@@ -6,10 +6,10 @@ import "context"
 const (
 	allTimeRows = `PREWHERE domain = {domain:String} AND width = 0`
 	pendingRows = `PREWHERE domain = {domain:String} AND ` + notRolled
-	// allTotals selects people's clicks on every link of a domain that has had any.
-	allTotals = `SELECT code, toInt64(sum(clicks)) AS total FROM (
-		SELECT code, clicks FROM db.buckets FINAL ` + allTimeRows + ` UNION ALL
-		SELECT code, clicks FROM (SELECT code, source, step, clicks FROM db.pending FINAL ` + pendingRows + `) AS p
+	// allTotals selects people's and bots' clicks on every link of a domain that has had any.
+	allTotals = `SELECT code, toInt64(sum(clicks)) AS total, sum(bots) AS total_bots FROM (
+		SELECT code, clicks, bots FROM db.buckets FINAL ` + allTimeRows + ` UNION ALL
+		SELECT code, clicks, bots FROM (SELECT code, source, step, clicks, bots FROM db.pending FINAL ` + pendingRows + `) AS p
 		LEFT JOIN (SELECT code, source, step AS held FROM db.buckets FINAL ` + allTimeRows + ` AND ` + notRolled + `) AS b
 		USING (code, source) WHERE step > held) GROUP BY code`
 )
