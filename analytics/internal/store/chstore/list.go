@@ -14,7 +14,7 @@ import (
 
 const (
 	// spare is for superseded rows, so that one round tends to fill a page.
-	spare         = 16
+	spare         = 8
 	maxCandidates = 2000
 	topCandidates = 500
 )
@@ -22,7 +22,7 @@ const (
 type order struct{ column, direction, beyond, settings string }
 
 // inOrder stops a read along the listing's own order soon after the page is full.
-const inOrder = ` SETTINGS max_block_size = 4096, read_in_order_use_virtual_row = 1`
+const inOrder = ` SETTINGS max_block_size = 16384, read_in_order_use_virtual_row = 1`
 
 var orders = map[store.Sort]order{
 	store.Newest:     {"created", "DESC", "<", inOrder},
@@ -46,7 +46,7 @@ func (s *Store) List(ctx context.Context, listing store.Listing) (entries []stor
 	if err != nil {
 		return nil, err
 	}
-	steps, listed := all.steps(rolled), map[string]bool{}
+	steps, listed := all.rolledSteps(), map[string]bool{}
 	if listing.Sort == store.MostClicks && listing.After == nil {
 		if top, err := s.mostClicked(ctx, listing, steps); err != nil || len(top) == listing.Limit {
 			return top, err
@@ -121,8 +121,8 @@ func (s *Store) mostClicked(ctx context.Context, listing store.Listing, rolled [
 	if err != nil || len(top) < listing.Limit {
 		return nil, err
 	}
-	// Each round takes as many as should fill the page, going by the share that has matched so far.
-	for seen, round := 0, listing.Limit+spare; seen < len(top); {
+	// A second round takes as many as should fill the page, going by the share that has matched so far.
+	for seen, round := 0, 5*listing.Limit/2; seen < len(top); {
 		codes := make([]string, min(round, len(top)-seen))
 		for i := range codes {
 			codes[i] = top[seen+i].Mark.Code

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
@@ -33,6 +34,17 @@ func (m *marks) steps(kind string) []uint64 {
 	steps := make([]uint64, len(m))
 	for origin := range m {
 		steps[origin] = m[origin][kind].Step
+	}
+	return steps
+}
+
+// rolledSteps is for notRolled. An origin that has counted nothing has no pending row to show.
+func (m *marks) rolledSteps() []uint64 {
+	steps := m.steps(rolled)
+	for origin := range steps {
+		if m[origin][counted].Step == 0 {
+			steps[origin] = math.MaxInt64
+		}
 	}
 	return steps
 }

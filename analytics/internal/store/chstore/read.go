@@ -15,8 +15,8 @@ import (
 	"waypost/internal/link"
 )
 
-// notRolled needs marks that were read before the query.
-const notRolled = `step > {rolled:Array(UInt64)}[source + 1]`
+// notRolled needs rolledSteps that were read before the query. Its first half lets the server skip whole parts.
+const notRolled = `step > arrayMin({rolled:Array(UInt64)}) AND step > {rolled:Array(UInt64)}[source + 1]`
 
 // Read implements store.Clicks.
 func (s *Store) Read(ctx context.Context, query store.Query, visit func(clicks.Tally) error) (*store.Summary, error) {
@@ -26,7 +26,7 @@ func (s *Store) Read(ctx context.Context, query store.Query, visit func(clicks.T
 	}
 	r := &reading{Store: s, query: &query}
 	// Pending comes first: a row that is dropped meanwhile is in the buckets by then.
-	pending, err := r.pending(ctx, all.steps(rolled))
+	pending, err := r.pending(ctx, all.rolledSteps())
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func (s *Store) Daily(ctx context.Context, domain string, codes []string, days c
 		return err
 	}
 	r := &reading{s, &store.Query{Key: link.Key{Domain: domain}, Tallies: []clicks.Span{days}}, codes}
-	pending, err := r.pending(ctx, all.steps(rolled))
+	pending, err := r.pending(ctx, all.rolledSteps())
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
 	"waypost/internal/link"
 	pb "waypost/proto"
@@ -101,6 +102,28 @@ func pagesFollowEachOrder(s *subject) {
 			if b := all[slices.Index(strings.Fields(want), "b")]; b.Clicks != 7 || b.Bots != 2 {
 				s.Errorf("b has %d clicks and %d of bots, want 7 and 2", b.Clicks, b.Bots)
 			}
+		}
+	}
+}
+
+// mostClickedOfAFew fills a page from links that are thinly spread among the most clicked.
+func mostClickedOfAFew(s *subject) {
+	var events []*pb.LinkEvent
+	var rows []store.Row
+	for n := range 60 {
+		event := Event(fmt.Sprint("k", n), n)
+		event.Owner, event.Deleted, event.Settings.Title = fmt.Sprint("owner", n%5), n == 54, fmt.Sprint("kind", n%7)
+		events, rows = append(events, event), append(rows, row(link.KeyOf(event.GetKey()), base, uint64(n+1), nil))
+	}
+	s.put(events...)
+	s.add(0, rows...)
+	s.must(s.Maintain(s.Context(), clicks.Horizon{}))
+	s.add(0, row(link.Key{Code: "k4"}, base, 50, nil))
+	for want, listing := range map[string]store.Listing{
+		"k59 k4 k49 k44": {Owner: "owner4"}, "k56 k49 k42 k35": {Terms: []string{"kind0"}}, "k49 k14": {Owner: "owner4", Terms: []string{"kind0"}},
+	} {
+		if listing.Sort, listing.Limit = store.MostClicks, 4; codes(s.list(listing)) != want {
+			s.Errorf("%+v: got %q, want %q", listing, codes(s.list(listing)), want)
 		}
 	}
 }
