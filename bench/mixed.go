@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/valyala/fasthttp"
 
-	"waypost/deploy/local/servers"
 	"waypost/internal/api"
 	"waypost/internal/rig"
 )
@@ -43,18 +41,6 @@ func measureMixed(ctx context.Context, s *session) (_ []row, err error) {
 	if err != nil {
 		return nil, err
 	}
-	// Stats have machines of their own in production. Here they get the CPU time that is left.
-	dir, err := os.MkdirTemp("", "waypost-clickhouse-")
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	clickhouse, err := servers.ClickHouse(ctx, dir)
-	if err != nil {
-		return nil, err
-	}
-	defer clickhouse.Stop()
-	stores.ClickHouse = clickhouse.URL
 	cluster, err := s.cluster(rig.NATSOptions{}, stores)
 	if err != nil {
 		return nil, err
@@ -66,11 +52,13 @@ func measureMixed(ctx context.Context, s *session) (_ []row, err error) {
 		return nil, err
 	}
 	defer log.close()
-	system, err := serveSeeded(ctx, cluster, log, hot+2*perRun)
+	system, err := serveSeeded(ctx, cluster, log, hot+3*perRun)
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(clickhouse.Process.Yield(), cluster.Members[1].Process.Yield()); err != nil {
+	// Stats have machines of their own in production. Here the clicks wait in their log at first.
+	analytics := cluster.Members[1]
+	if err := analytics.Stop(); err != nil {
 		return nil, err
 	}
 	visit, admin := visitor(system.VisitorURL), system.Admin()
@@ -104,14 +92,6 @@ func measureMixed(ctx context.Context, s *session) (_ []row, err error) {
 	if err != nil {
 		return nil, err
 	}
-	sent := 2 * (waypost.cached.count(s.load) + perRun)
-	counted, err := timeUntil("the stats have every click", time.Now(), func() (bool, error) {
-		stats, err := admin.Stats(ctx, "")
-		return err == nil && stats.Clicks == uint64(sent), err
-	})
-	if err != nil {
-		return nil, err
-	}
 	bare, err := runBareMix(ctx, s)
 	if err != nil {
 		return nil, err
@@ -120,14 +100,26 @@ func measureMixed(ctx context.Context, s *session) (_ []row, err error) {
 	rows = append(rows, latencyRows("Cached redirect", waypost.cached, bare.cached, 0)...)
 	rows = append(rows, latencyRows("Uncached redirect", waypost.uncached, bare.uncached, maxUncachedMillis)...)
 	rows = append(rows, latencyRows("Create", waypost.creates, bare.creates, maxCreateMillis)...)
-	rows = append(rows, row{what: "From the last redirect until the stats have them all", figure: fmt.Sprintf("%.1f s", counted.Seconds())})
 	for i, what := range []string{"Cache misses", "Links read from Cassandra"} {
 		rows = append(rows, row{
 			what: what + ", against uncached redirects", figure: grouped(after[i] - before[i]), baseline: grouped(uint64(perRun)),
 			target: "no fewer", met: after[i]-before[i] >= float64(perRun),
 		})
 	}
-	return rows, nil
+
+	progress("  measuring again, beside analytics and ClickHouse")
+	unvisited = unvisited[perRun:]
+	if err := errors.Join(analytics.Start(), waypost.run(ctx, s.load)); err != nil {
+		return rows, err
+	}
+	sent := 3 * (waypost.cached.count(s.load) + perRun)
+	counted, err := timeUntil("the stats have every click", time.Now(), func() (bool, error) {
+		stats, err := admin.Stats(ctx, "")
+		return err == nil && stats.Clicks == uint64(sent), err
+	})
+	rows = append(rows, latencyRows("Beside analytics: uncached redirect", waypost.uncached, bare.uncached, 0)...)
+	rows = append(rows, latencyRows("Beside analytics: create", waypost.creates, bare.creates, 0)...)
+	return append(rows, row{what: "From the last redirect until the stats have them all", figure: fmt.Sprintf("%.1f s", counted.Seconds())}), err
 }
 
 // serveSeeded gives a server whose links are in Cassandra, and in neither its cache nor its tail.

@@ -1,7 +1,6 @@
 package rig
 
 import (
-	"errors"
 	"fmt"
 	"syscall"
 	"time"
@@ -17,17 +16,6 @@ func (p *Process) Freeze(frozen bool) error {
 		return p.cmd.Process.Signal(syscall.SIGSTOP)
 	}
 	return p.cmd.Process.Signal(syscall.SIGCONT)
-}
-
-// Yield gives every thread of a process the lowest priority, which its later threads inherit.
-func (p *Process) Yield() error {
-	threads, err := procfs.AllThreads(p.cmd.Process.Pid)
-	for _, thread := range threads {
-		if failure := syscall.Setpriority(syscall.PRIO_PROCESS, thread.PID, 19); failure != nil && !errors.Is(failure, syscall.ESRCH) {
-			err = failure
-		}
-	}
-	return err
 }
 
 // Usage reads a running process's CPU time and memory.

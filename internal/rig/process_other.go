@@ -12,9 +12,6 @@ func diesWithParent() *syscall.SysProcAttr { return nil }
 // Freeze needs Linux.
 func (p *Process) Freeze(bool) error { return errors.New("pausing a process needs Linux") }
 
-// Yield needs Linux.
-func (p *Process) Yield() error { return errors.New("lowering a process's priority needs Linux") }
-
 // Usage needs Linux.
 func (p *Process) Usage() (Usage, error) {
 	return Usage{}, errors.New("reading a process's usage needs Linux")

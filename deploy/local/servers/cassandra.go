@@ -78,6 +78,8 @@ func Cassandra(ctx context.Context, dir string, further ...string) (*Server, err
 	}
 	args := []string{
 		"-Xms1G", "-Xmx1G", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=10",
+		// The optimising compiler would take one of a small machine's cores for minutes.
+		"-XX:TieredStopAtLevel=1",
 		"-cp", filepath.Join(jars, "*"), "-javaagent:" + filepath.Join(jars, "jamm-0.4.0.jar"),
 		"-Dcassandra-foreground=yes", "-Dcassandra.config=file://" + settings, "-Dcassandra.storagedir=" + dir,
 		"-Dcassandra.triggers_dir=" + filepath.Join(dir, "triggers"), "-Dlogback.configurationFile=" + logging,
