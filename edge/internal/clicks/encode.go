@@ -1,6 +1,7 @@
 package clicks
 
 import (
+	"bytes"
 	"cmp"
 	"math"
 	"math/rand/v2"
@@ -40,7 +41,8 @@ type encoder struct {
 	region          uint32
 	bootID, counter uint64
 	sparse          *hyperloglog.Sketch
-	row, inner      []byte
+	// These are reused. A batch is built in whole, and then copied at its size.
+	whole, row, inner []byte
 }
 
 func newEncoder(region uint32) *encoder {
@@ -49,18 +51,25 @@ func newEncoder(region uint32) *encoder {
 
 // batches encodes the tallies and then the wanted rows of a table, in messages that the log accepts.
 func (e *encoder) batches(t *table, of tallies, wanted func(*detail) bool, now time.Time) (all []*batch) {
+	finish := func() {
+		if len(all) > 0 {
+			all[len(all)-1].data = bytes.Clone(e.whole)
+		}
+	}
+	defer finish()
 	add := func(field protowire.Number) *batch {
 		size := protowire.SizeTag(field) + protowire.SizeBytes(len(e.row))
-		if len(all) == 0 || len(all[len(all)-1].data)+size > eventlog.MaxMessageBytes {
+		if len(all) == 0 || len(e.whole)+size > eventlog.MaxMessageBytes {
+			finish()
 			all = append(all, e.begin(now))
 		}
-		b := all[len(all)-1]
-		b.data = protowire.AppendBytes(protowire.AppendTag(b.data, field, protowire.BytesType), e.row)
-		return b
+		e.whole = protowire.AppendBytes(protowire.AppendTag(e.whole, field, protowire.BytesType), e.row)
+		return all[len(all)-1]
 	}
 	for _, from := range of {
 		e.beginRow(from)
-		e.row = appendBytes(appendCount(appendCount(e.row, 4, from.people), 5, from.bots), 6, from.visitors(e.sparse))
+		e.inner = from.appendVisitors(e.inner[:0], e.sparse)
+		e.row = appendBytes(appendCount(appendCount(e.row, 4, from.people), 5, from.bots), 6, e.inner)
 		add(talliesField).clicks += from.people + from.bots
 	}
 	for i := range t.rows {
@@ -102,6 +111,9 @@ func appendBytes[T string | []byte](out []byte, field protowire.Number, value T)
 	if len(value) == 0 {
 		return out
 	}
+	if field < 16 && len(value) < 128 { // The tag and the length take a byte each.
+		return append(append(out, byte(protowire.EncodeTag(field, protowire.BytesType)), byte(len(value))), value...)
+	}
 	return append(protowire.AppendVarint(protowire.AppendTag(out, field, protowire.BytesType), uint64(len(value))), value...)
 }
 
@@ -122,6 +134,6 @@ func appendReal(out []byte, field protowire.Number, value float64) []byte {
 func (e *encoder) begin(now time.Time) *batch {
 	e.counter++
 	// Cannot fail: it holds no text.
-	head, _ := proto.Marshal(&pb.ClickBatch{MinReader: 1, BootId: e.bootID, Counter: e.counter, Region: e.region, FlushedAt: timestamppb.New(now)})
-	return &batch{bootID: e.bootID, counter: e.counter, made: now, data: head}
+	e.whole, _ = proto.MarshalOptions{}.MarshalAppend(e.whole[:0], &pb.ClickBatch{MinReader: 1, BootId: e.bootID, Counter: e.counter, Region: e.region, FlushedAt: timestamppb.New(now)})
+	return &batch{bootID: e.bootID, counter: e.counter, made: now}
 }

@@ -66,6 +66,8 @@ type Click struct {
 	// Variant names the rule that chose the destination, if any. Scanned marks a QR code's URL.
 	Variant string
 	Scanned bool
+
+	agentHash uint64 // Once it has been computed.
 }
 
 // Recorder counts clicks.
@@ -110,7 +112,7 @@ func (r *Recorder) Record(lane uint64, click *Click) {
 	text := capped(click.Agent, agent.MaxBytes)
 	class, agentHash := agent.Bot, uint64(0)
 	if !click.Automatic {
-		agentHash = highwayhash.Sum64(text, r.config.VisitorKey[:])
+		agentHash = r.hashAgent(click, text)
 		class = r.agents.Known(agentHash)
 	}
 	s := r.shards[lane%uint64(len(r.shards))]
@@ -142,7 +144,7 @@ func (r *Recorder) Record(lane uint64, click *Click) {
 // Only a thorough check finds the bots that pose as browsers: its class is zero if there was no time for one.
 func (r *Recorder) Identify(click *Click, thorough bool) (class agent.Class, visitor uint64) {
 	text := capped(click.Agent, agent.MaxBytes)
-	agentHash := highwayhash.Sum64(text, r.config.VisitorKey[:])
+	agentHash := r.hashAgent(click, text)
 	if class = r.agents.Known(agentHash); class == 0 && thorough {
 		if class = r.agents.Classify(agentHash, text); class != agent.Bot {
 			class = r.agents.Known(agentHash)
@@ -151,6 +153,13 @@ func (r *Recorder) Identify(click *Click, thorough bool) (class agent.Class, vis
 		class = r.agents.Guess(text)
 	}
 	return class, r.visitor(click.Address, agentHash)
+}
+
+func (r *Recorder) hashAgent(click *Click, text []byte) uint64 {
+	if click.agentHash == 0 {
+		click.agentHash = highwayhash.Sum64(text, r.config.VisitorKey[:])
+	}
+	return click.agentHash
 }
 
 // spill tallies a click that its queue has no room for. This costs the request a little work, but

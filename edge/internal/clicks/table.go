@@ -113,7 +113,7 @@ func (t *table) dropDetail() (kept uint64) {
 
 func (t *table) reset() {
 	t.dropDetail()
-	clear(t.tallies)
+	t.tallies.recycle()
 	clear(t.hosts)
 	clear(t.campaigns)
 	t.values = t.values[:noneValue+1]

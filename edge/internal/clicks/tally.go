@@ -2,6 +2,7 @@ package clicks
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/axiomhq/hyperloglog"
 
@@ -30,10 +31,22 @@ type tally struct {
 
 type tallies map[tallyKey]*tally
 
+var spareTallies = sync.Pool{New: func() any { return new(tally) }}
+
+// recycle empties the map. Nothing may still refer to its tallies.
+func (all tallies) recycle() {
+	for _, t := range all {
+		*t = tally{}
+		spareTallies.Put(t)
+	}
+	clear(all)
+}
+
 func (all tallies) of(key tallyKey, owner string) *tally {
 	t := all[key]
 	if t == nil {
-		t = &tally{key: key, owner: owner}
+		t = spareTallies.Get().(*tally)
+		t.key, t.owner = key, owner
 		t.listed = t.first[:0]
 		all[key] = t
 	}
@@ -86,10 +99,10 @@ func (t *tally) useSketch() {
 	}
 }
 
-// visitors encodes the sketch. It overwrites sparse, which maxListed visitors never make dense.
-func (t *tally) visitors(sparse *hyperloglog.Sketch) []byte {
+// appendVisitors encodes the sketch. It overwrites sparse, which maxListed visitors never make dense.
+func (t *tally) appendVisitors(out []byte, sparse *hyperloglog.Sketch) []byte {
 	if t.people == 0 {
-		return nil
+		return out
 	}
 	sketch := t.sketch
 	if sketch == nil {
@@ -100,6 +113,6 @@ func (t *tally) visitors(sparse *hyperloglog.Sketch) []byte {
 		}
 	}
 	// Cannot fail for a sketch that a constructor made.
-	encoded, _ := sketch.AppendBinary(make([]byte, 0, 32+4*len(t.listed)))
-	return encoded
+	out, _ = sketch.AppendBinary(out)
+	return out
 }

@@ -143,13 +143,14 @@ func (r *rule) unmet(visit *Visit) string {
 		return "os"
 	case len(r.languages) > 0 && !speaks(visit.Language, r.languages):
 		return "language"
-	case !r.covers(visit.At):
-		return "time"
 	}
 	for _, parameter := range r.query {
 		if !forward.Has(visit.Query, parameter[0], parameter[1]) {
 			return "query"
 		}
+	}
+	if !r.covers(visit.At) { // Last, since it costs the most.
+		return "time"
 	}
 	return ""
 }

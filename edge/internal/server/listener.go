@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"net"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -23,18 +22,12 @@ type listener struct {
 	open map[*conn]struct{}
 }
 
-type conn struct {
-	net.Conn
-	listener *listener
-	spoke    atomic.Bool
-}
-
 // Accept outlasts a passing failure, such as a lack of file descriptors, that would end fasthttp.
 func (l *listener) Accept() (net.Conn, error) {
 	for {
 		accepted, err := l.Listener.Accept()
 		if err == nil {
-			c := &conn{Conn: accepted, listener: l}
+			c := &conn{Conn: accepted, stream: streamOf(accepted), listener: l}
 			l.mu.Lock()
 			l.open[c] = struct{}{}
 			l.mu.Unlock()
@@ -57,19 +50,4 @@ func (l *listener) closeWhere(matches func(*conn) bool) {
 			_ = c.Conn.Close()
 		}
 	}
-}
-
-func (c *conn) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
-	if n > 0 && !c.spoke.Load() {
-		c.spoke.Store(true)
-	}
-	return n, err
-}
-
-func (c *conn) Close() error {
-	c.listener.mu.Lock()
-	delete(c.listener.open, c)
-	c.listener.mu.Unlock()
-	return c.Conn.Close()
 }

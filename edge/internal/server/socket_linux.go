@@ -1,0 +1,83 @@
+//go:build amd64 || arm64
+
+package server
+
+import (
+	"io"
+	"net"
+	"os"
+	"syscall"
+	"unsafe"
+)
+
+// socket reads and writes a TCP connection more cheaply than net does. Its calls never block, so
+// the scheduler need not be told of them, and recvfrom and sendto skip the kernel's checks for files.
+type socket struct {
+	raw syscall.RawConn
+	// The call under way. The method values are kept, since each would allocate.
+	buffer        []byte
+	done          int
+	errno         syscall.Errno
+	receive, send func(fd uintptr) bool
+}
+
+func streamOf(conn net.Conn) io.ReadWriter {
+	tcp, ok := conn.(*net.TCPConn)
+	if !ok {
+		return conn
+	}
+	raw, err := tcp.SyscallConn()
+	if err != nil {
+		return conn
+	}
+	s := &socket{raw: raw}
+	s.receive, s.send = s.tryReceive, s.trySend
+	return s
+}
+
+func (s *socket) Read(p []byte) (int, error) {
+	s.buffer, s.done, s.errno = p, 0, 0
+	n, err := s.finish("recvfrom", s.raw.Read(s.receive))
+	if n == 0 && err == nil && len(p) > 0 {
+		err = io.EOF
+	}
+	return n, err
+}
+
+func (s *socket) Write(p []byte) (int, error) {
+	s.buffer, s.done, s.errno = p, 0, 0
+	return s.finish("sendto", s.raw.Write(s.send))
+}
+
+func (s *socket) finish(call string, err error) (int, error) {
+	if s.buffer = nil; err == nil && s.errno != 0 {
+		err = os.NewSyscallError(call, s.errno)
+	}
+	return s.done, err
+}
+
+// tryReceive and trySend give false to wait until the socket is ready.
+func (s *socket) tryReceive(fd uintptr) bool {
+	s.call(syscall.SYS_RECVFROM, fd, 0)
+	return s.errno != syscall.EAGAIN
+}
+
+func (s *socket) trySend(fd uintptr) bool {
+	for s.errno = 0; s.errno == 0 && s.done < len(s.buffer); {
+		s.call(syscall.SYS_SENDTO, fd, syscall.MSG_NOSIGNAL)
+	}
+	return s.errno != syscall.EAGAIN
+}
+
+func (s *socket) call(number, fd, flags uintptr) {
+	rest := s.buffer[s.done:]
+	for {
+		n, _, errno := syscall.RawSyscall6(number, fd, uintptr(unsafe.Pointer(unsafe.SliceData(rest))), uintptr(len(rest)), flags, 0, 0)
+		if s.errno = errno; errno == 0 {
+			s.done += int(n)
+		}
+		if errno != syscall.EINTR {
+			return
+		}
+	}
+}
