@@ -56,6 +56,33 @@ func TestUnionsEstimateWithinTheSketchsError(t *testing.T) {
 	}
 }
 
+func TestManySmallSketchesGiveTheSameUnionAsOneOfThemAll(t *testing.T) {
+	for _, count := range []int{50, 1500, 30_000} {
+		random, whole := rand.New(rand.NewPCG(6, uint64(count))), hyperloglog.New14()
+		var halves [2]Visitors
+		regular := random.Uint64()
+		for i := range count {
+			small := hyperloglog.New14()
+			for _, hash := range []uint64{regular, random.Uint64(), random.Uint64()} {
+				small.InsertHash(hash)
+				whole.InsertHash(hash)
+			}
+			encoded, _ := small.MarshalBinary()
+			if _, fast := keysOf(encoded); !fast {
+				t.Fatalf("the library encodes a small sketch in another way: %x", encoded)
+			}
+			halves[i%2].Expect(uint64(i))
+			if err := halves[i%2].Add(encoded); err != nil {
+				t.Fatal(err)
+			}
+		}
+		halves[0].Merge(halves[1])
+		if got, want := float64(halves[0].Estimate()), float64(whole.Estimate()); math.Abs(got/want-1) > 0.01 {
+			t.Errorf("%d sketches give %.0f visitors, and one of them all %.0f", count, got, want)
+		}
+	}
+}
+
 func FuzzVisitors(f *testing.F) {
 	sketch := hyperloglog.New14()
 	sketch.Insert([]byte("ana"))

@@ -1,9 +1,12 @@
 package clicks
 
 import (
+	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/axiomhq/hyperloglog"
 )
@@ -16,7 +19,13 @@ const (
 	headerBytes   = 8
 	precisionByte = 1
 	sparseByte    = 3
+	// A sparse sketch counts its keys and lists them. The last byte of an odd key holds a rank.
+	keyBytes      = 4
+	maxKeyRank    = 40
+	maxLooseBytes = 2048 * keyBytes
 )
+
+var sparseHeader, emptyList = []byte{2, precision, 0, 1}, make([]byte, 12)
 
 // sparseLimit is the most visitors worth merging sparsely, which is all but
 // exact and far slower than merging into registers.
@@ -26,6 +35,9 @@ const sparseLimit = 2000
 type Visitors struct {
 	sketch *hyperloglog.Sketch
 	dense  bool // set by Expect
+	// loose holds the keys of small sketches that sketch has yet to take. Most have a few
+	// visitors, and cost far less to decode and merge together.
+	loose []byte
 }
 
 // Expect readies the union for the visitors behind this many clicks in all.
@@ -39,7 +51,8 @@ func (v *Visitors) Expect(clicks uint64) {
 
 // Add merges an encoded sketch, which may be empty. After an error v is unchanged.
 func (v *Visitors) Add(encoded []byte) error {
-	if len(encoded) == 0 {
+	if keys, small := keysOf(encoded); small || len(encoded) == 0 {
+		v.addKeys(keys)
 		return nil
 	}
 	sketch := new(hyperloglog.Sketch)
@@ -57,8 +70,44 @@ func (v *Visitors) Add(encoded []byte) error {
 	return nil
 }
 
+// keysOf takes a valid sparse sketch that has only a set of keys, and no sorted list after it.
+func keysOf(encoded []byte) (keys []byte, small bool) {
+	keys, begins := bytes.CutPrefix(encoded, sparseHeader)
+	keys, ends := bytes.CutSuffix(keys, emptyList)
+	if !begins || !ends || len(keys) < keyBytes || len(keys) > maxLooseBytes || uint64(len(keys)/keyBytes-1) != uint64(binary.BigEndian.Uint32(keys)) || len(keys)%keyBytes != 0 {
+		return nil, false
+	}
+	keys = keys[keyBytes:]
+	for last := keyBytes - 1; last < len(keys); last += keyBytes {
+		if keys[last]&1 == 1 && keys[last]>>1&63 > maxKeyRank {
+			return nil, false
+		}
+	}
+	return keys, true
+}
+
+func (v *Visitors) addKeys(keys []byte) {
+	if v.loose = append(v.loose, keys...); len(v.loose) >= maxLooseBytes {
+		v.settle()
+	}
+}
+
+func (v *Visitors) settle() {
+	if len(v.loose) == 0 {
+		return
+	}
+	var together hyperloglog.Sketch
+	count := binary.BigEndian.AppendUint32(nil, uint32(len(v.loose)/keyBytes))
+	_ = together.UnmarshalBinary(slices.Concat(sparseHeader, count, v.loose, emptyList)) // keysOf has checked them
+	if v.loose = nil; v.sketch == nil {
+		v.sketch = hyperloglog.New14()
+	}
+	_ = v.sketch.Merge(&together)
+}
+
 // Merge adds other's visitors.
 func (v *Visitors) Merge(other Visitors) {
+	defer v.addKeys(other.loose)
 	switch {
 	case other.sketch == nil:
 	case v.sketch == nil:
@@ -70,7 +119,7 @@ func (v *Visitors) Merge(other Visitors) {
 
 // Bytes encodes the union; it is nil when nothing was added.
 func (v *Visitors) Bytes() []byte {
-	if v.sketch == nil {
+	if v.settle(); v.sketch == nil {
 		return nil
 	}
 	encoded, _ := v.sketch.MarshalBinary() // fails only on a zero Sketch
