@@ -16,6 +16,10 @@ import (
 // fewLinks is the most for which a seek for every span beats one pass for every width.
 const fewLinks = 16
 
+// wideShare is how many clicked links there may be for each chosen one, for a pass over all of
+// their buckets in the window to beat a seek for every chosen link.
+const wideShare = 3
+
 // Read implements store.Clicks. One snapshot keeps it from seeing a row both
 // pending and rolled up.
 func (s *Store) Read(ctx context.Context, query store.Query, visit func(clicks.Tally) error) (*store.Summary, error) {
@@ -39,7 +43,8 @@ type reading struct {
 	visit   func(clicks.Tally) error
 
 	links map[int64]link.Key
-	ids   string // Those of links, as JSON.
+	wide  bool   // Whether to read every link's rows, and pass over those of the others.
+	ids   string // Otherwise, those of links, as JSON.
 	link  int64  // The current row's.
 	rows  int
 }
@@ -70,8 +75,26 @@ func (r *reading) choose() error {
 		}
 		return nil
 	})
-	r.ids = asJSON(slices.Sorted(maps.Keys(r.links)))
+	if err == nil && len(r.links) > fewLinks {
+		var clicked int
+		limit := wideShare * len(r.links)
+		_, err = r.get(`SELECT count(*) FROM (SELECT 1 FROM links INDEXED BY counted WHERE clicks + bots > 0 LIMIT ?)`, []any{limit}, &clicked)
+		r.wide = clicked < limit
+	}
+	if !r.wide {
+		r.ids = asJSON(slices.Sorted(maps.Keys(r.links)))
+	}
 	return err
+}
+
+// eachChosen is each for a query whose first column is a link. It skips those not chosen.
+func (r *reading) eachChosen(query string, args, columns []any, visit func() error) error {
+	return r.each(query, args, append([]any{&r.link}, columns...), func() error {
+		if _, chosen := r.links[r.link]; !chosen {
+			return nil
+		}
+		return visit()
+	})
 }
 
 func asJSON[T ~int64](numbers []T) string {
@@ -97,11 +120,14 @@ func (r *reading) buckets(spans []clicks.Span, names string, columns []any, visi
 		query := `SELECT link, ` + names + ` FROM json_each(?) AS chosen CROSS JOIN buckets
 			WHERE link = chosen.value AND width = ? AND start >= ? AND start < ?`
 		args := []any{r.ids, int64(span.Width), int64(span.From), int64(span.To)}
-		if wanted := starts[span.Width]; wanted != nil {
+		if wanted := starts[span.Width]; r.wide {
+			query = `SELECT link, ` + names + ` FROM buckets INDEXED BY buckets_by_time WHERE width = ? AND start IN (SELECT value FROM json_each(?))`
+			args = []any{int64(span.Width), asJSON(wanted)}
+		} else if wanted != nil {
 			// The plus keeps SQLite from seeking each start of each link.
 			query, args = query+` AND +start IN (SELECT value FROM json_each(?))`, append(args, asJSON(wanted))
 		}
-		if err := r.each(query, args, append([]any{&r.link}, columns...), func() error {
+		if err := r.eachChosen(query, args, columns, func() error {
 			if r.rows++; r.rows > 2*store.MaxBuckets { // Tallies and detail count apart.
 				return store.ErrTooMany
 			}
@@ -156,8 +182,12 @@ func (r *reading) combinations() error {
 func (r *reading) pending() error {
 	var tally clicks.Tally
 	var encoded []byte
-	return r.each(`SELECT link, start, clicks, bots, visitors, details FROM json_each(?) AS chosen CROSS JOIN pending WHERE link = chosen.value`,
-		[]any{r.ids}, []any{&r.link, &tally.Start, &tally.Clicks, &tally.Bots, &tally.Visitors, &encoded}, func() error {
+	from, args := `json_each(?) AS chosen CROSS JOIN pending WHERE link = chosen.value`, []any{r.ids}
+	if r.wide {
+		from, args = `pending`, nil
+	}
+	return r.eachChosen(`SELECT link, start, clicks, bots, visitors, details FROM `+from,
+		args, []any{&tally.Start, &tally.Clicks, &tally.Bots, &tally.Visitors, &encoded}, func() error {
 			if clicks.Within(r.query.Detail, tally.Start) {
 				if err := r.addDetails(tally.Start, encoded); err != nil {
 					return err

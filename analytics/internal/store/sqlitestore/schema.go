@@ -82,5 +82,6 @@ CREATE INDEX expiring_minutes ON buckets (start) WHERE width = 1;
 CREATE INDEX expiring_detail  ON buckets (start + width) WHERE shares IS NOT NULL`, `
 -- Holds the name of the rebuild that is filling the store, until it has finished.
 CREATE TABLE seeding (run TEXT NOT NULL) STRICT;
-CREATE TABLE owner (system TEXT NOT NULL) STRICT`,
+CREATE TABLE owner (system TEXT NOT NULL) STRICT`, `
+CREATE INDEX buckets_by_time ON buckets (width, start)`,
 }

@@ -10,6 +10,35 @@ import (
 	pb "waypost/proto"
 )
 
+// minorityOfLinks selects many links that are still few among all, which a store may read another way.
+func minorityOfLinks(s *subject) {
+	var events []*pb.LinkEvent
+	var early, late []store.Row
+	for n := range 100 {
+		event := Event(fmt.Sprint("k", n), n)
+		event.Owner = []string{"ana", "bo"}[min(n/20, 1)]
+		key := link.KeyOf(event.GetKey())
+		events = append(events, event)
+		early = append(early, row(key, base+20, 2, nil), row(key, base+5, 1000, nil))
+		late = append(late, row(key, base+clicks.Day+3, 1, nil))
+	}
+	s.must(s.PutLinks(s.Context(), 0, store.Place{}, events))
+	s.add(0, early...)
+	s.must(s.Maintain(s.Context(), clicks.Horizon{}))
+	s.add(0, late...)
+	for owner, want := range map[string]uint64{"ana": 60, "bo": 240} {
+		var total uint64
+		query := store.Query{Among: &store.Selection{Owner: owner}, Tallies: clicks.Cover(base+10, base+clicks.Day+7)}
+		_, err := s.Read(s.Context(), query, func(tally clicks.Tally) error {
+			total += tally.Clicks
+			return nil
+		})
+		if s.must(err); total != want {
+			s.Errorf("%s has %d clicks, want %d", owner, total, want)
+		}
+	}
+}
+
 // selectionsAndErasure has enough links for a store to read them as a set, half rolled up and half pending.
 func selectionsAndErasure(s *subject) {
 	var events []*pb.LinkEvent

@@ -23,6 +23,7 @@ func Run(t *testing.T, create func(*testing.T) Opener) {
 		"NewestEventWins":              newestEventWins,
 		"PagesFollowEachOrder":         pagesFollowEachOrder,
 		"SelectionsAndErasure":         selectionsAndErasure,
+		"MinorityOfLinks":              minorityOfLinks,
 		"MostClickedOfAFew":            mostClickedOfAFew,
 		"ListsSelect":                  listsSelect,
 	} {
