@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
+	"runtime"
+	"strconv"
 	"strings"
 	"time"
 
@@ -108,6 +111,11 @@ func measureSpike(ctx context.Context, s *session) ([]row, error) {
 			return nil, err
 		}
 		defer bare.Kill()
+		release, err := confineTo(e.loadCPU)
+		if err != nil {
+			return nil, err
+		}
+		defer release()
 		var own, theirs []float64
 		var mostReads float64
 		for run := range s.runs {
@@ -131,6 +139,21 @@ func measureSpike(ctx context.Context, s *session) ([]row, error) {
 			latency("Cached p99 at 4,000 a second", cached, bareCached, "< 5 ms", cached < 5),
 		), errors.Join(cachedErr, bareErr)
 	})
+}
+
+// confineTo keeps this process, and so the load, off the server's core.
+func confineTo(cpu int) (release func(), err error) {
+	allowed, err := rig.AllowedCPUs()
+	if err != nil {
+		return nil, err
+	}
+	pin := func(cpus ...int) error {
+		list := strings.ReplaceAll(strings.Trim(fmt.Sprint(cpus), "[]"), " ", ",")
+		_, err := rig.Command{Path: "taskset", Args: []string{"--all-tasks", "--cpu-list", "--pid", list, strconv.Itoa(os.Getpid())}}.Output()
+		runtime.GOMAXPROCS(len(cpus))
+		return err
+	}
+	return func() { _ = pin(allowed...) }, pin(cpu)
 }
 
 // stampede has every request on its way before it reads an answer.
