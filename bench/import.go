@@ -60,14 +60,15 @@ func (s *session) importOnce(ctx context.Context, links int) (rate float64, peak
 
 func importedCode(row int) string { return fmt.Sprintf("%08x", uint32(row)*0x9e3779b1) }
 
-// importRows is an export with scattered codes.
+// importRows is an export with scattered codes, and a link made every minute.
 func importRows(count int) io.Reader {
 	file, writer := io.Pipe()
 	go func() {
 		out := bufio.NewWriter(writer)
 		_, _ = fmt.Fprintln(out, "createdAt,shortCode,longUrl,title,tags,visits")
 		for i := range count {
-			_, _ = fmt.Fprintf(out, "2026-03-04T09:15:00Z,%s,%s&item=%d,Offer %[3]d,promo|tag%d,%d\n", importedCode(i), destination, i, i%100, i%1000)
+			_, _ = fmt.Fprintf(out, "%s,%s,%s&item=%d,Offer %[4]d,promo|tag%d,%d\n",
+				time.Date(2024, 1, 1, 0, i, 0, 0, time.UTC).Format(time.RFC3339), importedCode(i), destination, i, i%100, i%1000)
 		}
 		_ = writer.CloseWithError(out.Flush())
 	}()

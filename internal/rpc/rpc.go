@@ -103,13 +103,24 @@ func Listen[Request any, Pointer interface {
 func (s *Server) Run(ctx context.Context) error {
 	var running sync.WaitGroup
 	defer running.Wait()
-	slots := make(chan struct{}, s.concurrency)
+	// Workers stay, since a new goroutine would grow its stack again for each request.
+	work, workers := make(chan *nats.Msg), 0
+	defer close(work)
 	begin := func(request *nats.Msg) {
-		slots <- struct{}{}
-		running.Go(func() {
-			defer func() { <-slots }()
-			s.answer(context.WithoutCancel(ctx), request)
-		})
+		select {
+		case work <- request:
+			return
+		default:
+		}
+		if workers < s.concurrency {
+			workers++
+			running.Go(func() {
+				for request := range work {
+					s.answer(context.WithoutCancel(ctx), request)
+				}
+			})
+		}
+		work <- request
 	}
 	for ctx.Err() == nil {
 		switch request, err := s.subscription.NextMsgWithContext(ctx); {

@@ -12,7 +12,8 @@ import (
 	_ "modernc.org/sqlite" // Pure Go, so the binary needs no C library.
 )
 
-const readers = 8
+// Readers is how many reads can run at once.
+const Readers = 8
 
 // DB is one file. SQLite takes one writer at a time, so writes queue for a single connection
 // instead of failing as busy.
@@ -32,7 +33,7 @@ func Open(ctx context.Context, path string, migrations []string) (*DB, error) {
 	source := (&url.URL{Scheme: "file", Path: absolute}).String() +
 		"?_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)"
 	// Scrambled codes touch pages all over an index: 16 MiB of cache and a 64 MiB write-ahead log spare most rewrites.
-	write, err := sql.Open("sqlite", source+"&_txlock=immediate&_pragma=secure_delete(1)&_pragma=cache_size(-16384)&_pragma=wal_autocheckpoint(16384)")
+	write, err := sql.Open("sqlite", source+"&_txlock=immediate&_pragma=temp_store(memory)&_pragma=secure_delete(1)&_pragma=cache_size(-16384)&_pragma=wal_autocheckpoint(16384)")
 	if err != nil {
 		return nil, err
 	}
@@ -41,8 +42,8 @@ func Open(ctx context.Context, path string, migrations []string) (*DB, error) {
 	if err != nil {
 		return nil, errors.Join(err, write.Close())
 	}
-	read.SetMaxOpenConns(readers)
-	read.SetMaxIdleConns(readers)
+	read.SetMaxOpenConns(Readers)
+	read.SetMaxIdleConns(Readers)
 	db := &DB{Read: read, Write: write}
 	if err := db.migrate(ctx, migrations); err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())

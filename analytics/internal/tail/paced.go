@@ -15,7 +15,11 @@ const (
 	gatheredBytes    = 16 << 20
 )
 
-// Pace is the time from one write to the next: Least if Wanted tells of someone who waits, and otherwise Idle.
+// restFactor stretches the pace after a slow write, as in an import: a larger write costs less for each row.
+const restFactor = 8
+
+// Pace is the time from one write to the next: Least if Wanted tells of someone who waits, and otherwise Idle
+// or up to restFactor times that.
 type Pace struct {
 	Least, Idle time.Duration
 	Wanted      <-chan struct{}
@@ -50,9 +54,11 @@ func Paced(ctx context.Context, origin *mesh.Origin, log eventlog.Log, pace Pace
 		err := handle(gathered)
 		gathered, size = nil, 0
 		if err == nil && !full {
-			retry.Pause(ctx, pace.Least-time.Since(began))
+			took := time.Since(began)
+			retry.Pause(ctx, pace.Least-took)
+			rest := min(max(pace.Idle, restFactor*took), restFactor*pace.Idle) - time.Since(began)
 			select {
-			case <-time.After(pace.Idle - time.Since(began)):
+			case <-time.After(rest):
 			case <-pace.Wanted:
 			case <-ctx.Done():
 			}

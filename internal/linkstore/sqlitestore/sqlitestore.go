@@ -32,6 +32,7 @@ func Version() int { return len(migrations) }
 type Store struct {
 	db    *sqlitedb.DB
 	first *sql.Stmt
+	turns chan struct{} // One for each First under way.
 }
 
 // Open opens or creates the file.
@@ -45,7 +46,7 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
 	}
-	return &Store{db: db, first: first}, nil
+	return &Store{db: db, first: first, turns: make(chan struct{}, sqlitedb.Readers)}, nil
 }
 
 // Put also clears away some expired rows: more than it adds, so they cannot pile up.
@@ -84,7 +85,14 @@ func (s *Store) Scrub(ctx context.Context) error { return s.db.Scrub(ctx) }
 
 // First implements linkstore.Store.
 func (s *Store) First(ctx context.Context, key string) (*linkstore.Row, error) {
-	row, err := scanRow(s.first.QueryRowContext(ctx, key, time.Now().Unix()).Scan)
+	// Only the wait for a turn heeds ctx, which would cost each of these short reads two goroutines.
+	select {
+	case s.turns <- struct{}{}:
+		defer func() { <-s.turns }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	row, err := scanRow(s.first.QueryRow(key, time.Now().Unix()).Scan)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil
 	}

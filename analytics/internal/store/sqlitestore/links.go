@@ -2,6 +2,9 @@ package sqlitestore
 
 import (
 	"context"
+	"database/sql"
+	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -22,6 +25,10 @@ func (s *Store) LinkPlace(ctx context.Context, origin uint32) (place store.Place
 
 // PutLinks implements store.Catalogue.
 func (s *Store) PutLinks(ctx context.Context, origin uint32, next store.Place, events []*pb.LinkEvent) error {
+	// In the order of the codes, each page of their indexes is changed once.
+	events = slices.SortedStableFunc(slices.Values(events), func(a, b *pb.LinkEvent) int {
+		return strings.Compare(a.GetKey().GetCode(), b.GetKey().GetCode())
+	})
 	return s.update(ctx, func(t *txn) error {
 		type text struct {
 			link   int64
@@ -65,23 +72,27 @@ func (s *Store) EachLink(ctx context.Context, visit func(event []byte, total uin
 // putLink gives the link's id, or 0 if the event is not the newest.
 func (t *txn) putLink(event *pb.LinkEvent, search string) (id int64, err error) {
 	key, rank := link.KeyOf(event.GetKey()), link.RankOf(event)
-	var held link.Rank
-	known, err := t.get(`SELECT rank_claim, rank_order FROM links JOIN states ON link = id WHERE domain = ? AND code = ?`,
-		[]any{key.Domain, key.Code}, &held.Claim, &held.Order)
-	if err != nil || known && !rank.Beats(held) {
+	var claim, order sql.NullInt64
+	_, err = t.get(`SELECT id, rank_claim, rank_order FROM links LEFT JOIN states ON link = id WHERE domain = ? AND code = ?`,
+		[]any{key.Domain, key.Code}, &id, &claim, &order)
+	if err != nil || claim.Valid && !rank.Beats(link.Rank{Claim: claim.Int64, Order: order.Int64}) {
 		return 0, err
 	}
 	encoded, err := proto.Marshal(event)
 	if err != nil {
 		return 0, err
 	}
-	_, err = t.get(`INSERT INTO links (domain, code, owner, shelf, imported, created, updated) VALUES (?, ?, ?, ?, ?, ?, ?)
-		ON CONFLICT DO UPDATE SET owner = excluded.owner, shelf = excluded.shelf, imported = excluded.imported,
-		created = excluded.created, updated = excluded.updated RETURNING id`,
-		[]any{
-			key.Domain, key.Code, event.GetOwner(), int(store.ShelfOf(event)), event.GetImportedClicks(),
-			event.GetCreatedAt().AsTime().UnixMicro(), event.GetAt().AsTime().UnixMicro(),
-		}, &id)
+	columns := []any{
+		event.GetOwner(), int(store.ShelfOf(event)), event.GetImportedClicks(),
+		event.GetCreatedAt().AsTime().UnixMicro(), event.GetAt().AsTime().UnixMicro(),
+	}
+	// An upsert, or the default ABORT, would copy each page that it changes to a journal of its own.
+	if id == 0 {
+		id, err = t.insert(`INSERT OR FAIL INTO links (owner, shelf, imported, created, updated, domain, code) VALUES (?, ?, ?, ?, ?, ?, ?)`,
+			append(columns, key.Domain, key.Code)...)
+	} else {
+		err = t.exec(`UPDATE links SET owner = ?, shelf = ?, imported = ?, created = ?, updated = ? WHERE id = ?`, append(columns, id)...)
+	}
 	if err != nil {
 		return 0, err
 	}

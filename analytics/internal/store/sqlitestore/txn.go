@@ -36,6 +36,19 @@ func (t *txn) exec(query string, args ...any) error {
 	return err
 }
 
+// insert gives the new row's id.
+func (t *txn) insert(query string, args ...any) (int64, error) {
+	statement, err := t.prepare(query)
+	if err != nil {
+		return 0, err
+	}
+	result, err := statement.Exec(args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.LastInsertId()
+}
+
 // get scans one row into columns, and leaves them alone if there is none.
 func (t *txn) get(query string, args []any, columns ...any) (found bool, err error) {
 	statement, err := t.prepare(query)
