@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -41,7 +40,7 @@ func rootCommand(action serveAction) *cobra.Command {
 		return fmt.Errorf("%w (see `%s --help`)", err, cmd.CommandPath())
 	})
 	root.SetOut(os.Stdout)
-	root.AddCommand(serveCommand(action), migrateCommand(), rebuildCommand(), verifyCommand(), regionCommand(), labCommand(), loadCommand())
+	root.AddCommand(serveCommand(action), migrateCommand(), rebuildCommand(), verifyCommand(), regionCommand(), labCommand(), loadCommand(), versionCommand())
 	for _, command := range cli.Commands() {
 		if command.Name() == "keys" {
 			command.AddCommand(recoverCommand())
@@ -50,13 +49,6 @@ func rootCommand(action serveAction) *cobra.Command {
 	}
 	flagsource.Bind(root)
 	return root
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }
 
 func newLogger(level slog.Level) *slog.Logger {

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"waypost/internal/api"
+	"waypost/internal/datadir"
+	"waypost/internal/link"
+)
+
+// release is set by deploy/dist and the Dockerfile, with -ldflags "-X main.release=...".
+var release string
+
+// buildFacts is what `waypost version` reports.
+type buildFacts struct {
+	Version  string `json:"version"`
+	Commit   string `json:"commit,omitempty"`
+	Modified bool   `json:"modified,omitempty"`
+	Go       string `json:"go"`
+	Platform string `json:"platform"`
+	Formats  struct {
+		Events     int `json:"events"`
+		DataFolder int `json:"data_folder"`
+		Export     int `json:"export"`
+	} `json:"formats"`
+}
+
+func version() string { return thisBuild().Version }
+
+func thisBuild() buildFacts {
+	facts := buildFacts{Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
+	facts.Formats.Events, facts.Formats.DataFolder, facts.Formats.Export = link.ReaderVersion, datadir.Format, api.PortableFormat
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		info = &debug.BuildInfo{}
+	}
+	facts.Version = cmp.Or(release, info.Main.Version, "(devel)")
+	for _, setting := range info.Settings {
+		switch setting.Key {
+		case "vcs.revision":
+			facts.Commit = setting.Value
+		case "vcs.modified":
+			facts.Modified = setting.Value == "true"
+		}
+	}
+	return facts
+}
+
+func versionCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "version", Short: "Show this build, and the newest stored formats that it reads", Args: cobra.NoArgs}
+	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		facts := thisBuild()
+		if *asJSON {
+			return json.NewEncoder(cmd.OutOrStdout()).Encode(facts)
+		}
+		commit := cmp.Or(facts.Commit, "unknown")
+		if facts.Modified {
+			commit += ", modified"
+		}
+		cmd.Printf("waypost   %s\ncommit    %s\nbuilt     %s for %s\nformats   events %d, data folder %d, export %d\n",
+			facts.Version, commit, facts.Go, facts.Platform, facts.Formats.Events, facts.Formats.DataFolder, facts.Formats.Export)
+		return nil
+	}
+	return cmd
+}
