@@ -33,7 +33,9 @@ func (c *Console) addRoutes() {
 		r.Produces = types
 		return r
 	}
-	rest.Add(c.api, created(route(write, "POST /v1/shorten", "shorten", "Create a link")), c.shorten)
+	shorten := created(route(write, "POST /v1/shorten", "shorten", "Create a link"))
+	shorten.Existing = true
+	rest.Add(c.api, shorten, c.shorten)
 	rest.Add(c.api, route(read, "GET /v1/links", "list-links", "List and search links"), c.listLinks)
 	rest.Add(c.api, route(read, "GET /v1/links/{code}", "get-link", "Read a link"), c.getLink)
 	rest.Add(c.api, route(write, "PATCH /v1/links/{code}", "edit-link", "Change the fields given; null clears one"), c.editLink)

@@ -1,10 +1,12 @@
 package e2e
 
 import (
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -130,7 +132,10 @@ func TestOpenAPIDescribesTheRoutes(t *testing.T) {
 		OpenAPI    string
 		Paths      map[string]map[string]any
 		Components struct {
-			Schemas map[string]struct{ Required []string }
+			Schemas map[string]struct {
+				Required   []string
+				Properties map[string]struct{ Type any }
+			}
 		}
 	}](t, response.Body)
 	equal(t, "version", description.OpenAPI, "3.1.0")
@@ -146,6 +151,9 @@ func TestOpenAPIDescribesTheRoutes(t *testing.T) {
 		}
 	}
 	equal(t, "required of a new link", description.Components.Schemas["NewLink"].Required, []string{"long_url"})
+	equal(t, "an optional member's types", description.Components.Schemas["NewDomain"].Properties["home_region"].Type, any([]any{"string", "null"}))
+	shorten := description.Paths["/v1/shorten"]["post"].(map[string]any)
+	equal(t, "statuses of a create", slices.Sorted(maps.Keys(shorten["responses"].(map[string]any))), []string{"200", "201", "default"})
 	for _, reference := range regexp.MustCompile(`"#/components/schemas/([^"]+)"`).FindAllStringSubmatch(response.Body, -1) {
 		if _, defined := description.Components.Schemas[reference[1]]; !defined {
 			t.Errorf("the schema %s is missing", reference[1])

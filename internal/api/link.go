@@ -44,7 +44,7 @@ type Options struct {
 
 // Edit is the body of PUT and PATCH /v1/links/{code}. A nil field stays as it is.
 type Edit struct {
-	LongURL         *string    `json:"long_url,omitempty"`
+	LongURL         *string    `json:"long_url,omitempty" doc:"It cannot be cleared."`
 	Title           *string    `json:"title,omitempty" nullable:"true"`
 	Tags            []string   `json:"tags,omitzero" doc:"Replaces all tags."`
 	TTLDays         *int64     `json:"ttl_days,omitempty" nullable:"true" doc:"Expire this many days from now. Excludes expires_at."`

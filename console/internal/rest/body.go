@@ -30,7 +30,9 @@ func (b *Body[T]) read(data []byte) { b.Object, b.err = parse.JSON[T](data) }
 
 // Schema implements huma.SchemaProvider.
 func (Body[T]) Schema(registry huma.Registry) *huma.Schema {
-	return registry.Schema(reflect.TypeFor[T](), true, "")
+	schema := registry.Schema(reflect.TypeFor[T](), true, "")
+	allowNulls(registry, schema)
+	return schema
 }
 
 // Resolve implements huma.Resolver, the one way for an error to keep its status and field.

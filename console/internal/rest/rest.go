@@ -70,6 +70,7 @@ type Route struct {
 	ID, Summary string
 	Scope       pb.Scope // the least that the caller's key must have
 	Status      int      // of a success; zero means 200, or 204 without a body
+	Existing    bool     // A 201 route answers 200 if the thing was there already.
 	// BodyBytes replaces the limit of a JSON body. Upload leaves the body, of any type, to the handler.
 	BodyBytes int64
 	Upload    bool
@@ -106,6 +107,19 @@ func Add[In, Out any](a *API, route Route, handle func(context.Context, control.
 		}
 		return out, nil
 	})
+	for _, parameter := range a.operation(method, path).Parameters {
+		parameter.AllowEmptyValue = parameter.In == "query" // It counts as not given, as in a form.
+	}
+	if route.Existing {
+		operation.Responses["200"] = new(*operation.Responses["201"])
+		operation.Responses["200"].Description = "It was there already"
+	}
+}
+
+// operation is the registered copy of a route's description.
+func (a *API) operation(method, path string) *huma.Operation {
+	item := a.huma.OpenAPI().Paths[path]
+	return map[string]*huma.Operation{"GET": item.Get, "POST": item.Post, "PUT": item.Put, "PATCH": item.Patch, "DELETE": item.Delete}[method]
 }
 
 // Publish serves the description of the routes added so far. It needs no key.

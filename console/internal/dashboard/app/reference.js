@@ -1,7 +1,7 @@
 import { get } from './api.js';
 import { div, h, heading, p, table } from './dom.js';
 
-/** @typedef {{$ref?: string, type?: string | string[], format?: string, items?: Schema, enum?: string[], description?: string, properties?: Record<string, Schema>, required?: string[]}} Schema */
+/** @typedef {{$ref?: string, anyOf?: Schema[], type?: string | string[], format?: string, items?: Schema, enum?: (string | null)[], description?: string, properties?: Record<string, Schema>, required?: string[]}} Schema */
 /** @typedef {{content?: Record<string, {schema?: Schema}>}} Body */
 /**
  * @typedef {{summary: string, security: {key: string[]}[], requestBody?: Body, responses: Record<string, Body>,
@@ -11,8 +11,9 @@ import { div, h, heading, p, table } from './dom.js';
 /** @param {Schema} schema @returns {string} */
 function typeOf(schema) {
   if (schema.$ref) return schema.$ref.split('/').pop() ?? '';
+  if (schema.anyOf) return typeOf(schema.anyOf[0]);
   if (schema.items) return `${typeOf(schema.items)}[]`;
-  return schema.enum?.join(' | ') ?? (schema.format === 'date-time' ? 'time' : [schema.type].flat()[0] ?? 'any');
+  return schema.enum?.filter(Boolean).join(' | ') ?? (schema.format === 'date-time' ? 'time' : [schema.type].flat()[0] ?? 'any');
 }
 
 /** @param {string} title @param {Schema} schema */
@@ -29,7 +30,7 @@ export async function page({ signal }) {
     return schema ? fields(title, schemas[typeOf(schema)] ?? schema) : body?.content && p('small', `${title}: ${Object.keys(body.content).join(' or ')}`);
   };
   const routes = Object.entries(paths).flatMap(([path, methods]) => Object.entries(methods).map(([method, operation]) => {
-    const [status, answer] = Object.entries(operation.responses).find(([code]) => code.startsWith('2')) ?? [];
+    const [status, answer] = Object.entries(operation.responses).findLast(([code]) => code.startsWith('2')) ?? [];
     return h('details', {}, h('summary', {}, h('code', {}, h('span', { class: 'method' }, method.toUpperCase()), path), h('span', { class: 'soft small' }, ` ${operation.summary}`)),
       div('stack tight', p('small', `Needs the ${operation.security[0].key[0]} scope. Answers ${status}.`),
         table('Parameters', ['Parameter', 'In', 'Type', 'Meaning'], (operation.parameters ?? []).map((q) => [h('code', {}, q.name), q.in, typeOf(q.schema), q.description])),
