@@ -6,4 +6,5 @@ lint:
   # One flat folder keeps the generated package at waypost/proto.
   except: [PACKAGE_DIRECTORY_MATCH]
 breaking:
-  use: [WIRE]
+  # The generated Go names are promised too.
+  use: [PACKAGE]
