@@ -106,7 +106,12 @@ func alone(ctx context.Context, leases lease.Leases, job func(context.Context) e
 	return err
 }
 
-func copyClicks(ctx context.Context, source, target store.Seeds, progress func(done, total uint64)) error {
+// exporter is a store, or a backup of one.
+type exporter interface {
+	Export(ctx context.Context, minutesFrom clicks.Minute, visit func(store.Part, uint64) error) (map[uint32]store.Progress, error)
+}
+
+func copyClicks(ctx context.Context, source exporter, target store.Seeds, progress func(done, total uint64)) error {
 	var parts []store.Part
 	var done uint64
 	size := 0

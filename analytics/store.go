@@ -87,7 +87,10 @@ func claim(ctx context.Context, db store.Store, m *mesh.Mesh) error {
 	if err != nil {
 		return err
 	}
-	system := eventlog.IdentityOf(log.CachedInfo()).Fingerprint
+	return claimFor(ctx, db, eventlog.IdentityOf(log.CachedInfo()).Fingerprint)
+}
+
+func claimFor(ctx context.Context, db store.Store, system string) error {
 	owner, err := db.Claim(ctx, system)
 	if err == nil && owner != system {
 		err = store.Refusal{Cause: errors.New("it belongs to another Waypost system: give each its own database or file")}

@@ -40,10 +40,13 @@ func rootCommand(action serveAction) *cobra.Command {
 		return fmt.Errorf("%w (see `%s --help`)", err, cmd.CommandPath())
 	})
 	root.SetOut(os.Stdout)
-	root.AddCommand(serveCommand(action), migrateCommand(), rebuildCommand(), verifyCommand(), regionCommand(), labCommand(), loadCommand(), versionCommand())
+	root.AddCommand(serveCommand(action), migrateCommand(), rebuildCommand(), verifyCommand(), backupCommand(), regionCommand(), labCommand(), loadCommand(), versionCommand())
 	for _, command := range cli.Commands() {
-		if command.Name() == "keys" {
+		switch command.Name() {
+		case "keys":
 			command.AddCommand(recoverCommand())
+		case "restore":
+			alsoRestoreBackups(command)
 		}
 		root.AddCommand(command)
 	}

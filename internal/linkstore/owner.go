@@ -33,3 +33,9 @@ func Claim(ctx context.Context, store Store, system string) error {
 	}
 	return nil
 }
+
+// Claimed reports whether any system has used the store.
+func Claimed(ctx context.Context, store Store) (bool, error) {
+	owner, err := store.First(ctx, ownerRow)
+	return owner != nil, err
+}

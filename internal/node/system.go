@@ -12,6 +12,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"waypost/internal/backup"
 	"waypost/internal/datadir"
 	"waypost/internal/eventlog"
 	"waypost/internal/mesh"
@@ -161,11 +162,15 @@ func (s *System) dial(ctx context.Context, dial mesh.Dialer) error {
 // ensureLogs is patient, since a cluster that has just started needs some seconds to elect its leaders.
 func (s *System) ensureLogs(ctx context.Context) error {
 	return s.await(ctx, errNATSAway, func() error {
-		err := s.checkLogsMoved(ctx)
+		err := backup.CheckFinished(ctx, s.Mesh)
+		if err == nil {
+			err = s.checkLogsMoved(ctx)
+		}
 		if err == nil {
 			err = eventlog.Ensure(ctx, s.Mesh, s.Secret.Fingerprint())
 		}
-		lasting := errors.Is(err, eventlog.ErrOtherSecret) || errors.Is(err, eventlog.ErrOtherRegion) || errors.Is(err, errLogsLeftBehind)
+		lasting := errors.Is(err, eventlog.ErrOtherSecret) || errors.Is(err, eventlog.ErrOtherRegion) ||
+			errors.Is(err, errLogsLeftBehind) || errors.Is(err, backup.ErrUnfinished)
 		if err != nil && !lasting && s.storage.NATS.URL != "" {
 			err = fmt.Errorf("%w as it should (is JetStream on?): %w", errNATSAway, err)
 		}

@@ -55,7 +55,7 @@ func Load(path string) (*File, error) {
 	text, err := flagsource.ReadText(path)
 	var file *File
 	if err == nil {
-		file, err = parse(text)
+		file, err = Parse(text)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the regions file %s: %w", path, err)
@@ -63,7 +63,8 @@ func Load(path string) (*File, error) {
 	return file, nil
 }
 
-func parse(text []byte) (*File, error) {
+// Parse reads and checks a file's text.
+func Parse(text []byte) (*File, error) {
 	file := new(File)
 	if err := flagsource.DecodeTOML(toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields(), file); err != nil {
 		return nil, err
@@ -73,14 +74,20 @@ func parse(text []byte) (*File, error) {
 
 // Save checks the file and writes it for its owner alone.
 func (f *File) Save(path string) error {
-	if err := f.check(); err != nil {
-		return err
-	}
-	text, err := toml.Marshal(f)
+	text, err := f.Text()
 	if err != nil {
 		return err
 	}
-	return atomicfile.Write(path, append([]byte(header), text...))
+	return atomicfile.Write(path, text)
+}
+
+// Text checks the file and spells it out, with the secret.
+func (f *File) Text() ([]byte, error) {
+	if err := f.check(); err != nil {
+		return nil, err
+	}
+	text, err := toml.Marshal(f)
+	return append([]byte(header), text...), err
 }
 
 func (f *File) check() error {

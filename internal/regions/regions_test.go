@@ -51,7 +51,7 @@ func TestFaultsAreNamed(t *testing.T) {
 		secretLine + eu + entry("us", 1, "retired_to = 'us'"):    "not a live region",
 		secretLine + eu + entry("us", 1, "peer = ['b']"):         `unknown key "region.peer"`,
 	} {
-		if _, err := parse([]byte(text)); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := Parse([]byte(text)); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}
@@ -60,7 +60,7 @@ func TestFaultsAreNamed(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(secretLine + entry("eu", 0, "peers = ['a']") + entry("us", 1, "retired_to = 'eu'"))
 	f.Fuzz(func(t *testing.T, text string) {
-		file, err := parse([]byte(text))
+		file, err := Parse([]byte(text))
 		if err != nil {
 			return
 		}

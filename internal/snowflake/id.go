@@ -32,3 +32,6 @@ func (id ID) Time() time.Time {
 
 // Region is where the id was minted.
 func (id ID) Region() uint32 { return uint32(id>>(workerBits+sequenceBits)) % Regions }
+
+// Worker is the worker id under which it was minted.
+func (id ID) Worker() uint32 { return uint32(id>>sequenceBits) % Workers }

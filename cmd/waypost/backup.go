@@ -1,0 +1,147 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"waypost/internal/backup"
+	"waypost/internal/eventlog"
+	"waypost/internal/flagsource"
+	"waypost/internal/node"
+	"waypost/internal/progress"
+)
+
+func backupCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "backup --data DIR DEST", Short: "Save the logs, the secret and the stats, whether the server runs or not",
+		Long: "Save the logs, the secret and the stats in one ZIP file, whether the server runs or not. DEST is a new file,\n" +
+			"or a folder in which the file is named by the time. Give the storage flags that the server has.",
+		Example: "  waypost backup --data ./waypost-data backups/\n  waypost backup --config waypost.toml monday.zip",
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) != 1 || args[0] == "" || args[0] == "-" {
+				return fmt.Errorf("give one DEST, a new file or a folder; usage: %s", cmd.UseLine())
+			}
+			return nil
+		},
+	}
+	noStats := cmd.Flags().Bool("no-stats", false, "leave the stats store out, and so the clicks that have left the click logs")
+	return systemCommand(cmd, func(cmd *cobra.Command, system *node.System) error {
+		steps := progress.New(cmd.ErrOrStderr())
+		path, manifest, err := system.Backup(cmd.Context(), cmd.Flags().Arg(0), version(), !*noStats, steps.Update)
+		if steps.End(); err != nil {
+			return fmt.Errorf("no backup was made: %w", err)
+		}
+		cmd.Printf("Wrote %s: %s.\nKeep it private: it holds the cluster secret.\n", path, contentsOf(manifest))
+		return nil
+	})
+}
+
+func contentsOf(m backup.Manifest) string {
+	count := func(log eventlog.Log) string { return humanize.Comma(int64(m.Messages(log))) }
+	stats := "and the stats"
+	if !m.Stats {
+		stats = "without the stats"
+	}
+	return fmt.Sprintf("link events %s, control events %s, click batches %s, %s, as of %s",
+		count(eventlog.Links), count(eventlog.Control), count(eventlog.Clicks), stats, m.Began.Format(time.RFC3339))
+}
+
+const twoRestores = "`waypost restore CODE [VERSION]` brings back a link, and `waypost restore --data DIR SOURCE` a backup"
+
+// alsoRestoreBackups gives the client's restore command its second meaning. Only what is typed
+// chooses between them, since a client can share its environment and its file with a server.
+func alsoRestoreBackups(cmd *cobra.Command) {
+	cmd.Use = "restore {CODE [VERSION] | --data DIR SOURCE}"
+	cmd.Short = "Bring back a link or an earlier version of it; with --data, a whole backup"
+	cmd.Long = "restore CODE [VERSION]\n" +
+		"  Undelete a link, or bring back an earlier version, through the API (--server, --key, --domain, --json).\n\n" +
+		"restore --data DIR SOURCE\n" +
+		"  Check the backup SOURCE, and fill an empty data folder and empty stores from it. It overwrites nothing.\n\n" +
+		"--data, --check or another storage flag on the command line chooses the second. The environment and --config\n" +
+		"never choose, but give the other flags their values as usual."
+	cmd.Example = "  waypost restore menu 3\n  waypost restore --data ./waypost-data monday.zip\n  waypost restore --check monday.zip"
+
+	var storage node.Storage
+	forBackups := pflag.NewFlagSet("", pflag.ContinueOnError)
+	onlyCheck := forBackups.Bool("check", false, "only check that the backup is whole")
+	flagsource.CommandLineOnly(forBackups)
+	storageFlags(forBackups, &storage)
+	forLinks := pflag.NewFlagSet("", pflag.ContinueOnError)
+	forLinks.AddFlagSet(cmd.Flags())
+	cmd.Flags().SortFlags = false
+	cmd.Flags().AddFlagSet(forBackups)
+
+	linkArgs, restoreLink, isBackup := cmd.Args, cmd.RunE, false
+	// Arguments are checked before the environment and the file fill any flag.
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		backupFlag, linkFlag := firstGiven(forBackups), firstGiven(forLinks)
+		switch isBackup = backupFlag != ""; {
+		case !isBackup:
+			return linkArgs(cmd, args)
+		case linkFlag != "":
+			return fmt.Errorf("--%s and --%s do not go together: %s", backupFlag, linkFlag, twoRestores)
+		case len(args) != 1 || args[0] == "":
+			return fmt.Errorf("with --%s, give one SOURCE: %s", backupFlag, twoRestores)
+		}
+		return nil
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		_, absent := os.Stat(args[0])
+		if isBackup {
+			err := restoreBackup(cmd, storage, args[0], *onlyCheck)
+			if err != nil && errors.Is(absent, os.ErrNotExist) {
+				err = fmt.Errorf("%w\n%s", err, twoRestores)
+			}
+			return err
+		}
+		err := restoreLink(cmd, args)
+		if err != nil && (absent == nil || strings.HasSuffix(args[0], ".zip")) {
+			err = fmt.Errorf("%w\nWithout --data on the command line, that was taken for a link: %s", err, twoRestores)
+		}
+		return err
+	}
+}
+
+func firstGiven(flags *pflag.FlagSet) (name string) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed && name == "" {
+			name = flag.Name
+		}
+	})
+	return name
+}
+
+func restoreBackup(cmd *cobra.Command, storage node.Storage, source string, onlyCheck bool) error {
+	steps := progress.New(cmd.ErrOrStderr())
+	from, err := backup.Open(cmd.Context(), source, steps.Update)
+	if steps.End(); err != nil {
+		return err
+	}
+	defer from.Close()
+	if onlyCheck {
+		cmd.Printf("The backup is whole: %s.\n", contentsOf(from.Manifest))
+		return nil
+	}
+	err = node.Restore(cmd.Context(), storage, from, newLogger(slog.LevelWarn), steps.Update)
+	if steps.End(); err != nil {
+		return err
+	}
+	cmd.Printf("Restored: %s.\nWhat came later is undone: make any revocation, block or erasure from then again.\n", contentsOf(from.Manifest))
+	if time.Now().Before(from.Ended) {
+		cmd.PrintErrln("This machine's clock is behind the backup's. Set it before you start, or a code from after the backup could be given out again.")
+	}
+	if storage.RegionsFile != "" {
+		cmd.Println("Restore this same backup in every other region, and then start them all.")
+	} else {
+		cmd.Println("Start `waypost serve` with the same storage flags.")
+	}
+	return nil
+}
