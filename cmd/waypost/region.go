@@ -8,7 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"waypost/internal/atomicfile"
 	"waypost/internal/datadir"
+	"waypost/internal/flagsource"
 	"waypost/internal/node"
 	"waypost/internal/regions"
 	"waypost/internal/secret"
@@ -90,15 +92,21 @@ func regionConfigCommand() *cobra.Command {
 		Long: "Print the settings of a region's external NATS server, to include in a file that sets its server_name,\n" +
 			"listen and cluster. Run it on that server: its logs and certificates go into --data. It prints passwords.",
 	}
+	output := cmd.Flags().String("output", "", "write them to this `file`, which only its owner can read")
+	flagsource.CommandLineOnly(cmd.Flags())
 	var storage node.Storage
 	cmd.Flags().StringVar(&storage.DataDir, "data", "./waypost-data", "the NATS server's `folder`")
 	regionFlags(cmd.Flags(), &storage)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		settings, err := node.NATSSettings(storage)
-		if err == nil {
-			cmd.Print(settings)
+		if err != nil {
+			return err
 		}
-		return err
+		if *output != "" {
+			return atomicfile.Write(*output, []byte(settings))
+		}
+		cmd.Print(settings)
+		return nil
 	}
 	return cmd
 }
