@@ -33,6 +33,7 @@ type Ingester struct {
 
 // New makes an ingester, which does nothing until Run and Watch.
 func New(origin *mesh.Origin, clicks store.Clicks, logger *slog.Logger, metrics *Metrics) *Ingester {
+	metrics.expect(origin.Name)
 	return &Ingester{origin: origin, store: clicks, logger: logger.With("origin", origin.Name), metrics: metrics}
 }
 

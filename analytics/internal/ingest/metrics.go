@@ -42,6 +42,13 @@ func NewMetrics(registerer prometheus.Registerer) *Metrics {
 	}
 }
 
+// expect starts the losses at zero, since Prometheus sees no increase in a series' first value.
+func (m *Metrics) expect(origin string) {
+	for _, why := range []reason{duplicate, tooOld, expired, badBatch, badTally, badSketch, badDetail} {
+		m.dropped.WithLabelValues(origin, string(why))
+	}
+}
+
 // report comes after the group is stored, so that a retry counts nothing twice.
 func (in *Ingester) report(g *group) {
 	origin := in.origin.Name
