@@ -1,0 +1,274 @@
+# For `promtool test rules`. Each case has series that must fire and series that must not, a sample a minute.
+rule_files: [alerts.yml]
+tests:
+  - name: "WaypostNoEdge: the only edge in eu is gone, and one of two in us"
+    interval: 1m
+    input_series:
+      - {series: 'up{job="waypost", region="eu", instance="a"}', values: 0x30}
+      - {series: 'up{job="waypost", region="us", instance="b"}', values: 0x30}
+      - {series: 'up{job="waypost", region="us", instance="c"}', values: 1x30}
+      - {series: 'waypost_edge_hot_links{region="us", instance="c"}', values: 0x30}
+    alert_rule_test:
+      - {alertname: WaypostNoEdge, eval_time: 1m}
+      - alertname: WaypostNoEdge
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: page, region: eu}
+            exp_annotations:
+              summary: No edge is running in eu
+              runbook: docs/operations.md#waypostnoedge
+
+  - name: "WaypostNoEdge: nothing is scraped"
+    interval: 1m
+    input_series:
+      - {series: 'up{job="other"}', values: 1x30}
+    alert_rule_test:
+      - {alertname: WaypostNoEdge, eval_time: 1m}
+      - alertname: WaypostNoEdge
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: page, job: waypost}
+            exp_annotations:
+              summary: No edge is running in any region
+              runbook: docs/operations.md#waypostnoedge
+
+  - name: "WaypostProcessDown: a stays down, and b restarts"
+    interval: 1m
+    input_series:
+      - {series: 'up{job="waypost", instance="a"}', values: 0x30}
+      - {series: 'up{job="waypost", instance="b"}', values: 0 0 1x28}
+      - {series: 'up{job="other", instance="c"}', values: 0x30}
+    alert_rule_test:
+      - {alertname: WaypostProcessDown, eval_time: 4m}
+      - alertname: WaypostProcessDown
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: ticket, job: waypost, instance: a}
+            exp_annotations:
+              summary: a does not answer scrapes
+              runbook: docs/operations.md#waypostprocessdown
+
+  - name: "WaypostRedirectsFailing: 2% in eu, 0.5% in us, and a scan in ap"
+    interval: 1m
+    input_series:
+      - {series: 'waypost_edge_responses_total{region="eu", status="503"}', values: 0+20x30}
+      - {series: 'waypost_edge_responses_total{region="eu", status="302"}', values: 0+1000x30}
+      - {series: 'waypost_edge_responses_total{region="us", status="503"}', values: 0+5x30}
+      - {series: 'waypost_edge_responses_total{region="us", status="302"}', values: 0+1000x30}
+      - {series: 'waypost_edge_responses_total{region="ap", status="429"}', values: 0+1000x30}
+    alert_rule_test:
+      - {alertname: WaypostRedirectsFailing, eval_time: 2m}
+      - alertname: WaypostRedirectsFailing
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: page, region: eu}
+            exp_annotations:
+              summary: Over 1% of visits in eu fail
+              runbook: docs/operations.md#waypostredirectsfailing
+
+  - name: "WaypostAPIFailing: 9% in eu, 2% in us, and bad requests in ap"
+    interval: 1m
+    input_series:
+      - {series: 'waypost_console_requests_total{region="eu", status="503"}', values: 0+100x30}
+      - {series: 'waypost_console_requests_total{region="eu", status="200"}', values: 0+1000x30}
+      - {series: 'waypost_console_requests_total{region="us", status="503"}', values: 0+20x30}
+      - {series: 'waypost_console_requests_total{region="us", status="200"}', values: 0+1000x30}
+      - {series: 'waypost_console_requests_total{region="ap", status="422"}', values: 0+1000x30}
+    alert_rule_test:
+      - {alertname: WaypostAPIFailing, eval_time: 5m}
+      - alertname: WaypostAPIFailing
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: page, region: eu}
+            exp_annotations:
+              summary: Over 5% of API requests in eu fail
+              runbook: docs/operations.md#waypostapifailing
+
+  - name: "WaypostLinkStoreFailing: 9% in eu, and 2% in us"
+    interval: 1m
+    input_series:
+      - {series: 'waypost_link_store_reads_total{region="eu", result="failed"}', values: 0+100x30}
+      - {series: 'waypost_link_store_reads_total{region="eu", result="absent"}', values: 0+1000x30}
+      - {series: 'waypost_link_store_reads_total{region="us", result="failed"}', values: 0+20x30}
+      - {series: 'waypost_link_store_reads_total{region="us", result="absent"}', values: 0+1000x30}
+    alert_rule_test:
+      - {alertname: WaypostLinkStoreFailing, eval_time: 2m}
+      - alertname: WaypostLinkStoreFailing
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: page, region: eu}
+            exp_annotations:
+              summary: Over 5% of reads from the link store in eu fail
+              runbook: docs/operations.md#waypostlinkstorefailing
+
+  - name: "WaypostLinksStale: eu's log stands still, us's moves, and ap is cut off"
+    interval: 1m
+    input_series:
+      - {series: 'waypost_links_fresh_as_of_seconds{instance="a", origin="eu"}', values: 0x30}
+      - {series: 'waypost_links_fresh_as_of_seconds{instance="a", origin="us"}', values: 0+60x30}
+      - {series: 'waypost_links_fresh_as_of_seconds{instance="a", origin="ap"}', values: 0x30}
+      - {series: 'waypost_region_reachable{instance="a", origin="ap"}', values: 0x30}
+    alert_rule_test:
+      - {alertname: WaypostLinksStale, eval_time: 3m}
+      - alertname: WaypostLinksStale
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: page, instance: a, origin: eu}
+            exp_annotations:
+              summary: a is over a minute behind the link log of eu
+              runbook: docs/operations.md#waypostlinksstale
+
+  - name: "WaypostRegionUnreachable: no process reaches ap, and one reaches us"
+    interval: 1m
+    input_series:
+      - {series: 'waypost_region_reachable{region="eu", instance="a", origin="ap"}', values: 0x30}
+      - {series: 'waypost_region_reachable{region="eu", instance="a", origin="us"}', values: 0x30}
+      - {series: 'waypost_region_reachable{region="eu", instance="b", origin="us"}', values: 1x30}
+    alert_rule_test:
+      - {alertname: WaypostRegionUnreachable, eval_time: 4m}
+      - alertname: WaypostRegionUnreachable
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: page, region: eu, origin: ap}
+            exp_annotations:
+              summary: eu is cut off from ap
+              runbook: docs/operations.md#waypostregionunreachable
+
+  - name: "WaypostProjectorBehind: eu's only projector lags, and one of two in us"
+    interval: 1m
+    input_series:
+      - {series: 'waypost_projector_lag_events{region="eu", instance="a", origin="eu"}', values: 20000x30}
+      - {series: 'waypost_projector_lag_events{region="us", instance="b", origin="eu"}', values: 20000x30}
+      - {series: 'waypost_projector_lag_events{region="us", instance="c", origin="eu"}', values: 9000x30}
+    alert_rule_test:
+      - {alertname: WaypostProjectorBehind, eval_time: 9m}
+      - alertname: WaypostProjectorBehind
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: ticket, region: eu, origin: eu}
+            exp_annotations:
+              summary: The link store in eu lacks over 10,000 events from eu
+              runbook: docs/operations.md#waypostprojectorbehind
+
+  - name: "WaypostTailOverflowed: one process in eu"
+    interval: 1m
+    input_series:
+      - {series: 'waypost_link_tail_overflowed{region="eu", instance="a"}', values: 1x30}
+      - {series: 'waypost_link_tail_overflowed{region="eu", instance="b"}', values: 0x30}
+      - {series: 'waypost_link_tail_overflowed{region="us", instance="c"}', values: 0x30}
+    alert_rule_test:
+      - {alertname: WaypostTailOverflowed, eval_time: 0m}
+      - alertname: WaypostTailOverflowed
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: page, region: eu}
+            exp_annotations:
+              summary: Uncached links in eu get 503, since the link store is too far behind
+              runbook: docs/operations.md#wayposttailoverflowed
+
+  - name: "WaypostLogUnreadable: the projector in a, and analytics in b"
+    interval: 1m
+    input_series:
+      - {series: 'waypost_projector_stopped{instance="a", origin="eu"}', values: 1x30}
+      - {series: 'waypost_analytics_halted_logs{instance="a"}', values: 0x30}
+      - {series: 'waypost_projector_stopped{instance="b", origin="eu"}', values: 0x30}
+      - {series: 'waypost_analytics_halted_logs{instance="b"}', values: 2x30}
+      - {series: 'waypost_projector_stopped{instance="c", origin="eu"}', values: 0x30}
+      - {series: 'waypost_analytics_halted_logs{instance="c"}', values: 0x30}
+    alert_rule_test:
+      - {alertname: WaypostLogUnreadable, eval_time: 0m}
+      - alertname: WaypostLogUnreadable
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: page, instance: a}
+            exp_annotations:
+              summary: a has stopped at an event that it cannot read
+              runbook: docs/operations.md#waypostlogunreadable
+          - exp_labels: {severity: page, instance: b}
+            exp_annotations:
+              summary: b has stopped at an event that it cannot read
+              runbook: docs/operations.md#waypostlogunreadable
+
+  - name: "WaypostClicksSpooling: a's spool grows, and b's drains"
+    interval: 1m
+    input_series:
+      - {series: 'waypost_edge_spool_bytes{instance="a"}', values: 100+100x30}
+      - {series: 'waypost_edge_spool_bytes{instance="b"}', values: 100 100 0x28}
+    alert_rule_test:
+      - {alertname: WaypostClicksSpooling, eval_time: 4m}
+      - alertname: WaypostClicksSpooling
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: page, instance: a}
+            exp_annotations:
+              summary: Clicks wait on the disk of a
+              runbook: docs/operations.md#waypostclicksspooling
+
+  - name: "WaypostClicksLost: a duplicate is no loss"
+    interval: 1m
+    input_series:
+      - {series: 'waypost_edge_clicks_lost_total{region="eu", reason="outbox_full"}', values: 0x4 7x25}
+      - {series: 'waypost_analytics_dropped_total{region="eu", reason="expired_batch"}', values: 0x4 1x25}
+      - {series: 'waypost_analytics_dropped_total{region="eu", reason="duplicate_batch"}', values: 0+5x30}
+    alert_rule_test:
+      - {alertname: WaypostClicksLost, eval_time: 4m}
+      - alertname: WaypostClicksLost
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: ticket, region: eu, reason: outbox_full}
+            exp_annotations:
+              summary: Click data was lost in eu (outbox_full)
+              runbook: docs/operations.md#waypostclickslost
+          - exp_labels: {severity: ticket, region: eu, reason: expired_batch}
+            exp_annotations:
+              summary: Click data was lost in eu (expired_batch)
+              runbook: docs/operations.md#waypostclickslost
+
+  - name: "WaypostDetailSampled: a stays degraded, and b recovers"
+    interval: 1m
+    input_series:
+      - {series: 'waypost_edge_mode{instance="a", mode="NORMAL"}', values: 0x30}
+      - {series: 'waypost_edge_mode{instance="b", mode="NORMAL"}', values: 0x9 1x20}
+      - {series: 'waypost_edge_mode{instance="b", mode="STALLED"}', values: 0x30}
+    alert_rule_test:
+      - {alertname: WaypostDetailSampled, eval_time: 14m}
+      - alertname: WaypostDetailSampled
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: ticket, instance: a, mode: NORMAL}
+            exp_annotations:
+              summary: a has been sampling detail for 15 minutes
+              runbook: docs/operations.md#waypostdetailsampled
+
+  - name: "WaypostStatsStoreDown: for all in eu, and one of two in us"
+    interval: 1m
+    input_series:
+      - {series: 'waypost_analytics_store_up{region="eu", instance="a"}', values: 0x30}
+      - {series: 'waypost_analytics_store_up{region="us", instance="b"}', values: 0x30}
+      - {series: 'waypost_analytics_store_up{region="us", instance="c"}', values: 1x30}
+    alert_rule_test:
+      - {alertname: WaypostStatsStoreDown, eval_time: 4m}
+      - alertname: WaypostStatsStoreDown
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: ticket, region: eu}
+            exp_annotations:
+              summary: The stats store in eu does not answer
+              runbook: docs/operations.md#waypoststatsstoredown
+
+  - name: "WaypostStatsBehind: eu's clicks stand still, us's move, and ap is cut off"
+    interval: 1m
+    input_series:
+      - {series: 'waypost_analytics_as_of_timestamp_seconds{region="eu", origin="eu"}', values: 0x30}
+      - {series: 'waypost_analytics_as_of_timestamp_seconds{region="eu", origin="us"}', values: 0+60x30}
+      - {series: 'waypost_analytics_as_of_timestamp_seconds{region="eu", origin="ap"}', values: 0x30}
+      - {series: 'waypost_region_reachable{region="eu", origin="ap"}', values: 0x30}
+    alert_rule_test:
+      - {alertname: WaypostStatsBehind, eval_time: 15m}
+      - alertname: WaypostStatsBehind
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: {severity: ticket, region: eu, origin: eu}
+            exp_annotations:
+              summary: Stats in eu are over 5 minutes behind the clicks of eu
+              runbook: docs/operations.md#waypoststatsbehind
