@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -13,6 +12,7 @@ import (
 	"waypost/internal/link"
 	"waypost/internal/problem"
 	pb "waypost/proto"
+	"waypost/writer/internal/clock"
 	"waypost/writer/internal/decide"
 )
 
@@ -50,7 +50,7 @@ func (w *Writer) tryControl(ctx context.Context, at *home, decision decide.Conte
 		return nil, 0, err
 	}
 	last := cursor.Sequence()
-	decision.Now, decision.Domains = time.Now(), w.config.Control.Domains()
+	decision.Now, decision.Domains = clock.Now(), w.config.Control.Domains()
 	event, err := decision.Control(w.config.Control)
 	if event == nil || err != nil {
 		return nil, last, err

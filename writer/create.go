@@ -13,6 +13,7 @@ import (
 	"waypost/internal/linkview"
 	"waypost/internal/problem"
 	pb "waypost/proto"
+	"waypost/writer/internal/clock"
 	"waypost/writer/internal/codes"
 	"waypost/writer/internal/decide"
 )
@@ -150,7 +151,7 @@ func (w *Writer) usable(ctx context.Context, found *pb.LinkEvent) bool {
 	limit := found.GetSettings().GetMaxClicks()
 	uses, _ := w.config.View.Uses(ctx, found)
 	// A blocked link counts, or asking again would get round the block.
-	return !found.GetDeleted() && !link.Expired(found, time.Now()) && (limit == 0 || uses < limit)
+	return !found.GetDeleted() && !link.Expired(found, clock.Now()) && (limit == 0 || uses < limit)
 }
 
 // claimAlias also asks the region that could have minted the same code.

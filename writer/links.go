@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"time"
 
 	"waypost/internal/eventlog"
 	"waypost/internal/link"
 	"waypost/internal/password"
 	"waypost/internal/problem"
 	pb "waypost/proto"
+	"waypost/writer/internal/clock"
 	"waypost/writer/internal/decide"
 )
 
@@ -28,7 +28,7 @@ func (w *Writer) changeLink(ctx context.Context, at *home, decision decide.Conte
 	if decision.PasswordHash, err = w.hashPassword(ctx, decision.Command); err != nil {
 		return nil, err
 	}
-	decision.Now = time.Now()
+	decision.Now = clock.Now()
 	p := w.planChange(ctx, decision.Command)
 	if decision.Command.GetCreateLink() != nil {
 		if p, err = w.planCreate(ctx, at, decision); err != nil {
@@ -47,7 +47,7 @@ func (w *Writer) changeLink(ctx context.Context, at *home, decision decide.Conte
 		if first, err := w.firstAttempt(ctx, decision.Idempotency); first != nil || err != nil {
 			return verdict{event: first, replayed: true}, err
 		}
-		decision.Now = time.Now()
+		decision.Now = clock.Now()
 		decided, err := p.decide(decision)
 		decided.dry = decision.Command.GetDryRun()
 		return decided, err

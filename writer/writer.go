@@ -29,6 +29,7 @@ import (
 	"waypost/internal/secret"
 	"waypost/internal/snowflake"
 	pb "waypost/proto"
+	"waypost/writer/internal/clock"
 	"waypost/writer/internal/codes"
 	"waypost/writer/internal/decide"
 	"waypost/writer/internal/destination"
@@ -101,7 +102,7 @@ func New(config Config) (*Writer, error) {
 		requestKey: config.Secret.Key(secret.Requests),
 		hasher:     password.NewHasher(),
 		codec:      snowflake.NewCodec(config.Secret.Key(secret.Codes)),
-		generator:  snowflake.NewGenerator(config.Mesh.Local.ID, time.Now),
+		generator:  snowflake.NewGenerator(config.Mesh.Local.ID, clock.Now),
 		limits:     newCreationLimits(config),
 		commands: metrics.NewCounterVec(prometheus.CounterOpts{
 			Name: "waypost_writer_commands_total", Help: "Commands, by action and the HTTP status of the outcome.",
@@ -123,7 +124,7 @@ func New(config Config) (*Writer, error) {
 func (w *Writer) Run(ctx context.Context) (err error) {
 	var keeper *lease.Keeper
 	if !retry.Forever(ctx, w.config.Logger, "prepare the writer", func() (err error) {
-		if keeper, err = lease.Open(ctx, w.config.Mesh, w.generator, time.Now); err != nil {
+		if keeper, err = lease.Open(ctx, w.config.Mesh, w.generator, clock.Now); err != nil {
 			return err
 		}
 		return keeper.Renew(ctx)
@@ -198,7 +199,7 @@ func (w *Writer) Ready() error {
 
 func (w *Writer) handle(ctx context.Context, at *home, command *pb.Command) (result *pb.CommandResult, err error) {
 	defer func(began time.Time) { w.count(command, began, err) }(time.Now())
-	ctx, cancel := context.WithDeadline(ctx, command.GetDeadline().AsTime())
+	ctx, cancel := context.WithTimeout(ctx, command.GetDeadline().AsTime().Sub(clock.Now()))
 	defer cancel()
 	if ctx.Err() != nil {
 		return nil, problem.Unavailable("the command reached region %s after its deadline and was dropped", at.Name)

@@ -19,6 +19,8 @@ const (
 	Release Flavor = iota
 	// RaceChecked reports data races, which then fail System.Stop.
 	RaceChecked
+	// SteppedClock adds to the writer's clock the duration in the file that FAULTS_CLOCK_FILE names.
+	SteppedClock
 )
 
 // Program is a built binary, and the folder that holds it and its systems' data.
@@ -37,11 +39,14 @@ func Build(flavor Flavor) (*Program, error) {
 	}
 	program := &Program{Path: filepath.Join(dir, "waypost"), dir: dir}
 	program.natsServer = sync.OnceValues(program.buildNATS)
-	race, cgo := "-race=false", "CGO_ENABLED=0"
-	if flavor == RaceChecked {
-		race, cgo = "-race", "CGO_ENABLED=1"
+	variant, cgo := "-race=false", "CGO_ENABLED=0"
+	switch flavor {
+	case RaceChecked:
+		variant, cgo = "-race", "CGO_ENABLED=1"
+	case SteppedClock:
+		variant = "-tags=faults"
 	}
-	build := exec.Command("go", "build", race, "-buildvcs=false", "-o", program.Path, "waypost/cmd/waypost")
+	build := exec.Command("go", "build", variant, "-buildvcs=false", "-o", program.Path, "waypost/cmd/waypost")
 	build.Env = append(os.Environ(), cgo)
 	if output, err := build.CombinedOutput(); err != nil {
 		_ = program.Remove()
@@ -52,7 +57,9 @@ func Build(flavor Flavor) (*Program, error) {
 
 func (p *Program) buildNATS() (string, error) {
 	path := filepath.Join(p.dir, "nats-server")
-	if output, err := exec.Command("go", "build", "-buildvcs=false", "-o", path, "github.com/nats-io/nats-server/v2").CombinedOutput(); err != nil {
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", path, "github.com/nats-io/nats-server/v2")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0") // As for Release, whose compiled packages it then shares.
+	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build nats-server: %w\n%s", err, output)
 	}
 	return path, nil
