@@ -137,7 +137,7 @@ func (e *Edge) resolve(ctx context.Context, spellings ...link.Key) (linkview.Ans
 	if e.handler.links.Pinned(spellings[0]) {
 		ctx = linkview.Hot(ctx)
 	}
-	return e.config.View.Resolve(ctx, spellings...)
+	return e.config.View.ResolveVisit(ctx, spellings...)
 }
 
 // Run serves until ctx ends. It then finishes the requests under way and waits for the log to

@@ -84,6 +84,7 @@ func (p *partition) checkTable() {
 		row(here, "visit an unknown code", func() error { return p.gets(here, unique("unknown"), http.StatusNotFound) })
 	}
 	row(p.ap, "visit an alias claimed since", func() error { return p.gets(p.ap, alias, http.StatusNotFound) })
+	row(p.ap, "edit an alias claimed since", func() error { return outOfReach(p.move(p.ap, alias, elsewhere), p.eu) })
 	row(p.ap, "claim an alias", func() error {
 		return outOfReach(failure(p.in(p.ap).Shorten(t.Context(), api.NewLink{LongURL: somewhere, Alias: unique("refused")})), p.eu)
 	})

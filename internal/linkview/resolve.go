@@ -26,14 +26,25 @@ type Answer struct {
 	// Link is nil if there is none. It can be deleted or expired.
 	Link *pb.LinkEvent
 	// Provisional means that there is none as far as is known, but the region that decides
-	// aliases is cut off. Do not remember it for long.
+	// aliases is cut off. Do not remember it for long. Only ResolveVisit gives it.
 	Provisional bool
 }
 
 // Resolve finds the link for the first of the spellings that has one: exactly, else as an alias in
 // another letter case. Before it answers "none" it catches up with the origins that could have
 // created one, so a link is found as soon as its creation is acknowledged anywhere.
+// If one of them is out of reach, it fails.
 func (v *View) Resolve(ctx context.Context, spellings ...link.Key) (Answer, error) {
+	answer, err := v.ResolveVisit(ctx, spellings...)
+	if answer.Provisional {
+		return Answer{}, unknown(v.aliasHome(spellings))
+	}
+	return answer, err
+}
+
+// ResolveVisit is Resolve, except that it gives a provisional "none" while the region that decides
+// aliases is cut off. Otherwise every mistyped address would be a 503 for as long as the cut lasts.
+func (v *View) ResolveVisit(ctx context.Context, spellings ...link.Key) (Answer, error) {
 	before := v.Cursors.Positions()
 	found, err := v.find(ctx, spellings)
 	if found != nil || err != nil {
@@ -77,10 +88,7 @@ func (v *View) confirm(ctx context.Context, keys []link.Key) (provisional bool, 
 	ctx, cancel := context.WithTimeout(ctx, confirmTimeout)
 	defer cancel()
 	// Side by side, so that it takes one round trip.
-	home, atHome := v.Cursors.Of(v.mesh.DefaultHome().ID), make(chan error, 1)
-	if v.homeOf != nil && len(keys) > 0 {
-		home = cmp.Or(v.Cursors.Of(v.homeOf(keys[0].Domain)), home)
-	}
+	home, atHome := v.aliasHome(keys), make(chan error, 1)
 	go func() { atHome <- catchUp(ctx, home) }()
 	for _, key := range keys {
 		if minter := v.Minter(key); minter != nil {
@@ -100,6 +108,14 @@ func (v *View) confirm(ctx context.Context, keys []link.Key) (provisional bool, 
 		return false, unknown(home)
 	}
 	return false, nil
+}
+
+func (v *View) aliasHome(keys []link.Key) *eventlog.Cursor {
+	home := v.Cursors.Of(v.mesh.DefaultHome().ID)
+	if v.homeOf != nil && len(keys) > 0 {
+		return cmp.Or(v.Cursors.Of(v.homeOf(keys[0].Domain)), home)
+	}
+	return home
 }
 
 func unknown(cursor *eventlog.Cursor) error {

@@ -33,7 +33,7 @@ const (
 // Config describes a cache.
 type Config struct {
 	Bytes int64
-	// Resolve is linkview.View.Resolve. It must see an event before Apply is called with it.
+	// Resolve is linkview.View.ResolveVisit. It must see an event before Apply is called with it.
 	Resolve func(context.Context, ...link.Key) (linkview.Answer, error)
 	// Blocked must see a change before BlocksChanged or Review is called for it.
 	Blocked func(*Link) bool
