@@ -32,8 +32,10 @@ func password(root secret.Root, use string, origin uint32) string {
 // while half of it is cut off.
 func (c Config) Settings() (string, error) {
 	var text strings.Builder
-	// By default JetStream acknowledges first and syncs minutes later.
-	fmt.Fprintf(&text, "jetstream { domain: %q, store_dir: %s, sync_interval: always }\n", mesh.Domain(c.Topology.Local), quote(c.Dir))
+	// By default JetStream acknowledges first and syncs minutes later. It also limits itself to three
+	// quarters of the space that is free at its start, and refuses a click log whose bound exceeds that.
+	fmt.Fprintf(&text, "jetstream { domain: %q, store_dir: %s, sync_interval: always, max_file_store: 1P }\n",
+		mesh.Domain(c.Topology.Local), quote(c.Dir))
 	text.WriteString("accounts {\n")
 	for _, region := range c.Topology.Regions {
 		account := mesh.Account(region.ID)

@@ -20,7 +20,8 @@ var signsOfRefusal = []string{"unknown authority", "unknown certificate authorit
 
 // logAdapter passes on the server's warnings, and keeps a fatal error instead of exiting.
 type logAdapter struct {
-	logger *slog.Logger
+	logger      *slog.Logger
+	writeFailed chan<- struct{}
 
 	mu     sync.Mutex
 	err    error
@@ -48,6 +49,12 @@ func (l *logAdapter) Fatalf(format string, v ...any) {
 
 func (l *logAdapter) log(level slog.Level, format string, values []any) {
 	message := fmt.Sprintf(format, values...)
+	if isWriteFailure(message) {
+		select {
+		case l.writeFailed <- struct{}{}:
+		default:
+		}
+	}
 	onLink := strings.Contains(message, " - lid:") || strings.Contains(strings.ToLower(message), "leafnode")
 	switch {
 	case onLink && slices.ContainsFunc(signsOfRefusal, func(sign string) bool { return strings.Contains(message, sign) }):

@@ -2,9 +2,13 @@
 package natsd
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -29,25 +33,41 @@ type Config struct {
 
 // Server is a running NATS server that opens no port for clients.
 type Server struct {
-	nats   *server.Server
-	secret secret.Root
+	config Config
+	nats   atomic.Pointer[server.Server]
+	// writeFailed is signalled when JetStream could not write to its disk.
+	writeFailed chan struct{}
+	stop        context.CancelFunc
+	watching    sync.WaitGroup
 }
 
 // Start recovers the logs from disk and returns when the server answers.
 func Start(config Config) (*Server, error) {
+	s := &Server{config: config, writeFailed: make(chan struct{}, 1)}
+	if err := s.start(); err != nil {
+		return nil, err
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	s.stop = stop
+	s.watching.Go(func() { s.reopenAfterFailures(ctx) })
+	return s, nil
+}
+
+func (s *Server) start() error {
+	config := s.config
 	settings, err := config.Settings()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	options := &server.Options{ServerName: mesh.Domain(config.Topology.Local), NoSigs: true, DontListen: true}
 	if err := options.ProcessConfigString(settings); err != nil {
-		return nil, fmt.Errorf("configure NATS: %w", err)
+		return fmt.Errorf("configure NATS: %w", err)
 	}
 	running, err := server.NewServer(options)
 	if err != nil {
-		return nil, fmt.Errorf("configure NATS: %w", err)
+		return fmt.Errorf("configure NATS: %w", err)
 	}
-	log := &logAdapter{logger: config.Logger.With("part", "nats"), logged: map[string]time.Time{}}
+	log := &logAdapter{logger: config.Logger.With("part", "nats"), logged: map[string]time.Time{}, writeFailed: s.writeFailed}
 	running.SetLogger(log, false, false)
 	running.Start()
 	err = log.fatal()
@@ -56,18 +76,29 @@ func Start(config Config) (*Server, error) {
 	}
 	if err != nil {
 		running.Shutdown()
-		return nil, fmt.Errorf("start NATS: %w", err)
+		return fmt.Errorf("start NATS: %w", err)
 	}
-	return &Server{nats: running, secret: config.Secret}, nil
+	s.nats.Store(running)
+	return nil
 }
+
+// InProcessConn reaches the server that runs now, so that clients come back after it is reopened.
+func (s *Server) InProcessConn() (net.Conn, error) { return s.nats.Load().InProcessConn() }
 
 // Dial connects from inside the process; it is a mesh.Dialer.
 func (s *Server) Dial(origin mesh.Region, options ...nats.Option) (*nats.Conn, error) {
-	return nats.Connect("", append(options, nats.InProcessServer(s.nats), Login(s.secret, origin.ID))...)
+	return nats.Connect("", append(options, nats.InProcessServer(s), Login(s.config.Secret, origin.ID))...)
 }
 
 // Stop returns when everything is on disk.
 func (s *Server) Stop() {
-	s.nats.Shutdown()
-	s.nats.WaitForShutdown()
+	s.stop()
+	s.watching.Wait()
+	s.shutDown()
+}
+
+func (s *Server) shutDown() {
+	running := s.nats.Load()
+	running.Shutdown()
+	running.WaitForShutdown()
 }

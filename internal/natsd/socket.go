@@ -34,7 +34,7 @@ func (s *Server) ServeSocket(path string) (stop func(), err error) {
 			if err != nil {
 				return
 			}
-			inside, err := s.nats.InProcessConn()
+			inside, err := s.InProcessConn()
 			if err != nil {
 				_ = outside.Close()
 				continue
