@@ -73,8 +73,11 @@ func Agree(ctx context.Context, regions []*Region, owner string, clicks map[stri
 }
 
 // Verify is nil if `waypost verify` finds the region's views equal to the whole of its logs.
-func (r *Region) Verify() error {
-	output, err := r.Command("verify").Output()
+func (r *Region) Verify() error { return r.VerifyWith() }
+
+// VerifyWith is Verify with further flags.
+func (r *Region) VerifyWith(flags ...string) error {
+	output, err := r.Command(append([]string{"verify"}, flags...)...).Output()
 	if err == nil && (!strings.Contains(output, "No differences") || strings.Contains(output, "yet to take in")) {
 		return fmt.Errorf("verify printed: %s", output)
 	}

@@ -33,8 +33,10 @@ func (r *Region) StartNATS() error {
 		if err != nil {
 			return err
 		}
-		own := fmt.Sprintf("server_name: %q\nlisten: %q\nhttp: %q\ncluster { name: %q, listen: %q, routes: [%s] }\ninclude waypost.conf\n",
-			node.Name, node.clients, node.monitor, r.Name, node.routes, strings.Join(routes, ", "))
+		own := fmt.Sprintf("server_name: %q\nlisten: %q\nhttp: %q\ninclude waypost.conf\n", node.Name, node.clients, node.monitor)
+		if len(n.Nodes) > 1 {
+			own += fmt.Sprintf("cluster { name: %q, listen: %q, routes: [%s] }\n", r.Name, node.routes, strings.Join(routes, ", "))
+		}
 		node.command = Command{Path: binary, Args: []string{"--config", filepath.Join(dir, "nats.conf")}}
 		if err := errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, "waypost.conf"), []byte(settings), 0o600),
 			os.WriteFile(filepath.Join(dir, "nats.conf"), []byte(own), 0o600), node.Start()); err != nil {

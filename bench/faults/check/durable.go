@@ -1,0 +1,18 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Durable holds if every region has each acknowledged change, at the version that its answer named.
+func Durable(h *History) (violations []error) {
+	for _, op := range h.Ops {
+		for region, links := range h.Final {
+			if op.Acknowledged() && !slices.ContainsFunc(links[op.Code].Events, func(e Event) bool { return e.Version == op.Version && e.causedBy(op) }) {
+				violations = append(violations, fmt.Errorf("%s has lost: %v", region, op))
+			}
+		}
+	}
+	return violations
+}

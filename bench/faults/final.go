@@ -1,0 +1,93 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"waypost/bench/faults/check"
+	"waypost/internal/api"
+	"waypost/internal/client"
+	"waypost/internal/rig"
+)
+
+// readFinal reads every region until they agree. Whether they came to is for the checks to say.
+func (r *run) readFinal(ctx context.Context) (err error) {
+	_ = eventually(ctx, func() error {
+		final := make([]map[string]check.Link, len(r.regions))
+		var reading errgroup.Group
+		for i, in := range r.regions {
+			reading.Go(func() (err error) { final[i], err = in.read(ctx); return err })
+		}
+		if err = reading.Wait(); err != nil {
+			return err
+		}
+		r.history.Final = map[string]map[string]check.Link{}
+		for i, in := range r.regions {
+			r.history.Final[in.Name] = final[i]
+		}
+		return errors.Join(append(check.Converged(&r.history), check.Clicks(&r.history)...)...)
+	})
+	return err
+}
+
+// verify has `waypost verify` compare each region's stores with its logs.
+func (r *run) verify(ctx context.Context) error {
+	var verifying errgroup.Group
+	for _, in := range r.regions {
+		verifying.Go(func() error { return eventually(ctx, func() error { return in.VerifyWith(in.storeFlags...) }) })
+	}
+	return verifying.Wait()
+}
+
+func (r *region) read(ctx context.Context) (map[string]check.Link, error) {
+	listed, err := r.Links(ctx, "")
+	if err != nil {
+		return nil, fmt.Errorf("list in %s: %w", r.Name, err)
+	}
+	links := make(map[string]check.Link, len(listed))
+	var mu sync.Mutex
+	var reading errgroup.Group
+	reading.SetLimit(2)
+	for code, entry := range listed {
+		reading.Go(func() error {
+			link := check.Link{Listed: stateOf(entry.Link), Clicks: entry.Clicks}
+			err := eventually(ctx, func() error { return r.readLink(ctx, code, &link) })
+			mu.Lock()
+			defer mu.Unlock()
+			links[code] = link
+			return err
+		})
+	}
+	return links, reading.Wait()
+}
+
+func (r *region) readLink(ctx context.Context, code string, link *check.Link) error {
+	// HEAD counts as a bot, so it leaves the clicks as they are.
+	response, err := rig.Send(ctx, r.visitorURL, rig.Request{Method: http.MethodHead, Target: "/" + code})
+	if err != nil {
+		return err
+	}
+	link.Status, link.Location, link.Events = response.Status, response.Location(), nil
+	for cursor := new(string); cursor != nil; {
+		page, err := r.api.History(ctx, code, client.Param("cursor", *cursor))
+		if client.Status(err) == http.StatusNotFound {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("read the history of %q in %s: %w", code, r.Name, err)
+		}
+		for _, event := range page.Events {
+			link.Events = append(link.Events, check.Event{State: stateOf(event.Link), Kind: check.Kind(event.Change), Restores: event.RestoredVersion})
+		}
+		cursor = page.NextCursor
+	}
+	return nil
+}
+
+func stateOf(link api.Link) check.State {
+	return check.State{Version: link.Version, URL: link.LongURL, Deleted: link.Deleted}
+}

@@ -1,0 +1,134 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"waypost/bench/lab"
+	"waypost/internal/atomicfile"
+	"waypost/internal/retry"
+)
+
+// inject begins a step's faults, and holds them.
+func (r *run) inject(ctx context.Context, s step) error {
+	// A restart needs the servers, so it comes before any other fault.
+	for _, f := range s.faults {
+		if f.action == restartBack {
+			r.kill(f.target)
+			if err := errors.Join(r.setClock(f.target, -s.back), r.members[f.target].Start()); err != nil {
+				return fmt.Errorf("%v: %w", f, err)
+			}
+		}
+	}
+	for _, f := range s.faults {
+		if err := r.begin(f, s); err != nil {
+			return fmt.Errorf("%v: %w", f, err)
+		}
+	}
+	// Among other faults an edge is killed last, with whatever they have made it hold back.
+	late := slices.DeleteFunc(slices.Clone(s.faults), func(f fault) bool { return !r.killsLate(f, s) })
+	for end := time.Now().Add(s.hold); time.Now().Before(end) && retry.Pause(ctx, 100*time.Millisecond); {
+		for _, f := range s.faults {
+			if f.action == fill {
+				if err := r.disks[f.target].fill(); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	for _, f := range late {
+		r.kill(f.target)
+	}
+	return ctx.Err()
+}
+
+func (r *run) killsLate(f fault, s step) bool {
+	return f.action == kill && len(s.faults) > 1 && r.edges[f.target] != nil
+}
+
+func (r *run) begin(f fault, s step) error {
+	switch f.action {
+	case kill:
+		if !r.killsLate(f, s) {
+			r.kill(f.target)
+		}
+	case pause:
+		return r.processes()[f.target].Freeze(true)
+	case cut:
+		r.world.Network.Cut(f.target, lab.Reset)
+	case cutSilently:
+		r.world.Network.Cut(f.target, lab.Silent)
+	case deafen:
+		r.world.Network.Deafen(f.target)
+	case stepBack:
+		return r.setClock(f.target, -s.back)
+	case fill:
+		return r.disks[f.target].fill()
+	}
+	return nil
+}
+
+func (r *run) kill(target string) {
+	process := r.processes()[target]
+	if server := r.servers[target]; server != nil {
+		server.Kill()
+	}
+	if process.Kill(); r.members[target] == nil {
+		r.earlierLogs[target] += process.Output()
+	}
+	if edge := r.edges[target]; edge != nil {
+		edge.killed()
+	}
+}
+
+func (r *run) setClock(target string, offset time.Duration) error {
+	return atomicfile.Write(r.clockFile(target), []byte(offset.String()))
+}
+
+// heal ends a step's faults, and starts what was killed: servers first, as Waypost waits only so long for them.
+func (r *run) heal(ctx context.Context, s step) (err error) {
+	r.world.Network.Heal()
+	var servers, members errgroup.Group
+	for _, f := range s.faults {
+		switch f.action {
+		case pause:
+			err = errors.Join(err, r.processes()[f.target].Freeze(false))
+		case stepBack, restartBack:
+			err = errors.Join(err, os.Remove(r.clockFile(f.target)))
+		case fill:
+			err = errors.Join(err, r.disks[f.target].free())
+		}
+	}
+	for _, f := range s.faults {
+		if server := r.servers[f.target]; f.action == kill && server != nil {
+			servers.Go(func() error { return server.Start(ctx) })
+		}
+	}
+	// After a failed write nats-server refuses all others until it is restarted. An embedded one needs no such help.
+	if slices.Contains(s.faults, fault{fill, natsServer}) {
+		r.kill(natsServer)
+	}
+	if slices.Contains(s.faults, fault{kill, natsServer}) || slices.Contains(s.faults, fault{fill, natsServer}) {
+		err = errors.Join(err, r.nats().Start())
+	}
+	if err = errors.Join(err, servers.Wait()); err != nil {
+		return err
+	}
+	for _, f := range s.faults {
+		if m := r.members[f.target]; f.action == kill && m != nil {
+			members.Go(m.Start)
+		}
+	}
+	return members.Wait()
+}
+
+// parts reports whether the fault keeps a region from the home of aliases.
+func (f fault) parts(region string) bool {
+	return f.target == region || f.target == "eu" || f.target == natsServer
+}

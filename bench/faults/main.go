@@ -1,0 +1,126 @@
+// Faults sends random traffic to three regions of real processes while it kills, pauses and cuts
+// them, and then checks the guarantees of docs/guarantees.md on the recorded history. It needs Linux.
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"os/signal"
+	"regexp"
+	"slices"
+	"syscall"
+	"time"
+)
+
+var errNoDisk = errors.New("cannot mount a small disk here: allow mount namespaces, or leave those faults out with -skip fill")
+
+type options struct {
+	profile
+	seed       uint64
+	only, skip *regexp.Regexp
+	keepIn     string
+	keepAlways bool
+}
+
+func main() {
+	o := options{profile: short}
+	pattern := func(into **regexp.Regexp) func(string) error {
+		return func(text string) (err error) { *into, err = regexp.Compile(text); return err }
+	}
+	isLong := flag.Bool("long", false, "deal every fault ten times, with eu on Cassandra and ClickHouse")
+	embedded := flag.Bool("embedded", false, "keep a long run on the embedded stores")
+	rounds := flag.Int("rounds", 0, "how often to go through the faults (default: once, or ten times in a long run)")
+	recheck := flag.String("check", "", "only check the history that a run has kept in this `folder`")
+	flag.Uint64Var(&o.seed, "seed", uint64(rand.Uint32()), "decides the faults and each client's choices (default: a random one)")
+	flag.Func("only", "inject only the faults that match this `pattern`", pattern(&o.only))
+	flag.Func("skip", "leave out the faults that match this `pattern`", pattern(&o.skip))
+	flag.StringVar(&o.keepIn, "out", os.TempDir(), "`folder` under which a failed run keeps its history and logs")
+	flag.BoolVar(&o.keepAlways, "keep", false, "keep them after a pass too")
+	flag.Parse()
+	if *isLong {
+		o.profile = long
+	}
+	if *rounds > 0 {
+		o.rounds = *rounds
+	}
+	o.servers = o.servers && !*embedded
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	var err error
+	switch {
+	case flag.NArg() > 0:
+		err = fmt.Errorf("unexpected argument %q", flag.Arg(0))
+	case *recheck != "":
+		err = rejudge(os.Stdout, *recheck)
+	default:
+		err = o.run(ctx)
+	}
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, "faults:", err)
+		os.Exit(1)
+	}
+}
+
+func (o options) wants(f fault) bool {
+	return (o.servers || f.target != cassandra && f.target != clickhouse) &&
+		(o.only == nil || o.only.MatchString(f.String())) && (o.skip == nil || !o.skip.MatchString(f.String()))
+}
+
+func (o options) run(ctx context.Context) (err error) {
+	var smallDisks []string
+	var leftOut []fault
+	steps := o.deal(o.seed, o.wants)
+	for _, f := range faults {
+		if !slices.ContainsFunc(steps, func(s step) bool { return slices.Contains(s.faults, f) }) {
+			leftOut = append(leftOut, f)
+		} else if f.action == fill {
+			smallDisks = append(smallDisks, f.target)
+		}
+	}
+	if len(steps) == 0 {
+		return errors.New("no fault is left to inject")
+	}
+	if len(smallDisks) > 0 {
+		if ran, err := withOwnMounts(ctx); ran || err != nil {
+			return err
+		}
+	}
+	var printed bytes.Buffer
+	r := &run{recorder: newRecorder(o.seed), out: io.MultiWriter(os.Stdout, &printed)}
+	defer func() { err = errors.Join(err, r.close()) }()
+	fmt.Fprintf(r.out, "Seed %d. Times count from %s.\n", o.seed, r.began.Format("15:04:05.000"))
+	if err = r.start(ctx, o.servers, smallDisks); err == nil {
+		err = r.play(ctx, steps)
+	}
+	if r.history.Final != nil {
+		tabulate(r.out, r.outcomes)
+		summarize(r.out, &r.history)
+		err = errors.Join(err, judge(r.out, &r.history))
+	}
+	r.conclude(err, leftOut)
+	if err != nil || o.keepAlways {
+		dir, keepErr := r.keep(o.keepIn, fmt.Appendln(printed.Bytes(), err))
+		fmt.Printf("The seed, the history and the logs are in %s\n", dir)
+		err = errors.Join(err, keepErr)
+	}
+	return err
+}
+
+func (r *run) conclude(err error, leftOut []fault) {
+	verdict, injected := "PASSED", 0
+	if err != nil {
+		verdict = "FAILED"
+	}
+	for _, o := range r.outcomes {
+		injected += len(o.faults)
+	}
+	fmt.Fprintf(r.out, "%s with seed %d: %d faults in %d steps, in %v\n", verdict, r.history.Seed, injected, len(r.outcomes), r.now().Round(time.Second))
+	if len(leftOut) > 0 {
+		fmt.Fprintf(r.out, "NOT TRIED: %q\n", leftOut)
+	}
+}

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+)
+
+type action string
+
+const (
+	kill        action = "kill"
+	pause       action = "pause"
+	cut         action = "cut"
+	cutSilently action = "silently cut"
+	deafen      action = "deafen"
+	stepBack    action = "step back the clock of"
+	restartBack action = "restart with an earlier clock"
+	fill        action = "fill the disk of"
+)
+
+// Targets beside the roles, which run as processes of their own in eu. The regions us and ap are one process each.
+const (
+	natsServer = "NATS"
+	cassandra  = "Cassandra"
+	clickhouse = "ClickHouse"
+)
+
+type fault struct {
+	action action
+	target string
+}
+
+func (f fault) String() string { return string(f.action) + " " + f.target }
+
+// faults lists all that there are.
+var faults = []fault{
+	{kill, "edge"}, {pause, "edge"},
+	{kill, "writer"}, {pause, "writer"},
+	{kill, "projector"}, {pause, "projector"},
+	{kill, "analytics"}, {pause, "analytics"},
+	{kill, "console"}, {pause, "console"},
+	{kill, natsServer}, {pause, natsServer},
+	{kill, cassandra}, {pause, cassandra},
+	{kill, clickhouse}, {pause, clickhouse},
+	{kill, "us"}, {pause, "us"},
+	{cut, "eu"}, {cutSilently, "ap"}, {deafen, "us"},
+	{stepBack, "writer"}, {restartBack, "writer"},
+	{fill, "ap"}, {fill, natsServer},
+}
+
+// step is faults that hold at the same time.
+type step struct {
+	faults []fault
+	hold   time.Duration
+	// back is how far a clock steps.
+	back time.Duration
+}
+
+func (s step) String() string {
+	var names []string
+	for _, f := range s.faults {
+		names = append(names, f.String())
+	}
+	return strings.Join(names, " + ")
+}
+
+// profile is the shape of a run.
+type profile struct {
+	servers bool
+	rounds  int
+	// group sorts faults into the steps of one round.
+	group func(round int, random *rand.Rand) [][]fault
+	// holds are drawn from.
+	holds []time.Duration
+}
+
+var (
+	short = profile{rounds: 1, group: scripted, holds: []time.Duration{time.Second}}
+	// The longest hold outlasts a command's deadline, the ingest lease and the pings between regions.
+	long = profile{servers: true, rounds: 10, group: shuffled, holds: []time.Duration{
+		time.Second, time.Second, 2 * time.Second, 2 * time.Second, 3 * time.Second, 7 * time.Second,
+	}}
+	// A writer waits out the first, and refuses to mint after the others.
+	clockSteps = []time.Duration{200 * time.Millisecond, 2 * time.Second, 30 * time.Second}
+)
+
+// scripted saves time: the faults after which mirrors take seconds to attach again share one step.
+func scripted(int, *rand.Rand) [][]fault {
+	return [][]fault{
+		{{kill, "edge"}, {kill, "writer"}, {pause, "projector"}, {pause, "analytics"}, {cutSilently, "ap"}},
+		{{pause, "edge"}, {stepBack, "writer"}, {kill, "projector"}, {kill, "console"}, {deafen, "us"}},
+		{{pause, "writer"}, {pause, "console"}, {pause, natsServer}, {pause, "us"}},
+		{{restartBack, "writer"}, {kill, "analytics"}, {kill, natsServer}, {kill, "us"}, {cut, "eu"}, {fill, "ap"}},
+	}
+}
+
+// shuffled deals every fault once: by turns three at a time, two, and alone. No step has two of one target.
+func shuffled(round int, random *rand.Rand) (groups [][]fault) {
+	for _, i := range random.Perm(len(faults)) {
+		at := slices.IndexFunc(groups, func(group []fault) bool {
+			return len(group) < 3-round%3 && !slices.ContainsFunc(group, func(other fault) bool { return other.target == faults[i].target })
+		})
+		if at < 0 {
+			at, groups = len(groups), append(groups, nil)
+		}
+		groups[at] = append(groups[at], faults[i])
+	}
+	return groups
+}
+
+// deal makes the same steps from the same seed.
+func (p profile) deal(seed uint64, wanted func(fault) bool) (steps []step) {
+	random := rand.New(rand.NewPCG(seed, 0))
+	for round := range p.rounds {
+		for _, group := range p.group(round, random) {
+			s := step{slices.DeleteFunc(group, func(f fault) bool { return !wanted(f) }), pick(random, p.holds), pick(random, clockSteps)}
+			if len(s.faults) > 0 {
+				steps = append(steps, s)
+			}
+		}
+	}
+	return steps
+}
+
+func pick[T any](random *rand.Rand, from []T) T { return from[random.IntN(len(from))] }

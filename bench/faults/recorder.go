@@ -1,0 +1,119 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptrace"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"waypost/bench/faults/check"
+	"waypost/internal/api"
+	"waypost/internal/client"
+	"waypost/internal/retry"
+	"waypost/internal/rig"
+)
+
+const (
+	// requestTimeout is below a command's deadline, so that some take effect after their caller has left.
+	requestTimeout = 2500 * time.Millisecond
+	retryPause     = 200 * time.Millisecond
+)
+
+// recorder makes requests and keeps their history. The pace of the traffic and the length of the plan bound it.
+type recorder struct {
+	began  time.Time
+	serial atomic.Uint64
+
+	mu      sync.Mutex
+	history check.History
+	// changes and redirects count the random traffic's successes, by region.
+	changes, redirects map[string]int
+}
+
+func newRecorder(seed uint64) *recorder {
+	return &recorder{began: time.Now(), history: check.History{Seed: seed, AliasHome: "eu"}, changes: map[string]int{}, redirects: map[string]int{}}
+}
+
+func (r *recorder) now() time.Duration { return time.Since(r.began) }
+
+func (r *recorder) note(change func(*check.History)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change(&r.history)
+}
+
+func (r *recorder) add(op check.Op) check.Op {
+	op.Return = r.now()
+	r.note(func(h *check.History) {
+		if h.Ops = append(h.Ops, op); !op.Probe && op.Acknowledged() {
+			r.changes[op.Region]++
+		} else if !op.Probe && op.Redirected() {
+			r.redirects[op.Region]++
+		}
+	})
+	return op
+}
+
+// visit leaves out a request that reached nobody, which cannot have been counted.
+func (r *recorder) visit(ctx context.Context, in *region, op check.Op) check.Op {
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	op.Kind, op.Region, op.Call = check.Visit, in.Name, r.now()
+	if response, err := rig.Send(ctx, in.visitorURL, rig.Request{Target: "/" + op.Code}); err == nil {
+		op.Status, op.URL = response.Status, response.Location()
+	} else if !connected.Load() {
+		return op
+	}
+	return r.add(op)
+}
+
+// command sends a change. With retries it has an Idempotency-Key, under which it is sent again
+// while its outcome is unknown. A create without a Code gets one in the given style.
+func (r *recorder) command(ctx context.Context, in *region, op check.Op, style string, retries int) check.Op {
+	serial := r.serial.Add(1)
+	if op.Kind == check.Create || op.Kind == check.Edit {
+		op.URL = fmt.Sprint("https://example.org/", serial)
+	}
+	var options []client.Option
+	if retries > 0 {
+		options = append(options, client.IdempotencyKey(fmt.Sprint("op-", serial)))
+	}
+	if op.IfMatch != 0 {
+		options = append(options, client.IfMatch(op.IfMatch))
+	}
+	op.Region, op.Call, op.Minted = in.Name, r.now(), op.Kind == check.Create && op.Code == "" && style == ""
+	for attempt := 0; ; attempt++ {
+		link, err := send(ctx, in.api, op, style, options)
+		switch status := client.Status(err); {
+		case err == nil:
+			op.Status, op.Code, op.Version = http.StatusOK, link.Code, link.Version
+		case status == 0 || status == http.StatusServiceUnavailable:
+			if attempt < retries && retry.Pause(ctx, retryPause) {
+				continue
+			}
+		case attempt == 0 || status != http.StatusGone:
+			// Only a 410 can end, and so let an earlier attempt that is still on its way succeed.
+			op.Status = status
+		}
+		return r.add(op)
+	}
+}
+
+func send(ctx context.Context, c *client.Client, op check.Op, style string, options []client.Option) (*api.Link, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	switch op.Kind {
+	case check.Create:
+		return c.Shorten(ctx, api.NewLink{LongURL: op.URL, Alias: op.Code, CodeStyle: style}, options...)
+	case check.Edit:
+		return c.Edit(ctx, op.Code, api.Edit{LongURL: &op.URL}, options...)
+	case check.Restore:
+		return c.Restore(ctx, op.Code, op.Restores, options...)
+	}
+	return &api.Link{Code: op.Code, Version: op.IfMatch + 1}, c.Delete(ctx, op.Code, options...)
+}

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"waypost/bench/faults/check"
+)
+
+// run is a system under faults, and what has been seen of it.
+type run struct {
+	system
+	*recorder
+	// edges is by the target that runs each.
+	edges    map[string]*edgeWatch
+	outcomes []outcome
+	out      io.Writer
+}
+
+// outcome is how long after the end of a step's faults the system served, and counted, again.
+type outcome struct {
+	step
+	from              time.Duration
+	serving, counting time.Duration
+}
+
+// play takes a started system through the steps, and reads its final state.
+func (r *run) play(ctx context.Context, steps []step) error {
+	for _, in := range r.regions {
+		if err := eventually(ctx, func() error { _, err := in.api.Me(ctx); return err }); err != nil {
+			return fmt.Errorf("sign in at %s: %w", in.Name, err)
+		}
+	}
+	watching, stopWatching := context.WithCancel(ctx)
+	var watchers sync.WaitGroup
+	r.edges = map[string]*edgeWatch{}
+	for target, m := range r.members {
+		if i := slices.IndexFunc(r.regions, func(in *region) bool { return in.edge == m }); i >= 0 {
+			watch := &edgeWatch{recorder: r.recorder, region: r.regions[i]}
+			r.edges[target] = watch
+			watchers.Go(func() { watch.run(watching) })
+		}
+	}
+	stopTraffic := startTraffic(ctx, r.recorder, r.regions, r.history.Seed)
+	err := r.takeSteps(ctx, steps)
+	stopTraffic()
+	if err == nil {
+		// Clicks travel in order, so all others are in once these are.
+		_, _, err = r.recover(ctx, r.now())
+	}
+	stopWatching()
+	watchers.Wait()
+	if err != nil {
+		return errors.Join(err, r.running())
+	}
+	if err := r.readFinal(ctx); err != nil {
+		return errors.Join(err, r.running())
+	}
+	return errors.Join(r.verify(ctx), r.running())
+}
+
+func (r *run) takeSteps(ctx context.Context, steps []step) error {
+	if err := r.awaitTraffic(ctx); err != nil {
+		return fmt.Errorf("before any fault: %w", err)
+	}
+	for i, s := range steps {
+		o, err := r.take(ctx, s)
+		if err != nil {
+			return fmt.Errorf("step %d, at %.1f s (%v): %w", i+1, o.from.Seconds(), s, err)
+		}
+		r.outcomes = append(r.outcomes, o)
+		fmt.Fprintf(r.out, "%3d/%d at %6.1f s for %v: serving after %4.1f s, counting after %4.1f s: %v\n",
+			i+1, len(steps), o.from.Seconds(), s.hold, o.serving.Seconds(), o.counting.Seconds(), s)
+	}
+	return nil
+}
+
+func (r *run) take(ctx context.Context, s step) (o outcome, err error) {
+	o = outcome{step: s, from: r.now()}
+	if err := r.inject(ctx, s); err != nil {
+		return o, err
+	}
+	ended := r.now()
+	if err := r.heal(ctx, s); err != nil {
+		return o, err
+	}
+	if o.serving, o.counting, err = r.recover(ctx, ended); err != nil {
+		return o, fmt.Errorf("no recovery within %v: %w", patience, err)
+	}
+	r.note(func(h *check.History) {
+		h.Steps++
+		for _, in := range r.regions {
+			if slices.ContainsFunc(s.faults, func(f fault) bool { return f.parts(in.Name) }) {
+				h.Apart = append(h.Apart, check.Span{Region: in.Name, From: o.from, To: ended + o.serving})
+			}
+		}
+	})
+	return o, errors.Join(r.awaitTraffic(ctx), r.running())
+}
+
+func (r *run) recover(ctx context.Context, since time.Duration) (serving, counting time.Duration, err error) {
+	code, err := r.awaitServing(ctx)
+	if err != nil {
+		return 0, 0, err
+	}
+	serving = r.now() - since
+	err = r.awaitCounting(ctx, code)
+	return serving, r.now() - since, err
+}
