@@ -103,6 +103,9 @@ func (e *Eraser) eachCovered(ctx context.Context, due Due, origin *mesh.Origin, 
 		var events []*pb.LinkEvent
 		for _, message := range batch {
 			event, err := link.Decode(message.Data)
+			if err == nil {
+				err = link.CheckReader(event.GetMinReader())
+			}
 			if err != nil {
 				return err
 			}
