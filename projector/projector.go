@@ -3,7 +3,9 @@
 package projector
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -24,6 +26,11 @@ import (
 // gatherFor lets events pile up between two writes, since each costs a sync however small it is.
 // Readers do not wait for it: they have the tail.
 const gatherFor = 250 * time.Millisecond
+
+// checkKeptEvery is how often an idle projector looks whether the store still has what it wrote.
+const checkKeptEvery = 2 * time.Second
+
+var errForgotten = errors.New("the link store's checkpoint has gone back")
 
 // Config describes a projector.
 type Config struct {
@@ -88,16 +95,48 @@ func (p *Projector) Ready() error {
 	return nil
 }
 
+// follow begins again at the store's checkpoint whenever that has gone back, as Cassandra's does
+// when it crashes between two syncs. Going on would leave a hole below the next checkpoint for good.
 func (p *Projector) follow(ctx context.Context, origin *mesh.Origin, stored *atomic.Uint64) error {
+	for {
+		if err := p.followWhileKept(ctx, origin, stored); !errors.Is(err, errForgotten) {
+			return err
+		}
+		p.config.Logger.Warn("the link store has lost writes that it acknowledged, which are now repeated", "origin", origin.Name)
+	}
+}
+
+func (p *Projector) followWhileKept(ctx context.Context, origin *mesh.Origin, stored *atomic.Uint64) error {
 	after, err := linkstore.Resume(ctx, p.config.Logger, p.config.Store, origin)
 	if err != nil {
 		return err
 	}
 	stored.Store(after)
-	return eventlog.Follow(ctx, p.config.Logger, origin, eventlog.Links, after, func(batch []eventlog.Message) error {
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	checkKept := func() error {
+		written := stored.Load()
+		checkpoints, err := p.config.Store.Checkpoints(ctx)
+		if err == nil && checkpoints[origin.ID].Sequence < written {
+			stop(errForgotten)
+			return errForgotten
+		}
+		return err
+	}
+	watching.Go(func() {
+		for retry.Pause(ctx, checkKeptEvery) {
+			_ = checkKept() // The next write reports an outage.
+		}
+	})
+	err = eventlog.Follow(ctx, p.config.Logger, origin, eventlog.Links, after, func(batch []eventlog.Message) error {
 		rows, through, unreadable := rowsOf(origin, batch)
 		if len(rows) > 0 {
 			if !retry.Forever(ctx, p.config.Logger, "write to the link store", func() error {
+				if err := checkKept(); err != nil {
+					return err
+				}
 				return p.config.Store.Put(ctx, rows, linkstore.CheckpointAt(origin.ID, through))
 			}) {
 				return ctx.Err()
@@ -109,6 +148,7 @@ func (p *Projector) follow(ctx context.Context, origin *mesh.Origin, stored *ato
 		}
 		return unreadable
 	})
+	return cmp.Or(context.Cause(ctx), err)
 }
 
 // rowsOf gives the rows of the events before the first one that cannot be applied.

@@ -1,9 +1,11 @@
 package projector
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"waypost/internal/eventlog"
@@ -55,6 +57,40 @@ func TestResumesWhereItLeftOff(t *testing.T) {
 	}
 	p, _ := start(t, testmesh.New(t), store)
 	awaitStop(t, p, "do not belong together")
+}
+
+// forgetful is a store that can lose its writes.
+type forgetful struct {
+	linkstore.Store
+	kept atomic.Value
+}
+
+func (f *forgetful) now() linkstore.Store { return f.kept.Load().(linkstore.Store) }
+
+func (f *forgetful) Put(ctx context.Context, rows []linkstore.Row, through linkstore.Checkpoint) error {
+	return f.now().Put(ctx, rows, through)
+}
+
+func (f *forgetful) Checkpoints(ctx context.Context) (map[uint32]linkstore.Checkpoint, error) {
+	return f.now().Checkpoints(ctx)
+}
+
+func TestRepeatsWhatTheStoreHasLost(t *testing.T) {
+	region, store := testmesh.New(t), new(forgetful)
+	first, whileBusy, whileIdle := testmesh.NewStore(t), testmesh.NewStore(t), testmesh.NewStore(t)
+	store.kept.Store(first)
+	start(t, region, store)
+	region.Append(t, testmesh.Alias("a", "https://example.org/"))
+	testkit.Eventually(t, func() error { return at(t, first, 1) })
+
+	store.kept.Store(whileBusy)
+	region.Append(t, testmesh.Alias("b", "https://example.org/"))
+	testkit.Eventually(t, func() error { return at(t, whileBusy, 2) })
+	store.kept.Store(whileIdle)
+	testkit.Eventually(t, func() error { return at(t, whileIdle, 2) })
+	if !has(t, whileBusy, "a") || !has(t, whileIdle, "a") {
+		t.Fatal("the checkpoint has moved on over a hole")
+	}
 }
 
 func TestStopsAtAnEventThatItCannotApply(t *testing.T) {

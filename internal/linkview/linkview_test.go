@@ -27,13 +27,25 @@ type fixture struct {
 	region *testmesh.Region
 	view   *linkview.View
 	down   atomic.Bool
+	// forgot makes the store seem empty.
+	forgot atomic.Bool
 }
 
 func (f *fixture) First(ctx context.Context, key string) (*linkstore.Row, error) {
 	if f.down.Load() {
 		return nil, errors.New("the store is down")
 	}
+	if f.forgot.Load() {
+		return nil, nil
+	}
 	return f.Store.First(ctx, key)
+}
+
+func (f *fixture) Checkpoints(ctx context.Context) (map[uint32]linkstore.Checkpoint, error) {
+	if f.forgot.Load() {
+		return nil, nil
+	}
+	return f.Store.Checkpoints(ctx)
 }
 
 func newFixture(t *testing.T) *fixture {
@@ -111,6 +123,19 @@ func TestAnOverflowedTailIsUnavailableUntilTheStoreCatchesUp(t *testing.T) {
 	testkit.Eventually(t, func() error {
 		if got, err := f.resolve("a"); !got.GetDeleted() {
 			return errors.Join(fmt.Errorf("got %v", got), err)
+		}
+		return nil
+	})
+}
+
+func TestAStoreThatHasLostWritesIsUnavailable(t *testing.T) {
+	f, stored := newFixture(t), testmesh.Alias("stored", "https://example.org/")
+	f.project(stored, f.region.Append(t, stored))
+	f.start(0).forgot.Store(true)
+	f.region.Append(t, testmesh.Alias("recent", "https://example.org/"))
+	testkit.Eventually(t, func() error {
+		if got, err := f.resolve("stored"); err == nil {
+			return fmt.Errorf("got %v", got)
 		}
 		return nil
 	})

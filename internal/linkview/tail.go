@@ -126,9 +126,8 @@ func (t *tail) skip(origin uint32, sequence uint64) {
 func (t *tail) prune(checkpoints map[uint32]linkstore.Checkpoint, before time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for origin, checkpoint := range checkpoints {
-		from := t.of(origin)
-		from.stored = max(from.stored, checkpoint.Sequence)
+	for origin, from := range t.origins {
+		from.stored = checkpoints[origin].Sequence // It goes back if the store has lost writes in a crash.
 		for len(from.events) > 0 && from.events[0].sequence <= from.stored && from.events[0].arrived.Before(before) {
 			t.dropOldest(from)
 		}
