@@ -33,9 +33,9 @@ func main() {
 	pattern := func(into **regexp.Regexp) func(string) error {
 		return func(text string) (err error) { *into, err = regexp.Compile(text); return err }
 	}
-	isLong := flag.Bool("long", false, "deal every fault ten times, with eu on Cassandra and ClickHouse")
+	isLong := flag.Bool("long", false, "go through the faults nine times, with eu on Cassandra and ClickHouse")
 	embedded := flag.Bool("embedded", false, "keep a long run on the embedded stores")
-	rounds := flag.Int("rounds", 0, "how often to go through the faults (default: once, or ten times in a long run)")
+	rounds := flag.Int("rounds", 0, "how often to go through the faults (default: once, or nine times in a long run)")
 	recheck := flag.String("check", "", "only check the history that a run has kept in this `folder`")
 	flag.Uint64Var(&o.seed, "seed", uint64(rand.Uint32()), "decides the faults and each client's choices (default: a random one)")
 	flag.Func("only", "inject only the faults that match this `pattern`", pattern(&o.only))

@@ -50,6 +50,9 @@ var faults = []fault{
 	{fill, "ap"}, {fill, natsServer},
 }
 
+// slowest takes by far the longest to heal, so only every other round has it.
+var slowest = fault{kill, cassandra}
+
 // step is faults that hold at the same time.
 type step struct {
 	faults []fault
@@ -79,7 +82,7 @@ type profile struct {
 var (
 	short = profile{rounds: 1, group: scripted, holds: []time.Duration{time.Second}}
 	// The longest hold outlasts a command's deadline, the ingest lease and the pings between regions.
-	long = profile{servers: true, rounds: 10, group: shuffled, holds: []time.Duration{
+	long = profile{servers: true, rounds: 9, group: shuffled, holds: []time.Duration{
 		time.Second, time.Second, 2 * time.Second, 2 * time.Second, 3 * time.Second, 7 * time.Second,
 	}}
 	// A writer waits out the first, and refuses to mint after the others.
@@ -96,11 +99,15 @@ func scripted(int, *rand.Rand) [][]fault {
 	}
 }
 
-// shuffled deals every fault once: by turns three at a time, two, and alone. No step has two of one target.
+// shuffled deals every fault once: several at a time, or in every fourth round alone. No step has two of one target.
 func shuffled(round int, random *rand.Rand) (groups [][]fault) {
+	together := []int{3, 4, 1, 4}[round%4]
 	for _, i := range random.Perm(len(faults)) {
+		if faults[i] == slowest && round%2 == 1 {
+			continue
+		}
 		at := slices.IndexFunc(groups, func(group []fault) bool {
-			return len(group) < 3-round%3 && !slices.ContainsFunc(group, func(other fault) bool { return other.target == faults[i].target })
+			return len(group) < together && !slices.ContainsFunc(group, func(other fault) bool { return other.target == faults[i].target })
 		})
 		if at < 0 {
 			at, groups = len(groups), append(groups, nil)

@@ -19,7 +19,7 @@ const patience = 90 * time.Second
 
 func eventually(ctx context.Context, try func() error) error {
 	for giveUp := time.Now().Add(patience); ; {
-		if err := try(); err == nil || time.Now().After(giveUp) || !retry.Pause(ctx, 50*time.Millisecond) {
+		if err := try(); err == nil || time.Now().After(giveUp) || !retry.Pause(ctx, 100*time.Millisecond) {
 			return err
 		}
 	}

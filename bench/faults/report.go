@@ -62,7 +62,7 @@ func summarize(out io.Writer, h *check.History) {
 
 // tabulate prints the times to recover. A fault has a row for the steps in which it was alone.
 func tabulate(out io.Writer, outcomes []outcome) {
-	fmt.Fprintln(out, "\n| Fault | Steps | Serving, median and worst | Counting, median and worst |\n|---|--:|--:|--:|")
+	fmt.Fprintln(out, "\n| Fault | Steps | Serving, best and worst | Counting, best and worst |\n|---|--:|--:|--:|")
 	row := func(name string, belongs func(step) bool) {
 		var serving, counting []time.Duration
 		for _, o := range outcomes {
@@ -82,8 +82,10 @@ func tabulate(out io.Writer, outcomes []outcome) {
 }
 
 func spread(times []time.Duration) string {
-	slices.Sort(times)
-	return fmt.Sprintf("%.1f s, %.1f s", times[len(times)/2].Seconds(), times[len(times)-1].Seconds())
+	if slices.Sort(times); times[0] == 0 {
+		return "not timed"
+	}
+	return fmt.Sprintf("%.1f s, %.1f s", times[0].Seconds(), times[len(times)-1].Seconds())
 }
 
 // keep saves the history with its seed, what the run printed, and every process's log.

@@ -23,6 +23,7 @@ type run struct {
 }
 
 // outcome is how long after the end of a step's faults the system served, and counted, again.
+// Counting is timed only for a fault that is alone.
 type outcome struct {
 	step
 	from              time.Duration
@@ -51,7 +52,7 @@ func (r *run) play(ctx context.Context, steps []step) error {
 	stopTraffic()
 	if err == nil {
 		// Clicks travel in order, so all others are in once these are.
-		_, _, err = r.recover(ctx, r.now())
+		_, _, err = r.recover(ctx, r.now(), true)
 	}
 	stopWatching()
 	watchers.Wait()
@@ -74,8 +75,8 @@ func (r *run) takeSteps(ctx context.Context, steps []step) error {
 			return fmt.Errorf("step %d, at %.1f s (%v): %w", i+1, o.from.Seconds(), s, err)
 		}
 		r.outcomes = append(r.outcomes, o)
-		fmt.Fprintf(r.out, "%3d/%d at %6.1f s for %v: serving after %4.1f s, counting after %4.1f s: %v\n",
-			i+1, len(steps), o.from.Seconds(), s.hold, o.serving.Seconds(), o.counting.Seconds(), s)
+		fmt.Fprintf(r.out, "%3d/%d at %6.1f s for %v: serving after %4.1f s: %v\n",
+			i+1, len(steps), o.from.Seconds(), s.hold, o.serving.Seconds(), s)
 	}
 	return nil
 }
@@ -89,7 +90,8 @@ func (r *run) take(ctx context.Context, s step) (o outcome, err error) {
 	if err := r.heal(ctx, s); err != nil {
 		return o, err
 	}
-	if o.serving, o.counting, err = r.recover(ctx, ended); err != nil {
+	// After several faults at once, the next ones meet analytics while it is still catching up.
+	if o.serving, o.counting, err = r.recover(ctx, ended, len(s.faults) == 1); err != nil {
 		return o, fmt.Errorf("no recovery within %v: %w", patience, err)
 	}
 	r.note(func(h *check.History) {
@@ -103,12 +105,11 @@ func (r *run) take(ctx context.Context, s step) (o outcome, err error) {
 	return o, errors.Join(r.awaitTraffic(ctx), r.running())
 }
 
-func (r *run) recover(ctx context.Context, since time.Duration) (serving, counting time.Duration, err error) {
+func (r *run) recover(ctx context.Context, since time.Duration, countToo bool) (serving, counting time.Duration, err error) {
 	code, err := r.awaitServing(ctx)
-	if err != nil {
-		return 0, 0, err
+	if serving = r.now() - since; err != nil || !countToo {
+		return serving, 0, err
 	}
-	serving = r.now() - since
 	err = r.awaitCounting(ctx, code)
 	return serving, r.now() - since, err
 }

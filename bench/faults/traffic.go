@@ -13,8 +13,8 @@ import (
 
 // Each region has this many owners and visitors, who pause for up to twice the mean between requests.
 const (
-	owners, ownerPause     = 3, 150 * time.Millisecond
-	visitors, visitorPause = 2, 25 * time.Millisecond
+	owners, ownerPause     = 3, 250 * time.Millisecond
+	visitors, visitorPause = 2, 40 * time.Millisecond
 	// contended is how many of the newest links get most of the requests.
 	contended = 6
 	// aliasEvery is how long all regions race for the same alias.

@@ -28,6 +28,8 @@ type Command struct {
 	Args []string
 	Env  []string // added to this process's, less its WAYPOST_ variables
 	CPUs []int    // if any, it runs only on these, with GOMAXPROCS to match
+	// OwnSession keeps it from competing with its siblings for one share, where Linux shares out CPU time by session.
+	OwnSession bool
 }
 
 // Process is a started command. On Linux it dies with its parent.
@@ -54,7 +56,7 @@ func (c Command) Start() (*Process, error) {
 	p := &Process{cmd: exec.Command(path, args...), exited: make(chan struct{})}
 	p.cmd.Env = append(env, c.Env...)
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
-	p.cmd.SysProcAttr = diesWithParent()
+	p.cmd.SysProcAttr = diesWithParent(c.OwnSession)
 	if err := p.cmd.Start(); err != nil {
 		return nil, fmt.Errorf("start %s: %w", c.Path, err)
 	}

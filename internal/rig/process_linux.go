@@ -8,7 +8,9 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-func diesWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }
+func diesWithParent(ownSession bool) *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setsid: ownSession}
+}
 
 // Freeze stops a process where it is, or lets it go on.
 func (p *Process) Freeze(frozen bool) error {

@@ -7,7 +7,7 @@ import (
 	"syscall"
 )
 
-func diesWithParent() *syscall.SysProcAttr { return nil }
+func diesWithParent(bool) *syscall.SysProcAttr { return nil }
 
 // Freeze needs Linux.
 func (p *Process) Freeze(bool) error { return errors.New("pausing a process needs Linux") }

@@ -66,6 +66,7 @@ func (s *Server) lastWords() string {
 
 // Start returns when the server answers.
 func (s *Server) Start(ctx context.Context) (err error) {
+	s.command.OwnSession = true // Beside a busy Waypost, Cassandra can otherwise take minutes to start.
 	if s.Process, err = s.command.Start(); err != nil {
 		return err
 	}
