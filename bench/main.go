@@ -38,6 +38,8 @@ var scenarios = []scenario{
 	{"rules", "a link with five rules under wrk, against a plain one", measureRules},
 	{"import", "importing a CSV file into the embedded default, at two sizes", measureImport},
 	{"dashboard", "each page's size and time, with 100,000 links", measureDashboard},
+	{"capacity", "bytes for each link and click, and each role's CPU time, on the real servers", measureCapacity},
+	{"soak", "memory, goroutines and file descriptors through a long mixed load", measureSoak},
 }
 
 // session is what the scenarios share.
@@ -46,8 +48,8 @@ type session struct {
 	duration time.Duration
 	program  func() (*rig.Program, error) // builds on first use
 
-	rate, links int
-	load, cut   time.Duration
+	rate, links     int
+	load, cut, soak time.Duration
 	// stopServers is set once the session has started servers of its own.
 	stopServers func() error
 }
@@ -59,6 +61,7 @@ func main() {
 	flag.IntVar(&s.rate, "rate", 4000, "redirects a second in the mixed scenario")
 	flag.DurationVar(&s.load, "load", 40*time.Second, "length of the mixed scenario's run, and of its warm-up")
 	flag.DurationVar(&s.cut, "cut", time.Minute, "length of the regions scenario's cut, up to 4m")
+	flag.DurationVar(&s.soak, "soak", 20*time.Minute, "length of the soak, from 1m to 1h")
 	flag.IntVar(&s.links, "links", 1_000_000, "links in the rebuild and import scenarios")
 	baseline := flag.Bool(baselineFlag, false, "serve the bare handler; the redirect scenario does this itself")
 	flag.Usage = usage
@@ -113,6 +116,9 @@ func (s *session) run(names []string) error {
 	}
 	if s.cut < time.Second || s.cut > 4*time.Minute {
 		return errors.New("-cut must be between 1s and 4m")
+	}
+	if s.soak < time.Minute || s.soak > time.Hour {
+		return errors.New("-soak must be between 1m and 1h")
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
