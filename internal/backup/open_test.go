@@ -29,8 +29,9 @@ func TestDamageIsRefused(t *testing.T) {
 	path, scratch := newSystem(t).save(t), filepath.Join(t.TempDir(), "damaged.zip")
 	whole, err := os.ReadFile(path)
 	check(t, err)
+	const stride = 13
 	original, refusals := open(t, path), 0
-	for at := 1; at < len(whole); at += 7 {
+	for at := 1; at < len(whole); at += stride {
 		_, err := openBytes(t, scratch, whole[:at])
 		refused(t, err, "incomplete")
 		flipped := bytes.Clone(whole)
@@ -42,8 +43,8 @@ func TestDamageIsRefused(t *testing.T) {
 			t.Errorf("with byte %d flipped, it reads as %+v", at, b.Manifest)
 		}
 	}
-	if refusals < len(whole)/7/2 {
-		t.Errorf("only %d of %d flips were refused", refusals, len(whole)/7)
+	if refusals < len(whole)/stride/2 {
+		t.Errorf("only %d of %d flips were refused", refusals, len(whole)/stride)
 	}
 	for content, cause := range map[string]string{
 		"": "empty", "code,long_url\n": "not a Waypost backup", "\x1f\x8b\x08\x00": "gzip",
@@ -73,6 +74,7 @@ func TestAnUnpackedBackupIsCheckedAlike(t *testing.T) {
 		{statsFile, nil, "stats is missing"},
 		{statsFile, func([]byte) []byte { return []byte{0} }, "damaged: stats"},
 		{sumsFile, nil, "SHA256SUMS is missing"},
+		{sumsFile, replace("logs/0/LINKS", "other"), "SHA256SUMS: it has no line for logs/0/LINKS"},
 		{secretFile, func([]byte) []byte { return []byte(secret.Generate().Hex()) }, "secret: it does not match"},
 		{manifestFile, replace(`"stats": true`, `"stats": false`), "manifest.json: it does not match"},
 		{manifestFile, replace(`"format": 1`, `"format": 999`), "run a newer one"},

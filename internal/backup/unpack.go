@@ -125,6 +125,9 @@ func (u *unpacker) readSums() error {
 
 // read hands a file to use. In place of its end, one that does not match its checksum gives an error.
 func (u *unpacker) read(name string, use func(*checkedFile) error) error {
+	if u.sums[name] == "" {
+		return damaged(sumsFile, fmt.Errorf("it has no line for %s", name))
+	}
 	file, err := u.files.Open(name)
 	if err != nil {
 		return damaged(name, err)
@@ -134,8 +137,7 @@ func (u *unpacker) read(name string, use func(*checkedFile) error) error {
 	if err != nil {
 		return damaged(name, err)
 	}
-	checked := &checkedFile{from: file, name: name, want: u.sums[name], sum: sha256.New(), size: uint64(info.Size())}
-	return use(checked)
+	return use(&checkedFile{from: file, name: name, want: u.sums[name], sum: sha256.New(), size: uint64(info.Size())})
 }
 
 func (u *unpacker) small(name string) (data []byte, err error) {
