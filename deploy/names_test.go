@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -150,8 +151,9 @@ func (b *binary) wrongSettings(path, text string) (wrong []string) {
 	for line := range strings.Lines(text) {
 		wrong = append(wrong, b.wrongFlags(line)...)
 	}
+	ofServerOrClient := append(b.flags("serve"), b.flags("shorten")...)
 	for _, name := range variable.FindAllString(text, -1) {
-		if !slices.ContainsFunc(append(b.flags("serve"), b.flags("shorten")...), func(flag string) bool { return flagsource.Variable(flag) == name }) {
+		if !slices.ContainsFunc(ofServerOrClient, func(flag string) bool { return flagsource.Variable(flag) == name }) {
 			wrong = append(wrong, "no variable "+name)
 		}
 	}
@@ -211,14 +213,15 @@ func wrongAlerts(all files) (wrong []string) {
 	return wrong
 }
 
-func (b *binary) check(all files) error {
+func (b *binary) check(all files, paths ...string) error {
 	var errs []error
 	report := func(path string, wrong []string) {
 		for _, each := range wrong {
 			errs = append(errs, fmt.Errorf("%s: %s", path, each))
 		}
 	}
-	for path, text := range all {
+	for _, path := range paths {
+		text := all[path]
 		report(path, b.wrongSettings(path, text))
 		between := "\n"
 		if path == alertsFile {
@@ -259,7 +262,7 @@ func TestEveryNameExists(t *testing.T) {
 	testkit.Eventually(t, func() error {
 		metrics, err := eu.Metrics(t.Context())
 		b.learn(metrics)
-		return errors.Join(err, b.check(all))
+		return errors.Join(err, b.check(all, slices.Sorted(maps.Keys(all))...))
 	})
 
 	for _, planted := range []struct{ path, right, wrong, report string }{
@@ -280,7 +283,7 @@ func TestEveryNameExists(t *testing.T) {
 		t.Run("and "+planted.wrong+" is caught", func(t *testing.T) {
 			all := readFiles(t)
 			all[planted.path] = strings.ReplaceAll(all[planted.path], planted.right, planted.wrong)
-			if err := b.check(all); err == nil || !strings.Contains(err.Error(), planted.report) {
+			if err := b.check(all, planted.path); err == nil || !strings.Contains(err.Error(), planted.report) {
 				t.Errorf("got %v, want %q", err, planted.report)
 			}
 		})
