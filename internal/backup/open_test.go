@@ -68,7 +68,7 @@ func TestAnUnpackedBackupIsCheckedAlike(t *testing.T) {
 		change func([]byte) []byte // Nil removes it.
 		cause  string
 	}{
-		{"logs/0/LINKS", replace("example", "exemple"), "logs/0/LINKS: it does not match its checksum"},
+		{"logs/0/LINKS", replace("example", "another"), "logs/0/LINKS: it does not match its checksum"},
 		{"logs/0/LINKS", func(data []byte) []byte { return data[:len(data)/2] }, "logs/0/LINKS: it does not match its checksum"},
 		{"logs/0/CLICKS", nil, "logs/0/CLICKS is missing"},
 		{statsFile, nil, "stats is missing"},
