@@ -60,7 +60,8 @@ func (w *wire) next(f *field) bool {
 	if tag < 0 {
 		return false
 	}
-	size, rest := 0, w.data[tag:]
+	var size int
+	rest := w.data[tag:]
 	*f = field{name: name}
 	switch kind {
 	case protowire.VarintType:
