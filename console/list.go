@@ -10,6 +10,7 @@ import (
 	"waypost/console/internal/rest"
 	"waypost/internal/api"
 	"waypost/internal/control"
+	"waypost/internal/link"
 	"waypost/internal/problem"
 	"waypost/internal/rpc"
 	pb "waypost/proto"
@@ -49,6 +50,9 @@ func (c *Console) listLinks(ctx context.Context, caller control.Key, in *listInp
 	}
 	page := api.LinkPage{Links: make([]api.ListedLink, len(found.GetLinks()))}
 	for i, listed := range found.GetLinks() {
+		if err := link.CheckReader(listed.GetLink().GetMinReader()); err != nil {
+			return nil, problem.Unavailable("the link %q %v", listed.GetLink().GetKey().GetCode(), err)
+		}
 		page.Links[i] = api.ListedLink{Link: c.currentLink(listed.GetLink()), Clicks: listed.GetClicks(), BotClicks: listed.GetBotClicks(), Trend: listed.GetTrend()}
 	}
 	if found.GetNextCursor() != "" {

@@ -51,6 +51,7 @@ func TestEventsOfANewerVersionAreRefused(t *testing.T) {
 		}
 		return nil
 	})
+	refused(t, failure(ana.List(t.Context())), http.StatusServiceUnavailable, "", cause)
 	ana.leadsTo("/"+present, somewhere)
 
 	// It could be one that takes a right away, so no key can be trusted any longer.

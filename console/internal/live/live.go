@@ -115,7 +115,7 @@ func (h *Hub) follow(ctx context.Context) error {
 
 func (h *Hub) count(following context.Context, data []byte) {
 	var batch pb.ClickBatch
-	if proto.Unmarshal(data, &batch) != nil || time.Since(batch.GetFlushedAt().AsTime()) > stale {
+	if proto.Unmarshal(data, &batch) != nil || link.CheckReader(batch.GetMinReader()) != nil || time.Since(batch.GetFlushedAt().AsTime()) > stale {
 		return
 	}
 	h.mu.Lock()
