@@ -46,6 +46,12 @@ type Store interface {
 	Close() error
 }
 
+// LateSyncer is a Store that acknowledges a write before it is on disk.
+type LateSyncer interface {
+	// SyncPeriod is how far back a crash can lose writes.
+	SyncPeriod() time.Duration
+}
+
 // The first letter of a row's key says what it holds.
 const (
 	linkPrefix        = "l"

@@ -142,22 +142,27 @@ func (v *View) apply(cursor *eventlog.Cursor, batch []eventlog.Message) {
 }
 
 func (v *View) keepPruned(ctx context.Context) error {
-	keep := keepStored
-	if v.tier != nil {
-		keep += v.tier.Life() // A shared value counts only as far back as the tail reaches.
-	}
+	// An empty tail is no reason to rest: the store's checkpoint can go back.
 	for retry.Pause(ctx, pruneEvery) {
-		if bytes, whole := v.tail.state(); bytes == 0 && whole {
-			continue
-		}
 		// While the store is away the tail grows, and the projector reports the outage.
 		v.switching.Lock()
 		if checkpoints, err := v.store().Checkpoints(ctx); err == nil {
-			v.tail.prune(checkpoints, time.Now().Add(-keep))
+			v.tail.prune(checkpoints, time.Now().Add(-v.keep()))
 		}
 		v.switching.Unlock()
 	}
 	return ctx.Err()
+}
+
+func (v *View) keep() time.Duration {
+	keep := keepStored
+	if store, ok := v.store().(linkstore.LateSyncer); ok {
+		keep += store.SyncPeriod()
+	}
+	if v.tier != nil {
+		keep += v.tier.Life() // A shared value counts only as far back as the tail reaches.
+	}
+	return keep
 }
 
 // Ready is nil once the view has caught up with this region's copies of the logs. An outage does

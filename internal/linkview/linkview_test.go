@@ -132,7 +132,6 @@ func TestAStoreThatHasLostWritesIsUnavailable(t *testing.T) {
 	f, stored := newFixture(t), testmesh.Alias("stored", "https://example.org/")
 	f.project(stored, f.region.Append(t, stored))
 	f.start(0).forgot.Store(true)
-	f.region.Append(t, testmesh.Alias("recent", "https://example.org/"))
 	testkit.Eventually(t, func() error {
 		if got, err := f.resolve("stored"); err == nil {
 			return fmt.Errorf("got %v", got)

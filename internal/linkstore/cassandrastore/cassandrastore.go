@@ -145,3 +145,6 @@ func (s *Store) Close() error {
 	s.session.Load().Close()
 	return nil
 }
+
+// SyncPeriod implements linkstore.LateSyncer, with Cassandra's default commitlog_sync_period.
+func (s *Store) SyncPeriod() time.Duration { return 10 * time.Second }
