@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
+	"strings"
 
 	_ "modernc.org/sqlite" // Pure Go, so the binary needs no C library.
 )
@@ -22,6 +23,11 @@ type DB struct {
 	Write *sql.DB
 }
 
+// fileURI puts a slash before a Windows drive, which SQLite would otherwise take for a host.
+func fileURI(path string) string {
+	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(path, "/")}).String()
+}
+
 // Open opens or creates the file and runs the migrations it has not seen yet.
 // Released migrations never change: their count is the file's format version.
 func Open(ctx context.Context, path string, migrations []string) (*DB, error) {
@@ -30,7 +36,7 @@ func Open(ctx context.Context, path string, migrations []string) (*DB, error) {
 		return nil, err
 	}
 	// FULL, because a commit lets the log forget what it covers.
-	source := (&url.URL{Scheme: "file", Path: absolute}).String() +
+	source := fileURI(filepath.ToSlash(absolute)) +
 		"?_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)"
 	// Scrambled codes touch pages all over an index: 16 MiB of cache and a 64 MiB write-ahead log spare most rewrites.
 	write, err := sql.Open("sqlite", source+"&_txlock=immediate&_pragma=temp_store(memory)&_pragma=secure_delete(1)&_pragma=cache_size(-16384)&_pragma=wal_autocheckpoint(16384)")

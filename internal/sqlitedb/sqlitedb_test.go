@@ -26,3 +26,11 @@ func TestMigrationsRunOnceAndANewerFileIsRefused(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 }
+
+func TestAPathIsNeverTakenForAHost(t *testing.T) {
+	for path, want := range map[string]string{"C:/my data/a.db": "file:///C:/my%20data/a.db", "/data?/a.db": "file:///data%3F/a.db"} {
+		if got := fileURI(path); got != want {
+			t.Errorf("%s gives %s, want %s", path, got, want)
+		}
+	}
+}
