@@ -16,7 +16,7 @@ const (
 	cutSilently action = "silently cut"
 	deafen      action = "deafen"
 	stepBack    action = "step back the clock of"
-	restartBack action = "restart with an earlier clock"
+	restartBack action = "step back and restart"
 	fill        action = "fill the disk of"
 )
 
