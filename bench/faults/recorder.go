@@ -14,6 +14,7 @@ import (
 	"waypost/internal/client"
 	"waypost/internal/retry"
 	"waypost/internal/rig"
+	"waypost/internal/snowflake"
 )
 
 const (
@@ -26,6 +27,7 @@ const (
 type recorder struct {
 	began  time.Time
 	serial atomic.Uint64
+	codec  snowflake.Codec
 
 	mu      sync.Mutex
 	history check.History
@@ -92,6 +94,9 @@ func (r *recorder) command(ctx context.Context, in *region, op check.Op, style s
 		switch status := client.Status(err); {
 		case err == nil:
 			op.Status, op.Code, op.Version = http.StatusOK, link.Code, link.Version
+			if op.Minted {
+				op.ID, _ = r.codec.Decode(op.Code) // The check reports a zero.
+			}
 		case status == 0 || status == http.StatusServiceUnavailable:
 			if attempt < retries && retry.Pause(ctx, retryPause) {
 				continue

@@ -10,6 +10,9 @@ import (
 	"time"
 
 	"waypost/bench/faults/check"
+	"waypost/internal/regions"
+	"waypost/internal/secret"
+	"waypost/internal/snowflake"
 )
 
 // run is a system under faults, and what has been seen of it.
@@ -37,6 +40,11 @@ func (r *run) play(ctx context.Context, steps []step) error {
 			return fmt.Errorf("sign in at %s: %w", in.Name, err)
 		}
 	}
+	file, err := regions.Load(r.world.File)
+	if err != nil {
+		return err
+	}
+	r.codec = snowflake.NewCodec(file.Root().Key(secret.Codes))
 	watching, stopWatching := context.WithCancel(ctx)
 	var watchers sync.WaitGroup
 	r.edges = map[string]*edgeWatch{}
@@ -48,7 +56,7 @@ func (r *run) play(ctx context.Context, steps []step) error {
 		}
 	}
 	stopTraffic := startTraffic(ctx, r.recorder, r.regions, r.history.Seed)
-	err := r.takeSteps(ctx, steps)
+	err = r.takeSteps(ctx, steps)
 	stopTraffic()
 	if err == nil {
 		// Clicks travel in order, so all others are in once these are.

@@ -31,7 +31,7 @@ const (
 // sound is a history that keeps every guarantee, and uses each allowance. Op i takes half of second 10i.
 func sound() *History {
 	h := &History{AliasHome: "eu", Steps: 1, Ops: []Op{
-		mint:            {Kind: Create, Region: "eu", Code: "m", URL: "a", Minted: true, Status: 200, Version: 1},
+		mint:            {Kind: Create, Region: "eu", Code: "m", URL: "a", Minted: true, ID: 1, Status: 200, Version: 1},
 		visitFirst:      {Kind: Visit, Region: "us", Code: "m", URL: "a", Status: 302},
 		edit:            {Kind: Edit, Region: "us", Code: "m", URL: "b", Status: 200, Version: 2},
 		staleEdit:       {Kind: Edit, Region: "eu", Code: "m", URL: "c", IfMatch: 1, Status: 412},
@@ -135,6 +135,10 @@ var planted = map[string]map[string]func(*History){
 		"an id minted twice":            func(h *History) { o := &h.Ops[unknownCreate]; o.Code, o.Status, o.Version = "m", 200, 1 },
 		"a code taken over":             func(h *History) { h.set("alias", 1, created("f")) },
 		"a retried create made another": func(h *History) { h.set("twin", 0, created("g")) },
+	},
+	"rising ids": {
+		"a clock that went back": func(h *History) { acknowledge(h); h.Ops[mint].move(edit); h.Ops[mint].ID, h.Ops[unknownCreate].ID = 1, 2 },
+		"a code that is no id":   func(h *History) { h.Ops[mint].ID = 0 },
 	},
 	"true redirects": {
 		"another link's destination":     func(h *History) { h.Ops[visitFirst].URL = "e" },

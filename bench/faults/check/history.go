@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net/http"
 	"time"
+
+	"waypost/internal/snowflake"
 )
 
 // Kind is what a request asks for. A change has the name that a link's history gives it.
@@ -51,6 +53,8 @@ type Op struct {
 	URL string `json:",omitempty"`
 	// Minted marks a create with a Snowflake code.
 	Minted bool `json:",omitempty"`
+	// ID is what the code of such a create reads as, once it is acknowledged.
+	ID snowflake.ID `json:",omitempty"`
 	// IfMatch is set on every delete and restore, and on some edits.
 	IfMatch  uint64 `json:",omitempty"`
 	Restores uint64 `json:",omitempty"`
@@ -124,6 +128,7 @@ var Guarantees = []Guarantee{
 	{"linearizable", Linearizable},
 	{"durable", Durable},
 	{"unique codes", UniqueCodes},
+	{"rising ids", RisingIDs},
 	{"true redirects", TrueRedirects},
 	{"no wrong 404", NoWrong404},
 	{"converged", Converged},
