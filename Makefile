@@ -11,7 +11,7 @@ FUZZ_TIME ?= 20000x
 export CGO_ENABLED := 0
 # Debug information costs much of the compiler's time. Leaving a library out of race detection would
 # save more, but its copies of generic code then stand in for everyone's, which gives false races.
-test test-full test-servers test-alloc test-browser test-contract fuzz lint: export GOFLAGS += -gcflags=all=-dwarf=false
+test test-full test-servers test-alloc test-browser test-contract test-faults fuzz lint: export GOFLAGS += -gcflags=all=-dwarf=false
 RACE := CGO_ENABLED=1 go test -race -vet=off -count=1
 
 TOOLS := .cache/bin
@@ -25,7 +25,7 @@ SOURCES := grep -r --include='*_test.go' --exclude-dir=.cache --exclude-dir=node
 install = @go version -m $(TOOLS)/$(1) 2>/dev/null | awk '$$1 == "mod" { print $$3 }' | grep -qxF $(lastword $(subst @, ,$(2))) \
 	|| { echo "go install $(2)"; GOBIN='$(CURDIR)/$(TOOLS)' go install $(2); }
 
-.PHONY: build run up demo test test-full test-browser test-servers test-alloc test-contract fuzz fuzz-api lint proto released bench dist geoip \
+.PHONY: build run up demo test test-full test-browser test-servers test-alloc test-contract test-faults fuzz fuzz-api lint lint-deploy proto released bench dist geoip \
 	proto-tools lint-tools oasdiff
 
 build:
@@ -50,7 +50,7 @@ test:
 	$(RACE) ./...
 
 # What `make test` leaves out, but for `make fuzz`, which would take CI past 25 minutes.
-test-full: test-alloc test-browser test-contract
+test-full: test-alloc test-browser test-contract test-faults
 	go run ./deploy/local $(MAKE) --no-print-directory test-servers
 
 # These region tests pass on the servers too, but take CI too long there: make test-full EMBEDDED_ONLY=
@@ -71,6 +71,10 @@ test-browser: build node_modules
 test-contract: build proto-tools
 	$(BUF_PROGRAM) breaking --against e2e/contract/released/proto.binpb
 	e2e/contract/compare
+
+# make test-faults ARGS='-long -seed 7'
+test-faults:
+	go run ./bench/faults $(ARGS)
 
 # Makes today's messages and API the last release's.
 released: test-contract
@@ -107,6 +111,10 @@ lint: lint-tools proto-tools node_modules
 	@rm -rf .cache/generated && $(BUF_PROGRAM) generate --output .cache/generated
 	@diff -r -x '*.proto' -x '*_test.go' -x doc.go -x '*.md' .cache/generated/proto proto \
 		|| { echo 'The generated code is out of date: run `make proto`.'; exit 1; }
+
+# Needs Debian 12, micromamba, npm and pip.
+lint-deploy:
+	deploy/check
 
 proto: proto-tools
 	$(BUF_PROGRAM) generate
