@@ -137,8 +137,12 @@ var planted = map[string]map[string]func(*History){
 		"a retried create made another": func(h *History) { h.set("twin", 0, created("g")) },
 	},
 	"rising ids": {
-		"a clock that went back": func(h *History) { acknowledge(h); h.Ops[mint].move(edit); h.Ops[mint].ID, h.Ops[unknownCreate].ID = 1, 2 },
-		"a code that is no id":   func(h *History) { h.Ops[mint].ID = 0 },
+		"a clock that went back": func(h *History) {
+			acknowledge(h)
+			h.Ops[mint].move(edit)
+			h.Ops[mint].ID, h.Ops[unknownCreate].ID = 1, 2
+		},
+		"a code that is no id": func(h *History) { h.Ops[mint].ID = 0 },
 	},
 	"true redirects": {
 		"another link's destination":     func(h *History) { h.Ops[visitFirst].URL = "e" },
