@@ -17,6 +17,7 @@ import (
 
 const (
 	soakRate    = 2000
+	soakLinks   = 100_000
 	soakSamples = 240
 	maxGrowth   = 1.1
 )
@@ -26,6 +27,7 @@ var soakGauges = []struct {
 	unit         float64
 }{
 	{"Resident memory in MiB", "process_resident_memory_bytes", 1 << 20},
+	{"Go's heap goal in MiB, which is twice what is live", "go_memstats_next_gc_bytes", 1 << 20},
 	{"Goroutines", "go_goroutines", 1},
 	{"File descriptors", "process_open_fds", 1},
 }
@@ -42,6 +44,10 @@ func measureSoak(ctx context.Context, s *session) (rows []row, err error) {
 	}
 	defer func() { err = errors.Join(err, system.Close()) }()
 	progress("  its profiles are at %s/debug/pprof/", system.OpsURL)
+	// SQLite's page caches, up to 64 MiB, would otherwise still be filling at the end.
+	if _, err := system.Admin().Import(ctx, importRows(soakLinks), func(api.ImportLine) {}); err != nil {
+		return nil, err
+	}
 	samples := make([][]float64, len(soakGauges))
 	group, ctx := errgroup.WithContext(ctx)
 	running, stop := context.WithTimeout(ctx, s.soak)
