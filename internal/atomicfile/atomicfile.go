@@ -18,14 +18,22 @@ func Write(path string, data []byte) error {
 	}
 	_, err = temp.Write(data)
 	if err = errors.Join(err, temp.Sync(), temp.Close()); err == nil {
-		err = os.Rename(temp.Name(), path)
+		err = Rename(temp.Name(), path)
 	}
 	if err != nil {
 		_ = os.Remove(temp.Name())
 		return fmt.Errorf("write %s: %w", path, err)
 	}
+	return nil
+}
+
+// Rename gives a synced file its name, so that the name outlasts a crash too.
+func Rename(from, to string) error {
+	if err := os.Rename(from, to); err != nil {
+		return err
+	}
 	// The rename lasts once the folder is synced, which Windows cannot do.
-	if folder, err := os.Open(dir); err == nil {
+	if folder, err := os.Open(filepath.Dir(to)); err == nil {
 		_ = folder.Sync()
 		_ = folder.Close()
 	}

@@ -13,6 +13,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"waypost/internal/atomicfile"
 )
 
 // partialSuffix ends the name of a file that is being written. ZIP's index comes last, so one that
@@ -91,14 +93,7 @@ func (p *packer) finish() error {
 	if err := errors.Join(p.zip.Close(), p.file.Sync(), p.file.Close(), checkFree(p.path)); err != nil {
 		return err
 	}
-	if err := os.Rename(p.file.Name(), p.path); err != nil {
-		return err
-	}
-	// The rename lasts once the folder is synced, which Windows cannot do.
-	if folder, err := os.Open(filepath.Dir(p.path)); err == nil {
-		_, _ = folder.Sync(), folder.Close()
-	}
-	return nil
+	return atomicfile.Rename(p.file.Name(), p.path)
 }
 
 // discard does nothing after finish has succeeded.
