@@ -22,11 +22,11 @@ import (
 	"waypost/analytics/internal/stats"
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/tail"
-	"waypost/internal/control"
-	"waypost/internal/erasure"
-	"waypost/internal/eventlog"
-	"waypost/internal/mesh"
-	"waypost/internal/retry"
+	"waypost/internal/base/retry"
+	"waypost/internal/domain/control"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/mesh"
+	"waypost/internal/views/erasure"
 )
 
 const (

@@ -13,10 +13,10 @@ import (
 
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store/storetest"
-	"waypost/internal/link"
-	"waypost/internal/problem"
-	"waypost/internal/rpc"
-	"waypost/internal/testkit"
+	"waypost/internal/domain/link"
+	"waypost/internal/domain/problem"
+	"waypost/internal/logs/rpc"
+	"waypost/internal/testing/testkit"
 	pb "waypost/proto"
 )
 

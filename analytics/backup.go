@@ -15,9 +15,9 @@ import (
 	"waypost/analytics/internal/ledger"
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/store/blob"
-	"waypost/internal/link"
-	"waypost/internal/mesh"
-	"waypost/internal/snowflake"
+	"waypost/internal/domain/link"
+	"waypost/internal/domain/snowflake"
+	"waypost/internal/logs/mesh"
 	pb "waypost/proto"
 )
 

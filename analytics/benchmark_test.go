@@ -19,10 +19,10 @@ import (
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/store/storetest"
-	"waypost/internal/eventlog"
-	"waypost/internal/link"
-	"waypost/internal/retry"
-	"waypost/internal/rpc"
+	"waypost/internal/base/retry"
+	"waypost/internal/domain/link"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/rpc"
 	pb "waypost/proto"
 )
 

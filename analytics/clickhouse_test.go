@@ -17,9 +17,9 @@ import (
 	"waypost/analytics/internal/store/chstore/chtest"
 	"waypost/analytics/internal/store/storetest"
 	"waypost/deploy/local/servers"
-	"waypost/internal/problem"
-	"waypost/internal/rpc"
-	"waypost/internal/testkit"
+	"waypost/internal/domain/problem"
+	"waypost/internal/logs/rpc"
+	"waypost/internal/testing/testkit"
 	pb "waypost/proto"
 )
 

@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"waypost/analytics/internal/store"
-	"waypost/internal/control"
-	"waypost/internal/erasure"
-	"waypost/internal/eventlog"
-	"waypost/internal/retry"
+	"waypost/internal/base/retry"
+	"waypost/internal/domain/control"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/views/erasure"
 	pb "waypost/proto"
 )
 

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"waypost/internal/problem"
-	"waypost/internal/retry"
+	"waypost/internal/base/retry"
+	"waypost/internal/domain/problem"
 )
 
 const (

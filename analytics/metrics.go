@@ -8,7 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"waypost/internal/problem"
+	"waypost/internal/domain/problem"
 )
 
 type metrics struct {

@@ -9,7 +9,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"waypost/analytics/internal/clicks"
-	"waypost/internal/rpc"
+	"waypost/internal/logs/rpc"
 	pb "waypost/proto"
 )
 

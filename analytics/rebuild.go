@@ -13,7 +13,7 @@ import (
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/lease"
 	"waypost/analytics/internal/store"
-	"waypost/internal/mesh"
+	"waypost/internal/logs/mesh"
 )
 
 // Bounds on one write of a seed.

@@ -13,9 +13,9 @@ import (
 	"waypost/analytics"
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/store/storetest"
-	"waypost/internal/eventlog"
-	"waypost/internal/rpc"
-	"waypost/internal/testkit"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/rpc"
+	"waypost/internal/testing/testkit"
 	pb "waypost/proto"
 )
 

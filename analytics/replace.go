@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"waypost/internal/eventlog"
+	"waypost/internal/logs/eventlog"
 )
 
 // CanReplace fails if this role's store lacks clicks that old's has and the click logs no longer

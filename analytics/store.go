@@ -9,8 +9,8 @@ import (
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/store/chstore"
 	"waypost/analytics/internal/store/sqlitestore"
-	"waypost/internal/eventlog"
-	"waypost/internal/mesh"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/mesh"
 )
 
 // Store says where the stats and the catalogue are kept.

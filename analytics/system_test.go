@@ -10,12 +10,12 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"waypost/analytics"
-	"waypost/internal/eventlog"
-	"waypost/internal/mesh"
-	"waypost/internal/natsd"
-	"waypost/internal/rpc"
-	"waypost/internal/secret"
-	"waypost/internal/testkit"
+	"waypost/internal/domain/secret"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/mesh"
+	"waypost/internal/logs/natsd"
+	"waypost/internal/logs/rpc"
+	"waypost/internal/testing/testkit"
 	pb "waypost/proto"
 )
 

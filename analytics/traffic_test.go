@@ -10,10 +10,10 @@ import (
 
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store/storetest"
-	"waypost/internal/eventlog"
-	"waypost/internal/retry"
-	"waypost/internal/rpc"
-	"waypost/internal/testkit"
+	"waypost/internal/base/retry"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/rpc"
+	"waypost/internal/testing/testkit"
 	pb "waypost/proto"
 )
 

@@ -6,7 +6,7 @@ import (
 	"log/slog"
 
 	"waypost/analytics/internal/verify"
-	"waypost/internal/mesh"
+	"waypost/internal/logs/mesh"
 )
 
 // Verify compares the catalogue with the link logs, and passes differs each link that is

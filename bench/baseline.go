@@ -8,7 +8,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"waypost/internal/rig"
+	"waypost/internal/testing/rig"
 )
 
 const baselineFlag = "serve-baseline"

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	loadtool "waypost/bench/load"
-	"waypost/internal/eventlog"
-	"waypost/internal/retry"
-	"waypost/internal/rig"
+	"waypost/internal/base/retry"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/testing/rig"
 )
 
 const (

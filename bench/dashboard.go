@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"waypost/bench/generated"
-	"waypost/internal/api"
-	"waypost/internal/node"
-	"waypost/internal/retry"
-	"waypost/internal/rig"
+	"waypost/internal/app/node"
+	"waypost/internal/base/retry"
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/rig"
 )
 
 const (

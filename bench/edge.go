@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"waypost/internal/rig"
+	"waypost/internal/testing/rig"
 )
 
 // loneEdge is an edge on a core of its own. NATS and the other roles run wherever there is room.

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"waypost/internal/retry"
-	"waypost/internal/rig"
+	"waypost/internal/base/retry"
+	"waypost/internal/testing/rig"
 )
 
 const (

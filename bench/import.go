@@ -8,8 +8,8 @@ import (
 	"io"
 	"time"
 
-	"waypost/internal/api"
-	"waypost/internal/rig"
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/rig"
 )
 
 const minImportRate = 2000

@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"waypost/internal/rig"
+	"waypost/internal/testing/rig"
 )
 
 type scenario struct {

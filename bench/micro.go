@@ -17,7 +17,7 @@ var benchmarkLine = regexp.MustCompile(`(?m)^Benchmark\S*\s+\d+\s+([\d.]+) ns/op
 type timings struct{ nanoseconds, allocations []float64 }
 
 func measureIDs(ctx context.Context, s *session) ([]row, error) {
-	measured, err := runBenchmark(ctx, "waypost/internal/snowflake", "BenchmarkNext", s.runs)
+	measured, err := runBenchmark(ctx, "waypost/internal/domain/snowflake", "BenchmarkNext", s.runs)
 	if err != nil {
 		return nil, err
 	}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"waypost/internal/api"
-	"waypost/internal/rig"
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/rig"
 )
 
 const (

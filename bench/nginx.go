@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"waypost/internal/rig"
+	"waypost/internal/testing/rig"
 )
 
 const (

@@ -11,9 +11,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"waypost/internal/api"
-	"waypost/internal/client"
-	"waypost/internal/retry"
+	"waypost/internal/app/client"
+	"waypost/internal/base/retry"
+	"waypost/internal/domain/api"
 )
 
 const (

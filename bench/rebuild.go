@@ -10,12 +10,12 @@ import (
 	"path/filepath"
 	"time"
 
-	"waypost/internal/link"
-	"waypost/internal/linkstore"
-	"waypost/internal/linkstore/cassandrastore"
-	"waypost/internal/linkstore/sqlitestore"
-	"waypost/internal/retry"
-	"waypost/internal/rig"
+	"waypost/internal/base/retry"
+	"waypost/internal/domain/link"
+	"waypost/internal/testing/rig"
+	"waypost/internal/views/linkstore"
+	"waypost/internal/views/linkstore/cassandrastore"
+	"waypost/internal/views/linkstore/sqlitestore"
 )
 
 const (

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"waypost/bench/lab"
-	"waypost/internal/api"
-	"waypost/internal/client"
-	"waypost/internal/retry"
-	"waypost/internal/rig"
+	"waypost/internal/app/client"
+	"waypost/internal/base/retry"
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/rig"
 )
 
 const (

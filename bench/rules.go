@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"waypost/internal/api"
+	"waypost/internal/domain/api"
 )
 
 const minRulesRatio = 0.85

@@ -11,12 +11,12 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"waypost/internal/control"
-	"waypost/internal/eventlog"
-	"waypost/internal/mesh"
-	"waypost/internal/rig"
-	"waypost/internal/secret"
-	"waypost/internal/snowflake"
+	"waypost/internal/domain/control"
+	"waypost/internal/domain/secret"
+	"waypost/internal/domain/snowflake"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/mesh"
+	"waypost/internal/testing/rig"
 	pb "waypost/proto"
 )
 

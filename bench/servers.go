@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"waypost/deploy/local/servers"
-	"waypost/internal/rig"
+	"waypost/internal/testing/rig"
 )
 
 // stores names a new keyspace and database. Unless the environment names servers, the first call starts them.

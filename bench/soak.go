@@ -9,10 +9,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"waypost/internal/api"
-	"waypost/internal/client"
-	"waypost/internal/retry"
-	"waypost/internal/rig"
+	"waypost/internal/app/client"
+	"waypost/internal/base/retry"
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/rig"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"waypost/internal/rig"
+	"waypost/internal/testing/rig"
 )
 
 const (

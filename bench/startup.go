@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"waypost/internal/api"
-	"waypost/internal/rig"
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/rig"
 )
 
 const maxDelay = 2 * time.Second

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"waypost/internal/rig"
+	"waypost/internal/testing/rig"
 )
 
 const connections = 64

@@ -5,9 +5,9 @@ import (
 	"context"
 
 	"waypost/console/internal/rest"
-	"waypost/internal/api"
-	"waypost/internal/control"
-	"waypost/internal/problem"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/control"
+	"waypost/internal/domain/problem"
 	pb "waypost/proto"
 )
 

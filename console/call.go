@@ -7,10 +7,10 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"waypost/internal/control"
-	"waypost/internal/mesh"
-	"waypost/internal/problem"
-	"waypost/internal/rpc"
+	"waypost/internal/domain/control"
+	"waypost/internal/domain/problem"
+	"waypost/internal/logs/mesh"
+	"waypost/internal/logs/rpc"
 	pb "waypost/proto"
 )
 

@@ -17,11 +17,11 @@ import (
 	"waypost/console/internal/dashboard"
 	"waypost/console/internal/live"
 	"waypost/console/internal/rest"
-	"waypost/internal/control"
-	"waypost/internal/linkview"
-	"waypost/internal/mesh"
-	"waypost/internal/policy"
-	"waypost/internal/status"
+	"waypost/internal/domain/control"
+	"waypost/internal/domain/policy"
+	"waypost/internal/logs/mesh"
+	"waypost/internal/logs/status"
+	"waypost/internal/views/linkview"
 )
 
 // Config describes a console. The caller runs View and Control.

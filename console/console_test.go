@@ -9,11 +9,11 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"waypost/console"
-	"waypost/internal/api"
-	"waypost/internal/client"
-	"waypost/internal/control"
-	"waypost/internal/testkit"
-	"waypost/internal/testkit/testmesh"
+	"waypost/internal/app/client"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/control"
+	"waypost/internal/testing/testkit"
+	"waypost/internal/testing/testkit/testmesh"
 	pb "waypost/proto"
 )
 

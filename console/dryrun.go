@@ -8,9 +8,9 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"waypost/console/internal/rest"
-	"waypost/internal/api"
-	"waypost/internal/control"
-	"waypost/internal/rpc"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/control"
+	"waypost/internal/logs/rpc"
 	pb "waypost/proto"
 )
 

@@ -11,11 +11,11 @@ import (
 	"waypost/console/internal/parse"
 	"waypost/console/internal/rest"
 	"waypost/console/internal/sheet"
-	"waypost/internal/api"
-	"waypost/internal/control"
-	"waypost/internal/link"
-	"waypost/internal/problem"
-	"waypost/internal/retry"
+	"waypost/internal/base/retry"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/control"
+	"waypost/internal/domain/link"
+	"waypost/internal/domain/problem"
 	pb "waypost/proto"
 )
 

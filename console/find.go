@@ -5,10 +5,10 @@ import (
 	"net"
 	"strings"
 
-	"waypost/internal/control"
-	"waypost/internal/link"
-	"waypost/internal/mesh"
-	"waypost/internal/problem"
+	"waypost/internal/domain/control"
+	"waypost/internal/domain/link"
+	"waypost/internal/domain/problem"
+	"waypost/internal/logs/mesh"
 	pb "waypost/proto"
 )
 

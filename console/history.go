@@ -6,9 +6,9 @@ import (
 	"strconv"
 
 	"waypost/console/internal/rest"
-	"waypost/internal/api"
-	"waypost/internal/control"
-	"waypost/internal/problem"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/control"
+	"waypost/internal/domain/problem"
 )
 
 type historyInput struct {

@@ -17,9 +17,9 @@ import (
 
 	"waypost/console/internal/importfile"
 	"waypost/console/internal/rest"
-	"waypost/internal/api"
-	"waypost/internal/control"
-	"waypost/internal/problem"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/control"
+	"waypost/internal/domain/problem"
 )
 
 const (

@@ -12,11 +12,11 @@ import (
 
 	"waypost/console/internal/importfile"
 	"waypost/console/internal/parse"
-	"waypost/internal/api"
-	"waypost/internal/link"
-	"waypost/internal/mesh"
-	"waypost/internal/problem"
-	"waypost/internal/retry"
+	"waypost/internal/base/retry"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/link"
+	"waypost/internal/domain/problem"
+	"waypost/internal/logs/mesh"
 	pb "waypost/proto"
 )
 

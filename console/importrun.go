@@ -14,10 +14,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"waypost/console/internal/importfile"
-	"waypost/internal/api"
-	"waypost/internal/control"
-	"waypost/internal/link"
-	"waypost/internal/retry"
+	"waypost/internal/base/retry"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/control"
+	"waypost/internal/domain/link"
 )
 
 const (

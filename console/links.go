@@ -8,10 +8,10 @@ import (
 
 	"waypost/console/internal/parse"
 	"waypost/console/internal/rest"
-	"waypost/internal/api"
-	"waypost/internal/control"
-	"waypost/internal/link"
-	"waypost/internal/problem"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/control"
+	"waypost/internal/domain/link"
+	"waypost/internal/domain/problem"
 	pb "waypost/proto"
 )
 

@@ -8,11 +8,11 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"waypost/console/internal/rest"
-	"waypost/internal/api"
-	"waypost/internal/control"
-	"waypost/internal/link"
-	"waypost/internal/problem"
-	"waypost/internal/rpc"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/control"
+	"waypost/internal/domain/link"
+	"waypost/internal/domain/problem"
+	"waypost/internal/logs/rpc"
 	pb "waypost/proto"
 )
 

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"waypost/console/internal/rest"
-	"waypost/internal/api"
-	"waypost/internal/control"
-	"waypost/internal/link"
-	"waypost/internal/retry"
+	"waypost/internal/base/retry"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/control"
+	"waypost/internal/domain/link"
 	pb "waypost/proto"
 )
 

@@ -8,8 +8,8 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"waypost/console/internal/parse"
-	"waypost/internal/api"
-	"waypost/internal/link"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/link"
 	pb "waypost/proto"
 )
 

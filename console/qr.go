@@ -7,8 +7,8 @@ import (
 
 	"waypost/console/internal/qrcode"
 	"waypost/console/internal/rest"
-	"waypost/internal/control"
-	"waypost/internal/link"
+	"waypost/internal/domain/control"
+	"waypost/internal/domain/link"
 )
 
 const pngType, svgType = "image/png", "image/svg+xml"

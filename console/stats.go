@@ -10,10 +10,10 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"waypost/console/internal/rest"
-	"waypost/internal/api"
-	"waypost/internal/control"
-	"waypost/internal/link"
-	"waypost/internal/rpc"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/control"
+	"waypost/internal/domain/link"
+	"waypost/internal/logs/rpc"
 	pb "waypost/proto"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"waypost/console/internal/rest"
 	"waypost/console/internal/sheet"
-	"waypost/internal/api"
-	"waypost/internal/control"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/control"
 )
 
 // asCSV answers as a stats route does, in one table.

@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"waypost/console/internal/rest"
-	"waypost/internal/api"
-	"waypost/internal/control"
-	"waypost/internal/link"
-	"waypost/internal/status"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/control"
+	"waypost/internal/domain/link"
+	"waypost/internal/logs/status"
 )
 
 func (c *Console) status(ctx context.Context, _ control.Key, _ *struct{}) (*rest.Output[api.Status], error) {

@@ -14,10 +14,10 @@ import (
 	"strings"
 	"testing"
 
-	"waypost/internal/api"
-	"waypost/internal/flagsource"
-	"waypost/internal/rig"
-	"waypost/internal/testkit"
+	"waypost/internal/base/flagsource"
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/rig"
+	"waypost/internal/testing/testkit"
 )
 
 const (

@@ -8,10 +8,10 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"waypost/internal/api"
-	"waypost/internal/backup"
-	"waypost/internal/eventlog"
-	"waypost/internal/rig"
+	"waypost/internal/app/backup"
+	"waypost/internal/domain/api"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/testing/rig"
 	pb "waypost/proto"
 )
 

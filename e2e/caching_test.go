@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"testing"
 
-	"waypost/internal/api"
-	"waypost/internal/rig"
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/rig"
 )
 
 func TestALinkSetsItsStatusAndCacheLifetime(t *testing.T) {

@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"waypost/internal/api"
-	"waypost/internal/client"
-	"waypost/internal/rig"
+	"waypost/internal/app/client"
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/rig"
 )
 
 func cliOf(t *testing.T, key string) func(args ...string) string {

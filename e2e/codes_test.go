@@ -15,9 +15,9 @@ import (
 	"github.com/makiuchi-d/gozxing"
 	"github.com/makiuchi-d/gozxing/qrcode"
 
-	"waypost/internal/api"
-	"waypost/internal/client"
-	"waypost/internal/rig"
+	"waypost/internal/app/client"
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/rig"
 )
 
 func TestCodeStyles(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 	"time"
 	_ "time/tzdata"
 
-	"waypost/internal/api"
-	"waypost/internal/client"
-	"waypost/internal/rig"
+	"waypost/internal/app/client"
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/rig"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"waypost/internal/api"
+	"waypost/internal/domain/api"
 )
 
 func TestADestinationGoesOutAsItCameIn(t *testing.T) {

@@ -17,12 +17,12 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
-	"waypost/internal/api"
-	"waypost/internal/backup"
-	"waypost/internal/datadir"
-	"waypost/internal/eventlog"
-	"waypost/internal/link"
-	"waypost/internal/rig"
+	"waypost/internal/app/backup"
+	"waypost/internal/app/datadir"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/link"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/testing/rig"
 	pb "waypost/proto"
 )
 

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"waypost/internal/api"
-	"waypost/internal/client"
-	"waypost/internal/rig"
+	"waypost/internal/app/client"
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/rig"
 )
 
 func (u *user) post(code, password, from string) *rig.Response {

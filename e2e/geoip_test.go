@@ -10,7 +10,7 @@ import (
 	"github.com/maxmind/mmdbwriter"
 	"github.com/maxmind/mmdbwriter/mmdbtype"
 
-	"waypost/internal/rig"
+	"waypost/internal/testing/rig"
 )
 
 func TestCountriesComeFromAGeoIPFile(t *testing.T) {

@@ -14,10 +14,10 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"waypost/internal/api"
-	"waypost/internal/client"
-	"waypost/internal/rig"
-	"waypost/internal/testkit"
+	"waypost/internal/app/client"
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/rig"
+	"waypost/internal/testing/testkit"
 )
 
 func check(t *testing.T, err error) {

@@ -21,10 +21,10 @@ import (
 	"github.com/letsencrypt/pebble/v2/wfe"
 	"github.com/miekg/dns"
 
-	"waypost/internal/api"
-	"waypost/internal/client"
-	"waypost/internal/rig"
-	"waypost/internal/testkit"
+	"waypost/internal/app/client"
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/rig"
+	"waypost/internal/testing/testkit"
 )
 
 // loopbackDNS gives every name the address 127.0.0.1.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"waypost/internal/rig"
+	"waypost/internal/testing/rig"
 )
 
 func TestAnalyticsKilledBetweenInsertAndProgressDoublesNothing(t *testing.T) {

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"testing"
 
-	"waypost/internal/api"
-	"waypost/internal/client"
-	"waypost/internal/rig"
-	"waypost/internal/testkit"
+	"waypost/internal/app/client"
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/rig"
+	"waypost/internal/testing/testkit"
 )
 
 // erasedText occurs only in the link that inhabit erases.

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"waypost/bench/load"
-	"waypost/internal/client"
-	"waypost/internal/rig"
+	"waypost/internal/app/client"
+	"waypost/internal/testing/rig"
 )
 
 func loadCommand(system *rig.System, args ...string) rig.Command {

@@ -6,7 +6,7 @@ import (
 	"os"
 	"testing"
 
-	"waypost/internal/rig"
+	"waypost/internal/testing/rig"
 )
 
 const (

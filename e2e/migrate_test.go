@@ -5,7 +5,7 @@ package e2e
 import (
 	"testing"
 
-	"waypost/internal/rig"
+	"waypost/internal/testing/rig"
 )
 
 func migrate(t *testing.T, stores rig.Stores) rig.Command {

@@ -8,7 +8,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"waypost/internal/rig"
+	"waypost/internal/testing/rig"
 )
 
 func jetStream(t *testing.T, conn *nats.Conn) jetstream.JetStream {

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"waypost/internal/rig"
+	"waypost/internal/testing/rig"
 )
 
 // fails runs a command that must end with a plain message holding the parts.

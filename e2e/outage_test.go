@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"waypost/deploy/local/servers"
-	"waypost/internal/api"
-	"waypost/internal/client"
-	"waypost/internal/rig"
+	"waypost/internal/app/client"
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/rig"
 )
 
 // outage is long enough to outlast the drivers' time-outs and pools.

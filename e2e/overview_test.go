@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"waypost/internal/api"
-	"waypost/internal/client"
-	"waypost/internal/rig"
-	"waypost/internal/testkit"
+	"waypost/internal/app/client"
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/rig"
+	"waypost/internal/testing/testkit"
 )
 
 func TestStatsAcrossLinksMergeVisitors(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"waypost/internal/api"
-	"waypost/internal/client"
-	"waypost/internal/testkit"
+	"waypost/internal/app/client"
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/testkit"
 )
 
 // tally counts errors by status, and nil as 0.

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"waypost/internal/rig"
+	"waypost/internal/testing/rig"
 )
 
 // The native protocol sends a statement's text as it is. Only an insert lists a table's columns like this.

@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"waypost/internal/api"
-	"waypost/internal/client"
-	"waypost/internal/testkit"
+	"waypost/internal/app/client"
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/testkit"
 )
 
 // clickers click one link until the system goes away.

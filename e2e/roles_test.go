@@ -11,10 +11,10 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"waypost/internal/api"
-	"waypost/internal/client"
-	"waypost/internal/eventlog"
-	"waypost/internal/rig"
+	"waypost/internal/app/client"
+	"waypost/internal/domain/api"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/testing/rig"
 )
 
 // pairs is a cluster with two processes of each role, and one owner at both consoles.

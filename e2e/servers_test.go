@@ -5,7 +5,7 @@ package e2e
 import (
 	"testing"
 
-	"waypost/internal/rig"
+	"waypost/internal/testing/rig"
 )
 
 // ownStores names a keyspace and a database that end with the test.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"waypost/internal/rig"
+	"waypost/internal/testing/rig"
 )
 
 func TestASessionWorksOnlyFromTheDashboard(t *testing.T) {

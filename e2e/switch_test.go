@@ -12,15 +12,15 @@ import (
 	"testing"
 	"time"
 
-	"waypost/internal/api"
-	"waypost/internal/client"
-	"waypost/internal/datadir"
-	"waypost/internal/eventlog"
-	"waypost/internal/mesh"
-	"waypost/internal/natsd"
-	"waypost/internal/rig"
-	"waypost/internal/secret"
-	"waypost/internal/testkit"
+	"waypost/internal/app/client"
+	"waypost/internal/app/datadir"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/secret"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/mesh"
+	"waypost/internal/logs/natsd"
+	"waypost/internal/testing/rig"
+	"waypost/internal/testing/testkit"
 )
 
 // views names a link store and a stats store by their settings, each a key and a value.

@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 	"testing"
 
-	"waypost/internal/api"
-	"waypost/internal/client"
-	"waypost/internal/rig"
-	"waypost/internal/testkit"
+	"waypost/internal/app/client"
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/rig"
+	"waypost/internal/testing/testkit"
 )
 
 func TestASuspensionStopsAnOwnersLinksAndChanges(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"waypost/internal/api"
-	"waypost/internal/client"
-	"waypost/internal/rig"
+	"waypost/internal/app/client"
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/rig"
 )
 
 const (

@@ -8,9 +8,9 @@ import (
 
 	_ "modernc.org/sqlite"
 
-	"waypost/internal/api"
-	"waypost/internal/datadir"
-	"waypost/internal/rig"
+	"waypost/internal/app/datadir"
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/rig"
 )
 
 // verifiedLinks gives a stopped system whose views hold its links, and agree with the log.

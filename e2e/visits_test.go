@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"waypost/internal/api"
-	"waypost/internal/rig"
-	"waypost/internal/testkit"
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/rig"
+	"waypost/internal/testing/testkit"
 )
 
 func TestARedirectIsNotCached(t *testing.T) {

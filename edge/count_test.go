@@ -14,7 +14,7 @@ import (
 	"github.com/maxmind/mmdbwriter"
 	"github.com/maxmind/mmdbwriter/mmdbtype"
 
-	"waypost/internal/testkit"
+	"waypost/internal/testing/testkit"
 	pb "waypost/proto"
 )
 

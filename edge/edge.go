@@ -20,14 +20,14 @@ import (
 	"waypost/edge/internal/hot"
 	"waypost/edge/internal/scan"
 	"waypost/edge/internal/server"
-	"waypost/internal/clicklag"
-	"waypost/internal/control"
-	"waypost/internal/eventlog"
-	"waypost/internal/link"
-	"waypost/internal/linkview"
-	"waypost/internal/mesh"
-	"waypost/internal/policy"
-	"waypost/internal/secret"
+	"waypost/internal/domain/control"
+	"waypost/internal/domain/link"
+	"waypost/internal/domain/policy"
+	"waypost/internal/domain/secret"
+	"waypost/internal/logs/clicklag"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/mesh"
+	"waypost/internal/views/linkview"
 )
 
 const (

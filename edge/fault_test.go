@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"waypost/internal/testkit"
-	"waypost/internal/testkit/testmesh"
+	"waypost/internal/testing/testkit"
+	"waypost/internal/testing/testkit/testmesh"
 	pb "waypost/proto"
 )
 

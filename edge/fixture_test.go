@@ -19,10 +19,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"google.golang.org/protobuf/proto"
 
-	"waypost/internal/eventlog"
-	"waypost/internal/linkstore"
-	"waypost/internal/testkit"
-	"waypost/internal/testkit/testmesh"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/testing/testkit"
+	"waypost/internal/testing/testkit/testmesh"
+	"waypost/internal/views/linkstore"
 	pb "waypost/proto"
 )
 

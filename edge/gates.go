@@ -11,10 +11,10 @@ import (
 	"waypost/edge/internal/cache"
 	"waypost/edge/internal/page"
 	"waypost/edge/internal/scan"
-	"waypost/internal/mesh"
-	"waypost/internal/password"
-	"waypost/internal/problem"
-	"waypost/internal/rpc"
+	"waypost/internal/domain/password"
+	"waypost/internal/domain/problem"
+	"waypost/internal/logs/mesh"
+	"waypost/internal/logs/rpc"
 	pb "waypost/proto"
 )
 

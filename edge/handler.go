@@ -13,8 +13,8 @@ import (
 	"waypost/edge/internal/page"
 	"waypost/edge/internal/scan"
 	"waypost/edge/internal/target"
-	"waypost/internal/control"
-	"waypost/internal/link"
+	"waypost/internal/domain/control"
+	"waypost/internal/domain/link"
 )
 
 // robots lets crawlers in, since chat previews obey it too.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"waypost/internal/testkit"
+	"waypost/internal/testing/testkit"
 )
 
 // hit gives a function that has the handler answer a cached link, with counting on.

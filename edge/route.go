@@ -17,10 +17,10 @@ import (
 	"waypost/edge/internal/page"
 	"waypost/edge/internal/rules"
 	"waypost/edge/internal/target"
-	"waypost/internal/link"
-	"waypost/internal/problem"
-	"waypost/internal/retry"
-	"waypost/internal/rpc"
+	"waypost/internal/base/retry"
+	"waypost/internal/domain/link"
+	"waypost/internal/domain/problem"
+	"waypost/internal/logs/rpc"
 	pb "waypost/proto"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"waypost/internal/testkit"
-	"waypost/internal/testkit/testmesh"
+	"waypost/internal/testing/testkit"
+	"waypost/internal/testing/testkit/testmesh"
 	pb "waypost/proto"
 )
 

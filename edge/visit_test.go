@@ -7,8 +7,8 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"waypost/internal/link"
-	"waypost/internal/testkit/testmesh"
+	"waypost/internal/domain/link"
+	"waypost/internal/testing/testkit/testmesh"
 	pb "waypost/proto"
 )
 

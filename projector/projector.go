@@ -15,12 +15,12 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"waypost/internal/erasure"
-	"waypost/internal/eventlog"
-	"waypost/internal/link"
-	"waypost/internal/linkstore"
-	"waypost/internal/mesh"
-	"waypost/internal/retry"
+	"waypost/internal/base/retry"
+	"waypost/internal/domain/link"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/mesh"
+	"waypost/internal/views/erasure"
+	"waypost/internal/views/linkstore"
 )
 
 // gatherFor lets events pile up between two writes, since each costs a sync however small it is.

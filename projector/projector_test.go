@@ -8,11 +8,11 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"waypost/internal/eventlog"
-	"waypost/internal/link"
-	"waypost/internal/linkstore"
-	"waypost/internal/testkit"
-	"waypost/internal/testkit/testmesh"
+	"waypost/internal/domain/link"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/testing/testkit"
+	"waypost/internal/testing/testkit/testmesh"
+	"waypost/internal/views/linkstore"
 )
 
 func start(t *testing.T, region *testmesh.Region, store linkstore.Store) (*Projector, func()) {

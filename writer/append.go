@@ -9,9 +9,9 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"waypost/internal/eventlog"
-	"waypost/internal/problem"
-	"waypost/internal/retry"
+	"waypost/internal/base/retry"
+	"waypost/internal/domain/problem"
+	"waypost/internal/logs/eventlog"
 	pb "waypost/proto"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"waypost/internal/eventlog"
-	"waypost/internal/link"
-	"waypost/internal/problem"
+	"waypost/internal/domain/link"
+	"waypost/internal/domain/problem"
+	"waypost/internal/logs/eventlog"
 	pb "waypost/proto"
 	"waypost/writer/internal/clock"
 	"waypost/writer/internal/decide"

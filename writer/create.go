@@ -9,9 +9,9 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"waypost/internal/link"
-	"waypost/internal/linkview"
-	"waypost/internal/problem"
+	"waypost/internal/domain/link"
+	"waypost/internal/domain/problem"
+	"waypost/internal/views/linkview"
 	pb "waypost/proto"
 	"waypost/writer/internal/clock"
 	"waypost/writer/internal/codes"

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"waypost/internal/mesh"
-	"waypost/internal/snowflake"
+	"waypost/internal/domain/snowflake"
+	"waypost/internal/logs/mesh"
 	"waypost/writer/internal/lease"
 )
 

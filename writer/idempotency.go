@@ -8,8 +8,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"waypost/internal/problem"
-	"waypost/internal/secret"
+	"waypost/internal/domain/problem"
+	"waypost/internal/domain/secret"
 	pb "waypost/proto"
 )
 

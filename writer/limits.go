@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"waypost/internal/problem"
+	"waypost/internal/domain/problem"
 	pb "waypost/proto"
 )
 

@@ -13,11 +13,11 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"waypost/internal/eventlog"
-	"waypost/internal/problem"
-	"waypost/internal/rpc"
-	"waypost/internal/testkit"
-	"waypost/internal/testkit/testmesh"
+	"waypost/internal/domain/problem"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/rpc"
+	"waypost/internal/testing/testkit"
+	"waypost/internal/testing/testkit/testmesh"
 	pb "waypost/proto"
 )
 

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"waypost/bench/generated"
-	"waypost/internal/client"
-	"waypost/internal/node"
+	"waypost/internal/app/client"
+	"waypost/internal/app/node"
 )
 
 func main() {

@@ -10,9 +10,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"waypost/bench/faults/check"
-	"waypost/internal/api"
-	"waypost/internal/client"
-	"waypost/internal/rig"
+	"waypost/internal/app/client"
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/rig"
 )
 
 // readFinal reads every region until they agree. Whether they came to is for the checks to say.

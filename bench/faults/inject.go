@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"waypost/bench/lab"
-	"waypost/internal/atomicfile"
-	"waypost/internal/retry"
+	"waypost/internal/base/atomicfile"
+	"waypost/internal/base/retry"
 )
 
 // inject begins a step's faults, and holds them.

@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"waypost/bench/faults/check"
-	"waypost/internal/api"
-	"waypost/internal/client"
-	"waypost/internal/retry"
-	"waypost/internal/rig"
-	"waypost/internal/snowflake"
+	"waypost/internal/app/client"
+	"waypost/internal/base/retry"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/snowflake"
+	"waypost/internal/testing/rig"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"waypost/bench/faults/check"
-	"waypost/internal/retry"
-	"waypost/internal/rig"
+	"waypost/internal/base/retry"
+	"waypost/internal/testing/rig"
 )
 
 // patience bounds each wait for the system to mend itself.

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"waypost/bench/faults/check"
-	"waypost/internal/regions"
-	"waypost/internal/secret"
-	"waypost/internal/snowflake"
+	"waypost/internal/domain/secret"
+	"waypost/internal/domain/snowflake"
+	"waypost/internal/logs/regions"
 )
 
 // run is a system under faults, and what has been seen of it.

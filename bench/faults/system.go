@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"waypost/deploy/local/servers"
-	"waypost/internal/client"
-	"waypost/internal/rig"
+	"waypost/internal/app/client"
+	"waypost/internal/testing/rig"
 )
 
 // delay applies between regions, in each direction.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"waypost/bench/faults/check"
-	"waypost/internal/retry"
+	"waypost/internal/base/retry"
 )
 
 // Each region has this many owners and visitors, who pause for up to twice the mean between requests.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"waypost/bench/faults/check"
-	"waypost/internal/retry"
-	"waypost/internal/rig"
+	"waypost/internal/base/retry"
+	"waypost/internal/testing/rig"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"waypost/internal/api"
-	"waypost/internal/client"
+	"waypost/internal/app/client"
+	"waypost/internal/domain/api"
 )
 
 // Alias, destination, title and tags, the most clicked first.

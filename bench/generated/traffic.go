@@ -11,11 +11,11 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"waypost/internal/client"
-	"waypost/internal/control"
-	"waypost/internal/eventlog"
-	"waypost/internal/mesh"
-	"waypost/internal/retry"
+	"waypost/internal/app/client"
+	"waypost/internal/base/retry"
+	"waypost/internal/domain/control"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/mesh"
 	pb "waypost/proto"
 )
 

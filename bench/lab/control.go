@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"waypost/internal/atomicfile"
+	"waypost/internal/base/atomicfile"
 )
 
 // controlFile holds the URL of a running lab, whose secret path only the folder's owner can read.

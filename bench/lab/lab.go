@@ -18,9 +18,9 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"waypost/internal/control"
-	"waypost/internal/regions"
-	"waypost/internal/secret"
+	"waypost/internal/domain/control"
+	"waypost/internal/domain/secret"
+	"waypost/internal/logs/regions"
 )
 
 // Each region has ten ports, of which it uses these.

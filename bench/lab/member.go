@@ -18,8 +18,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"waypost/internal/atomicfile"
-	"waypost/internal/regions"
+	"waypost/internal/base/atomicfile"
+	"waypost/internal/logs/regions"
 )
 
 const stopPatience = 20 * time.Second

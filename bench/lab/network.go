@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"waypost/internal/retry"
+	"waypost/internal/base/retry"
 )
 
 // A link carries at most chunksInFlight × chunkBytes in each direction, like a TCP window.

@@ -7,9 +7,9 @@ import (
 	"net/http"
 	"time"
 
-	"waypost/internal/api"
-	"waypost/internal/client"
-	"waypost/internal/retry"
+	"waypost/internal/app/client"
+	"waypost/internal/base/retry"
+	"waypost/internal/domain/api"
 )
 
 const (

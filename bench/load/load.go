@@ -16,8 +16,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"waypost/internal/api"
-	"waypost/internal/client"
+	"waypost/internal/app/client"
+	"waypost/internal/domain/api"
 )
 
 // Bounds on a run.

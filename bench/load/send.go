@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"waypost/internal/client"
+	"waypost/internal/app/client"
 )
 
 const (

@@ -12,11 +12,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"waypost/internal/backup"
-	"waypost/internal/eventlog"
-	"waypost/internal/flagsource"
-	"waypost/internal/node"
-	"waypost/internal/progress"
+	"waypost/internal/app/backup"
+	"waypost/internal/app/node"
+	"waypost/internal/base/flagsource"
+	"waypost/internal/base/progress"
+	"waypost/internal/logs/eventlog"
 )
 
 func backupCommand() *cobra.Command {

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"waypost/internal/node"
+	"waypost/internal/app/node"
 )
 
 var safeInShell = regexp.MustCompile(`^[\w./:@-]+$`)

@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"waypost/internal/cli"
-	"waypost/internal/flagsource"
+	"waypost/internal/app/cli"
+	"waypost/internal/base/flagsource"
 )
 
 func main() {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"waypost/internal/node"
+	"waypost/internal/app/node"
 )
 
 func recoverCommand() *cobra.Command {

@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"waypost/internal/atomicfile"
-	"waypost/internal/datadir"
-	"waypost/internal/flagsource"
-	"waypost/internal/node"
-	"waypost/internal/regions"
-	"waypost/internal/secret"
+	"waypost/internal/app/datadir"
+	"waypost/internal/app/node"
+	"waypost/internal/base/atomicfile"
+	"waypost/internal/base/flagsource"
+	"waypost/internal/domain/secret"
+	"waypost/internal/logs/regions"
 )
 
 func regionCommand() *cobra.Command {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"waypost/internal/node"
-	"waypost/internal/progress"
-	"waypost/internal/replication"
+	"waypost/internal/app/node"
+	"waypost/internal/base/progress"
+	"waypost/internal/logs/replication"
 )
 
 func regionReseedCommand() *cobra.Command {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"waypost/internal/node"
-	"waypost/internal/replication"
+	"waypost/internal/app/node"
+	"waypost/internal/logs/replication"
 )
 
 func regionStatusCommand() *cobra.Command {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"waypost/internal/node"
+	"waypost/internal/app/node"
 )
 
 // storesOnHangup reads the settings again on each SIGHUP, and passes on the stores that they name.

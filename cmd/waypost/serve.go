@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"waypost/internal/flagsource"
-	"waypost/internal/node"
+	"waypost/internal/app/node"
+	"waypost/internal/base/flagsource"
 )
 
 // serveAction is what `serve` does with its settings.

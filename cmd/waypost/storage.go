@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"waypost/internal/node"
+	"waypost/internal/app/node"
 )
 
 func storageFlags(flags *pflag.FlagSet, storage *node.Storage) {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"waypost/internal/api"
-	"waypost/internal/datadir"
-	"waypost/internal/link"
+	"waypost/internal/app/datadir"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/link"
 )
 
 // release is set by deploy/dist and the Dockerfile, with -ldflags "-X main.release=...".

@@ -7,8 +7,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"waypost/internal/node"
-	"waypost/internal/progress"
+	"waypost/internal/app/node"
+	"waypost/internal/base/progress"
 )
 
 func migrateCommand() *cobra.Command {

@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"waypost/bench/lab"
-	"waypost/internal/api"
-	"waypost/internal/client"
-	"waypost/internal/rig"
-	"waypost/internal/testkit"
+	"waypost/internal/app/client"
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/rig"
+	"waypost/internal/testing/testkit"
 )
 
 func takingAwayHolds(t *testing.T, w *world) {

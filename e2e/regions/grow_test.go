@@ -11,14 +11,14 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"waypost/internal/datadir"
-	"waypost/internal/eventlog"
-	"waypost/internal/mesh"
-	"waypost/internal/natsd"
-	"waypost/internal/regions"
-	"waypost/internal/rig"
-	"waypost/internal/secret"
-	"waypost/internal/testkit"
+	"waypost/internal/app/datadir"
+	"waypost/internal/domain/secret"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/mesh"
+	"waypost/internal/logs/natsd"
+	"waypost/internal/logs/regions"
+	"waypost/internal/testing/rig"
+	"waypost/internal/testing/testkit"
 )
 
 // One system begins as the embedded default, gains two regions, and loses its first.

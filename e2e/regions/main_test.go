@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"waypost/internal/rig"
-	"waypost/internal/testkit"
+	"waypost/internal/testing/rig"
+	"waypost/internal/testing/testkit"
 )
 
 const (

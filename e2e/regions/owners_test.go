@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"waypost/bench/lab"
-	"waypost/internal/api"
-	"waypost/internal/rig"
-	"waypost/internal/testkit"
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/rig"
+	"waypost/internal/testing/testkit"
 )
 
 func aLimitHoldsEverywhere(t *testing.T, w *world) {

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"waypost/bench/lab"
-	"waypost/internal/api"
-	"waypost/internal/rig"
-	"waypost/internal/testkit"
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/rig"
+	"waypost/internal/testing/testkit"
 )
 
 func cutByReset(t *testing.T, w *world) { outlastsACut(t, w, w.ap, lab.Reset) }

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"waypost/bench/lab"
-	"waypost/internal/regions"
-	"waypost/internal/rig"
+	"waypost/internal/logs/regions"
+	"waypost/internal/testing/rig"
 )
 
 // The steps follow one world through its life, so each needs those before it to have passed.

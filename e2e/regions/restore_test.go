@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"waypost/internal/rig"
+	"waypost/internal/testing/rig"
 )
 
 func init() { ownWorlds["restoring every region"] = restoringEveryRegion }

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"waypost/internal/rig"
+	"waypost/internal/testing/rig"
 )
 
 // Either region would acknowledge writes that no other ever sees.

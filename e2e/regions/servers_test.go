@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"waypost/internal/eventlog"
-	"waypost/internal/mesh"
-	"waypost/internal/rig"
-	"waypost/internal/testkit"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/mesh"
+	"waypost/internal/testing/rig"
+	"waypost/internal/testing/testkit"
 )
 
 const longCut = time.Minute

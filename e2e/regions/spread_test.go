@@ -10,9 +10,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"waypost/bench/lab"
-	"waypost/internal/api"
-	"waypost/internal/rig"
-	"waypost/internal/testkit"
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/rig"
+	"waypost/internal/testing/testkit"
 )
 
 func clickedAtOnce(t *testing.T, w *world) {

@@ -5,7 +5,7 @@ import (
 
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/tail"
-	"waypost/internal/eventlog"
+	"waypost/internal/logs/eventlog"
 )
 
 // A build writes far more at once than a follower is handed.

@@ -15,9 +15,9 @@ import (
 
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/tail"
-	"waypost/internal/eventlog"
-	"waypost/internal/link"
-	"waypost/internal/mesh"
+	"waypost/internal/domain/link"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/mesh"
 	pb "waypost/proto"
 )
 

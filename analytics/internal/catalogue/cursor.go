@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"waypost/analytics/internal/store"
-	"waypost/internal/problem"
+	"waypost/internal/domain/problem"
 )
 
 const maxCursorBytes = 1024

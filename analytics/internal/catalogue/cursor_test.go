@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"waypost/analytics/internal/store"
-	"waypost/internal/problem"
+	"waypost/internal/domain/problem"
 )
 
 func FuzzCursor(f *testing.F) {

@@ -10,9 +10,9 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"waypost/analytics/internal/store"
-	"waypost/internal/eventlog"
-	"waypost/internal/link"
-	"waypost/internal/problem"
+	"waypost/internal/domain/link"
+	"waypost/internal/domain/problem"
+	"waypost/internal/logs/eventlog"
 	pb "waypost/proto"
 )
 

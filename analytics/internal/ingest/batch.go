@@ -8,7 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"waypost/analytics/internal/clicks"
-	"waypost/internal/link"
+	"waypost/internal/domain/link"
 	pb "waypost/proto"
 )
 

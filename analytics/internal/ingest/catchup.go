@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"waypost/analytics/internal/tail"
-	"waypost/internal/eventlog"
-	"waypost/internal/retry"
+	"waypost/internal/base/retry"
+	"waypost/internal/logs/eventlog"
 )
 
 const catchUpEvery = 50 * time.Millisecond

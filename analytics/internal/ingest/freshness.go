@@ -5,9 +5,9 @@ import (
 	"sync"
 	"time"
 
-	"waypost/internal/clicklag"
-	"waypost/internal/eventlog"
-	"waypost/internal/retry"
+	"waypost/internal/base/retry"
+	"waypost/internal/logs/clicklag"
+	"waypost/internal/logs/eventlog"
 )
 
 const (

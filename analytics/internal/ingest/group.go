@@ -4,7 +4,7 @@ import (
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/ledger"
 	"waypost/analytics/internal/store"
-	"waypost/internal/link"
+	"waypost/internal/domain/link"
 	pb "waypost/proto"
 )
 

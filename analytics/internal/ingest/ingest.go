@@ -13,9 +13,9 @@ import (
 	"waypost/analytics/internal/ledger"
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/tail"
-	"waypost/internal/eventlog"
-	"waypost/internal/link"
-	"waypost/internal/mesh"
+	"waypost/internal/domain/link"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/mesh"
 )
 
 // Ingester serves one origin.

@@ -19,10 +19,10 @@ import (
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/store/sqlitestore"
-	"waypost/internal/eventlog"
-	"waypost/internal/link"
-	"waypost/internal/testkit"
-	"waypost/internal/testkit/testmesh"
+	"waypost/internal/domain/link"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/testing/testkit"
+	"waypost/internal/testing/testkit/testmesh"
 	pb "waypost/proto"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"waypost/internal/mesh"
-	"waypost/internal/retry"
+	"waypost/internal/base/retry"
+	"waypost/internal/logs/mesh"
 )
 
 const (

@@ -9,9 +9,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
-	"waypost/internal/retry"
-	"waypost/internal/testkit"
-	"waypost/internal/testkit/testmesh"
+	"waypost/internal/base/retry"
+	"waypost/internal/testing/testkit"
+	"waypost/internal/testing/testkit/testmesh"
 )
 
 func setUp(t *testing.T) (context.Context, Leases, jetstream.KeyValue) {

@@ -16,8 +16,8 @@ import (
 	"waypost/analytics/internal/estimate"
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/window"
-	"waypost/internal/link"
-	"waypost/internal/mesh"
+	"waypost/internal/domain/link"
+	"waypost/internal/logs/mesh"
 	pb "waypost/proto"
 )
 

@@ -12,8 +12,8 @@ import (
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/store/sqlitestore"
 	"waypost/analytics/internal/store/storetest"
-	"waypost/internal/link"
-	"waypost/internal/mesh"
+	"waypost/internal/domain/link"
+	"waypost/internal/logs/mesh"
 	pb "waypost/proto"
 )
 

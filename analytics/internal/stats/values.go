@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"waypost/analytics/internal/clicks"
-	"waypost/internal/problem"
+	"waypost/internal/domain/problem"
 )
 
 // filterOf turns filters as an owner writes them into stored values.

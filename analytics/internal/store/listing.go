@@ -9,7 +9,7 @@ import (
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 
-	"waypost/internal/link"
+	"waypost/internal/domain/link"
 	pb "waypost/proto"
 )
 

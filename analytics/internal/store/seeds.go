@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"waypost/analytics/internal/clicks"
-	"waypost/internal/link"
+	"waypost/internal/domain/link"
 )
 
 var (

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"waypost/analytics/internal/clicks"
-	"waypost/internal/link"
-	"waypost/internal/problem"
+	"waypost/internal/domain/link"
+	"waypost/internal/domain/problem"
 	pb "waypost/proto"
 )
 

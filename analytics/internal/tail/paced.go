@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"waypost/internal/eventlog"
-	"waypost/internal/mesh"
-	"waypost/internal/retry"
+	"waypost/internal/base/retry"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/mesh"
 )
 
 // Bounds on what is gathered for one write.

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"waypost/analytics/internal/store"
-	"waypost/internal/eventlog"
-	"waypost/internal/mesh"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/mesh"
 )
 
 // Holds reports whether a place can have come from the log as it is now.

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"log/slog"
 
-	"waypost/internal/retry"
+	"waypost/internal/base/retry"
 )
 
 // Unreadable marks a message that can be neither applied nor skipped.

@@ -13,9 +13,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"waypost/analytics/internal/store"
-	"waypost/internal/eventlog"
-	"waypost/internal/mesh"
-	"waypost/internal/retry"
+	"waypost/internal/base/retry"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/mesh"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"google.golang.org/protobuf/proto"
 
-	"waypost/internal/link"
-	"waypost/internal/sqlitedb"
+	"waypost/internal/base/sqlitedb"
+	"waypost/internal/domain/link"
 	pb "waypost/proto"
 )
 

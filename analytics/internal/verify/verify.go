@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"waypost/analytics/internal/store"
-	"waypost/internal/eventlog"
-	"waypost/internal/link"
-	"waypost/internal/mesh"
-	"waypost/internal/retry"
+	"waypost/internal/base/retry"
+	"waypost/internal/domain/link"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/mesh"
 )
 
 const (

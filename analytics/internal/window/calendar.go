@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"waypost/analytics/internal/clicks"
-	"waypost/internal/problem"
+	"waypost/internal/domain/problem"
 )
 
 // MaxPoints bounds a series. It allows a day by the minute.

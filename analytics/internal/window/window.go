@@ -11,7 +11,7 @@ import (
 	_ "time/tzdata" // for hosts without a zone database
 
 	"waypost/analytics/internal/clicks"
-	"waypost/internal/problem"
+	"waypost/internal/domain/problem"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"waypost/analytics/internal/clicks"
-	"waypost/internal/problem"
+	"waypost/internal/domain/problem"
 )
 
 var (

@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"waypost/internal/snowflake"
+	"waypost/internal/domain/snowflake"
 )
 
 // Kind is what a request asks for. A change has the name that a link's history gives it.

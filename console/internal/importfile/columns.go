@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"waypost/internal/problem"
+	"waypost/internal/domain/problem"
 )
 
 type field int

@@ -10,7 +10,7 @@ import (
 
 	"github.com/xuri/excelize/v2"
 
-	"waypost/internal/problem"
+	"waypost/internal/domain/problem"
 )
 
 var orderNames = map[string]string{"dmy": "day, month, year", "mdy": "month, day, year"}

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode/utf32"
 	"golang.org/x/text/transform"
 
-	"waypost/internal/problem"
+	"waypost/internal/domain/problem"
 )
 
 func (f *File) whole() io.Reader { return io.NewSectionReader(f.file, 0, math.MaxInt64) }

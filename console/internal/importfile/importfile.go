@@ -11,8 +11,8 @@ import (
 	"os"
 	"time"
 
-	"waypost/internal/api"
-	"waypost/internal/problem"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/problem"
 )
 
 const (

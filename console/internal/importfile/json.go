@@ -12,8 +12,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"waypost/internal/api"
-	"waypost/internal/problem"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/problem"
 )
 
 const maxDepth = 4

@@ -16,8 +16,8 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"waypost/console/internal/sheet"
-	"waypost/internal/api"
-	"waypost/internal/link"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/link"
 )
 
 var (

@@ -10,7 +10,7 @@ import (
 	"github.com/xuri/excelize/v2"
 
 	"waypost/console/internal/parse"
-	"waypost/internal/problem"
+	"waypost/internal/domain/problem"
 )
 
 // Bounds on a workbook's unpacked size.

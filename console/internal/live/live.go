@@ -14,10 +14,10 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"waypost/internal/eventlog"
-	"waypost/internal/link"
-	"waypost/internal/mesh"
-	"waypost/internal/problem"
+	"waypost/internal/domain/link"
+	"waypost/internal/domain/problem"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/mesh"
 	pb "waypost/proto"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"waypost/internal/problem"
+	"waypost/internal/domain/problem"
 	pb "waypost/proto"
 )
 

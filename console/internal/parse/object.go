@@ -15,7 +15,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"waypost/internal/problem"
+	"waypost/internal/domain/problem"
 )
 
 // Object is a request's JSON body.

@@ -9,8 +9,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"waypost/internal/api"
-	"waypost/internal/problem"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/problem"
 )
 
 var refusedBodies = []struct{ body, field, cause string }{

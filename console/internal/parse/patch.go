@@ -6,7 +6,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"waypost/internal/api"
+	"waypost/internal/domain/api"
 	pb "waypost/proto"
 )
 

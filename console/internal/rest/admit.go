@@ -11,9 +11,9 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
-	"waypost/internal/api"
-	"waypost/internal/control"
-	"waypost/internal/problem"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/control"
+	"waypost/internal/domain/problem"
 	pb "waypost/proto"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"waypost/console/internal/parse"
-	"waypost/internal/problem"
+	"waypost/internal/domain/problem"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"runtime/debug"
 	"time"
 
-	"waypost/internal/problem"
+	"waypost/internal/domain/problem"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"waypost/internal/api"
-	"waypost/internal/problem"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/problem"
 )
 
 const (

@@ -15,8 +15,8 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	"github.com/prometheus/client_golang/prometheus"
 
-	"waypost/internal/api"
-	"waypost/internal/control"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/control"
 	pb "waypost/proto"
 )
 

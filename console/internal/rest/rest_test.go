@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"waypost/internal/control"
-	"waypost/internal/testkit"
+	"waypost/internal/domain/control"
+	"waypost/internal/testing/testkit"
 	pb "waypost/proto"
 )
 

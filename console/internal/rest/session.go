@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"waypost/internal/control"
-	"waypost/internal/problem"
+	"waypost/internal/domain/control"
+	"waypost/internal/domain/problem"
 	pb "waypost/proto"
 )
 

@@ -12,7 +12,7 @@ import (
 	"regexp"
 	"strings"
 
-	"waypost/internal/rig"
+	"waypost/internal/testing/rig"
 )
 
 // cassandraVersion must match pom.xml.

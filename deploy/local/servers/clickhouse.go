@@ -14,7 +14,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
-	"waypost/internal/rig"
+	"waypost/internal/testing/rig"
 )
 
 // chDB is ClickHouse's own build of its engine as a library.

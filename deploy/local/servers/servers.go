@@ -15,8 +15,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"waypost/internal/retry"
-	"waypost/internal/rig"
+	"waypost/internal/base/retry"
+	"waypost/internal/testing/rig"
 )
 
 const startLimit = 3 * time.Minute

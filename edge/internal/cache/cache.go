@@ -14,8 +14,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"waypost/internal/link"
-	"waypost/internal/linkview"
+	"waypost/internal/domain/link"
+	"waypost/internal/views/linkview"
 )
 
 const (

@@ -11,10 +11,10 @@ import (
 	"testing/synctest"
 	"time"
 
-	"waypost/internal/link"
-	"waypost/internal/linkview"
-	"waypost/internal/testkit"
-	"waypost/internal/testkit/testmesh"
+	"waypost/internal/domain/link"
+	"waypost/internal/testing/testkit"
+	"waypost/internal/testing/testkit/testmesh"
+	"waypost/internal/views/linkview"
 	pb "waypost/proto"
 )
 

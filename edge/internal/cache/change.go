@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"waypost/edge/internal/target"
-	"waypost/internal/link"
+	"waypost/internal/domain/link"
 	pb "waypost/proto"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"waypost/edge/internal/forward"
 	"waypost/edge/internal/rules"
-	"waypost/internal/link"
+	"waypost/internal/domain/link"
 	pb "waypost/proto"
 )
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"waypost/edge/internal/target"
-	"waypost/internal/link"
+	"waypost/internal/domain/link"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"waypost/edge/internal/target"
-	"waypost/internal/link"
+	"waypost/internal/domain/link"
 )
 
 // Pin loads a link if need be, and keeps it from eviction. Events change it like any other.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"waypost/internal/link"
+	"waypost/internal/domain/link"
 )
 
 const (

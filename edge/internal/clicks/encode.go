@@ -13,7 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"waypost/internal/eventlog"
+	"waypost/internal/logs/eventlog"
 	pb "waypost/proto"
 )
 

@@ -13,8 +13,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"waypost/edge/internal/mode"
-	"waypost/internal/link"
-	"waypost/internal/testkit"
+	"waypost/internal/domain/link"
+	"waypost/internal/testing/testkit"
 	pb "waypost/proto"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"waypost/internal/eventlog"
-	"waypost/internal/retry"
+	"waypost/internal/base/retry"
+	"waypost/internal/logs/eventlog"
 )
 
 const (

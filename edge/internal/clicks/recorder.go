@@ -19,7 +19,7 @@ import (
 	"waypost/edge/internal/forward"
 	"waypost/edge/internal/geo"
 	"waypost/edge/internal/mode"
-	"waypost/internal/link"
+	"waypost/internal/domain/link"
 )
 
 const (

@@ -17,9 +17,9 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"waypost/edge/internal/mode"
-	"waypost/internal/eventlog"
-	"waypost/internal/link"
-	"waypost/internal/testkit"
+	"waypost/internal/domain/link"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/testing/testkit"
 	pb "waypost/proto"
 )
 

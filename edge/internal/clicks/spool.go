@@ -11,8 +11,8 @@ import (
 	"slices"
 	"time"
 
-	"waypost/internal/atomicfile"
-	"waypost/internal/retry"
+	"waypost/internal/base/atomicfile"
+	"waypost/internal/base/retry"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 
 	"github.com/axiomhq/hyperloglog"
 
-	"waypost/internal/link"
+	"waypost/internal/domain/link"
 )
 
 // maxListed is the most visitors that a tally lists. Most links have a few in a flush, for which a

@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	"waypost/internal/link"
+	"waypost/internal/domain/link"
 )
 
 const (

@@ -17,8 +17,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"google.golang.org/protobuf/proto"
 
-	"waypost/internal/link"
-	"waypost/internal/mesh"
+	"waypost/internal/domain/link"
+	"waypost/internal/logs/mesh"
 	pb "waypost/proto"
 )
 

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"waypost/internal/link"
-	"waypost/internal/mesh"
+	"waypost/internal/domain/link"
+	"waypost/internal/logs/mesh"
 	pb "waypost/proto"
 )
 

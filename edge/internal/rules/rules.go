@@ -12,7 +12,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"waypost/edge/internal/forward"
-	"waypost/internal/link"
+	"waypost/internal/domain/link"
 	pb "waypost/proto"
 )
 

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"waypost/internal/link"
+	"waypost/internal/domain/link"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"waypost/edge/internal/page"
-	"waypost/internal/testkit"
+	"waypost/internal/testing/testkit"
 )
 
 func TestPanicIsAnswered(t *testing.T) {

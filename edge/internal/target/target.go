@@ -9,7 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"waypost/internal/link"
+	"waypost/internal/domain/link"
 )
 
 // MaxCodeBytes leaves room for the longest code decomposed, with punctuation after it.

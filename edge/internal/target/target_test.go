@@ -7,7 +7,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"waypost/internal/link"
+	"waypost/internal/domain/link"
 )
 
 func TestSpellings(t *testing.T) {

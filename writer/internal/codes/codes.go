@@ -6,8 +6,8 @@ import (
 	"crypto/rand"
 	"math/big"
 
-	"waypost/internal/secret"
-	"waypost/internal/snowflake"
+	"waypost/internal/domain/secret"
+	"waypost/internal/domain/snowflake"
 )
 
 // RandomLength gives 101 bits.

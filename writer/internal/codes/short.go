@@ -12,8 +12,8 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"waypost/internal/mesh"
-	"waypost/internal/secret"
+	"waypost/internal/domain/secret"
+	"waypost/internal/logs/mesh"
 )
 
 // ShortLength is the length of a short code.

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"unicode"
 
-	"waypost/internal/link"
-	"waypost/internal/problem"
+	"waypost/internal/domain/link"
+	"waypost/internal/domain/problem"
 )
 
 // Paths that the edge answers itself, or that browsers ask for unprompted.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"waypost/internal/link"
+	"waypost/internal/domain/link"
 )
 
 func TestAliasKey(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"waypost/internal/control"
-	"waypost/internal/problem"
+	"waypost/internal/domain/control"
+	"waypost/internal/domain/problem"
 	pb "waypost/proto"
 )
 

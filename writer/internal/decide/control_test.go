@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"waypost/internal/control"
+	"waypost/internal/domain/control"
 	pb "waypost/proto"
 )
 

@@ -11,10 +11,10 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"waypost/internal/control"
-	"waypost/internal/link"
-	"waypost/internal/policy"
-	"waypost/internal/problem"
+	"waypost/internal/domain/control"
+	"waypost/internal/domain/link"
+	"waypost/internal/domain/policy"
+	"waypost/internal/domain/problem"
 	pb "waypost/proto"
 	"waypost/writer/internal/destination"
 )

@@ -7,8 +7,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"waypost/internal/link"
-	"waypost/internal/problem"
+	"waypost/internal/domain/link"
+	"waypost/internal/domain/problem"
 	pb "waypost/proto"
 )
 

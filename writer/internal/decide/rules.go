@@ -12,8 +12,8 @@ import (
 	"golang.org/x/text/language"
 	"google.golang.org/protobuf/proto"
 
-	"waypost/internal/link"
-	"waypost/internal/problem"
+	"waypost/internal/domain/link"
+	"waypost/internal/domain/problem"
 	pb "waypost/proto"
 )
 

@@ -11,9 +11,9 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"waypost/internal/link"
-	"waypost/internal/password"
-	"waypost/internal/problem"
+	"waypost/internal/domain/link"
+	"waypost/internal/domain/password"
+	"waypost/internal/domain/problem"
 	pb "waypost/proto"
 )
 

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"waypost/internal/mesh"
-	"waypost/internal/snowflake"
+	"waypost/internal/domain/snowflake"
+	"waypost/internal/logs/mesh"
 )
 
 // Fence marks each worker id as used up to a time, for a region whose records were lost.

@@ -14,9 +14,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"google.golang.org/protobuf/proto"
 
-	"waypost/internal/mesh"
-	"waypost/internal/retry"
-	"waypost/internal/snowflake"
+	"waypost/internal/base/retry"
+	"waypost/internal/domain/snowflake"
+	"waypost/internal/logs/mesh"
 	pb "waypost/proto"
 )
 

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"waypost/internal/snowflake"
-	"waypost/internal/testkit/testmesh"
+	"waypost/internal/domain/snowflake"
+	"waypost/internal/testing/testkit/testmesh"
 )
 
 type holder struct {

@@ -12,7 +12,7 @@ import (
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/store/blob"
-	"waypost/internal/link"
+	"waypost/internal/domain/link"
 )
 
 // maxPendingSteps is the backlog at which Append rolls up first, so that a store

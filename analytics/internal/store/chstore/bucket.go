@@ -8,7 +8,7 @@ import (
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/store/blob"
-	"waypost/internal/link"
+	"waypost/internal/domain/link"
 )
 
 type bucketKey struct {

@@ -14,7 +14,7 @@ import (
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/store/chstore/chtest"
 	"waypost/analytics/internal/store/storetest"
-	"waypost/internal/link"
+	"waypost/internal/domain/link"
 	pb "waypost/proto"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
-	"waypost/internal/retry"
+	"waypost/internal/base/retry"
 )
 
 const (

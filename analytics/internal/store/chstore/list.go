@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"waypost/analytics/internal/store"
-	"waypost/internal/link"
+	"waypost/internal/domain/link"
 	pb "waypost/proto"
 )
 

@@ -12,7 +12,7 @@ import (
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/store/blob"
-	"waypost/internal/link"
+	"waypost/internal/domain/link"
 )
 
 // notRolled needs rolledSteps that were read before the query. Its first half lets the server skip whole parts.

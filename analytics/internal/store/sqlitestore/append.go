@@ -6,7 +6,7 @@ import (
 
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/store/blob"
-	"waypost/internal/link"
+	"waypost/internal/domain/link"
 )
 
 // maxPending is the backlog at which Append rolls up first, so that a store

@@ -3,7 +3,7 @@ package sqlitestore
 import (
 	"context"
 
-	"waypost/internal/link"
+	"waypost/internal/domain/link"
 )
 
 // Erase implements store.Store. A tombstone has replaced its link's event already.

@@ -9,7 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"waypost/analytics/internal/store"
-	"waypost/internal/link"
+	"waypost/internal/domain/link"
 	pb "waypost/proto"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"waypost/analytics/internal/store"
-	"waypost/internal/link"
+	"waypost/internal/domain/link"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/store/blob"
-	"waypost/internal/link"
+	"waypost/internal/domain/link"
 )
 
 // fewLinks is the most for which a seek for every span beats one pass for every width.

@@ -7,7 +7,7 @@ import (
 	"database/sql"
 
 	"waypost/analytics/internal/store"
-	"waypost/internal/sqlitedb"
+	"waypost/internal/base/sqlitedb"
 )
 
 // Store implements store.Store.

@@ -8,7 +8,7 @@ import (
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/store/storetest"
-	"waypost/internal/link"
+	"waypost/internal/domain/link"
 )
 
 func TestConformance(t *testing.T) {

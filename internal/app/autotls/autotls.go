@@ -1,0 +1,173 @@
+// Package autotls serves HTTPS with certificates that it gets and renews by ACME. One port takes both
+// visitors and the API, told apart by the name that a client asks for.
+package autotls
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/caddyserver/certmagic"
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
+
+	"waypost/internal/base/retry"
+	"waypost/internal/base/tlsfiles"
+	"waypost/internal/domain/link"
+)
+
+const (
+	maxHandshakes = 4096
+	// handshakeTimeout has room for getting a certificate.
+	handshakeTimeout = time.Minute
+	helloTimeout     = 10 * time.Second
+	acmeProtocol     = "acme-tls/1"
+)
+
+// Config describes a server.
+type Config struct {
+	// HTTP and HTTPS are what the world reaches as ports 80 and 443. Run closes them.
+	HTTP, HTTPS net.Listener
+	// Domain and ConsoleDomain get their certificates at the start. Either can be empty.
+	Domain, ConsoleDomain string
+	// Registered reports whether a further host is a short domain. It gets a certificate at its first visit.
+	Registered func(host string) bool
+	// Visitors and Console take the connections.
+	Visitors, Console *Listener
+	// Dir keeps the account and the certificates.
+	Dir string
+	// Directory is the authority's URL, and CAFile the roots to trust for it, if not the system's.
+	Directory, CAFile, Email string
+	Logger                   *slog.Logger
+}
+
+// Server holds the certificates.
+type Server struct {
+	config Config
+	cache  *certmagic.Cache
+	magic  *certmagic.Config
+	issuer *certmagic.ACMEIssuer
+	tls    *tls.Config
+}
+
+// New contacts nobody.
+func New(config Config) (*Server, error) {
+	s, logger := &Server{config: config}, zap.New(slogCore{config.Logger})
+	template := certmagic.ACMEIssuer{
+		CA: config.Directory, Email: config.Email, Agreed: true, Logger: logger,
+		AltHTTPPort: portOf(config.HTTP), AltTLSALPNPort: portOf(config.HTTPS),
+	}
+	template.ListenHost, _, _ = net.SplitHostPort(config.HTTP.Addr().String())
+	trust, err := tlsfiles.Files{CA: config.CAFile}.Load()
+	if err != nil {
+		return nil, fmt.Errorf("--acme-ca: %w", err)
+	}
+	template.TrustedRoots = trust.RootCAs
+	s.cache = certmagic.NewCache(certmagic.CacheOptions{
+		GetConfigForCert: func(certmagic.Certificate) (*certmagic.Config, error) { return s.magic, nil }, Capacity: 10_000, Logger: logger,
+	})
+	s.magic = certmagic.New(s.cache, certmagic.Config{
+		Storage: &certmagic.FileStorage{Path: config.Dir}, Logger: logger, DefaultServerName: config.Domain,
+		OnDemand: &certmagic.OnDemandConfig{DecisionFunc: func(_ context.Context, name string) error {
+			if !s.serves(name) {
+				return errors.New("not a domain of this server")
+			}
+			return nil
+		}},
+	})
+	s.issuer = certmagic.NewACMEIssuer(s.magic, template)
+	s.magic.Issuers = []certmagic.Issuer{s.issuer}
+	s.tls = &tls.Config{
+		MinVersion: tls.VersionTLS12, NextProtos: []string{"http/1.1", acmeProtocol}, // fasthttp has no HTTP/2.
+		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+			defer func() { _ = hello.Conn.SetDeadline(time.Now().Add(helloTimeout)) }()
+			return s.magic.GetCertificate(hello)
+		},
+	}
+	return s, nil
+}
+
+func portOf(listener net.Listener) int { return listener.Addr().(*net.TCPAddr).Port }
+
+func (s *Server) serves(host string) bool {
+	return host != "" && (host == s.config.Domain || host == s.config.ConsoleDomain || s.config.Visitors != nil && s.config.Registered(host))
+}
+
+// Run serves until ctx ends.
+func (s *Server) Run(ctx context.Context) error {
+	defer s.cache.Stop()
+	plain := &http.Server{
+		Handler: s.issuer.HTTPChallengeHandler(http.HandlerFunc(s.upgrade)), ReadTimeout: helloTimeout, WriteTimeout: helloTimeout,
+		IdleTimeout: helloTimeout, MaxHeaderBytes: 32 << 10, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, 0),
+	}
+	group, running := errgroup.WithContext(ctx)
+	context.AfterFunc(running, func() { _ = errors.Join(plain.Close(), s.config.HTTPS.Close()) })
+	group.Go(func() error { return plain.Serve(s.config.HTTP) })
+	group.Go(func() error { return s.accept(running) })
+	for _, host := range []string{s.config.Domain, s.config.ConsoleDomain} {
+		if host != "" {
+			// It tries again for days, and logs why it fails.
+			group.Go(func() error { _ = s.magic.ObtainCertAsync(running, host); return nil })
+		}
+	}
+	if err := group.Wait(); ctx.Err() == nil {
+		return fmt.Errorf("serve HTTPS: %w", err)
+	}
+	return nil
+}
+
+// upgrade sends plain requests on to HTTPS.
+func (s *Server) upgrade(w http.ResponseWriter, r *http.Request) {
+	host := link.Host(r.Host)
+	if !s.serves(host) {
+		http.Error(w, "This server does not answer for that name.", http.StatusMisdirectedRequest)
+		return
+	}
+	w.Header().Set("Location", "https://"+host+r.URL.RequestURI())
+	w.WriteHeader(http.StatusPermanentRedirect)
+}
+
+func (s *Server) accept(ctx context.Context) error {
+	handshakes := make(chan struct{}, maxHandshakes)
+	for {
+		conn, err := s.config.HTTPS.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return err
+		} else if err != nil {
+			retry.Pause(ctx, 50*time.Millisecond) // Such as a lack of file descriptors.
+			continue
+		}
+		select {
+		case handshakes <- struct{}{}:
+			go func() {
+				defer func() { <-handshakes }()
+				if !s.handOver(ctx, conn) {
+					_ = conn.Close()
+				}
+			}()
+		default:
+			_ = conn.Close()
+		}
+	}
+}
+
+func (s *Server) handOver(ctx context.Context, raw net.Conn) bool {
+	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
+	defer cancel()
+	_ = raw.SetDeadline(time.Now().Add(helloTimeout))
+	conn := tls.Server(raw, s.tls)
+	if conn.HandshakeContext(ctx) != nil || conn.ConnectionState().NegotiatedProtocol == acmeProtocol {
+		return false
+	}
+	_ = raw.SetDeadline(time.Time{})
+	if name := conn.ConnectionState().ServerName; name != "" && strings.EqualFold(name, s.config.ConsoleDomain) {
+		return s.config.Console.offer(ctx, conn)
+	}
+	return s.config.Visitors != nil && s.config.Visitors.offer(ctx, conn)
+}

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"waypost/internal/app/client"
+	"waypost/internal/domain/api"
+)
+
+const (
+	bulkItems    = 200
+	maxBulkBytes = 20 << 20
+)
+
+func bulkCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "bulk ACTION FILE", Short: "Create, edit or delete the links in a JSON array or JSON Lines file; - is standard input",
+		Example: `  echo '{"code": "menu", "tags": ["print"]}' | waypost bulk edit -`,
+	}
+	key := cmd.Flags().String("idempotency-key", "", "any text; running again with it and the same file does nothing twice")
+	return apiCommand(cmd, func(ctx context.Context, in *invocation) error {
+		if !slices.Contains([]string{"create", "edit", "delete"}, in.args[0]) {
+			return errors.New("ACTION must be create, edit or delete")
+		}
+		items, err := in.readItems(in.args[1])
+		if err != nil {
+			return err
+		}
+		if *key == "" {
+			*key = rand.Text()
+		}
+		again := fmt.Sprintf("to try again safely, add --idempotency-key %s", *key)
+		all := api.BulkResult{Results: []api.ItemResult{}}
+		for chunk := range slices.Chunk(items, bulkItems) {
+			result, err := in.api.Bulk(ctx, in.args[0], chunk, client.IdempotencyKey(fmt.Sprint(*key, "/", len(all.Results))))
+			if err != nil {
+				return fmt.Errorf("from item %d: %w; %s", len(all.Results)+1, err, again)
+			}
+			all.Results, all.Failed = append(all.Results, result.Results...), all.Failed+result.Failed
+		}
+		if err := in.show(all, func() { printResults(in.out, all.Results) }); err != nil || all.Failed == 0 {
+			return err
+		}
+		return fmt.Errorf("%d of %d items failed; %s", all.Failed, len(items), again)
+	})
+}
+
+func printResults(out *printer, results []api.ItemResult) {
+	for i, result := range results {
+		switch {
+		case result.Problem != nil:
+			out.linef("%d  %d  %s", i+1, result.Status, result.Problem.Detail)
+		case result.Link != nil:
+			out.linef("%d  %d  %s", i+1, result.Status, result.Link.ShortURL)
+		default:
+			out.linef("%d  %d", i+1, result.Status)
+		}
+	}
+}
+
+// readItems reads the whole file first, so that a broken one changes nothing.
+func (in *invocation) readItems(path string) (items []json.RawMessage, err error) {
+	file, err := in.open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	limited := &io.LimitedReader{R: transform.NewReader(bufio.NewReader(file), unicode.BOMOverride(transform.Nop)), N: maxBulkBytes + 1}
+	for values := json.NewDecoder(limited); ; {
+		var value json.RawMessage
+		var array []json.RawMessage
+		switch err := values.Decode(&value); {
+		case limited.N == 0:
+			return nil, errors.New("the file is larger than the limit of 20 MiB: split it, or use `waypost import`")
+		case errors.Is(err, io.EOF):
+			return items, nil
+		case err != nil:
+			return nil, fmt.Errorf("item %d is not valid JSON (%w); for a spreadsheet, use `waypost import`", len(items)+1, err)
+		case json.Unmarshal(value, &array) == nil:
+			items = append(items, array...)
+		default:
+			items = append(items, value)
+		}
+	}
+}

@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"waypost/internal/domain/api"
+)
+
+const (
+	barWidth      = 30
+	maxChartRows  = 32
+	topValueCount = 5
+)
+
+// firstDimensions lead the breakdowns; the others follow by name.
+var firstDimensions = []string{"country", "referrer", "device", "browser", "os"}
+
+func printStats(out *printer, code string, stats *api.Stats) {
+	const layout = "2006-01-02 15:04"
+	out.linef("%s, %s to %s (%s)", code, stats.From.Format(layout), stats.To.Format(layout), stats.TZ)
+	out.linef("")
+	totals := fmt.Sprintf("  People %s    Bots %s", count(stats.Clicks), count(stats.BotClicks))
+	if stats.UniqueVisitors != nil {
+		totals += "    Unique visitors " + count(*stats.UniqueVisitors)
+	}
+	if stats.ImportedClicks > 0 {
+		totals += "    Before the import " + count(stats.ImportedClicks)
+	}
+	out.linef("%s", totals)
+	out.linef("")
+	if stats.Clicks == 0 && stats.BotClicks == 0 {
+		out.linef("No clicks in this range. A click takes a moment to arrive, and --window all looks further back.")
+		return
+	}
+	out.table(chartRows(stats.Series, stats.Interval))
+	if stats.Clicks == 0 {
+		out.linef("")
+		out.linef("Only bots so far. curl counts as one, as do link previews: open the link in a browser to count as a person.")
+		return
+	}
+	if rows := breakdownRows(stats); len(rows) > 0 {
+		out.linef("")
+		out.table(rows)
+	}
+	if stats.Sampled {
+		out.linef("")
+		out.linef("Some detail was sampled under load: ~ marks an estimate.")
+	}
+}
+
+// chartRows draws the series from its first click to its last, with several
+// intervals to a row when there are too many.
+func chartRows(series []api.SeriesPoint, interval string) [][]string {
+	quiet := func(p api.SeriesPoint) bool { return p.Clicks == 0 && p.BotClicks == 0 }
+	for len(series) > 0 && quiet(series[0]) {
+		series = series[1:]
+	}
+	for len(series) > 0 && quiet(series[len(series)-1]) {
+		series = series[:len(series)-1]
+	}
+	if len(series) == 0 {
+		return nil
+	}
+	perRow := (len(series) + maxChartRows - 1) / maxChartRows
+	var bars []api.SeriesPoint
+	var tallest uint64
+	for points := range slices.Chunk(series, perRow) {
+		bar := api.SeriesPoint{Start: points[0].Start}
+		for _, point := range points {
+			bar.Clicks += point.Clicks
+			bar.BotClicks += point.BotClicks
+		}
+		bars, tallest = append(bars, bar), max(tallest, bar.Clicks+bar.BotClicks)
+	}
+	heading := strings.ToUpper(interval)
+	if perRow > 1 {
+		heading = fmt.Sprintf("%d × %s", perRow, heading)
+	}
+	length := func(n uint64) int { return int(math.Ceil(float64(n) / float64(tallest) * barWidth)) }
+	rows := [][]string{{"  " + heading, "PEOPLE █", "BOTS ░", ""}}
+	for _, bar := range bars {
+		rows = append(rows, []string{
+			"  " + bar.Start.Format(startLayout(interval)), count(bar.Clicks), count(bar.BotClicks),
+			strings.Repeat("█", length(bar.Clicks)) + strings.Repeat("░", length(bar.BotClicks)),
+		})
+	}
+	return rows
+}
+
+func startLayout(interval string) string {
+	switch interval {
+	case "month":
+		return "Jan 2006"
+	case "day", "week":
+		return "Mon 02 Jan"
+	}
+	return "02 Jan 15:04"
+}
+
+// breakdownRows lists the top values of each dimension that tells something.
+func breakdownRows(stats *api.Stats) [][]string {
+	others := slices.DeleteFunc(slices.Sorted(maps.Keys(stats.Breakdowns)), func(dimension string) bool {
+		return slices.Contains(firstDimensions, dimension)
+	})
+	var rows [][]string
+	label := "  link"
+	for _, top := range stats.TopLinks[:min(len(stats.TopLinks), 2*topValueCount)] {
+		share := fmt.Sprintf("%.0f%%", 100*float64(top.Clicks)/float64(stats.Clicks))
+		rows, label = append(rows, []string{label, clip(top.ShortURL, 60), count(top.Clicks), share}), ""
+	}
+	for _, dimension := range slices.Concat(firstDimensions, others) {
+		values := stats.Breakdowns[dimension]
+		if len(values) == 1 && slices.Contains([]string{"unknown", "none", "link"}, values[0].Value) {
+			continue
+		}
+		label := "  " + dimension
+		for _, value := range values[:min(len(values), topValueCount)] {
+			clicks := count(value.Clicks)
+			if value.Low != value.High {
+				clicks = "~" + clicks
+			}
+			share := fmt.Sprintf("%.0f%%", 100*float64(value.Clicks)/float64(stats.Clicks))
+			rows, label = append(rows, []string{label, clip(value.Value, 40), clicks, share}), ""
+		}
+	}
+	return rows
+}

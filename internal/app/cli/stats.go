@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"waypost/internal/app/client"
+	"waypost/internal/domain/api"
+)
+
+func statsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "stats [CODE]", Short: "Show the clicks of a link, or of all your links",
+		Example: "  waypost stats menu --window 30d --filter country=DE",
+	}
+	flags := cmd.Flags()
+	window := flags.String("window", "", "how far back from now: 15m, 1h, 1d, 7d, 30d, all, ...")
+	from := flags.String("from", "", "the range's start, instead of --window")
+	to := flags.String("to", "", "the range's end, exclusive")
+	zone := flags.String("tz", "", "an IANA time zone (default: this machine's)")
+	interval := flags.String("interval", "", "minute, hour, day, week or month")
+	filters := flags.StringArray("filter", nil, "only clicks with DIMENSION=VALUE; can be repeated")
+	tag := flags.String("tag", "", "without CODE: only the links with this tag")
+	owner := flags.String("owner", "", "without CODE: only this owner's links (admins only)")
+	asCSV := flags.Bool("csv", false, "print the figures as CSV")
+	return linkCommand(cmd, func(ctx context.Context, in *invocation, t target) error {
+		options := t.with(client.Param("window", *window), client.Param("from", *from), client.Param("to", *to),
+			client.Param("tz", cmp.Or(*zone, localZoneName())), client.Param("interval", *interval))
+		if t.code == "" {
+			options = append(options, client.Param("tag", *tag), client.Param("owner", *owner))
+		}
+		filtered := map[string]bool{}
+		for _, filter := range *filters {
+			dimension, value, _ := strings.Cut(filter, "=")
+			if dimension == "" || value == "" || filtered[dimension] {
+				return fmt.Errorf("--filter takes one DIMENSION=VALUE for each dimension, such as country=DE, not %q", filter)
+			}
+			filtered[dimension] = true
+			options = append(options, client.Param(dimension, value))
+		}
+		if *asCSV {
+			return in.save("", func(out io.Writer) error { return in.api.StatsCSV(ctx, t.code, out, options...) })
+		}
+		stats, err := in.api.Stats(ctx, t.code, options...)
+		if err != nil {
+			return err
+		}
+		return in.show(stats, func() { printStats(in.out, cmp.Or(t.code, *tag, *owner, t.domain, "All links"), stats) })
+	})
+}
+
+func watchCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "watch [CODE]", Short: "Show clicks as they happen, until Ctrl-C"}
+	return linkCommand(cmd, func(ctx context.Context, in *invocation, t target) error {
+		in.notes.linef("Waiting for clicks.")
+		err := in.api.Watch(ctx, t.code, func(tick api.Tick) error {
+			if tick.Clicks+tick.BotClicks == 0 {
+				return nil
+			}
+			return in.show(tick, func() {
+				var top []string
+				for _, link := range tick.Links[:min(len(tick.Links), topValueCount)] {
+					top = append(top, link.Code.Code+" "+count(link.Clicks))
+				}
+				in.out.linef("%s  People %s  Bots %s  %s", tick.At.Local().Format(time.TimeOnly), count(tick.Clicks), count(tick.BotClicks), strings.Join(top, ", "))
+			})
+		}, t.with()...)
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // Ctrl-C is how it ends.
+		}
+		return err
+	})
+}
+
+// localZoneName finds this machine's IANA name, which package time keeps to
+// itself. Empty leaves the choice to the server.
+func localZoneName() string {
+	if setting, isSet := os.LookupEnv("TZ"); isSet {
+		return zoneName(setting)
+	}
+	if path, err := os.Readlink("/etc/localtime"); err == nil {
+		return zoneName(path)
+	}
+	setting, _ := os.ReadFile("/etc/timezone")
+	return zoneName(string(setting))
+}
+
+// zoneName reads "Asia/Kolkata", ":Asia/Kolkata" or a path into a zoneinfo folder.
+func zoneName(setting string) string {
+	name := strings.TrimPrefix(strings.TrimSpace(setting), ":")
+	if _, below, found := strings.Cut(name, "zoneinfo/"); found {
+		name = strings.TrimPrefix(below, "posix/")
+	}
+	if _, err := time.LoadLocation(name); err != nil || name == "Local" {
+		return ""
+	}
+	return name
+}

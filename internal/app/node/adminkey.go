@@ -1,0 +1,84 @@
+package node
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"waypost/internal/domain/control"
+	"waypost/internal/logs/eventlog"
+	pb "waypost/proto"
+)
+
+const grantTimeout = 30 * time.Second
+
+// ensureAdminKey adds the key given, or makes the system's first. It returns a token that it made.
+func (s *System) ensureAdminKey(ctx context.Context, state *control.State, given string) (made string, err error) {
+	if given != "" {
+		key := state.KeyFor(given, control.FirstOwner, "environment", pb.Scope_SCOPE_ADMIN)
+		_, err := s.grant(ctx, state, key, func() bool {
+			known, ok := state.Key(key.GetId())
+			if !known.RevokedAt.IsZero() {
+				s.Logger.Warn("the key in WAYPOST_ADMIN_KEY was revoked, and stays so")
+			}
+			return !ok
+		})
+		return "", err
+	}
+	if s.Mesh.DefaultHome() != s.Mesh.Local {
+		return "", nil
+	}
+	token := control.NewToken()
+	granted, err := s.grant(ctx, state, state.KeyFor(token, control.FirstOwner, "first", pb.Scope_SCOPE_ADMIN),
+		func() bool { return len(state.Keys("")) == 0 })
+	if !granted {
+		return "", err
+	}
+	return token, err
+}
+
+// RecoverAdminKey makes a new admin key. Holding the cluster secret is the right to do so.
+func (s *System) RecoverAdminKey(ctx context.Context) (string, error) {
+	state := control.New(s.Mesh, s.Secret, s.Logger)
+	following := startStage(state.Run)
+	defer following.stop()
+	token := control.NewToken()
+	_, err := s.grant(ctx, state, state.KeyFor(token, control.FirstOwner, "recovered", pb.Scope_SCOPE_ADMIN), func() bool { return true })
+	return token, err
+}
+
+// grant appends a key if it is wanted on the whole control log. It needs no writer.
+func (s *System) grant(ctx context.Context, state *control.State, key *pb.ApiKey, wanted func() bool) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, grantTimeout)
+	defer cancel()
+	local := s.Mesh.Local
+	for cursor := state.Cursors.Of(local.ID); ; {
+		head, err := eventlog.Head(ctx, local, eventlog.Control)
+		if err == nil {
+			err = cursor.Wait(ctx, head.Sequence)
+		}
+		if err != nil || !wanted() {
+			return false, err
+		}
+		data, err := proto.Marshal(&pb.ControlEvent{
+			MinReader: 1, Id: rand.Text(), Origin: local.ID, Epoch: head.Epoch, At: timestamppb.Now(),
+			Actor:  &pb.Actor{Owner: control.FirstOwner, KeyName: "operator", Admin: true},
+			Change: &pb.ControlEvent_KeyCreated{KeyCreated: key},
+		})
+		if err != nil {
+			return false, err
+		}
+		sequence, err := eventlog.AppendControl(ctx, local, head.Sequence, data)
+		if err == nil {
+			return true, cursor.Wait(ctx, sequence)
+		}
+		if !errors.Is(err, eventlog.ErrConflict) {
+			return false, fmt.Errorf("store the admin key: %w", err)
+		}
+	}
+}

@@ -1,0 +1,126 @@
+package node
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"waypost/internal/domain/policy"
+)
+
+const minAdminKeyLength = 24
+
+const (
+	roleEdge      = "edge"
+	roleWriter    = "writer"
+	roleProjector = "projector"
+	roleAnalytics = "analytics"
+	roleConsole   = "console"
+)
+
+// AllRoles is what a process runs unless it is told otherwise.
+var AllRoles = []string{roleEdge, roleWriter, roleProjector, roleAnalytics, roleConsole}
+
+// Config is the settings of `waypost serve`, which documents each of them.
+type Config struct {
+	Storage
+	HTTPS
+	// Switches names the stores to move to while running.
+	Switches <-chan Stores
+
+	Roles                        []string
+	Listen, APIListen, OpsListen string
+	BaseURL                      string
+	AdminKey                     string
+
+	TrustedProxies           []netip.Prefix
+	CountryHeader, GeoIPFile string
+	CacheBytes, SpoolBytes   int64
+	HotRate, MissRate        float64
+	Redis                    string
+
+	Lists                       policy.Config
+	AllowSchemes                []string
+	CreateRate, AdminCreateRate float64
+	CreateBurst                 int
+
+	DetailRetention time.Duration
+
+	// Notice is shown on every page of the dashboard.
+	Notice  string
+	Version string
+	Logger  *slog.Logger
+}
+
+// check refuses what it can before anything is created.
+func (c *Config) check() error {
+	if err := cmp.Or(c.checkRoles(), c.checkHTTPS()); err != nil {
+		return err
+	}
+	c.AdminKey = strings.TrimSpace(c.AdminKey)
+	switch {
+	case c.AdminKey != "" && len(c.AdminKey) < minAdminKeyLength:
+		return fmt.Errorf("WAYPOST_ADMIN_KEY must have %d characters or more", minAdminKeyLength)
+	case strings.ContainsFunc(c.AdminKey, func(r rune) bool { return r <= ' ' || r > '~' }):
+		return errors.New("WAYPOST_ADMIN_KEY must be ASCII without spaces, since it is sent in a header")
+	case !(c.CreateRate > 0 && c.AdminCreateRate > 0 && c.CreateBurst > 0):
+		return errors.New("--create-rate, --admin-create-rate and --create-burst must be above zero")
+	case !(c.HotRate > 0 && (c.MissRate == 0 || c.MissRate >= 0.001)):
+		return errors.New("--hot-rate must be above zero, and --miss-rate zero or at least 0.001")
+	case c.DetailRetention <= 0:
+		return errors.New("--detail-retention must be above zero")
+	case c.CacheBytes < 1<<20:
+		return errors.New("--cache-size must be 1 MiB or more")
+	case c.CountryHeader != "" && len(c.TrustedProxies) == 0:
+		return errors.New("--country-header is believed only from a proxy: name yours with --trusted-proxies")
+	case c.BaseURL == "" && !c.has(roleEdge) && c.has(roleWriter, roleConsole):
+		return errors.New("without the edge role, give the address of the short links, as in --base-url https://s.example")
+	case c.BaseURL == "" && c.has(roleEdge) && isWildcard(c.Listen):
+		return fmt.Errorf("--listen %s does not tell the address of the short links: give it, as in --base-url https://s.example", c.Listen)
+	case c.BaseURL == "":
+		return nil
+	}
+	base, err := url.Parse(strings.TrimRight(c.BaseURL, "/"))
+	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Hostname() == "" ||
+		*base != (url.URL{Scheme: base.Scheme, Host: base.Host}) {
+		return errors.New("--base-url must be a scheme and a host with nothing after it, such as https://s.example")
+	}
+	c.BaseURL = base.String()
+	return nil
+}
+
+// has reports whether the process runs any of the roles.
+func (c *Config) has(roles ...string) bool {
+	return slices.ContainsFunc(roles, func(role string) bool { return slices.Contains(c.Roles, role) })
+}
+
+func (c *Config) usesLinks() bool { return c.has(roleEdge, roleWriter, roleProjector, roleConsole) }
+
+func (c *Config) checkRoles() error {
+	for _, role := range c.Roles {
+		if !slices.Contains(AllRoles, role) {
+			return fmt.Errorf("--roles: %q is none of %s", role, strings.Join(AllRoles, ", "))
+		}
+	}
+	switch whole := !slices.ContainsFunc(AllRoles, func(role string) bool { return !c.has(role) }); {
+	case len(c.Roles) == 0:
+		return errors.New("--roles names no role")
+	case !whole && c.NATS.URL == "":
+		return errors.New("--roles needs --nats, where the processes meet")
+	case c.usesLinks() && !c.has(roleProjector) && c.Cassandra == "":
+		return errors.New("nothing would fill this process's link store: share one with --cassandra, or add the projector role")
+	}
+	return nil
+}
+
+func isWildcard(address string) bool {
+	host, _, err := net.SplitHostPort(address)
+	return err == nil && (host == "" || net.ParseIP(host).IsUnspecified())
+}

@@ -1,0 +1,78 @@
+package node
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"strings"
+
+	"waypost/internal/app/autotls"
+	"waypost/internal/domain/link"
+)
+
+// HTTPS is the settings of automatic certificates, which are on if either domain is set.
+type HTTPS struct {
+	Domain, ConsoleDomain            string
+	HTTPListen, HTTPSListen          string
+	ACMEDirectory, ACMECA, ACMEEmail string
+}
+
+func (h *HTTPS) on() bool { return h.Domain != "" || h.ConsoleDomain != "" }
+
+func (c *Config) checkHTTPS() error {
+	for flag, name := range map[string]*string{"--domain": &c.Domain, "--console-domain": &c.ConsoleDomain} {
+		host := link.Host(*name)
+		if _, notAddress := netip.ParseAddr(host); *name != "" && (notAddress == nil || !strings.Contains(host, ".") || strings.Contains(*name, ":")) {
+			return fmt.Errorf("%s must be a host name alone, such as go.example", flag)
+		}
+		*name = host
+	}
+	switch {
+	case c.Domain != "" && c.Domain == c.ConsoleDomain:
+		return errors.New("--domain and --console-domain must differ: every path of a short domain can be a link")
+	case c.Domain != "" && !c.has(roleEdge), c.ConsoleDomain != "" && !c.has(roleConsole):
+		return errors.New("--domain needs the edge role, and --console-domain the console role")
+	case c.Domain != "":
+		c.BaseURL = cmp.Or(c.BaseURL, "https://"+c.Domain)
+	}
+	return nil
+}
+
+// bindHTTPS has the plain listeners take the encrypted connections too.
+func (n *node) bindHTTPS() error {
+	c := &n.config
+	if !c.on() {
+		return nil
+	}
+	plain, err := n.listen("--http-listen", c.HTTPListen)
+	if err != nil {
+		return err
+	}
+	encrypted, err := n.listen("--https-listen", c.HTTPSListen)
+	n.https = autotls.Config{
+		HTTP: plain.Listener, HTTPS: encrypted.Listener, Domain: c.Domain, ConsoleDomain: c.ConsoleDomain,
+		Directory: c.ACMEDirectory, CAFile: c.ACMECA, Email: c.ACMEEmail, Logger: n.Logger.With("part", "https"),
+	}
+	if c.has(roleEdge) {
+		n.https.Visitors = autotls.Join(n.visitors.Listener)
+		n.visitors.Listener = n.https.Visitors
+	}
+	if c.ConsoleDomain != "" {
+		n.https.Console, n.started.ConsoleURL = autotls.Join(n.api.Listener), "https://"+c.ConsoleDomain
+		n.api.Listener = n.https.Console
+	}
+	return err
+}
+
+func (n *node) addHTTPS() error {
+	if !n.config.on() {
+		return nil
+	}
+	n.https.Dir, n.https.Registered = n.Dir.ACME(), func(host string) bool { return n.control.Domains().Serves(host) }
+	server, err := autotls.New(n.https)
+	if err == nil {
+		n.front = append(n.front, server.Run)
+	}
+	return err
+}

@@ -1,0 +1,173 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"waypost/console"
+	"waypost/edge"
+	"waypost/internal/domain/control"
+	"waypost/internal/domain/policy"
+	"waypost/internal/logs/edgesync"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/views/erasure"
+	"waypost/internal/views/linkstore"
+	"waypost/internal/views/linkview"
+	"waypost/internal/views/redistier"
+	"waypost/writer"
+)
+
+// open takes the folder and the ports before anything slow, so that a clash is reported at once.
+func (n *node) open(ctx context.Context) error {
+	// A folder that exists is locked first, since its holder probably has the ports too. A new one
+	// is made last, so that a start which fails on a port leaves nothing behind.
+	steps := []func() error{n.lockIfNeeded, n.bind}
+	if exists, _ := n.Dir.Exists(); !exists {
+		slices.Reverse(steps)
+	}
+	steps = slices.Insert(steps, 0, n.readLists)
+	within := func(step func(context.Context) error) func() error { return func() error { return step(ctx) } }
+	steps = append(steps, n.loadSecret, within(n.connect), within(n.ensureLogs), within(n.join), within(n.addStores),
+		n.addWriter, n.addEdge, n.addConsole, n.addHTTPS, n.answerStatus)
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (n *node) readLists() (err error) {
+	if n.lists, err = policy.New(n.config.Lists, n.Logger); n.lists != nil {
+		n.back = append(n.back, n.lists.Run)
+	}
+	return err
+}
+
+func (n *node) lockIfNeeded() error {
+	c := n.config
+	if c.NATS.URL != "" && !c.on() && (c.SecretFile != "" || c.RegionsFile != "") && (c.namesLinks() || !c.usesLinks()) && (c.namesStats() || !c.has(roleAnalytics)) {
+		return nil
+	}
+	n.started.DataDir = string(n.Dir)
+	return n.lock()
+}
+
+func (n *node) bind() (err error) {
+	if n.config.has(roleEdge) {
+		if n.visitors, err = n.listen("--listen", n.config.Listen); err != nil {
+			return err
+		}
+	}
+	if n.config.has(roleConsole) {
+		if n.api, err = n.listen("--api-listen", n.config.APIListen); err != nil {
+			return err
+		}
+	}
+	ops, err := n.listen("--ops-listen", n.config.OpsListen)
+	if err != nil {
+		return err
+	}
+	// At once, since a new region can take long to join, and must not be taken for dead meanwhile.
+	n.ops = startStage(func(ctx context.Context) error { return n.serveOps(ctx, ops) })
+	n.add(n.ops.stop)
+	n.started.VisitorURL, n.started.APIURL, n.started.OpsURL = n.visitors.url, n.api.url, ops.url
+	n.started.BaseURL = cmp.Or(n.config.BaseURL, n.visitors.url)
+	return n.bindHTTPS()
+}
+
+func (n *node) addStores(ctx context.Context) error {
+	f := &fillers{node: n, current: n.config.Stores}
+	n.fillers, n.control = f, control.New(n.Mesh, n.Secret, n.Logger)
+	f.eraser = &erasure.Eraser{Mesh: n.Mesh, Control: n.control, Logger: n.Logger}
+	n.include(&n.back, "control", n.control)
+	n.include(&n.middle, "stores", f)
+	if n.config.usesLinks() {
+		var err error
+		if f.links, err = n.openLinks(ctx, f.current); err != nil {
+			return err
+		}
+		n.add(func() { _ = f.links.Close() })
+	}
+	if n.config.has(roleEdge, roleWriter, roleConsole) {
+		if err := n.addView(ctx, f.links); err != nil {
+			return err
+		}
+	}
+	if n.config.has(roleProjector) {
+		f.projector.Store(n.newProjector(f.links, f.eraser))
+	}
+	if !n.config.has(roleAnalytics) {
+		return nil
+	}
+	role, err := f.newAnalytics(ctx, f.current)
+	f.analytics.Store(role)
+	return err
+}
+
+func (n *node) addView(ctx context.Context, store linkstore.Store) error {
+	config := linkview.Config{Mesh: n.Mesh, Store: store, Secret: n.Secret, HomeOf: n.control.HomeOf, Logger: n.Logger, Metrics: n.metrics}
+	if n.config.Redis != "" && n.config.has(roleEdge) {
+		own, err := eventlog.OwnIdentity(ctx, n.Mesh)
+		if err != nil {
+			return err
+		}
+		tier, err := redistier.New(n.config.Redis, fmt.Sprintf("%.8s-%d", own.Lineage, own.Epoch), n.Logger, n.metrics)
+		if err != nil {
+			return err
+		}
+		config.Tier = tier
+		n.include(&n.back, "shared tier", tier)
+	}
+	n.view = linkview.New(config)
+	n.include(&n.back, "links", n.view)
+	return nil
+}
+
+func (n *node) addWriter() error {
+	if !n.config.has(roleWriter) {
+		return nil
+	}
+	role, err := writer.New(writer.Config{
+		Mesh: n.Mesh, View: n.view, Control: n.control, Lists: n.lists, Secret: n.Secret,
+		BaseURL: n.started.BaseURL, AllowSchemes: n.config.AllowSchemes,
+		CreateRate: n.config.CreateRate, AdminCreateRate: n.config.AdminCreateRate, CreateBurst: n.config.CreateBurst,
+		Logger: n.Logger.With("role", roleWriter), Metrics: n.metrics,
+	})
+	n.include(&n.middle, roleWriter, role)
+	return err
+}
+
+func (n *node) addEdge() error {
+	if !n.config.has(roleEdge) {
+		return nil
+	}
+	role, err := edge.New(edge.Config{
+		Listener: n.visitors.Listener, Mesh: n.Mesh, View: n.view, Control: n.control, Lists: n.lists, Secret: n.Secret,
+		CacheBytes: n.config.CacheBytes, HotRate: n.config.HotRate, MissRate: n.config.MissRate, TrustedProxies: n.config.TrustedProxies,
+		SpoolDir: n.Dir.Spool(), SpoolBytes: n.config.SpoolBytes,
+		CountryHeader: n.config.CountryHeader, GeoIPFile: n.config.GeoIPFile,
+		Logger: n.Logger.With("role", roleEdge), Metrics: n.metrics,
+	})
+	n.edge = role
+	n.include(&n.front, roleEdge, role)
+	n.back = append(n.back, func(ctx context.Context) error {
+		return edgesync.Report(ctx, n.Mesh.Local.Conn, slices.Concat(n.view.Cursors, n.control.Cursors))
+	})
+	return err
+}
+
+func (n *node) addConsole() error {
+	if !n.config.has(roleConsole) {
+		return nil
+	}
+	role, err := console.New(console.Config{
+		Listener: n.api.Listener, Mesh: n.Mesh, View: n.view, Control: n.control, Lists: n.lists,
+		BaseURL: n.started.BaseURL, Version: n.config.Version, Notice: n.config.Notice,
+		Logger: n.Logger.With("role", roleConsole), Metrics: n.metrics,
+	})
+	n.include(&n.front, roleConsole, role)
+	return err
+}

@@ -1,0 +1,50 @@
+package node
+
+import (
+	"crypto/rand"
+	"os"
+	"time"
+
+	"waypost/internal/logs/status"
+	pb "waypost/proto"
+)
+
+func (n *node) answerStatus() error {
+	id := rand.Text()[:6]
+	host, _ := os.Hostname()
+	return status.Answer(n.Mesh, func() *pb.ProcessStatus {
+		own := &pb.ProcessStatus{Id: id, Host: host, Region: n.Mesh.Local.ID, Roles: n.config.Roles, AtUnixMs: time.Now().UnixMilli()}
+		if err := n.ready(); err != nil {
+			own.Unready = err.Error()
+		}
+		if n.opened.Load() {
+			n.describe(own)
+		}
+		return own
+	})
+}
+
+func (n *node) describe(own *pb.ProcessStatus) {
+	families, _ := n.gather() // What can be gathered still counts.
+	sums := map[string]*float64{}
+	for _, family := range families {
+		sums[family.GetName()] = new(float64)
+		for _, metric := range family.GetMetric() {
+			*sums[family.GetName()] += metric.GetCounter().GetValue() + metric.GetGauge().GetValue()
+		}
+	}
+	own.ProjectorLagEvents, own.AnalyticsLagBatches = sums["waypost_projector_lag_events"], sums["waypost_analytics_lag_batches"]
+	own.BehindSeconds = map[string]float64{}
+	if n.view != nil {
+		for _, cursor := range n.view.Cursors {
+			if fresh := cursor.FreshAsOf(); !fresh.IsZero() {
+				own.BehindSeconds[cursor.Origin.Name] = time.Since(fresh).Seconds()
+			}
+		}
+	}
+	if n.edge != nil {
+		own.Edge = n.edge.Status()
+		own.Edge.Responses = *sums["waypost_edge_responses_total"]
+		own.Edge.CacheHits, own.Edge.CacheMisses = *sums["waypost_edge_cache_hits_total"], *sums["waypost_edge_cache_misses_total"]
+	}
+}

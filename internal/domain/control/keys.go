@@ -1,0 +1,124 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"encoding/hex"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"waypost/internal/domain/problem"
+	"waypost/internal/domain/secret"
+	pb "waypost/proto"
+)
+
+// Key is an API key, without its token.
+type Key struct {
+	ID, Owner, Name string
+	Scope           pb.Scope
+	CreatedAt       time.Time
+	// RevokedAt is zero for a key that works.
+	RevokedAt time.Time
+
+	hash []byte
+}
+
+// Actor names the key in events.
+func (k Key) Actor() *pb.Actor {
+	return &pb.Actor{Owner: k.Owner, KeyId: k.ID, KeyName: k.Name, Admin: k.Scope == pb.Scope_SCOPE_ADMIN}
+}
+
+// NewToken makes the secret of a new key.
+func NewToken() string { return "wp_" + strings.ToLower(rand.Text()) }
+
+// KeyFor describes a token's key for a create command. Only a keyed hash of the token is in it.
+func (s *State) KeyFor(token, owner, name string, scope pb.Scope) *pb.ApiKey {
+	hash := secret.MAC(s.hashKey, token)
+	return &pb.ApiKey{Id: hex.EncodeToString(hash[:8]), Owner: owner, Name: name, Scope: scope, Hash: hash[:]}
+}
+
+func (s *State) addKey(event *pb.ControlEvent) {
+	created, at := event.GetKeyCreated(), event.GetAt().AsTime()
+	s.addOwner(created.GetOwner(), at)
+	if known, ok := s.keys[created.GetId()]; !ok || at.Before(known.CreatedAt) {
+		s.keys[created.GetId()] = Key{
+			ID: created.GetId(), Owner: created.GetOwner(), Name: created.GetName(), Scope: created.GetScope(),
+			CreatedAt: at, hash: created.GetHash(),
+		}
+	}
+}
+
+func (s *State) revoke(event *pb.ControlEvent) {
+	id := event.GetKeyRevoked().GetKeyId()
+	if known := s.revoked[id]; known == nil || event.GetAt().AsTime().Before(known.GetAt().AsTime()) {
+		s.revoked[id] = event
+	}
+}
+
+func (s *State) withRevocation(key Key) Key {
+	if revocation := s.revoked[key.ID]; revocation != nil {
+		key.RevokedAt = revocation.GetAt().AsTime()
+	}
+	return key
+}
+
+// Key finds a key by id, revoked or not.
+func (s *State) Key(id string) (Key, bool) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	key, ok := s.keys[id]
+	return s.withRevocation(key), ok
+}
+
+// Works reports whether a key is known, and neither revoked nor of an erased owner.
+func (s *State) Works(id string) bool {
+	key, known := s.Key(id)
+	_, erased := s.ErasureOf(Target{Owner: key.Owner})
+	return known && key.RevokedAt.IsZero() && !erased
+}
+
+// Keys lists an owner's keys, or everyone's for "", oldest first.
+func (s *State) Keys(owner string) []Key {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	var keys []Key
+	for _, key := range s.keys {
+		if owner == "" || key.Owner == owner {
+			keys = append(keys, s.withRevocation(key))
+		}
+	}
+	slices.SortFunc(keys, func(a, b Key) int { return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID)) })
+	return keys
+}
+
+// Authenticate finds a token's key. Its errors are problems: 401, or 503 if it cannot know.
+func (s *State) Authenticate(ctx context.Context, token string) (Key, error) {
+	if err := s.Ready(); err != nil {
+		return Key{}, problem.Unavailable("cannot check keys: %v", err)
+	}
+	wanted := s.KeyFor(token, "", "", 0)
+	key, ok := s.Key(wanted.GetId())
+	if !ok {
+		// It may have been made a moment ago, through another process.
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		if err := s.Cursors.Sync(ctx); err != nil {
+			return Key{}, problem.Unavailable("cannot check this key: the control log is out of reach")
+		}
+		key, ok = s.Key(wanted.GetId())
+	}
+	if !ok || subtle.ConstantTimeCompare(key.hash, wanted.GetHash()) != 1 {
+		return Key{}, problem.New(http.StatusUnauthorized, "", "this API key is not known")
+	}
+	if !key.RevokedAt.IsZero() {
+		return Key{}, problem.New(http.StatusUnauthorized, "", "this API key was revoked")
+	}
+	if _, erased := s.ErasureOf(Target{Owner: key.Owner}); erased {
+		return Key{}, problem.New(http.StatusUnauthorized, "", "this API key's owner was erased")
+	}
+	return key, nil
+}

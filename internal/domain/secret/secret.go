@@ -1,0 +1,96 @@
+// Package secret keeps the cluster secret. It is only a root: each use derives
+// a numbered key of its own, so that one can be replaced without the others.
+package secret
+
+import (
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"os"
+	"strings"
+
+	"waypost/internal/base/atomicfile"
+)
+
+// Purpose names one derived key and its number.
+type Purpose string
+
+// Stored data depends on these keys: never change one, add the next number.
+const (
+	Codes    Purpose = "codes/1"
+	Visitors Purpose = "visitors/1"
+	APIKeys  Purpose = "api-keys/1"
+	Peers    Purpose = "peers/1"
+	Cookies  Purpose = "cookies/1"
+	// ShortCodes shuffles leased ranges, and Reuse names a link by its content.
+	ShortCodes Purpose = "short-codes/1"
+	Reuse      Purpose = "reuse/1"
+	// Requests hashes a request, which can hold a password, for its Idempotency-Key.
+	Requests Purpose = "requests/1"
+
+	fingerprint Purpose = "fingerprint/1"
+)
+
+const rootBytes = 32
+
+// Root is the cluster secret. The pointer keeps its bytes out of anything that
+// prints a struct around it.
+type Root struct{ bytes *[rootBytes]byte }
+
+// Generate makes a new random secret.
+func Generate() Root {
+	var bytes [rootBytes]byte
+	_, _ = rand.Read(bytes[:]) // never fails
+	return Root{&bytes}
+}
+
+// Parse reads the form that Hex writes, ignoring the space and byte order mark
+// that editors add.
+func Parse(text string) (Root, error) {
+	bytes, err := hex.DecodeString(strings.Trim(text, "\ufeff \t\r\n"))
+	if err != nil || len(bytes) != rootBytes {
+		return Root{}, fmt.Errorf("a cluster secret is %d hexadecimal digits", 2*rootBytes)
+	}
+	return Root{(*[rootBytes]byte)(bytes)}, nil
+}
+
+// Load reads a secret file.
+func Load(path string) (Root, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return Root{}, fmt.Errorf("read the cluster secret: %w", err)
+	}
+	root, err := Parse(string(text))
+	if err != nil {
+		return Root{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return root, nil
+}
+
+// Save writes a secret file that only its owner can read.
+func (r Root) Save(path string) error {
+	return atomicfile.Write(path, []byte(r.Hex()+"\n"))
+}
+
+// Hex spells the secret out, for a file.
+func (r Root) Hex() string { return hex.EncodeToString(r.bytes[:]) }
+
+// Key derives the key for one purpose.
+func (r Root) Key(purpose Purpose) [32]byte {
+	return MAC(*r.bytes, string(purpose))
+}
+
+// Fingerprint tells two secrets apart without revealing either.
+func (r Root) Fingerprint() string {
+	key := r.Key(fingerprint)
+	return hex.EncodeToString(key[:8])
+}
+
+// MAC is the HMAC-SHA256 of text.
+func MAC(key [32]byte, text string) [32]byte {
+	mac := hmac.New(sha256.New, key[:])
+	mac.Write([]byte(text))
+	return [32]byte(mac.Sum(nil))
+}

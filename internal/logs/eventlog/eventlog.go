@@ -1,0 +1,105 @@
+// Package eventlog keeps an origin region's three logs in JetStream: links, control and clicks.
+// It moves bytes in order and knows nothing of what they mean.
+package eventlog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"waypost/internal/logs/mesh"
+)
+
+// Log names a stream. A mirror has the name of its source, in the same account.
+type Log string
+
+// The logs of each origin.
+const (
+	Links   Log = "LINKS"
+	Control Log = "CONTROL"
+	Clicks  Log = "CLICKS"
+)
+
+// Logs lists them.
+var Logs = []Log{Links, Control, Clicks}
+
+// MaxMessageBytes leaves room for headers under NATS's default payload limit of 1 MiB.
+const MaxMessageBytes = 900 << 10
+
+// Bounds of the click log, which is how long analytics can be away without losing clicks.
+const (
+	clicksMaxAge   = 7 * 24 * time.Hour
+	clicksMaxBytes = 2 << 30
+)
+
+// HeadInfo says how far a log reaches.
+type HeadInfo struct {
+	// Sequence is the last message's, or 0.
+	Sequence uint64
+	// Epoch rises when the log is re-seeded or restored. A mirror has none.
+	Epoch uint32
+}
+
+// Head asks the place where the log is written, which can be another region.
+func Head(ctx context.Context, origin *mesh.Origin, log Log) (HeadInfo, error) {
+	return head(ctx, origin.Home, origin, log)
+}
+
+// LocalHead asks this region's copy.
+func LocalHead(ctx context.Context, origin *mesh.Origin, log Log) (HeadInfo, error) {
+	return head(ctx, origin.Copy, origin, log)
+}
+
+func head(ctx context.Context, js jetstream.JetStream, origin *mesh.Origin, log Log) (HeadInfo, error) {
+	stream, err := js.Stream(ctx, string(log))
+	if err != nil {
+		return HeadInfo{}, fmt.Errorf("find the end of %s's log %s: %w", origin.Name, log, err)
+	}
+	info := stream.CachedInfo()
+	if info.Cluster != nil && len(info.Cluster.Replicas) > 0 && info.Cluster.Leader == "" {
+		return HeadInfo{}, fmt.Errorf("%s's log %s has no leader", origin.Name, log)
+	}
+	found := HeadInfo{Sequence: info.State.LastSeq}
+	if identity := IdentityOf(info); !identity.Copy {
+		found.Epoch = identity.Epoch
+	}
+	return found, nil
+}
+
+// Get reads one message from this region's copy, or gives nil if it has none at that sequence.
+func Get(ctx context.Context, origin *mesh.Origin, log Log, sequence uint64) (*Message, error) {
+	stream, err := origin.Copy.Stream(ctx, string(log))
+	if err != nil {
+		return nil, fmt.Errorf("open %s's log %s: %w", origin.Name, log, err)
+	}
+	message, err := stream.GetMsg(ctx, sequence)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read %s's log %s: %w", origin.Name, log, err)
+	}
+	return &Message{Sequence: sequence, Data: message.Data}, nil
+}
+
+// Remove overwrites messages in this region's copy. One that is gone already is no error.
+func Remove(ctx context.Context, origin *mesh.Origin, log Log, sequences []uint64) error {
+	stream, err := origin.Copy.Stream(ctx, string(log))
+	for _, sequence := range sequences {
+		if err != nil {
+			break
+		}
+		if err = stream.SecureDeleteMsg(ctx, sequence); err != nil {
+			if _, readErr := stream.GetMsg(ctx, sequence); errors.Is(readErr, jetstream.ErrMsgNotFound) {
+				err = nil
+			}
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("remove from %s's log %s: %w", origin.Name, log, err)
+	}
+	return nil
+}

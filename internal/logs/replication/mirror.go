@@ -1,0 +1,128 @@
+package replication
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/nats-io/nuid"
+
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/mesh"
+)
+
+// feedWindow is how many messages can be on their way to a mirror.
+const feedWindow = 4096
+
+// tendMirror makes the local copy a mirror of the log as it now is, and gives the ends of both.
+// Mirrors are durable, fed by a consumer on the origin: plain ones took over a minute to notice a heal.
+func (r *Replicator) tendMirror(ctx context.Context, origin *mesh.Origin, log eventlog.Log) (head, held uint64, err error) {
+	local, err := streamInfo(ctx, origin.Copy, log)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		local, err = &jetstream.StreamInfo{}, nil
+	}
+	if err != nil {
+		return 0, 0, err
+	}
+	source, err := openStream(ctx, origin.Home, log)
+	if err != nil {
+		return 0, 0, err
+	}
+	head, held = source.CachedInfo().State.LastSeq, local.State.LastSeq
+	want, have := eventlog.IdentityOf(source.CachedInfo()), eventlog.IdentityOf(local)
+	switch {
+	case want.Copy:
+		return 0, 0, errors.New("its host has yet to run `waypost region adopt` or `reseed`")
+	case local.Config.Mirror == nil && held > 0:
+		return 0, 0, eventlog.ErrOtherRegion
+	case have.Lineage != "" && (want.Lineage != have.Lineage || want.Epoch < have.Epoch):
+		return 0, 0, errors.New("another system answers under its id, or it has lost its disks: it needs `waypost region reseed`")
+	case local.Config.Mirror == nil || want.Epoch > have.Epoch:
+		// A mirror cannot change its source, and a new epoch begins from the longest copy, so
+		// starting again loses nothing.
+		if held > 0 {
+			if _, err := r.notes.PutString(ctx, refillingKey(origin.ID), "yes"); err != nil {
+				return 0, 0, err
+			}
+		}
+		return head, 0, r.replaceMirror(ctx, origin, source, want)
+	case held > head:
+		return 0, 0, errors.New("it is shorter than the copy here, as after a restore: its region needs `waypost region reseed`")
+	}
+	return head, held, r.ensureFeed(ctx, source, *local.Config.Mirror.Consumer, held)
+}
+
+func feedPrefix(reader *mesh.Origin) string { return "mirror-" + mesh.Domain(reader.ID) + "-" }
+
+// flowsBothWays is nil once new link events pass between this region and another at once. A mirror
+// takes a moment to attach to its feed, which an empty log does not show.
+func (r *Replicator) flowsBothWays(ctx context.Context, other *mesh.Origin) error {
+	if !feeds(ctx, other, r.mesh.Local) {
+		return errors.New("the mirror of its link log has yet to attach")
+	}
+	if !other.Retired() && !feeds(ctx, r.mesh.Local, other) {
+		return errors.New("it does not mirror this region yet: it must be running with this regions file")
+	}
+	return nil
+}
+
+func feeds(ctx context.Context, origin, reader *mesh.Origin) (attached bool) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	source, err := openStream(ctx, origin.Home, eventlog.Links)
+	if err != nil {
+		return false
+	}
+	for feed := range source.ListConsumers(ctx).Info() {
+		attached = attached || feed.PushBound && strings.HasPrefix(feed.Name, feedPrefix(reader))
+	}
+	return attached
+}
+
+// replaceMirror gives each new mirror a new feed: an old one would resume where it was, and the
+// mirror would silently skip the history.
+func (r *Replicator) replaceMirror(ctx context.Context, origin *mesh.Origin, source jetstream.Stream, identity eventlog.Identity) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*requestTimeout)
+	defer cancel()
+	log, name := source.CachedInfo().Config.Name, feedPrefix(r.mesh.Local)+nuid.Next()
+	for old := range source.ConsumerNames(ctx).Name() {
+		if strings.HasPrefix(old, feedPrefix(r.mesh.Local)) {
+			_ = source.DeleteConsumer(ctx, old) // One that stays only takes a little room.
+		}
+	}
+	feed := jetstream.StreamConsumerSource{Name: name, DeliverSubject: "feed." + name}
+	if err := r.ensureFeed(ctx, source, feed, 0); err != nil {
+		return err
+	}
+	identity.Copy = true
+	config := eventlog.StreamConfig(eventlog.Log(log), identity, r.mesh.Replicas)
+	config.Mirror = &jetstream.StreamSource{Name: log, Domain: mesh.Domain(origin.Host), Consumer: &feed}
+	return replaceStream(ctx, origin, config)
+}
+
+func replaceStream(ctx context.Context, origin *mesh.Origin, config jetstream.StreamConfig) error {
+	if err := origin.Copy.DeleteStream(ctx, config.Name); err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
+		return fmt.Errorf("remove the old copy: %w", err)
+	}
+	if _, err := origin.Copy.CreateStream(ctx, config); err != nil {
+		return fmt.Errorf("create the mirror: %w", err)
+	}
+	return nil
+}
+
+func (r *Replicator) ensureFeed(ctx context.Context, source jetstream.Stream, feed jetstream.StreamConsumerSource, held uint64) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	if _, err := source.PushConsumer(ctx, feed.Name); !errors.Is(err, jetstream.ErrConsumerNotFound) {
+		return err
+	}
+	_, err := source.CreatePushConsumer(ctx, jetstream.ConsumerConfig{
+		Durable: feed.Name, DeliverSubject: feed.DeliverSubject,
+		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: held + 1,
+		AckPolicy: jetstream.AckFlowControlPolicy, FlowControl: true, IdleHeartbeat: time.Second, MaxAckPending: feedWindow,
+	})
+	return err
+}

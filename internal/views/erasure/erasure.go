@@ -1,0 +1,91 @@
+// Package erasure carries out erasures in the background. Each step can be repeated, and is confirmed
+// in the control log once it is done, so a crash or a cut only delays it.
+package erasure
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"time"
+
+	"waypost/internal/base/retry"
+	"waypost/internal/domain/control"
+	"waypost/internal/domain/link"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/mesh"
+	"waypost/internal/logs/rpc"
+	pb "waypost/proto"
+)
+
+const (
+	// LookEvery is how often a role should look for steps that are due.
+	LookEvery = 500 * time.Millisecond
+	// atOnce erasures share one reading of the logs.
+	atOnce      = 200
+	retryAfter  = 3 * time.Second
+	headTimeout = 2 * time.Second
+)
+
+// Eraser does the local region's steps.
+type Eraser struct {
+	Mesh    *mesh.Mesh
+	Control *control.State
+	Logger  *slog.Logger
+}
+
+// Due is the erasures that a step is being done for.
+type Due []control.Erasure
+
+func (d Due) covers(key *pb.LinkKey, owner string) bool {
+	return slices.ContainsFunc(d, func(e control.Erasure) bool { return e.Covers(link.KeyOf(key), owner) })
+}
+
+// Do calls work if the step is due for any erasure, and confirms it if work succeeds.
+func (e *Eraser) Do(ctx context.Context, step control.Step, work func(context.Context, Due) error) {
+	if e.Control.Ready() != nil {
+		return
+	}
+	var due Due
+	done := &pb.ErasureStep{Step: string(step)}
+	for _, erasure := range e.Control.Erasures() {
+		if len(due) < atOnce && e.isDue(erasure.ID, step) {
+			due, done.ErasureIds = append(due, erasure), append(done.ErasureIds, erasure.ID)
+		}
+	}
+	if len(due) == 0 {
+		return
+	}
+	err := work(ctx, due)
+	if err == nil {
+		var result *pb.CommandResult
+		if result, err = rpc.Send(ctx, e.Mesh.Local, &pb.Command{Actor: rpc.Itself(), Action: &pb.Command_ConfirmErasure{ConfirmErasure: done}}); err == nil {
+			err = e.Control.Cursors.Wait(ctx, result.GetPosition())
+		}
+	}
+	if err != nil && ctx.Err() == nil {
+		e.Logger.Warn("a step of an erasure failed, and will be tried again", "step", step, "error", err)
+		retry.Pause(ctx, retryAfter)
+	}
+}
+
+func (e *Eraser) isDue(id string, step control.Step) bool {
+	done := func(region *mesh.Origin, step control.Step) bool {
+		return !e.Control.Confirmed(id, region.ID, step).IsZero()
+	}
+	switch {
+	case done(e.Mesh.Local, step):
+		return false
+	case step == control.LinksErased:
+		return !slices.ContainsFunc(e.Mesh.Origins, func(o *mesh.Origin) bool { return !o.Retired() && !done(o, control.Sealed) })
+	case step == control.StatsErased:
+		return done(e.Mesh.Local, control.LinksErased)
+	}
+	return true
+}
+
+func head(ctx context.Context, origin *mesh.Origin, log eventlog.Log) (uint64, error) {
+	ctx, cancel := context.WithTimeout(ctx, headTimeout)
+	defer cancel()
+	info, err := eventlog.Head(ctx, origin, log)
+	return info.Sequence, err
+}

@@ -1,0 +1,102 @@
+package cassandrastore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/gocql/gocql"
+
+	"waypost/internal/base/retry"
+)
+
+const (
+	queryTimeout = time.Second
+	probeEvery   = 500 * time.Millisecond
+	// deadAfter failed probes in a row, the session is replaced.
+	deadAfter = 3
+)
+
+// ErrUnreachable means that no node answered, which waiting can cure.
+var ErrUnreachable = errors.New("cannot reach Cassandra")
+
+// cluster replaces the driver's defaults, which cross data centres and wait for 11 seconds.
+func (a address) cluster(logger *slog.Logger) (*gocql.ClusterConfig, error) {
+	cluster := gocql.NewCluster(a.hosts...)
+	cluster.Port, cluster.ProtoVersion = a.port, 4
+	cluster.Consistency = gocql.LocalQuorum
+	cluster.Timeout, cluster.ConnectTimeout, cluster.ReconnectInterval = queryTimeout, 3*time.Second, time.Second
+	cluster.Logger = slog.NewLogLogger(logger.With("part", "gocql").Handler(), slog.LevelDebug)
+	if a.dataCentre != "" {
+		// The policy alone would fall back to other data centres.
+		cluster.HostFilter = gocql.DataCentreHostFilter(a.dataCentre)
+	}
+	if a.user != "" {
+		cluster.Authenticator = gocql.PasswordAuthenticator{Username: a.user, Password: a.password}
+	}
+	if a.tls {
+		config, err := a.files.Load()
+		if err != nil {
+			return nil, err
+		}
+		cluster.SslOpts = &gocql.SslOptions{Config: config, EnableHostVerification: true}
+	}
+	return cluster, nil
+}
+
+func (a address) connect(cluster *gocql.ClusterConfig) (*gocql.Session, error) {
+	session, err := cluster.CreateSession()
+	if err == nil {
+		return session, nil
+	}
+	hosts := strings.Join(a.hosts, ",")
+	// The driver keeps only the text of the cause.
+	for _, refusal := range []string{"authentication", "password", "tls:", "x509:"} {
+		if strings.Contains(err.Error(), refusal) {
+			return nil, fmt.Errorf("sign in to Cassandra at %s: %w", hosts, err)
+		}
+	}
+	if a.dataCentre != "" {
+		hosts += " in the data centre " + a.dataCentre
+	}
+	return nil, fmt.Errorf("%w at %s: %w", ErrUnreachable, hosts, err)
+}
+
+func (s *Store) newSession() (*gocql.Session, error) {
+	cluster, err := s.address.cluster(s.logger)
+	if err != nil {
+		return nil, err
+	}
+	cluster.Keyspace = s.address.keyspace
+	// A new policy each time: sessions cannot share one.
+	cluster.PoolConfig.HostSelectionPolicy = gocql.TokenAwareHostPolicy(
+		gocql.DCAwareRoundRobinPolicy(s.address.dataCentre), gocql.ShuffleReplicas())
+	// Safe, because every statement here is idempotent.
+	cluster.RetryPolicy, cluster.DefaultIdempotence = &gocql.SimpleRetryPolicy{NumRetries: 1}, true
+	return s.address.connect(cluster)
+}
+
+// keepAlive replaces a session that stays dead: after every node was down, the driver can fail
+// to reconnect for good.
+func (s *Store) keepAlive(ctx context.Context) {
+	for failures := 0; retry.Pause(ctx, probeEvery); {
+		session := s.session.Load()
+		if failures++; session.Query(`SELECT key FROM system.local`).Consistency(gocql.LocalOne).WithContext(ctx).Exec() == nil {
+			failures = 0
+		}
+		if failures < deadAfter {
+			continue
+		}
+		retry.Forever(ctx, s.logger, "reconnect to Cassandra", func() error {
+			fresh, err := s.newSession()
+			if err == nil {
+				s.session.Swap(fresh).Close()
+			}
+			return err
+		})
+		failures = 0
+	}
+}

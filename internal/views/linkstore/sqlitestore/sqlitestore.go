@@ -1,0 +1,164 @@
+// Package sqlitestore is the embedded link store.
+package sqlitestore
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+
+	"waypost/internal/base/sqlitedb"
+	"waypost/internal/views/linkstore"
+)
+
+// Rows lie in the order of arrival, and only the small index is in the order of their keys:
+// codes are scrambled, so whole rows in key order would scatter every insert.
+var migrations = []string{`
+CREATE TABLE link_rows (
+	key TEXT NOT NULL, claim INTEGER NOT NULL, ord INTEGER NOT NULL, value BLOB NOT NULL, expires_at INTEGER
+) STRICT;
+CREATE UNIQUE INDEX link_rows_by_rank ON link_rows (key, claim, ord DESC);
+CREATE INDEX link_rows_by_expiry ON link_rows (expires_at) WHERE expires_at IS NOT NULL;
+CREATE TABLE checkpoints (origin INTEGER PRIMARY KEY, sequence INTEGER NOT NULL, checksum INTEGER NOT NULL) STRICT`,
+}
+
+const selectRows = `SELECT key, claim, ord, value, expires_at FROM link_rows `
+
+// Version is the format of a file once it has been opened.
+func Version() int { return len(migrations) }
+
+// Store is a linkstore.Store in one file.
+type Store struct {
+	db    *sqlitedb.DB
+	first *sql.Stmt
+	turns chan struct{} // One for each First under way.
+}
+
+// Open opens or creates the file.
+func Open(ctx context.Context, path string) (*Store, error) {
+	db, err := sqlitedb.Open(ctx, path, migrations)
+	if err != nil {
+		return nil, err
+	}
+	first, err := db.Read.PrepareContext(ctx, selectRows+
+		`WHERE key = ? AND (expires_at IS NULL OR expires_at > ?) ORDER BY claim, ord DESC LIMIT 1`)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
+	}
+	return &Store{db: db, first: first, turns: make(chan struct{}, sqlitedb.Readers)}, nil
+}
+
+// Put also clears away some expired rows: more than it adds, so they cannot pile up.
+func (s *Store) Put(ctx context.Context, rows []linkstore.Row, checkpoint linkstore.Checkpoint) error {
+	return s.db.Update(ctx, func(tx *sql.Tx) error {
+		insert, err := tx.PrepareContext(ctx, `INSERT INTO link_rows VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = insert.Close() }()
+		for _, row := range rows {
+			expiry := sql.NullInt64{Int64: row.ExpiresAt.Unix(), Valid: !row.ExpiresAt.IsZero()}
+			// Without ctx, for which the driver would start a goroutine per row.
+			if _, err := insert.Exec(row.Key, row.Rank.Claim, row.Rank.Order, row.Value, expiry); err != nil {
+				return err
+			}
+			if row.Erases {
+				if _, err := tx.Exec(`DELETE FROM link_rows WHERE key = ? AND claim = ? AND ord < ?`, row.Key, row.Rank.Claim, row.Rank.Order); err != nil {
+					return err
+				}
+			}
+		}
+		if _, err := tx.ExecContext(ctx, `DELETE FROM link_rows WHERE rowid IN
+			(SELECT rowid FROM link_rows WHERE expires_at <= ? LIMIT ?)`, time.Now().Unix(), len(rows)+100); err != nil {
+			return err
+		}
+		_, err = tx.ExecContext(ctx, `INSERT INTO checkpoints VALUES (?, ?, ?) ON CONFLICT DO UPDATE
+			SET sequence = excluded.sequence, checksum = excluded.checksum WHERE excluded.sequence > sequence`,
+			checkpoint.Origin, checkpoint.Sequence, checkpoint.Checksum)
+		return err
+	})
+}
+
+// Scrub overwrites the last copy of erased rows.
+func (s *Store) Scrub(ctx context.Context) error { return s.db.Scrub(ctx) }
+
+// First implements linkstore.Store.
+func (s *Store) First(ctx context.Context, key string) (*linkstore.Row, error) {
+	// Only the wait for a turn heeds ctx, which would cost each of these short reads two goroutines.
+	select {
+	case s.turns <- struct{}{}:
+		defer func() { <-s.turns }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	row, err := scanRow(s.first.QueryRow(key, time.Now().Unix()).Scan)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &row, nil
+}
+
+// Range implements linkstore.Store.
+func (s *Store) Range(ctx context.Context, key string, claim, after, through int64, limit int) ([]linkstore.Row, error) {
+	var rows []linkstore.Row
+	err := s.each(ctx, func(scan func(...any) error) error {
+		row, err := scanRow(scan)
+		rows = append(rows, row)
+		return err
+	}, selectRows+`WHERE key = ? AND claim = ? AND ord > ? AND ord <= ? ORDER BY ord LIMIT ?`, key, claim, after, through, limit)
+	return rows, err
+}
+
+// Scan implements linkstore.Store.
+func (s *Store) Scan(ctx context.Context, visit func(linkstore.Row) error) error {
+	return s.each(ctx, func(scan func(...any) error) error {
+		row, err := scanRow(scan)
+		if err != nil {
+			return err
+		}
+		return visit(row)
+	}, selectRows)
+}
+
+// Checkpoints implements linkstore.Store.
+func (s *Store) Checkpoints(ctx context.Context) (map[uint32]linkstore.Checkpoint, error) {
+	checkpoints := map[uint32]linkstore.Checkpoint{}
+	err := s.each(ctx, func(scan func(...any) error) error {
+		var checkpoint linkstore.Checkpoint
+		err := scan(&checkpoint.Origin, &checkpoint.Sequence, &checkpoint.Checksum)
+		checkpoints[checkpoint.Origin] = checkpoint
+		return err
+	}, `SELECT origin, sequence, checksum FROM checkpoints`)
+	return checkpoints, err
+}
+
+// Close closes the file.
+func (s *Store) Close() error { return errors.Join(s.first.Close(), s.db.Close()) }
+
+func (s *Store) each(ctx context.Context, visit func(scan func(...any) error) error, query string, args ...any) error {
+	rows, err := s.db.Read.QueryContext(ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = rows.Close() }()
+	for rows.Next() {
+		if err := visit(rows.Scan); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+func scanRow(scan func(...any) error) (linkstore.Row, error) {
+	var row linkstore.Row
+	var expiry sql.NullInt64
+	err := scan(&row.Key, &row.Rank.Claim, &row.Rank.Order, &row.Value, &expiry)
+	if expiry.Valid {
+		row.ExpiresAt = time.Unix(expiry.Int64, 0)
+	}
+	return row, err
+}

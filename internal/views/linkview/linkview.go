@@ -1,0 +1,175 @@
+// Package linkview is the current state of links: the link store plus the tail of events that the
+// store may not have yet. So a lagging store never revives a deleted link or hides a new one.
+package linkview
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/errgroup"
+
+	"waypost/internal/base/retry"
+	"waypost/internal/domain/link"
+	"waypost/internal/domain/secret"
+	"waypost/internal/domain/snowflake"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/mesh"
+	"waypost/internal/views/linkstore"
+	pb "waypost/proto"
+)
+
+const (
+	defaultTailBytes = 64 << 20
+	pruneEvery       = 250 * time.Millisecond
+	// keepStored is how long an event stays in the tail even though the store has it. It outlasts
+	// a lookup, which then need not read the store a second time.
+	keepStored = 5 * time.Second
+)
+
+// Config describes a view.
+type Config struct {
+	Mesh   *mesh.Mesh
+	Store  linkstore.Store
+	Secret secret.Root
+	// HomeOf gives the region that decides a domain's codes. Nil means the default domain's home for all.
+	HomeOf func(domain string) uint32
+	// Tier can be nil.
+	Tier Tier
+	// TailBytes bounds the tail; zero means 64 MiB.
+	TailBytes int
+	Logger    *slog.Logger
+	Metrics   prometheus.Registerer
+}
+
+// View follows every origin's link log. It is safe for concurrent use.
+type View struct {
+	// Cursors pass an event only after the subscribers have had it.
+	Cursors eventlog.Cursors
+
+	mesh        *mesh.Mesh
+	current     atomic.Pointer[linkstore.Store]
+	switching   sync.Mutex // Keeps one store's checkpoints from pruning the tail of another.
+	codec       snowflake.Codec
+	logger      *slog.Logger
+	tail        *tail
+	tier        Tier
+	homeOf      func(string) uint32
+	subscribers []func(*pb.LinkEvent)
+	caughtUp    atomic.Bool
+	storeReads  *prometheus.CounterVec
+}
+
+// New makes a view that answers once Run has caught up.
+func New(config Config) *View {
+	v := &View{
+		Cursors: eventlog.NewCursors(config.Mesh, eventlog.Links),
+		mesh:    config.Mesh,
+		codec:   snowflake.NewCodec(config.Secret.Key(secret.Codes)),
+		logger:  config.Logger,
+		tier:    config.Tier,
+		homeOf:  config.HomeOf,
+		tail:    newTail(cmp.Or(config.TailBytes, defaultTailBytes)),
+	}
+	v.current.Store(&config.Store)
+	v.register(config.Metrics)
+	return v
+}
+
+// Subscribe has changed called with each change of a link, once lookups see it. It must come before Run.
+// Calls for different origins can be concurrent, and must be quick. The event can be too new for
+// this build (link.CheckReader), and can rank below one that came earlier (link.Apply).
+func (v *View) Subscribe(changed func(*pb.LinkEvent)) { v.subscribers = append(v.subscribers, changed) }
+
+// Run follows the logs until ctx ends.
+func (v *View) Run(ctx context.Context) error {
+	for _, cursor := range v.Cursors {
+		stored, err := linkstore.Resume(ctx, v.logger, v.store(), cursor.Origin)
+		if err != nil {
+			return err
+		}
+		v.tail.begin(cursor.Origin.ID, stored)
+		cursor.Advance(stored)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	for _, cursor := range v.Cursors {
+		group.Go(func() error { return cursor.Heartbeat(ctx) })
+		group.Go(func() error {
+			return eventlog.Follow(ctx, v.logger, cursor.Origin, eventlog.Links, cursor.Sequence(), func(batch []eventlog.Message) error {
+				v.apply(cursor, batch)
+				return nil
+			})
+		})
+	}
+	group.Go(func() error { return v.keepPruned(ctx) })
+	group.Go(func() error {
+		err := v.Cursors.CatchUp(ctx)
+		// A new or rebuilt store can be further behind than the tail reaches.
+		for _, whole := v.tail.state(); err == nil && !whole; _, whole = v.tail.state() {
+			retry.Pause(ctx, pruneEvery)
+			err = ctx.Err()
+		}
+		v.caughtUp.Store(err == nil)
+		return err
+	})
+	return group.Wait()
+}
+
+func (v *View) apply(cursor *eventlog.Cursor, batch []eventlog.Message) {
+	now := time.Now()
+	for _, message := range batch {
+		event, err := link.Decode(message.Data)
+		if err != nil {
+			v.logger.Error("cannot read an event, so uncached links are unavailable",
+				"origin", cursor.Origin.Name, "sequence", message.Sequence, "error", err)
+			v.tail.skip(cursor.Origin.ID, message.Sequence)
+			continue
+		}
+		v.tail.add(cursor.Origin.ID, tailEvent{message.Sequence, now, linkstore.RowsOf(event, message.Data)})
+		if link.IsUse(event) {
+			continue
+		}
+		for _, changed := range v.subscribers {
+			changed(event)
+		}
+	}
+	cursor.Advance(batch[len(batch)-1].Sequence)
+}
+
+func (v *View) keepPruned(ctx context.Context) error {
+	// An empty tail is no reason to rest: the store's checkpoint can go back.
+	for retry.Pause(ctx, pruneEvery) {
+		// While the store is away the tail grows, and the projector reports the outage.
+		v.switching.Lock()
+		if checkpoints, err := v.store().Checkpoints(ctx); err == nil {
+			v.tail.prune(checkpoints, time.Now().Add(-v.keep()))
+		}
+		v.switching.Unlock()
+	}
+	return ctx.Err()
+}
+
+func (v *View) keep() time.Duration {
+	keep := keepStored
+	if store, ok := v.store().(linkstore.LateSyncer); ok {
+		keep += store.SyncPeriod()
+	}
+	if v.tier != nil {
+		keep += v.tier.Life() // A shared value counts only as far back as the tail reaches.
+	}
+	return keep
+}
+
+// Ready is nil once the view has caught up with this region's copies of the logs. An outage does
+// not undo that, since a process with a warm cache should keep its traffic.
+func (v *View) Ready() error {
+	if !v.caughtUp.Load() {
+		return errors.New("catching up with the link log, or waiting for the link store to")
+	}
+	return nil
+}

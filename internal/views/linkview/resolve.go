@@ -1,0 +1,143 @@
+package linkview
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"waypost/internal/domain/link"
+	"waypost/internal/domain/problem"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/views/linkstore"
+	pb "waypost/proto"
+)
+
+const (
+	// confirmTimeout bounds the wait for origins when a code is not known here.
+	confirmTimeout = 1200 * time.Millisecond
+	// mintSlack covers the time between minting and appending, and clocks that differ.
+	mintSlack = time.Minute
+)
+
+// Answer is the outcome of a lookup that did not fail.
+type Answer struct {
+	// Link is nil if there is none. It can be deleted or expired.
+	Link *pb.LinkEvent
+	// Provisional means that there is none as far as is known, but the region that decides
+	// aliases is cut off. Do not remember it for long. Only ResolveVisit gives it.
+	Provisional bool
+}
+
+// Resolve finds the link for the first of the spellings that has one: exactly, else as an alias in
+// another letter case. Before it answers "none" it catches up with the origins that could have
+// created one, so a link is found as soon as its creation is acknowledged anywhere.
+// If one of them is out of reach, it fails.
+func (v *View) Resolve(ctx context.Context, spellings ...link.Key) (Answer, error) {
+	answer, err := v.ResolveVisit(ctx, spellings...)
+	if answer.Provisional {
+		return Answer{}, unknown(v.aliasHome(spellings))
+	}
+	return answer, err
+}
+
+// ResolveVisit is Resolve, except that it gives a provisional "none" while the region that decides
+// aliases is cut off. Otherwise every mistyped address would be a 503 for as long as the cut lasts.
+func (v *View) ResolveVisit(ctx context.Context, spellings ...link.Key) (Answer, error) {
+	before := v.Cursors.Positions()
+	found, err := v.find(ctx, spellings)
+	if found != nil || err != nil {
+		return Answer{Link: found}, err
+	}
+	provisional, unconfirmed := v.confirm(ctx, spellings)
+	if v.mayHaveArrived(spellings, before) {
+		if found, err = v.find(ctx, spellings); found != nil || err != nil {
+			return Answer{Link: found}, err
+		}
+	}
+	return Answer{Provisional: provisional}, unconfirmed
+}
+
+func (v *View) find(ctx context.Context, spellings []link.Key) (*pb.LinkEvent, error) {
+	for _, key := range spellings {
+		if found, err := v.Get(ctx, key); found != nil || err != nil {
+			return found, err
+		}
+		if found, err := v.GetAlias(ctx, key); found != nil || err != nil {
+			return found, err
+		}
+	}
+	return nil, nil
+}
+
+// mayHaveArrived spares a second round of store reads unless an event since could matter.
+func (v *View) mayHaveArrived(spellings []link.Key, since []*pb.Position) bool {
+	for _, key := range spellings {
+		for _, rowKey := range []string{linkstore.LinkRow(key), linkstore.AliasRow(key)} {
+			if row, _ := v.tail.first(rowKey); row != nil {
+				return true
+			}
+		}
+	}
+	return slices.ContainsFunc(since, func(p *pb.Position) bool { return v.tail.droppedAfter(p.GetOrigin(), p.GetSequence()) })
+}
+
+// confirm catches up with every origin that could hold one of the keys.
+func (v *View) confirm(ctx context.Context, keys []link.Key) (provisional bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, confirmTimeout)
+	defer cancel()
+	// Side by side, so that it takes one round trip.
+	home, atHome := v.aliasHome(keys), make(chan error, 1)
+	go func() { atHome <- catchUp(ctx, home) }()
+	for _, key := range keys {
+		if minter := v.Minter(key); minter != nil {
+			if err := catchUp(ctx, minter); err != nil {
+				return false, unknown(minter)
+			}
+			if minted, _ := v.tail.first(linkstore.LinkRow(key)); minted != nil {
+				return false, nil
+			}
+		}
+	}
+	err = <-atHome
+	if errors.Is(err, eventlog.ErrUnreachable) && !home.Origin.Hosted {
+		return true, nil
+	}
+	if err != nil {
+		return false, unknown(home)
+	}
+	return false, nil
+}
+
+func (v *View) aliasHome(keys []link.Key) *eventlog.Cursor {
+	home := v.Cursors.Of(v.mesh.DefaultHome().ID)
+	if v.homeOf != nil && len(keys) > 0 {
+		return cmp.Or(v.Cursors.Of(v.homeOf(keys[0].Domain)), home)
+	}
+	return home
+}
+
+func unknown(cursor *eventlog.Cursor) error {
+	return problem.Unavailable("cannot tell whether this link exists: region %s's log is out of reach", cursor.Origin.Name)
+}
+
+func catchUp(ctx context.Context, cursor *eventlog.Cursor) error {
+	if !cursor.Origin.Hosted && !cursor.Reachable() {
+		return eventlog.ErrUnreachable
+	}
+	return cursor.Sync(ctx)
+}
+
+// Minter is the origin that could have minted the key's code without the view having the event yet, or nil.
+func (v *View) Minter(key link.Key) *eventlog.Cursor {
+	id, ok := v.codec.Decode(key.Code)
+	if !ok || id.Time().After(time.Now().Add(mintSlack)) {
+		return nil
+	}
+	cursor := v.Cursors.Of(id.Region())
+	if cursor == nil || id.Time().Add(mintSlack).Before(cursor.FreshAsOf()) {
+		return nil
+	}
+	return cursor
+}
