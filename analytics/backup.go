@@ -17,6 +17,7 @@ import (
 	"waypost/analytics/internal/store/blob"
 	"waypost/internal/domain/link"
 	"waypost/internal/domain/snowflake"
+	"waypost/internal/logs/eventlog"
 	"waypost/internal/logs/mesh"
 	pb "waypost/proto"
 )
@@ -84,7 +85,7 @@ func (s saved) Export(ctx context.Context, _ clicks.Minute, visit func(store.Par
 		case at != nil && at.GetOrigin() < snowflake.Regions:
 			_, err = ledger.Decode(at.GetLedger())
 			reached[at.GetOrigin()] = store.Progress{
-				Place: store.Place{Sequence: at.GetSequence(), Checksum: at.GetChecksum()},
+				Place: eventlog.Place{Sequence: at.GetSequence(), Checksum: at.GetChecksum()},
 				Step:  at.GetStep(), Ledger: at.GetLedger(), AsOf: at.GetAsOf().AsTime(),
 			}
 		default:

@@ -175,7 +175,7 @@ func BenchmarkList(b *testing.B) {
 					rows = append(rows, store.Row{Key: link.KeyOf(event.GetKey()), Tally: clicks.Tally{Start: now, Clicks: 1 + random.Uint64N(1000)}})
 				}
 			}
-			s.must(db.PutLinks(b.Context(), 0, store.Place{}, events))
+			s.must(db.PutLinks(b.Context(), 0, eventlog.Place{}, events))
 			s.must(db.Append(b.Context(), 0, store.Progress{Step: uint64(first/batch + 1)}, rows))
 		}
 		s.must(db.Maintain(b.Context(), clicks.Horizon{}))

@@ -148,7 +148,7 @@ func TestVerifyNamesEachKindOfDifference(t *testing.T) {
 		} {
 			last = s.appendLink(0, s.encode(event))
 		}
-		s.must(analytics.OpenStore(t, s.store).PutLinks(t.Context(), 0, store.Place{Sequence: last.GetSequence()},
+		s.must(analytics.OpenStore(t, s.store).PutLinks(t.Context(), 0, eventlog.Place{Sequence: last.GetSequence()},
 			[]*pb.LinkEvent{storetest.Event("good", 0), storetest.Event("stale", 0), storetest.Event("extra", 0), forged}))
 		want := []string{"extra is extra", "forged differs", "missing is missing", "stale is stale"}
 		if got := s.differences(s.store); !slices.EqualFunc(got, want, strings.Contains) {

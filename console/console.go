@@ -17,10 +17,10 @@ import (
 	"waypost/console/internal/dashboard"
 	"waypost/console/internal/live"
 	"waypost/console/internal/rest"
-	"waypost/internal/domain/control"
 	"waypost/internal/domain/policy"
 	"waypost/internal/logs/mesh"
 	"waypost/internal/logs/status"
+	"waypost/internal/views/controlview"
 	"waypost/internal/views/linkview"
 )
 
@@ -29,7 +29,7 @@ type Config struct {
 	Listener net.Listener
 	Mesh     *mesh.Mesh
 	View     *linkview.View
-	Control  *control.State
+	Control  *controlview.View
 	// Lists can be nil.
 	Lists *policy.Policy
 	// BaseURL is what short URLs of the default domain begin with.
@@ -45,7 +45,7 @@ type Console struct {
 	listener  net.Listener
 	mesh      *mesh.Mesh
 	view      *linkview.View
-	control   *control.State
+	control   *controlview.View
 	base      *url.URL
 	api       *rest.API
 	lists     *policy.Policy

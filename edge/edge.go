@@ -24,9 +24,10 @@ import (
 	"waypost/internal/domain/link"
 	"waypost/internal/domain/policy"
 	"waypost/internal/domain/secret"
-	"waypost/internal/logs/clicklag"
 	"waypost/internal/logs/eventlog"
 	"waypost/internal/logs/mesh"
+	"waypost/internal/logs/signals"
+	"waypost/internal/views/controlview"
 	"waypost/internal/views/linkview"
 )
 
@@ -43,7 +44,7 @@ type Config struct {
 	Mesh *mesh.Mesh
 	// View and Control are run by the caller, after New.
 	View    *linkview.View
-	Control *control.State
+	Control *controlview.View
 	Secret  secret.Root
 	// Lists can be nil. The caller runs it, after New.
 	Lists *policy.Policy
@@ -70,7 +71,7 @@ type Edge struct {
 	config  Config
 	handler *handler
 	hot     *hot.Tracker
-	lag     clicklag.Gauge
+	lag     signals.LagGauge
 	serving atomic.Bool
 }
 

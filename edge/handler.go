@@ -15,6 +15,7 @@ import (
 	"waypost/edge/internal/target"
 	"waypost/internal/domain/control"
 	"waypost/internal/domain/link"
+	"waypost/internal/views/controlview"
 )
 
 // robots lets crawlers in, since chat previews obey it too.
@@ -22,7 +23,7 @@ const robots = "User-agent: *\nAllow: /\n"
 
 type handler struct {
 	links     *cache.Cache
-	control   *control.State
+	control   *controlview.View
 	clicks    *clicks.Recorder
 	countries *geo.DB
 	scans     *scan.Guard

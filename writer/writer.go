@@ -23,10 +23,11 @@ import (
 	"waypost/internal/domain/problem"
 	"waypost/internal/domain/secret"
 	"waypost/internal/domain/snowflake"
-	"waypost/internal/logs/edgesync"
 	"waypost/internal/logs/eventlog"
 	"waypost/internal/logs/mesh"
 	"waypost/internal/logs/rpc"
+	"waypost/internal/logs/signals"
+	"waypost/internal/views/controlview"
 	"waypost/internal/views/linkview"
 	pb "waypost/proto"
 	"waypost/writer/internal/clock"
@@ -42,7 +43,7 @@ const concurrentCommands = 256
 type Config struct {
 	Mesh    *mesh.Mesh
 	View    *linkview.View
-	Control *control.State
+	Control *controlview.View
 	Secret  secret.Root
 	// BaseURL is the short links' address, to which no link may lead.
 	BaseURL string
@@ -68,7 +69,7 @@ type Writer struct {
 	reuseKey, requestKey [32]byte
 	hasher               *password.Hasher
 	limits               *creationLimits
-	edges                *edgesync.Edges
+	edges                *signals.Edges
 	ready                atomic.Bool
 
 	commands  *prometheus.CounterVec
@@ -131,7 +132,7 @@ func (w *Writer) Run(ctx context.Context) (err error) {
 	}) {
 		return ctx.Err()
 	}
-	if w.edges, err = edgesync.Watch(w.config.Mesh.Local.Conn); err != nil {
+	if w.edges, err = signals.WatchEdges(w.config.Mesh.Local.Conn); err != nil {
 		return err
 	}
 	defer w.edges.Close()

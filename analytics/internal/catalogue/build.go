@@ -3,7 +3,6 @@ package catalogue
 import (
 	"context"
 
-	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/tail"
 	"waypost/internal/logs/eventlog"
 )
@@ -33,7 +32,7 @@ func (c *Catalogue) Build(ctx context.Context, progress func(done, total uint64)
 		if holds, err := tail.Holds(ctx, origin, eventlog.Links, place); err != nil {
 			return err
 		} else if !holds {
-			place = store.Place{}
+			place = eventlog.Place{}
 		}
 		var waiting []eventlog.Message
 		size := 0

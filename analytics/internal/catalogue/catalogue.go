@@ -82,7 +82,7 @@ func (c *Catalogue) Follow(ctx context.Context, origin *mesh.Origin) error {
 		}
 		if errors.Is(err, tail.ErrReplaced) {
 			logger.Warn("the link log was replaced: reading it again from its start")
-			return c.store.PutLinks(ctx, origin.ID, store.Place{}, nil)
+			return c.store.PutLinks(ctx, origin.ID, eventlog.Place{}, nil)
 		}
 		return err
 	})

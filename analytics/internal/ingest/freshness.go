@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"waypost/internal/base/retry"
-	"waypost/internal/logs/clicklag"
 	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/signals"
 )
 
 const (
@@ -49,7 +49,7 @@ func (in *Ingester) poll(ctx context.Context) {
 	}
 	in.metrics.lag.WithLabelValues(in.origin.Name).Set(float64(lag))
 	if in.origin.Hosted {
-		clicklag.Report(in.origin.Conn, lag)
+		signals.ReportLag(in.origin.Conn, lag)
 	}
 }
 

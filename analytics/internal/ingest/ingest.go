@@ -77,7 +77,7 @@ func (in *Ingester) rewind(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	progress.Place, progress.Reserved = store.Place{}, 0
+	progress.Place, progress.Reserved = eventlog.Place{}, 0
 	progress.Step++
 	return in.store.Append(ctx, in.origin.ID, progress, nil)
 }
@@ -98,7 +98,7 @@ func (p *pass) take(ctx context.Context, messages []eventlog.Message) error {
 		message := messages[i]
 		if p.progress.Reserved != 0 && message.Sequence > p.progress.Reserved {
 			// The range's end has expired from the log.
-			if err := p.commit(ctx, store.Place{Sequence: p.progress.Reserved}); err != nil {
+			if err := p.commit(ctx, eventlog.Place{Sequence: p.progress.Reserved}); err != nil {
 				return err
 			}
 		}
@@ -139,7 +139,7 @@ func (p *pass) current() *group {
 	return p.group
 }
 
-func (p *pass) commit(ctx context.Context, end store.Place) error {
+func (p *pass) commit(ctx context.Context, end eventlog.Place) error {
 	encoded, err := p.ledger.Encode()
 	if err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"waypost/analytics/internal/clicks"
 	"waypost/internal/domain/link"
 	"waypost/internal/domain/problem"
+	"waypost/internal/logs/eventlog"
 	pb "waypost/proto"
 )
 
@@ -80,25 +81,18 @@ type Clicks interface {
 // Catalogue holds the newest event of every link.
 type Catalogue interface {
 	// LinkPlace is the zero Place for a new origin.
-	LinkPlace(ctx context.Context, origin uint32) (Place, error)
+	LinkPlace(ctx context.Context, origin uint32) (eventlog.Place, error)
 	// PutLinks keeps for each key what link.Apply would, and then stores next.
-	PutLinks(ctx context.Context, origin uint32, next Place, events []*pb.LinkEvent) error
+	PutLinks(ctx context.Context, origin uint32, next eventlog.Place, events []*pb.LinkEvent) error
 	// List returns up to listing.Limit links, in order.
 	List(ctx context.Context, listing Listing) ([]Entry, error)
 	// EachLink passes visit every link's encoded event, and about how many there are.
 	EachLink(ctx context.Context, visit func(event []byte, total uint64) error) error
 }
 
-// Place is the last message taken from a log.
-type Place struct {
-	Sequence uint64
-	// Checksum of the message shows when its sequence has been given to another.
-	Checksum uint32
-}
-
 // Progress is how far an origin's clicks have been counted.
 type Progress struct {
-	Place
+	eventlog.Place
 	Step     uint64 // the number of groups appended; unlike Sequence it never falls
 	Reserved uint64 // where the next group must end, or 0
 	Ledger   []byte // opaque: the batches counted

@@ -3,13 +3,12 @@ package tail
 import (
 	"context"
 
-	"waypost/analytics/internal/store"
 	"waypost/internal/logs/eventlog"
 	"waypost/internal/logs/mesh"
 )
 
 // Holds reports whether a place can have come from the log as it is now.
-func Holds(ctx context.Context, origin *mesh.Origin, log eventlog.Log, place store.Place) (bool, error) {
+func Holds(ctx context.Context, origin *mesh.Origin, log eventlog.Log, place eventlog.Place) (bool, error) {
 	if place.Sequence == 0 {
 		return true, nil
 	}

@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"waypost/analytics/internal/store"
 	"waypost/internal/base/retry"
 	"waypost/internal/logs/eventlog"
 	"waypost/internal/logs/mesh"
@@ -27,13 +26,13 @@ const (
 var ErrReplaced = errors.New("the log has been replaced")
 
 // PlaceOf is the place just after a message.
-func PlaceOf(message eventlog.Message) store.Place {
-	return store.Place{Sequence: message.Sequence, Checksum: crc32.ChecksumIEEE(message.Data)}
+func PlaceOf(message eventlog.Message) eventlog.Place {
+	return eventlog.Place{Sequence: message.Sequence, Checksum: crc32.ChecksumIEEE(message.Data)}
 }
 
 // Follow is eventlog.Follow from a place. It can also fail with ErrReplaced.
 // A place without a checksum is taken on trust.
-func Follow(ctx context.Context, logger *slog.Logger, origin *mesh.Origin, log eventlog.Log, from store.Place,
+func Follow(ctx context.Context, logger *slog.Logger, origin *mesh.Origin, log eventlog.Log, from eventlog.Place,
 	handle func([]eventlog.Message) error,
 ) error {
 	var reached atomic.Uint64

@@ -115,7 +115,7 @@ func (c Check) readLogs(ctx context.Context, notes *scratch, as kind, after, end
 
 // await gives a server time to store an origin's events up to a sequence, and says how far it came.
 func (c Check) await(ctx context.Context, origin *mesh.Origin, sequence uint64) (uint64, error) {
-	var last store.Place
+	var last eventlog.Place
 	for moved := time.Now(); retry.Pause(ctx, lookEvery); {
 		place, err := c.Catalogue.LinkPlace(ctx, origin.ID)
 		switch {

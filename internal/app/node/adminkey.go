@@ -12,13 +12,14 @@ import (
 
 	"waypost/internal/domain/control"
 	"waypost/internal/logs/eventlog"
+	"waypost/internal/views/controlview"
 	pb "waypost/proto"
 )
 
 const grantTimeout = 30 * time.Second
 
 // ensureAdminKey adds the key given, or makes the system's first. It returns a token that it made.
-func (s *System) ensureAdminKey(ctx context.Context, state *control.State, given string) (made string, err error) {
+func (s *System) ensureAdminKey(ctx context.Context, state *controlview.View, given string) (made string, err error) {
 	if given != "" {
 		key := state.KeyFor(given, control.FirstOwner, "environment", pb.Scope_SCOPE_ADMIN)
 		_, err := s.grant(ctx, state, key, func() bool {
@@ -44,7 +45,7 @@ func (s *System) ensureAdminKey(ctx context.Context, state *control.State, given
 
 // RecoverAdminKey makes a new admin key. Holding the cluster secret is the right to do so.
 func (s *System) RecoverAdminKey(ctx context.Context) (string, error) {
-	state := control.New(s.Mesh, s.Secret, s.Logger)
+	state := controlview.New(s.Mesh, s.Secret, s.Logger)
 	following := startStage(state.Run)
 	defer following.stop()
 	token := control.NewToken()
@@ -53,7 +54,7 @@ func (s *System) RecoverAdminKey(ctx context.Context) (string, error) {
 }
 
 // grant appends a key if it is wanted on the whole control log. It needs no writer.
-func (s *System) grant(ctx context.Context, state *control.State, key *pb.ApiKey, wanted func() bool) (bool, error) {
+func (s *System) grant(ctx context.Context, state *controlview.View, key *pb.ApiKey, wanted func() bool) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, grantTimeout)
 	defer cancel()
 	local := s.Mesh.Local

@@ -14,8 +14,8 @@ import (
 	"waypost/edge"
 	"waypost/internal/app/autotls"
 	"waypost/internal/base/retry"
-	"waypost/internal/domain/control"
 	"waypost/internal/domain/policy"
+	"waypost/internal/views/controlview"
 	"waypost/internal/views/linkview"
 )
 
@@ -43,7 +43,7 @@ type node struct {
 	edge          *edge.Edge // Nil without that role.
 	ops           *stage
 	fillers       *fillers
-	control       *control.State
+	control       *controlview.View
 	view          *linkview.View // Nil if no role here reads links.
 
 	// They stop in this order. The front faces users, the middle takes its last commands and

@@ -8,10 +8,10 @@ import (
 
 	"waypost/console"
 	"waypost/edge"
-	"waypost/internal/domain/control"
 	"waypost/internal/domain/policy"
-	"waypost/internal/logs/edgesync"
 	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/signals"
+	"waypost/internal/views/controlview"
 	"waypost/internal/views/erasure"
 	"waypost/internal/views/linkstore"
 	"waypost/internal/views/linkview"
@@ -80,7 +80,7 @@ func (n *node) bind() (err error) {
 
 func (n *node) addStores(ctx context.Context) error {
 	f := &fillers{node: n, current: n.config.Stores}
-	n.fillers, n.control = f, control.New(n.Mesh, n.Secret, n.Logger)
+	n.fillers, n.control = f, controlview.New(n.Mesh, n.Secret, n.Logger)
 	f.eraser = &erasure.Eraser{Mesh: n.Mesh, Control: n.control, Logger: n.Logger}
 	n.include(&n.back, "control", n.control)
 	n.include(&n.middle, "stores", f)
@@ -154,7 +154,7 @@ func (n *node) addEdge() error {
 	n.edge = role
 	n.include(&n.front, roleEdge, role)
 	n.back = append(n.back, func(ctx context.Context) error {
-		return edgesync.Report(ctx, n.Mesh.Local.Conn, slices.Concat(n.view.Cursors, n.control.Cursors))
+		return signals.ReportProgress(ctx, n.Mesh.Local.Conn, slices.Concat(n.view.Cursors, n.control.Cursors))
 	})
 	return err
 }

@@ -10,13 +10,12 @@ import (
 
 	"waypost/internal/domain/link"
 	"waypost/internal/domain/secret"
-	"waypost/internal/logs/mesh"
 	pb "waypost/proto"
 )
 
 func TestFoldIgnoresOrderAndRepeats(t *testing.T) {
 	root, key := secret.Generate(), link.NewKey("", "a")
-	token := New(&mesh.Mesh{}, root, nil).KeyFor("token", "ana", "laptop", pb.Scope_SCOPE_WRITE)
+	token := New(root, 0).KeyFor("token", "ana", "laptop", pb.Scope_SCOPE_WRITE)
 	block := &pb.ControlEvent_LinkBlocked{LinkBlocked: &pb.Block{Key: key.Proto()}}
 	events := []*pb.ControlEvent{
 		{Change: &pb.ControlEvent_OwnerCreated{OwnerCreated: &pb.Owner{Name: "ana"}}},
@@ -31,16 +30,15 @@ func TestFoldIgnoresOrderAndRepeats(t *testing.T) {
 	}
 	random := rand.New(rand.NewPCG(7, 8))
 	for range 300 {
-		state := New(&mesh.Mesh{}, root, nil)
-		state.unready = nil
+		state := New(root, 0)
 		for _, i := range random.Perm(2 * len(events)) {
-			state.apply(events[i/2])
+			state.Apply(events[i/2])
 		}
 		owners, blocks := state.Owners(), state.Blocks(Target{Key: key})
 		if len(owners) != 1 || owners[0].CreatedAt.Unix() != 1000 || len(blocks) != 1 || blocks[0].ID != "4" {
 			t.Fatalf("owners %v, blocks %v", owners, blocks)
 		}
-		if _, err := state.Authenticate(t.Context(), "token"); fmt.Sprint(err) != "this API key was revoked" {
+		if _, err := state.KeyOfToken("token"); fmt.Sprint(err) != "this API key was revoked" {
 			t.Fatalf("got %v", err)
 		}
 	}

@@ -2,7 +2,6 @@ package control
 
 import (
 	"cmp"
-	"context"
 	"crypto/rand"
 	"crypto/subtle"
 	"encoding/hex"
@@ -95,24 +94,15 @@ func (s *State) Keys(owner string) []Key {
 	return keys
 }
 
-// Authenticate finds a token's key. Its errors are problems: 401, or 503 if it cannot know.
-func (s *State) Authenticate(ctx context.Context, token string) (Key, error) {
-	if err := s.Ready(); err != nil {
-		return Key{}, problem.Unavailable("cannot check keys: %v", err)
-	}
+// ErrUnknownKey means that no key has the token.
+var ErrUnknownKey = problem.New(http.StatusUnauthorized, "", "this API key is not known")
+
+// KeyOfToken finds the working key that a token opens. Its errors are problems with the status 401.
+func (s *State) KeyOfToken(token string) (Key, error) {
 	wanted := s.KeyFor(token, "", "", 0)
-	key, ok := s.Key(wanted.GetId())
-	if !ok {
-		// It may have been made a moment ago, through another process.
-		ctx, cancel := context.WithTimeout(ctx, time.Second)
-		defer cancel()
-		if err := s.Cursors.Sync(ctx); err != nil {
-			return Key{}, problem.Unavailable("cannot check this key: the control log is out of reach")
-		}
-		key, ok = s.Key(wanted.GetId())
-	}
-	if !ok || subtle.ConstantTimeCompare(key.hash, wanted.GetHash()) != 1 {
-		return Key{}, problem.New(http.StatusUnauthorized, "", "this API key is not known")
+	key, known := s.Key(wanted.GetId())
+	if !known || subtle.ConstantTimeCompare(key.hash, wanted.GetHash()) != 1 {
+		return Key{}, ErrUnknownKey
 	}
 	if !key.RevokedAt.IsZero() {
 		return Key{}, problem.New(http.StatusUnauthorized, "", "this API key was revoked")

@@ -21,16 +21,14 @@ func (s *State) Session(keyID string, until time.Time) string {
 	return fmt.Sprintf("%s.%x", claim, secret.MAC(s.sessionKey, claim))
 }
 
-// Resume finds a session's key. Its errors are as Authenticate's.
-func (s *State) Resume(session string) (Key, error) {
-	if err := s.Ready(); err != nil {
-		return Key{}, problem.Unavailable("cannot check keys: %v", err)
-	}
+// KeyOfSession finds the working key that a session stands for. Its error is a problem with the status 401.
+func (s *State) KeyOfSession(session string, now time.Time) (Key, error) {
 	id, rest, _ := strings.Cut(session, ".")
 	expiry, _, _ := strings.Cut(rest, ".")
 	seconds, _ := strconv.ParseInt(expiry, 10, 64)
 	until := time.Unix(seconds, 0)
-	if subtle.ConstantTimeCompare([]byte(session), []byte(s.Session(id, until))) != 1 || time.Now().After(until) || !s.Works(id) {
+	signed := subtle.ConstantTimeCompare([]byte(session), []byte(s.Session(id, until))) == 1
+	if !signed || now.After(until) || !s.Works(id) {
 		return Key{}, problem.New(http.StatusUnauthorized, "", "this session has ended: sign in again")
 	}
 	key, _ := s.Key(id)

@@ -14,6 +14,7 @@ import (
 	"waypost/internal/logs/eventlog"
 	"waypost/internal/logs/mesh"
 	"waypost/internal/logs/rpc"
+	"waypost/internal/views/controlview"
 	pb "waypost/proto"
 )
 
@@ -29,7 +30,7 @@ const (
 // Eraser does the local region's steps.
 type Eraser struct {
 	Mesh    *mesh.Mesh
-	Control *control.State
+	Control *controlview.View
 	Logger  *slog.Logger
 }
 

@@ -15,6 +15,7 @@ import (
 	"waypost/analytics/internal/store/chstore/chtest"
 	"waypost/analytics/internal/store/storetest"
 	"waypost/internal/domain/link"
+	"waypost/internal/logs/eventlog"
 	pb "waypost/proto"
 )
 
@@ -57,7 +58,7 @@ func newFixture(t *testing.T, unmerged ...string) fixture {
 	for _, table := range unmerged {
 		f.must(s.exec(t.Context(), "SYSTEM STOP MERGES db."+table, nil))
 	}
-	f.must(s.PutLinks(t.Context(), 0, store.Place{}, []*pb.LinkEvent{storetest.Event("menu", 0)}))
+	f.must(s.PutLinks(t.Context(), 0, eventlog.Place{}, []*pb.LinkEvent{storetest.Event("menu", 0)}))
 	return f
 }
 
@@ -71,7 +72,7 @@ func (f fixture) must(err error) {
 func (f fixture) step(step uint64) {
 	f.Helper()
 	f.must(f.Reserve(f.Context(), 0, step-1, step))
-	f.must(f.Append(f.Context(), 0, store.Progress{Step: step, Place: store.Place{Sequence: step}}, one))
+	f.must(f.Append(f.Context(), 0, store.Progress{Step: step, Place: eventlog.Place{Sequence: step}}, one))
 }
 
 // holds checks every figure that a click adds to.
@@ -111,7 +112,7 @@ func TestRepeatedAndLateWritesDoubleNothing(t *testing.T) {
 	f.step(4)
 
 	// Each write of a process that was paused at step 1.
-	f.must(f.mark(ctx, 0, reserved, "beyond the window", store.Progress{Step: 1, Place: store.Place{Sequence: 9}}))
+	f.must(f.mark(ctx, 0, reserved, "beyond the window", store.Progress{Step: 1, Place: eventlog.Place{Sequence: 9}}))
 	f.must(f.insertGroup(ctx, 0, 1, one))
 	f.must(f.mark(ctx, 0, counted, "", store.Progress{Step: 1}))
 	f.must(f.rollUpSteps(ctx, 0, 0, 1))
@@ -138,7 +139,7 @@ func TestOneRivalReservesEachStep(t *testing.T) {
 				t.Fatalf("step %d: %v", step, results)
 			}
 		}
-		f.must(f.Append(t.Context(), 0, store.Progress{Step: step + 1, Place: store.Place{Sequence: uint64(winner + 1)}}, nil))
+		f.must(f.Append(t.Context(), 0, store.Progress{Step: step + 1, Place: eventlog.Place{Sequence: uint64(winner + 1)}}, nil))
 	}
 }
 
@@ -214,7 +215,7 @@ func TestListsPassAnyNumberOfSupersededRows(t *testing.T) {
 		for _, event := range events {
 			event.Version = version + 1
 		}
-		f.must(f.PutLinks(t.Context(), 0, store.Place{}, events))
+		f.must(f.PutLinks(t.Context(), 0, eventlog.Place{}, events))
 	}
 	for sort := range orders {
 		entries, err := f.List(t.Context(), store.Listing{Sort: sort, Limit: 3})

@@ -8,11 +8,12 @@ import (
 
 	"waypost/analytics/internal/store"
 	"waypost/internal/domain/link"
+	"waypost/internal/logs/eventlog"
 	pb "waypost/proto"
 )
 
 // LinkPlace implements store.Catalogue.
-func (s *Store) LinkPlace(ctx context.Context, origin uint32) (place store.Place, err error) {
+func (s *Store) LinkPlace(ctx context.Context, origin uint32) (place eventlog.Place, err error) {
 	err = s.get(ctx, `SELECT sequence, checksum FROM db.link_places WHERE origin = {origin:UInt32} ORDER BY at DESC LIMIT 1`,
 		params{"origin": origin}, &place.Sequence, &place.Checksum)
 	return place, err
@@ -20,7 +21,7 @@ func (s *Store) LinkPlace(ctx context.Context, origin uint32) (place store.Place
 
 // PutLinks implements store.Catalogue. The listing goes first, so that it never
 // lacks the event that links shows.
-func (s *Store) PutLinks(ctx context.Context, origin uint32, next store.Place, events []*pb.LinkEvent) error {
+func (s *Store) PutLinks(ctx context.Context, origin uint32, next eventlog.Place, events []*pb.LinkEvent) error {
 	err := s.insertEvents(ctx, `listing (domain, code, rank_claim, rank_order, created, updated, owner, shelf, imported, search)`, events,
 		func(event *pb.LinkEvent) ([]any, error) {
 			return []any{

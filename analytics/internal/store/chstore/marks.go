@@ -10,6 +10,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"waypost/analytics/internal/store"
+	"waypost/internal/logs/eventlog"
 )
 
 // The kinds of mark. Each origin has one of each, whose step only rises.
@@ -119,7 +120,7 @@ func (s *Store) Reserve(ctx context.Context, origin uint32, step, through uint64
 			// A lone server that crashes can keep a token and lose its row. Keeper holds both or neither.
 			return errors.New("ClickHouse does not show the reservation that it acknowledged")
 		}
-		next := store.Progress{Step: step + 1, Place: store.Place{Sequence: through}}
+		next := store.Progress{Step: step + 1, Place: eventlog.Place{Sequence: through}}
 		if err := s.mark(ctx, origin, reserved, fmt.Sprintf("reserve-%d-%d-%d", origin, next.Step, lost), next); err != nil {
 			return err
 		}

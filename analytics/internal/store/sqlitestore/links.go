@@ -10,11 +10,12 @@ import (
 
 	"waypost/analytics/internal/store"
 	"waypost/internal/domain/link"
+	"waypost/internal/logs/eventlog"
 	pb "waypost/proto"
 )
 
 // LinkPlace implements store.Catalogue.
-func (s *Store) LinkPlace(ctx context.Context, origin uint32) (place store.Place, err error) {
+func (s *Store) LinkPlace(ctx context.Context, origin uint32) (place eventlog.Place, err error) {
 	err = s.view(ctx, func(t *txn) error {
 		_, err := t.get(`SELECT sequence, checksum FROM link_places WHERE origin = ?`, []any{origin},
 			&place.Sequence, &place.Checksum)
@@ -24,7 +25,7 @@ func (s *Store) LinkPlace(ctx context.Context, origin uint32) (place store.Place
 }
 
 // PutLinks implements store.Catalogue.
-func (s *Store) PutLinks(ctx context.Context, origin uint32, next store.Place, events []*pb.LinkEvent) error {
+func (s *Store) PutLinks(ctx context.Context, origin uint32, next eventlog.Place, events []*pb.LinkEvent) error {
 	// In the order of the codes, each page of their indexes is changed once.
 	events = slices.SortedStableFunc(slices.Values(events), func(a, b *pb.LinkEvent) int {
 		return strings.Compare(a.GetKey().GetCode(), b.GetKey().GetCode())

@@ -13,6 +13,7 @@ import (
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
 	"waypost/internal/domain/link"
+	"waypost/internal/logs/eventlog"
 	pb "waypost/proto"
 )
 
@@ -88,7 +89,7 @@ func reserveFixesTheRange(s *subject) {
 func appendCountsOnce(s *subject) {
 	rows := []store.Row{row(menu, base, 3, nil)}
 	next := store.Progress{
-		Place: store.Place{Sequence: 7, Checksum: 0xfedcba98}, Step: 1, Ledger: []byte{0, 0xff}, AsOf: time.UnixMilli(1_800_000_000_123),
+		Place: eventlog.Place{Sequence: 7, Checksum: 0xfedcba98}, Step: 1, Ledger: []byte{0, 0xff}, AsOf: time.UnixMilli(1_800_000_000_123),
 	}
 	for origin := range uint32(2) { // The same step of two origins is two groups.
 		s.must(s.Reserve(s.Context(), origin, 0, 7))

@@ -13,6 +13,7 @@ import (
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
 	"waypost/internal/domain/link"
+	"waypost/internal/logs/eventlog"
 	pb "waypost/proto"
 )
 
@@ -33,7 +34,7 @@ func changed(event *pb.LinkEvent, change func(*pb.LinkEvent)) *pb.LinkEvent {
 
 func (s *subject) put(events ...*pb.LinkEvent) {
 	s.Helper()
-	s.must(s.PutLinks(s.Context(), 0, store.Place{Sequence: 1}, events))
+	s.must(s.PutLinks(s.Context(), 0, eventlog.Place{Sequence: 1}, events))
 }
 
 func (s *subject) list(listing store.Listing) []store.Entry {
@@ -71,10 +72,10 @@ func newestEventWins(s *subject) {
 	if got := s.list(store.Listing{Terms: store.WordTerms("restored")}); len(got) != 0 {
 		s.Errorf("a superseded title still finds %q", codes(got))
 	}
-	place := store.Place{Sequence: 9, Checksum: 0xfedcba98}
+	place := eventlog.Place{Sequence: 9, Checksum: 0xfedcba98}
 	s.must(s.PutLinks(s.Context(), 3, place, nil))
 	s.reopen()
-	for origin, want := range map[uint32]store.Place{3: place, 4: {}} {
+	for origin, want := range map[uint32]eventlog.Place{3: place, 4: {}} {
 		if got, err := s.LinkPlace(s.Context(), origin); err != nil || got != want {
 			s.Errorf("origin %d is at %v, %v; want %v", origin, got, err, want)
 		}

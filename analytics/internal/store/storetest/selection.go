@@ -7,6 +7,7 @@ import (
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
 	"waypost/internal/domain/link"
+	"waypost/internal/logs/eventlog"
 	pb "waypost/proto"
 )
 
@@ -22,7 +23,7 @@ func minorityOfLinks(s *subject) {
 		early = append(early, row(key, base+20, 2, nil), row(key, base+5, 1000, nil))
 		late = append(late, row(key, base+clicks.Day+3, 1, nil))
 	}
-	s.must(s.PutLinks(s.Context(), 0, store.Place{}, events))
+	s.must(s.PutLinks(s.Context(), 0, eventlog.Place{}, events))
 	s.add(0, early...)
 	s.must(s.Maintain(s.Context(), clicks.Horizon{}))
 	s.add(0, late...)
@@ -52,7 +53,7 @@ func selectionsAndErasure(s *subject) {
 		early = append(early, row(key, base+20, uint64(n+1), &pb.Dimensions{Country: "DE"}), row(key, base+5, 1000, nil))
 		late = append(late, row(key, base+clicks.Day+3, 1, &pb.Dimensions{Country: "FR"}))
 	}
-	s.must(s.PutLinks(s.Context(), 0, store.Place{}, events))
+	s.must(s.PutLinks(s.Context(), 0, eventlog.Place{}, events))
 	s.add(0, early...)
 	s.must(s.Maintain(s.Context(), clicks.Horizon{}))
 	s.add(0, late...)
@@ -86,7 +87,7 @@ func selectionsAndErasure(s *subject) {
 
 	tombstone := Event(last.Code, 19)
 	tombstone.Version, tombstone.Change, tombstone.Owner, tombstone.Settings = 9, pb.Change_CHANGE_ERASED, "ana", nil
-	s.must(s.PutLinks(s.Context(), 0, store.Place{}, []*pb.LinkEvent{tombstone}))
+	s.must(s.PutLinks(s.Context(), 0, eventlog.Place{}, []*pb.LinkEvent{tombstone}))
 	s.must(s.Erase(s.Context(), last.Domain, []string{last.Code}))
 	expect(store.Selection{Owner: "ana"}, clicks.Filter{}, "230 209 21 1900")
 	expect(store.Selection{Owner: "ana"}, clicks.Filter{clicks.Country: "DE"}, "230 190 0 1900")

@@ -9,10 +9,10 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"waypost/internal/domain/control"
 	"waypost/internal/domain/link"
 	"waypost/internal/logs/eventlog"
 	"waypost/internal/testing/testkit"
+	"waypost/internal/views/controlview"
 	"waypost/internal/views/linkstore"
 	"waypost/internal/views/linkstore/sqlitestore"
 	"waypost/internal/views/linkview"
@@ -31,14 +31,14 @@ func NewStore(t testing.TB) linkstore.Store {
 }
 
 // NewState makes a view on the store and a control state. Subscribe to them, then call Follow.
-func (r *Region) NewState(t testing.TB, store linkstore.Store) (*linkview.View, *control.State) {
+func (r *Region) NewState(t testing.TB, store linkstore.Store) (*linkview.View, *controlview.View) {
 	logger := testkit.Logger(t)
 	view := linkview.New(linkview.Config{Mesh: r.Mesh, Store: store, Secret: r.Secret, Logger: logger})
-	return view, control.New(r.Mesh, r.Secret, logger)
+	return view, controlview.New(r.Mesh, r.Secret, logger)
 }
 
 // Follow runs both until the test ends, and returns when they are ready.
-func Follow(t testing.TB, view *linkview.View, state *control.State) {
+func Follow(t testing.TB, view *linkview.View, state *controlview.View) {
 	t.Helper()
 	testkit.Run(t, view.Run)
 	testkit.Run(t, state.Run)

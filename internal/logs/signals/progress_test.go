@@ -1,4 +1,4 @@
-package edgesync
+package signals
 
 import (
 	"context"
@@ -13,13 +13,13 @@ import (
 
 func TestWritersWaitForLiveEdgesButOnlyOnceForASlowOne(t *testing.T) {
 	region := testmesh.New(t)
-	edges, err := Watch(region.Local.Conn)
+	edges, err := WatchEdges(region.Local.Conn)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer edges.Close()
 	cursors := eventlog.NewCursors(region.Mesh, eventlog.Links)
-	stop := testkit.Run(t, func(ctx context.Context) error { return Report(ctx, region.Local.Conn, cursors) })
+	stop := testkit.Run(t, func(ctx context.Context) error { return ReportProgress(ctx, region.Local.Conn, cursors) })
 	at := func(sequence uint64) *pb.Position {
 		return &pb.Position{Log: string(eventlog.Links), Sequence: sequence}
 	}

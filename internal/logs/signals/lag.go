@@ -1,5 +1,4 @@
-// Package clicklag tells a region's edges how far analytics is behind, so that they can send less detail.
-package clicklag
+package signals
 
 import (
 	"sync"
@@ -12,27 +11,27 @@ import (
 )
 
 const (
-	subject = "waypost.clicks.lag"
+	lagSubject = "waypost.clicks.lag"
 	// reportLife is how long a report stands against lower ones, or against silence.
 	reportLife = 3 * time.Second
 )
 
-// Report says how many batches of the region's own click log are not counted yet.
-func Report(conn *nats.Conn, batches uint64) {
+// ReportLag says how many batches of the region's own click log are not counted yet.
+func ReportLag(conn *nats.Conn, batches uint64) {
 	data, _ := proto.Marshal(&pb.ClickLag{Batches: batches})
-	_ = conn.Publish(subject, data) // The next report follows within a second.
+	_ = conn.Publish(lagSubject, data) // The next report follows within a second.
 }
 
-// Gauge holds the highest recent report. The zero value reads 0.
-type Gauge struct {
+// LagGauge holds the highest recent report. The zero value reads 0.
+type LagGauge struct {
 	mu      sync.Mutex
 	batches uint64
 	at      time.Time
 }
 
 // Listen feeds the gauge until the subscription ends.
-func (g *Gauge) Listen(conn *nats.Conn) (*nats.Subscription, error) {
-	return conn.Subscribe(subject, func(message *nats.Msg) {
+func (g *LagGauge) Listen(conn *nats.Conn) (*nats.Subscription, error) {
+	return conn.Subscribe(lagSubject, func(message *nats.Msg) {
 		var lag pb.ClickLag
 		if proto.Unmarshal(message.Data, &lag) == nil && lag.GetBatches() >= g.Batches() {
 			g.mu.Lock()
@@ -43,7 +42,7 @@ func (g *Gauge) Listen(conn *nats.Conn) (*nats.Subscription, error) {
 }
 
 // Batches is the lag.
-func (g *Gauge) Batches() uint64 {
+func (g *LagGauge) Batches() uint64 {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if time.Since(g.at) > reportLife {

@@ -1,6 +1,6 @@
-// Package edgesync lets a writer wait until the region's live edges have a change, so that a visit
-// which follows the acknowledgement sees it.
-package edgesync
+// Package signals carries the short-lived notices between a region's edges and its other roles. Edges tell
+// writers how far they have read the logs, and analytics tells edges how far it is behind.
+package signals
 
 import (
 	"context"
@@ -19,22 +19,22 @@ import (
 )
 
 const (
-	subject     = "waypost.edges"
-	reportEvery = 500 * time.Millisecond
-	liveFor     = 4 * reportEvery
-	maxWait     = 250 * time.Millisecond
-	maxEdges    = 4096
+	progressSubject = "waypost.edges"
+	reportEvery     = 500 * time.Millisecond
+	liveFor         = 4 * reportEvery
+	maxWait         = 250 * time.Millisecond
+	maxEdges        = 4096
 )
 
-// Report publishes an edge's cursors whenever they move, and as a heartbeat, until ctx ends.
-func Report(ctx context.Context, conn *nats.Conn, cursors eventlog.Cursors) error {
+// ReportProgress publishes an edge's cursors whenever they move, and as a heartbeat, until ctx ends.
+func ReportProgress(ctx context.Context, conn *nats.Conn, cursors eventlog.Cursors) error {
 	name := rand.Text()
 	var sending sync.Mutex // Keeps reports in the order of their positions.
 	send := func(leaving bool) {
 		sending.Lock()
 		defer sending.Unlock()
 		if data, err := proto.Marshal(&pb.EdgeProgress{Edge: name, Positions: cursors.Positions(), Leaving: leaving}); err == nil {
-			_ = conn.Publish(subject, data) // Without NATS there is no writer to wait.
+			_ = conn.Publish(progressSubject, data) // Without NATS there is no writer to wait.
 		}
 	}
 	var watching sync.WaitGroup
@@ -81,11 +81,11 @@ func (e *edge) has(wanted *pb.Position) bool {
 	})
 }
 
-// Watch listens to the edges until Close.
-func Watch(conn *nats.Conn) (*Edges, error) {
+// WatchEdges listens to the edges until Close.
+func WatchEdges(conn *nats.Conn) (*Edges, error) {
 	e := &Edges{edges: map[string]*edge{}, reported: make(chan struct{})}
 	var err error
-	if e.subscription, err = conn.Subscribe(subject, e.receive); err != nil {
+	if e.subscription, err = conn.Subscribe(progressSubject, e.receive); err != nil {
 		return nil, fmt.Errorf("listen to the edges: %w", err)
 	}
 	return e, nil

@@ -1,0 +1,123 @@
+// Package controlview follows every region's control log into a control.State, and checks keys against
+// it. Each process holds one.
+package controlview
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/proto"
+
+	"waypost/internal/domain/control"
+	"waypost/internal/domain/link"
+	"waypost/internal/domain/problem"
+	"waypost/internal/domain/secret"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/mesh"
+	pb "waypost/proto"
+)
+
+// newKeyWait bounds the wait for a key that another process has only just made.
+const newKeyWait = time.Second
+
+var errCatchingUp = errors.New("catching up with the control log")
+
+// View is a control.State that follows the logs. It is safe for concurrent use.
+type View struct {
+	*control.State
+	// Cursors pass an event only after the state and its watchers have had it.
+	Cursors eventlog.Cursors
+
+	logger *slog.Logger
+
+	mu      sync.RWMutex
+	unready error
+}
+
+// New makes a view that answers once Run has caught up.
+func New(m *mesh.Mesh, root secret.Root, logger *slog.Logger) *View {
+	return &View{
+		State:   control.New(root, m.DefaultHome().ID),
+		Cursors: eventlog.NewCursors(m, eventlog.Control),
+		logger:  logger,
+		unready: errCatchingUp,
+	}
+}
+
+// Run follows the logs until ctx ends.
+func (v *View) Run(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, cursor := range v.Cursors {
+		group.Go(func() error { return cursor.Heartbeat(ctx) })
+		group.Go(func() error { return v.follow(ctx, cursor) })
+	}
+	group.Go(func() error {
+		err := v.Cursors.CatchUp(ctx)
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		if err == nil && errors.Is(v.unready, errCatchingUp) {
+			v.unready = nil
+		}
+		return err
+	})
+	return group.Wait()
+}
+
+// follow stops at an event that it cannot read, since that event could take a right away.
+func (v *View) follow(ctx context.Context, cursor *eventlog.Cursor) error {
+	err := eventlog.Follow(ctx, v.logger, cursor.Origin, eventlog.Control, 0, func(batch []eventlog.Message) error {
+		for _, message := range batch {
+			event := new(pb.ControlEvent)
+			if err := errors.Join(proto.Unmarshal(message.Data, event), link.CheckReader(event.GetMinReader())); err != nil {
+				return fmt.Errorf("event %d of %s's control log: %w", message.Sequence, cursor.Origin.Name, err)
+			}
+			v.Apply(event)
+			cursor.Advance(message.Sequence)
+		}
+		return nil
+	})
+	if ctx.Err() == nil {
+		v.logger.Error("stopped following the control log", "error", err)
+		v.mu.Lock()
+		v.unready = err
+		v.mu.Unlock()
+	}
+	return ctx.Err()
+}
+
+// Ready is nil while the state can be trusted.
+func (v *View) Ready() error {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	return v.unready
+}
+
+// Authenticate finds a token's key. Its errors are problems: 401, or 503 if it cannot know.
+func (v *View) Authenticate(ctx context.Context, token string) (control.Key, error) {
+	if err := v.Ready(); err != nil {
+		return control.Key{}, problem.Unavailable("cannot check keys: %v", err)
+	}
+	key, err := v.KeyOfToken(token)
+	if !errors.Is(err, control.ErrUnknownKey) {
+		return key, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, newKeyWait)
+	defer cancel()
+	if err := v.Cursors.Sync(ctx); err != nil {
+		return control.Key{}, problem.Unavailable("cannot check this key: the control log is out of reach")
+	}
+	return v.KeyOfToken(token)
+}
+
+// Resume finds a session's key. Its errors are as Authenticate's.
+func (v *View) Resume(session string) (control.Key, error) {
+	if err := v.Ready(); err != nil {
+		return control.Key{}, problem.Unavailable("cannot check keys: %v", err)
+	}
+	return v.KeyOfSession(session, time.Now())
+}
