@@ -28,7 +28,7 @@ type sizing struct {
 	log     *seeder
 }
 
-// measureCapacity gives the figures from which docs/capacity.md sizes a deployment.
+// measureCapacity gives the figures from which docs/operators/capacity.md sizes a deployment.
 func measureCapacity(ctx context.Context, s *session) (_ []row, err error) {
 	stores, err := s.stores(ctx)
 	if err != nil {

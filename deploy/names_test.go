@@ -23,7 +23,7 @@ import (
 const (
 	alertsFile  = "monitoring/alerts.yml"
 	casesFile   = "monitoring/alerts_test.yml"
-	runbookFile = "../docs/operations.md"
+	runbookFile = "../docs/operators/operations.md"
 )
 
 var (
@@ -51,7 +51,7 @@ type files map[string]string
 
 func readFiles(t *testing.T) files {
 	all := files{}
-	for _, root := range []string{"Dockerfile", "compose", "kubernetes", "monitoring", "systemd", "../docs/deploy.md", runbookFile} {
+	for _, root := range []string{"Dockerfile", "compose", "kubernetes", "monitoring", "systemd", "../docs/operators/deploy.md", runbookFile} {
 		if err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 			if err != nil || entry.IsDir() || entry.Name() == ".env" {
 				return err
@@ -198,7 +198,7 @@ func wrongAlerts(all files) (wrong []string) {
 	alerts, entries := captures(alertName, all[alertsFile]), captures(entryName, all[runbookFile])
 	for i, rule := range strings.Split(all[alertsFile], "- alert: ")[1:] {
 		name := alerts[i]
-		if !slices.Contains(entries, name) || !strings.Contains(rule, "runbook: docs/operations.md#"+strings.ToLower(name)+"\n") {
+		if !slices.Contains(entries, name) || !strings.Contains(rule, "runbook: docs/operators/operations.md#"+strings.ToLower(name)+"\n") {
 			wrong = append(wrong, name+" lacks its runbook entry, or the link to it")
 		}
 		if !strings.Contains(all[casesFile], "- alertname: "+name+"\n") {

@@ -1,5 +1,5 @@
 // Faults sends random traffic to three regions of real processes while it kills, pauses and cuts
-// them, and then checks the guarantees of docs/guarantees.md on the recorded history. It needs Linux.
+// them, and then checks the guarantees of docs/operators/guarantees.md on the recorded history. It needs Linux.
 package main
 
 import (

@@ -1,4 +1,4 @@
-# One region on one machine, with one copy of everything. See docs/deploy.md.
+# One region on one machine, with one copy of everything. See docs/operators/deploy.md.
 name: waypost
 
 services:

@@ -10,7 +10,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: 'No edge is running in {{ or $labels.region "any region" }}'
-          runbook: docs/operations.md#waypostnoedge
+          runbook: docs/operators/operations.md#waypostnoedge
 
       - alert: WaypostProcessDown
         expr: up{job="waypost"} == 0
@@ -18,7 +18,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: '{{ $labels.instance }} does not answer scrapes'
-          runbook: docs/operations.md#waypostprocessdown
+          runbook: docs/operators/operations.md#waypostprocessdown
 
       - alert: WaypostRedirectsFailing
         expr: |
@@ -28,7 +28,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: 'Over 1% of visits in {{ $labels.region }} fail'
-          runbook: docs/operations.md#waypostredirectsfailing
+          runbook: docs/operators/operations.md#waypostredirectsfailing
 
       - alert: WaypostAPIFailing
         expr: |
@@ -38,7 +38,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: 'Over 5% of API requests in {{ $labels.region }} fail'
-          runbook: docs/operations.md#waypostapifailing
+          runbook: docs/operators/operations.md#waypostapifailing
 
       - alert: WaypostLinkStoreFailing
         expr: |
@@ -48,7 +48,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: 'Over 5% of reads from the link store in {{ $labels.region }} fail'
-          runbook: docs/operations.md#waypostlinkstorefailing
+          runbook: docs/operators/operations.md#waypostlinkstorefailing
 
       - alert: WaypostLinksStale
         expr: |
@@ -58,7 +58,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: '{{ $labels.instance }} is over a minute behind the link log of {{ $labels.origin }}'
-          runbook: docs/operations.md#waypostlinksstale
+          runbook: docs/operators/operations.md#waypostlinksstale
 
       - alert: WaypostRegionUnreachable
         expr: max by (region, origin) (waypost_region_reachable) == 0
@@ -66,7 +66,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: '{{ $labels.region }} is cut off from {{ $labels.origin }}'
-          runbook: docs/operations.md#waypostregionunreachable
+          runbook: docs/operators/operations.md#waypostregionunreachable
 
       - alert: WaypostProjectorBehind
         expr: min by (region, origin) (waypost_projector_lag_events) > 10000
@@ -74,7 +74,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: 'The link store in {{ $labels.region }} lacks over 10,000 events from {{ $labels.origin }}'
-          runbook: docs/operations.md#waypostprojectorbehind
+          runbook: docs/operators/operations.md#waypostprojectorbehind
 
       - alert: WaypostTailOverflowed
         expr: max by (region) (waypost_link_tail_overflowed) == 1
@@ -82,7 +82,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: 'Uncached links in {{ $labels.region }} get 503, since the link store is too far behind'
-          runbook: docs/operations.md#wayposttailoverflowed
+          runbook: docs/operators/operations.md#wayposttailoverflowed
 
       - alert: WaypostLogUnreadable
         expr: max by (region, instance) (waypost_projector_stopped or waypost_analytics_halted_logs) > 0
@@ -90,7 +90,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: '{{ $labels.instance }} has stopped at an event that it cannot read'
-          runbook: docs/operations.md#waypostlogunreadable
+          runbook: docs/operators/operations.md#waypostlogunreadable
 
       - alert: WaypostClicksSpooling
         expr: waypost_edge_spool_bytes > 0
@@ -98,7 +98,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: 'Clicks wait on the disk of {{ $labels.instance }}'
-          runbook: docs/operations.md#waypostclicksspooling
+          runbook: docs/operators/operations.md#waypostclicksspooling
 
       - alert: WaypostClicksLost
         expr: |
@@ -107,7 +107,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: 'Click data was lost in {{ $labels.region }} ({{ $labels.reason }})'
-          runbook: docs/operations.md#waypostclickslost
+          runbook: docs/operators/operations.md#waypostclickslost
 
       - alert: WaypostDetailSampled
         expr: waypost_edge_mode{mode="NORMAL"} == 0
@@ -115,7 +115,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: '{{ $labels.instance }} has been sampling detail for 15 minutes'
-          runbook: docs/operations.md#waypostdetailsampled
+          runbook: docs/operators/operations.md#waypostdetailsampled
 
       - alert: WaypostStatsStoreDown
         expr: max by (region) (waypost_analytics_store_up) == 0
@@ -123,7 +123,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: 'The stats store in {{ $labels.region }} does not answer'
-          runbook: docs/operations.md#waypoststatsstoredown
+          runbook: docs/operators/operations.md#waypoststatsstoredown
 
       - alert: WaypostStatsBehind
         expr: |
@@ -133,4 +133,4 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: 'Stats in {{ $labels.region }} are over 5 minutes behind the clicks of {{ $labels.origin }}'
-          runbook: docs/operations.md#waypoststatsbehind
+          runbook: docs/operators/operations.md#waypoststatsbehind

@@ -16,7 +16,7 @@ tests:
           - exp_labels: {severity: page, region: eu}
             exp_annotations:
               summary: No edge is running in eu
-              runbook: docs/operations.md#waypostnoedge
+              runbook: docs/operators/operations.md#waypostnoedge
 
   - name: "WaypostNoEdge: nothing is scraped"
     interval: 1m
@@ -30,7 +30,7 @@ tests:
           - exp_labels: {severity: page, job: waypost}
             exp_annotations:
               summary: No edge is running in any region
-              runbook: docs/operations.md#waypostnoedge
+              runbook: docs/operators/operations.md#waypostnoedge
 
   - name: "WaypostProcessDown: a stays down, and b restarts"
     interval: 1m
@@ -46,7 +46,7 @@ tests:
           - exp_labels: {severity: ticket, job: waypost, instance: a}
             exp_annotations:
               summary: a does not answer scrapes
-              runbook: docs/operations.md#waypostprocessdown
+              runbook: docs/operators/operations.md#waypostprocessdown
 
   - name: "WaypostRedirectsFailing: 2% in eu, 0.5% in us, and a scan in ap"
     interval: 1m
@@ -64,7 +64,7 @@ tests:
           - exp_labels: {severity: page, region: eu}
             exp_annotations:
               summary: Over 1% of visits in eu fail
-              runbook: docs/operations.md#waypostredirectsfailing
+              runbook: docs/operators/operations.md#waypostredirectsfailing
 
   - name: "WaypostAPIFailing: 9% in eu, 2% in us, and bad requests in ap"
     interval: 1m
@@ -82,7 +82,7 @@ tests:
           - exp_labels: {severity: page, region: eu}
             exp_annotations:
               summary: Over 5% of API requests in eu fail
-              runbook: docs/operations.md#waypostapifailing
+              runbook: docs/operators/operations.md#waypostapifailing
 
   - name: "WaypostLinkStoreFailing: 9% in eu, and 2% in us"
     interval: 1m
@@ -99,7 +99,7 @@ tests:
           - exp_labels: {severity: page, region: eu}
             exp_annotations:
               summary: Over 5% of reads from the link store in eu fail
-              runbook: docs/operations.md#waypostlinkstorefailing
+              runbook: docs/operators/operations.md#waypostlinkstorefailing
 
   - name: "WaypostLinksStale: eu's log stands still, us's moves, and ap is cut off"
     interval: 1m
@@ -116,7 +116,7 @@ tests:
           - exp_labels: {severity: page, instance: a, origin: eu}
             exp_annotations:
               summary: a is over a minute behind the link log of eu
-              runbook: docs/operations.md#waypostlinksstale
+              runbook: docs/operators/operations.md#waypostlinksstale
 
   - name: "WaypostRegionUnreachable: no process reaches ap, and one reaches us"
     interval: 1m
@@ -132,7 +132,7 @@ tests:
           - exp_labels: {severity: page, region: eu, origin: ap}
             exp_annotations:
               summary: eu is cut off from ap
-              runbook: docs/operations.md#waypostregionunreachable
+              runbook: docs/operators/operations.md#waypostregionunreachable
 
   - name: "WaypostProjectorBehind: eu's only projector lags, and one of two in us"
     interval: 1m
@@ -148,7 +148,7 @@ tests:
           - exp_labels: {severity: ticket, region: eu, origin: eu}
             exp_annotations:
               summary: The link store in eu lacks over 10,000 events from eu
-              runbook: docs/operations.md#waypostprojectorbehind
+              runbook: docs/operators/operations.md#waypostprojectorbehind
 
   - name: "WaypostTailOverflowed: one process in eu"
     interval: 1m
@@ -164,7 +164,7 @@ tests:
           - exp_labels: {severity: page, region: eu}
             exp_annotations:
               summary: Uncached links in eu get 503, since the link store is too far behind
-              runbook: docs/operations.md#wayposttailoverflowed
+              runbook: docs/operators/operations.md#wayposttailoverflowed
 
   - name: "WaypostLogUnreadable: the projector in a, and analytics in b"
     interval: 1m
@@ -183,11 +183,11 @@ tests:
           - exp_labels: {severity: page, instance: a}
             exp_annotations:
               summary: a has stopped at an event that it cannot read
-              runbook: docs/operations.md#waypostlogunreadable
+              runbook: docs/operators/operations.md#waypostlogunreadable
           - exp_labels: {severity: page, instance: b}
             exp_annotations:
               summary: b has stopped at an event that it cannot read
-              runbook: docs/operations.md#waypostlogunreadable
+              runbook: docs/operators/operations.md#waypostlogunreadable
 
   - name: "WaypostClicksSpooling: a's spool grows, and b's drains"
     interval: 1m
@@ -202,7 +202,7 @@ tests:
           - exp_labels: {severity: page, instance: a}
             exp_annotations:
               summary: Clicks wait on the disk of a
-              runbook: docs/operations.md#waypostclicksspooling
+              runbook: docs/operators/operations.md#waypostclicksspooling
 
   - name: "WaypostClicksLost: a duplicate is no loss"
     interval: 1m
@@ -218,11 +218,11 @@ tests:
           - exp_labels: {severity: ticket, region: eu, reason: outbox_full}
             exp_annotations:
               summary: Click data was lost in eu (outbox_full)
-              runbook: docs/operations.md#waypostclickslost
+              runbook: docs/operators/operations.md#waypostclickslost
           - exp_labels: {severity: ticket, region: eu, reason: expired_batch}
             exp_annotations:
               summary: Click data was lost in eu (expired_batch)
-              runbook: docs/operations.md#waypostclickslost
+              runbook: docs/operators/operations.md#waypostclickslost
 
   - name: "WaypostDetailSampled: a stays degraded, and b recovers"
     interval: 1m
@@ -238,7 +238,7 @@ tests:
           - exp_labels: {severity: ticket, instance: a, mode: NORMAL}
             exp_annotations:
               summary: a has been sampling detail for 15 minutes
-              runbook: docs/operations.md#waypostdetailsampled
+              runbook: docs/operators/operations.md#waypostdetailsampled
 
   - name: "WaypostStatsStoreDown: for all in eu, and one of two in us"
     interval: 1m
@@ -254,7 +254,7 @@ tests:
           - exp_labels: {severity: ticket, region: eu}
             exp_annotations:
               summary: The stats store in eu does not answer
-              runbook: docs/operations.md#waypoststatsstoredown
+              runbook: docs/operators/operations.md#waypoststatsstoredown
 
   - name: "WaypostStatsBehind: eu's clicks stand still, us's move, and ap is cut off"
     interval: 1m
@@ -271,4 +271,4 @@ tests:
           - exp_labels: {severity: ticket, region: eu, origin: eu}
             exp_annotations:
               summary: Stats in eu are over 5 minutes behind the clicks of eu
-              runbook: docs/operations.md#waypoststatsbehind
+              runbook: docs/operators/operations.md#waypoststatsbehind

@@ -113,7 +113,7 @@ spec:
       spec:
         accessModes: [ReadWriteOnce]
         resources:
-          # Each server holds every region's logs: see docs/capacity.md.
+          # Each server holds every region's logs: see docs/operators/capacity.md.
           requests: {storage: 100Gi}
 ---
 apiVersion: policy/v1
