@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"waypost/internal/domain/access"
 	"waypost/internal/domain/problem"
 	"waypost/internal/domain/secret"
 	pb "waypost/proto"
@@ -24,6 +25,11 @@ type Key struct {
 	RevokedAt time.Time
 
 	hash []byte
+}
+
+// Principal is who acts with the key.
+func (k Key) Principal() access.Principal {
+	return access.Principal{Owner: k.Owner, KeyID: k.ID, KeyName: k.Name, Scope: k.Scope}
 }
 
 // Actor names the key in events.

@@ -1,0 +1,117 @@
+// Package access decides what a principal may do. Check is the only place that compares scopes and
+// owners: the console asks it before it reads, and the writer before it changes anything.
+package access
+
+import (
+	"slices"
+
+	"waypost/internal/domain/problem"
+	pb "waypost/proto"
+)
+
+// Action is something that a principal can ask for.
+type Action int
+
+// The actions.
+const (
+	// Read covers an owner's links, stats, keys and domains.
+	Read Action = iota + 1
+	// ExportHashes is an export that holds the hashes of links' passwords.
+	ExportHashes
+	CreateLink
+	// ChangeLink edits, deletes or restores.
+	ChangeLink
+	CreateKey
+	RevokeKey
+	// Oversee reads what concerns everyone: owners, blocks, erasures, the servers' state, all links at once.
+	Oversee
+	// Administer changes owners, domains, blocks and erasures.
+	Administer
+	// Maintain is Waypost's own work: counting a link's uses, and carrying out erasures.
+	Maintain
+)
+
+// rule is what an action asks of any principal, whatever the resource.
+type rule struct {
+	scope pb.Scope
+	// whileSuspended lets a suspended owner do it.
+	whileSuspended bool
+}
+
+var rules = map[Action]rule{
+	Read:         {scope: pb.Scope_SCOPE_READ, whileSuspended: true},
+	ExportHashes: {scope: pb.Scope_SCOPE_WRITE, whileSuspended: true},
+	CreateLink:   {scope: pb.Scope_SCOPE_WRITE},
+	ChangeLink:   {scope: pb.Scope_SCOPE_WRITE},
+	CreateKey:    {scope: pb.Scope_SCOPE_WRITE},
+	RevokeKey:    {scope: pb.Scope_SCOPE_WRITE, whileSuspended: true},
+	Oversee:      {scope: pb.Scope_SCOPE_ADMIN, whileSuspended: true},
+	Administer:   {scope: pb.Scope_SCOPE_ADMIN},
+	Maintain:     {scope: pb.Scope_SCOPE_ADMIN},
+}
+
+// Scope is the least that a key needs for the action.
+func (a Action) Scope() pb.Scope { return rules[a].scope }
+
+// Resource is what an action is about. The zero value asks only whether the principal may do such
+// things at all.
+type Resource struct {
+	// Owner has the link or key, or will have it.
+	Owner string
+	// KeyScope is that of a key to create or revoke.
+	KeyScope pb.Scope
+	// Domain is where a link is to be created.
+	Domain *pb.Domain
+}
+
+// Check returns nil if the principal may do the action, and otherwise the refusal to show them.
+func Check(p Principal, action Action, on Resource) error {
+	rule, known := rules[action]
+	switch {
+	case !known || action == Maintain && !p.system:
+		return problem.Forbidden("no key may do this")
+	case p.Scope < rule.scope && action == ExportHashes:
+		return problem.Forbidden("JSON Lines holds password hashes, so it needs a key with the write scope; format=csv does not")
+	case p.Scope < rule.scope:
+		return problem.Forbidden("this needs a key with the %s scope, and this key has %s", ScopeName(rule.scope), ScopeName(p.Scope))
+	case p.Suspension != nil && !rule.whileSuspended:
+		return problem.Forbidden("the owner %s is suspended: %s", p.Owner, p.Suspension.Reason)
+	case p.Scope == pb.Scope_SCOPE_ADMIN:
+		return nil
+	case len(on.Domain.GetOwners()) > 0 && !slices.Contains(on.Domain.GetOwners(), p.Owner):
+		return forbiddenField("domain", "this domain is kept for other owners")
+	case on.Owner != "" && on.Owner != p.Owner:
+		return refuseOtherOwner(action)
+	case on.KeyScope == pb.Scope_SCOPE_ADMIN && action == RevokeKey:
+		return problem.Forbidden("only an admin can revoke a key with the admin scope")
+	case on.KeyScope == pb.Scope_SCOPE_ADMIN:
+		return problem.Forbidden("only an admin can make a key with the admin scope")
+	}
+	return nil
+}
+
+// May is Check for a caller that words the refusal itself, as when another owner's link must look like none.
+func May(p Principal, action Action, on Resource) bool { return Check(p, action, on) == nil }
+
+// MaySee reports whether a link exists, as far as the principal is to know.
+func MaySee(p Principal, link *pb.LinkEvent) bool {
+	return link != nil && May(p, Read, Resource{Owner: link.GetOwner()})
+}
+
+func refuseOtherOwner(action Action) error {
+	switch action {
+	case CreateLink:
+		return problem.Forbidden("only an admin can create a link for another owner")
+	case CreateKey:
+		return problem.Forbidden("only an admin can make a key for another owner")
+	case RevokeKey:
+		return problem.NotFound("there is no such key")
+	}
+	return forbiddenField("owner", "only an admin key can name another owner")
+}
+
+func forbiddenField(field, message string) error {
+	refusal := problem.Forbidden("%s", message)
+	refusal.Field = field
+	return refusal
+}
