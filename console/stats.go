@@ -3,7 +3,6 @@ package console
 import (
 	"context"
 	"fmt"
-	"maps"
 	"time"
 	_ "time/tzdata" // the zones that analytics knows, on any host
 
@@ -25,28 +24,7 @@ type StatsParams struct {
 	TZ         string `query:"tz" doc:"An IANA time zone. UTC by default."`
 	Interval   string `query:"interval" doc:"minute, hour, day, week or month. By default, one that suits the range."`
 	TotalsOnly bool   `query:"totals_only" doc:"Leave the breakdowns out, which is quicker."`
-
-	Country     string `query:"country"`
-	Referrer    string `query:"referrer"`
-	Device      string `query:"device"`
-	Browser     string `query:"browser"`
-	OS          string `query:"os"`
-	Region      string `query:"region"`
-	UTMSource   string `query:"utm_source"`
-	UTMMedium   string `query:"utm_medium"`
-	UTMCampaign string `query:"utm_campaign"`
-	Trigger     string `query:"trigger"`
-	Variant     string `query:"variant"`
-}
-
-func (in *StatsParams) filters() map[string]string {
-	filters := map[string]string{
-		"country": in.Country, "referrer": in.Referrer, "device": in.Device, "browser": in.Browser, "os": in.OS,
-		"region": in.Region, "utm_source": in.UTMSource, "utm_medium": in.UTMMedium, "utm_campaign": in.UTMCampaign,
-		"trigger": in.Trigger, "variant": in.Variant,
-	}
-	maps.DeleteFunc(filters, func(_, value string) bool { return value == "" })
-	return filters
+	api.StatsFilters
 }
 
 type statsInput struct {
@@ -59,7 +37,7 @@ func (c *Console) stats(ctx context.Context, caller control.Key, in *statsInput)
 	if err != nil {
 		return nil, err
 	}
-	// Not its creation, which an import can put years before its first click here.
+	// The window "all" begins when the code was claimed here. An imported link's creation can be years earlier.
 	stats, err := c.figures(ctx, &pb.StatsQuery{Key: event.GetKey(), LinkCreatedAt: event.GetClaimedAt()}, &in.StatsParams)
 	stats.ImportedClicks = event.GetImportedClicks()
 	return &rest.Output[api.Stats]{Body: stats}, err
@@ -71,14 +49,19 @@ type AmongParams struct {
 	Domain string `query:"domain" doc:"Without it, every domain."`
 }
 
-func (c *Console) selection(ctx context.Context, caller control.Key, in AmongParams) (among *pb.LinkSelection, err error) {
-	among = new(pb.LinkSelection)
-	if among.Owner, err = c.ownerFilter(caller, in.Owner); err != nil || in.Domain == "" || in.Domain == everyDomain {
-		return among, err
+func (c *Console) selection(ctx context.Context, caller control.Key, in AmongParams) (*pb.LinkSelection, error) {
+	owner, err := c.ownerFilter(caller, in.Owner)
+	if err != nil {
+		return nil, err
+	}
+	if in.Domain == "" || in.Domain == everyDomain {
+		return &pb.LinkSelection{Owner: owner}, nil
 	}
 	domain, err := c.domain(ctx, in.Domain)
-	among.Domain = &domain
-	return among, err
+	if err != nil {
+		return nil, err
+	}
+	return &pb.LinkSelection{Owner: owner, Domain: &domain}, nil
 }
 
 type allStatsInput struct {
@@ -93,6 +76,7 @@ func (c *Console) allStats(ctx context.Context, caller control.Key, in *allStats
 		return nil, err
 	}
 	among.Tag = in.Tag
+	// The window "all" begins when the oldest of the selected owners was created.
 	since := time.Now()
 	for _, owner := range c.control.Owners() {
 		if (among.GetOwner() == "" || among.GetOwner() == owner.Name) && owner.CreatedAt.Before(since) {
@@ -103,8 +87,13 @@ func (c *Console) allStats(ctx context.Context, caller control.Key, in *allStats
 	return &rest.Output[api.Stats]{Body: stats}, err
 }
 
+// figures completes the query from the parameters, and asks analytics.
 func (c *Console) figures(ctx context.Context, query *pb.StatsQuery, in *StatsParams) (api.Stats, error) {
-	query.Window, query.From, query.To, query.Tz, query.Interval, query.Filters = in.Window, in.From, in.To, in.TZ, in.Interval, in.filters()
+	query.Window = in.Window
+	query.From, query.To = in.From, in.To
+	query.Tz = in.TZ
+	query.Interval = in.Interval
+	query.Filters = in.Given()
 	query.TotalsOnly = in.TotalsOnly
 	var stats pb.Stats
 	if err := c.ask(ctx, rpc.Stats, query, &stats); err != nil {
@@ -116,7 +105,8 @@ func (c *Console) figures(ctx context.Context, query *pb.StatsQuery, in *StatsPa
 	}
 	shown := statsIn(zone, &stats)
 	if query.GetAmong() != nil {
-		shown.ImportedClicks, shown.TopLinks = stats.GetImportedClicks(), c.topLinks(stats.GetTopLinks())
+		shown.ImportedClicks = stats.GetImportedClicks()
+		shown.TopLinks = c.topLinks(stats.GetTopLinks())
 	}
 	return shown, nil
 }
@@ -129,6 +119,7 @@ func (c *Console) topLinks(links []*pb.TopLink) []api.TopLink {
 	return shown
 }
 
+// statsIn converts an answer of analytics to the API's form, with its times in zone.
 func statsIn(zone *time.Location, stats *pb.Stats) api.Stats {
 	shown := api.Stats{
 		From: stats.GetFrom().AsTime().In(zone), To: stats.GetTo().AsTime().In(zone),

@@ -14,7 +14,7 @@ import (
 	"waypost/internal/domain/control"
 )
 
-// asCSV answers as a stats route does, in one table.
+// asCSV wraps a stats handler so that it answers with one CSV table.
 func asCSV[In any](c *Console, stats func(context.Context, control.Key, *In) (*rest.Output[api.Stats], error),
 ) func(context.Context, control.Key, *In) (*rest.Stream, error) {
 	return func(ctx context.Context, caller control.Key, in *In) (*rest.Stream, error) {
@@ -28,7 +28,7 @@ func asCSV[In any](c *Console, stats func(context.Context, control.Key, *In) (*r
 	}
 }
 
-// cell is empty for nil.
+// cell formats a number, and gives an empty cell for nil.
 func cell(number *uint64) string {
 	if number == nil {
 		return ""

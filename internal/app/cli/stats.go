@@ -13,6 +13,7 @@ import (
 
 	"waypost/internal/app/client"
 	"waypost/internal/domain/api"
+	"waypost/internal/domain/dimension"
 )
 
 func statsCommand() *cobra.Command {
@@ -26,7 +27,8 @@ func statsCommand() *cobra.Command {
 	to := flags.String("to", "", "the range's end, exclusive")
 	zone := flags.String("tz", "", "an IANA time zone (default: this machine's)")
 	interval := flags.String("interval", "", "minute, hour, day, week or month")
-	filters := flags.StringArray("filter", nil, "only clicks with DIMENSION=VALUE; can be repeated")
+	filters := flags.StringArray("filter", nil,
+		"only clicks with DIMENSION=VALUE; can be repeated. Dimensions: "+strings.Join(dimension.Names(), ", "))
 	tag := flags.String("tag", "", "without CODE: only the links with this tag")
 	owner := flags.String("owner", "", "without CODE: only this owner's links (admins only)")
 	asCSV := flags.Bool("csv", false, "print the figures as CSV")
@@ -38,12 +40,12 @@ func statsCommand() *cobra.Command {
 		}
 		filtered := map[string]bool{}
 		for _, filter := range *filters {
-			dimension, value, _ := strings.Cut(filter, "=")
-			if dimension == "" || value == "" || filtered[dimension] {
+			name, value, _ := strings.Cut(filter, "=")
+			if name == "" || value == "" || filtered[name] {
 				return fmt.Errorf("--filter takes one DIMENSION=VALUE for each dimension, such as country=DE, not %q", filter)
 			}
-			filtered[dimension] = true
-			options = append(options, client.Param(dimension, value))
+			filtered[name] = true
+			options = append(options, client.Param(name, value))
 		}
 		if *asCSV {
 			return in.save("", func(out io.Writer) error { return in.api.StatsCSV(ctx, t.code, out, options...) })
@@ -79,8 +81,8 @@ func watchCommand() *cobra.Command {
 	})
 }
 
-// localZoneName finds this machine's IANA name, which package time keeps to
-// itself. Empty leaves the choice to the server.
+// localZoneName finds the IANA name of this machine's time zone, which package time does not expose.
+// It is empty if there is none, and the server then uses its default.
 func localZoneName() string {
 	if setting, isSet := os.LookupEnv("TZ"); isSet {
 		return zoneName(setting)

@@ -1,6 +1,18 @@
 package api
 
-import "time"
+import (
+	"maps"
+	"time"
+)
+
+//go:generate go run generate.go
+
+// Given maps the name of each dimension that is filtered to the wanted value.
+func (f *StatsFilters) Given() map[string]string {
+	filters := f.all()
+	maps.DeleteFunc(filters, func(_, value string) bool { return value == "" })
+	return filters
+}
 
 // Stats is the figures of a link, or of many, over a range of time.
 type Stats struct {
