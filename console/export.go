@@ -43,7 +43,7 @@ func (c *Console) export(ctx context.Context, caller control.Key, in *exportInpu
 	if among.Domain != nil {
 		host = c.hostOf(among.GetDomain())
 	}
-	if _, err := c.patientPage(ctx, host, query); err != nil { // While a refusal can still be sent.
+	if _, err := c.patientPage(ctx, host, query); err != nil { // Fail now, before the 200 is sent.
 		return nil, err
 	}
 	if in.Format == "csv" {
@@ -63,16 +63,20 @@ func (c *Console) export(ctx context.Context, caller control.Key, in *exportInpu
 	})
 }
 
+// patientPage retries while the catalogue is unavailable, for up to exportPatience.
 func (c *Console) patientPage(ctx context.Context, host string, query *pb.ListQuery) (*pb.LinkPage, error) {
 	for began := time.Now(); ; {
 		page, err := c.pageOf(ctx, host, query)
-		if statusOf(err) != http.StatusServiceUnavailable || time.Since(began) > exportPatience || !retry.Pause(ctx, 250*time.Millisecond) {
+		if statusOf(err) != http.StatusServiceUnavailable || time.Since(began) > exportPatience {
+			return page, err
+		}
+		if !retry.Pause(ctx, 250*time.Millisecond) {
 			return page, err
 		}
 	}
 }
 
-// statusOf takes an error that is no problem for a passing one.
+// statusOf returns err's HTTP status. Errors that are not a problem.Error count as temporary.
 func statusOf(err error) int {
 	if refusal := problem.As(err); refusal != nil {
 		return refusal.Status
@@ -107,40 +111,39 @@ func (c *Console) eachPortable(ctx context.Context, host string, query *pb.ListQ
 
 func (c *Console) portable(ctx context.Context, listed *pb.ListedLink) (api.Portable, error) {
 	event := listed.GetLink()
-	key, settings := link.KeyOf(event.GetKey()), event.GetSettings()
+	key := link.KeyOf(event.GetKey())
 	l := api.Portable{
 		Format: api.PortableFormat, Code: key.Code, Domain: key.Domain, Owner: event.GetOwner(),
-		CaseExact: event.GetCodeKind() != pb.CodeKind_CODE_KIND_ALIAS, CreatedAt: timeOf(event.GetCreatedAt()), Deleted: new(event.GetDeleted()),
+		CaseExact: event.GetCodeKind() != pb.CodeKind_CODE_KIND_ALIAS, CreatedAt: api.TimeOf(event.GetCreatedAt()), Deleted: new(event.GetDeleted()),
 	}
-	if l.Erased = link.Erased(event) || c.control.Erased(key, l.Owner); l.Erased {
+	l.Erased = link.Erased(event) || c.control.Erased(key, l.Owner)
+	if l.Erased {
 		return l, nil
 	}
 	if of := event.GetSameAs(); of != nil {
 		l.SameAs = &api.PortableCode{Code: of.GetCode(), Domain: of.GetDomain()}
 		return l, nil
 	}
-	l.LongURL, l.Title, l.Tags, l.ExpiresAt = settings.GetLongUrl(), settings.GetTitle(), settings.GetTags(), timeOf(settings.GetExpiresAt())
-	l.RedirectStatus, l.CacheTTLSeconds = unlessZero(settings.GetRedirectStatus()), unlessZero(settings.GetCacheTtlSeconds())
-	l.Options, l.PasswordHash, l.Clicks = optionsOf(settings), settings.GetPasswordHash(), new(listed.GetClicks()+event.GetImportedClicks())
-	if settings.GetDropQuery() {
-		l.ForwardQuery = new(false)
-	}
+	l.SetSettings(event.GetSettings())
+	l.Clicks = new(listed.GetClicks() + event.GetImportedClicks())
 	if reason, stopped := c.control.Stopped(key, l.Owner); stopped {
 		l.BlockReason = &reason
 	}
-	var err error
-	if l.Uses, err = c.view.Uses(ctx, event); err != nil {
+	uses, err := c.view.Uses(ctx, event)
+	if err != nil {
 		return l, err
 	}
+	l.Uses = uses
 	return l, link.CheckReader(event.GetMinReader())
 }
 
-// writeRow puts what has no column of its own into one of JSON. It says that there is a password, but not its hash.
+// writeRow writes a link as CSV. Settings without a column go into the last one as JSON.
+// The row says whether there is a password, but leaves out its hash.
 func (c *Console) writeRow(table *sheet.Writer, l api.Portable) error {
 	if l.Erased {
 		return nil
 	}
-	if l.SameAs != nil { // By its host, as the link's own row names it.
+	if l.SameAs != nil { // Name the domain by its host, as the short_url column does.
 		l.SameAs.Domain = link.Host(c.hostOf(l.SameAs.Domain))
 	}
 	others, err := json.Marshal(api.Portable{
@@ -158,8 +161,16 @@ func (c *Console) writeRow(table *sheet.Writer, l api.Portable) error {
 		}
 		return at.Format(time.RFC3339)
 	}
-	table.Row(c.codeOf(link.Key{Domain: l.Domain, Code: l.Code}).ShortURL, l.LongURL, l.Title, tags, when(l.CreatedAt), when(l.ExpiresAt), cell(l.Clicks),
-		map[bool]string{false: "active", true: "deleted"}[parse.Value(l.Deleted)], map[bool]string{true: "yes"}[l.PasswordHash != ""],
+	status := "active"
+	if parse.Value(l.Deleted) {
+		status = "deleted"
+	}
+	password := ""
+	if l.PasswordHash != "" {
+		password = "yes"
+	}
+	shortURL := c.codeOf(link.Key{Domain: l.Domain, Code: l.Code}).ShortURL
+	table.Row(shortURL, l.LongURL, l.Title, tags, when(l.CreatedAt), when(l.ExpiresAt), cell(l.Clicks), status, password,
 		strings.TrimPrefix(string(others), "{}"))
 	return err
 }

@@ -5,9 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"google.golang.org/protobuf/types/known/timestamppb"
-
-	"waypost/console/internal/parse"
 	"waypost/internal/domain/api"
 	"waypost/internal/domain/link"
 	pb "waypost/proto"
@@ -29,50 +26,17 @@ func (c *Console) codeOf(key link.Key) api.Code {
 	return api.Code{ShortURL: c.base.Scheme + "://" + authority + "/" + url.PathEscape(key.Code), Code: key.Code, Domain: c.hostOf(key.Domain)}
 }
 
-// linkAt is a link as an event left it, with its expiry judged at a time.
+// linkAt is the link as an event left it. at is the time that decides whether it has expired.
 func (c *Console) linkAt(event *pb.LinkEvent, at time.Time) api.Link {
-	settings, code := event.GetSettings(), c.codeOf(link.KeyOf(event.GetKey()))
-	options := optionsOf(settings)
-	return api.Link{
-		ShortURL: code.ShortURL, Code: code.Code, Domain: code.Domain,
-		LongURL: settings.GetLongUrl(), Title: settings.GetTitle(), Tags: append([]string{}, settings.GetTags()...),
-		ExpiresAt: timeOf(settings.GetExpiresAt()), ForwardQuery: !settings.GetDropQuery(), Owner: event.GetOwner(),
-		RedirectStatus: uint32(link.RedirectStatus(event)), CacheTTLSeconds: settings.GetCacheTtlSeconds(),
-		StartsAt: options.StartsAt, FallbackURL: options.FallbackURL, UTM: parse.Value(options.UTM), MaxClicks: options.MaxClicks,
-		HasPassword: settings.GetPasswordHash() != "", Confirm: settings.GetConfirm(), Rules: append([]api.Rule{}, options.Rules...),
+	code := c.codeOf(link.KeyOf(event.GetKey()))
+	shown := api.Link{
+		ShortURL: code.ShortURL, Code: code.Code, Domain: code.Domain, Owner: event.GetOwner(),
 		Deleted: event.GetDeleted(), Erased: link.Erased(event), Expired: link.Expired(event, at), ImportedClicks: event.GetImportedClicks(),
 		Version: event.GetVersion(), HomeRegion: c.mesh.RegionName(event.GetOrigin()),
 		CreatedAt: event.GetCreatedAt().AsTime(), UpdatedAt: event.GetAt().AsTime(),
 	}
-}
-
-// optionsOf leaves the password out.
-func optionsOf(settings *pb.LinkSettings) api.Options {
-	options := api.Options{
-		StartsAt: timeOf(settings.GetStartsAt()), FallbackURL: unlessZero(settings.GetFallbackUrl()),
-		MaxClicks: unlessZero(settings.GetMaxClicks()), Confirm: unlessZero(settings.GetConfirm()),
-	}
-	if utm := settings.GetUtm(); utm != nil {
-		options.UTM = &api.UTM{Source: utm.GetSource(), Medium: utm.GetMedium(), Campaign: utm.GetCampaign(), Term: utm.GetTerm(), Content: utm.GetContent()}
-	}
-	for _, r := range settings.GetRules() {
-		rule := api.Rule{
-			Name: r.GetName(), Country: r.GetCountries(), Device: r.GetDevices(), OS: r.GetSystems(), Language: r.GetLanguages(), Query: r.GetQuery(),
-			From: timeOf(r.GetFrom()), To: timeOf(r.GetTo()), Days: r.GetDays(), Hours: r.GetHours(), TZ: r.GetTz(), LongURL: r.GetLongUrl(),
-		}
-		for _, variant := range r.GetSplit() {
-			rule.Split = append(rule.Split, api.Variant{Name: variant.GetName(), LongURL: variant.GetLongUrl(), Weight: new(variant.GetWeight())})
-		}
-		options.Rules = append(options.Rules, rule)
-	}
-	return options
-}
-
-func timeOf(at *timestamppb.Timestamp) *time.Time {
-	if at == nil {
-		return nil
-	}
-	return new(at.AsTime())
+	shown.SetSettings(event.GetSettings())
+	return shown
 }
 
 func unlessZero[T comparable](value T) *T {
@@ -83,7 +47,7 @@ func unlessZero[T comparable](value T) *T {
 	return &value
 }
 
-// currentLink adds what stops the link, if anything does.
+// currentLink is the link as it is now, with the block or blocklist entry that stops it, if any.
 func (c *Console) currentLink(event *pb.LinkEvent) api.Link {
 	shown := c.linkAt(event, time.Now())
 	if shown.Erased {

@@ -1,5 +1,5 @@
-// Package api holds the JSON types of the REST API, which the console and its
-// client share. Their doc tags become the OpenAPI description.
+// Package api holds the JSON types of the REST API, whose tags become the OpenAPI description.
+// Its table of link settings connects those types to the stored form and to the command line.
 package api
 
 import (
@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Headers that both sides know.
+// Headers that the console and the client share.
 const (
 	IdempotencyKeyHeader = "Idempotency-Key"
 	// ReplayedHeader is "true" on an answer that repeats an earlier one.
@@ -29,17 +29,6 @@ type NewLink struct {
 	CodeStyle       string     `json:"code_style,omitempty" enum:"snowflake,short,random" doc:"Without it, the domain's."`
 	Reuse           bool       `json:"reuse,omitempty" doc:"Answer 200 with the link that an earlier reuse made for the same destination and settings."`
 	Options
-}
-
-// Options are the settings that most links do without. In an edit, a nil field stays as it is.
-type Options struct {
-	StartsAt    *time.Time `json:"starts_at,omitempty" nullable:"true"`
-	FallbackURL *string    `json:"fallback_url,omitempty" nullable:"true" doc:"Where visitors go before the start, after the expiry and once max_clicks is used up."`
-	UTM         *UTM       `json:"utm,omitempty" doc:"Added to every destination. An edit replaces all five."`
-	Password    *string    `json:"password,omitempty" nullable:"true"`
-	MaxClicks   *uint64    `json:"max_clicks,omitempty" nullable:"true" doc:"How many people are redirected. 0 means any number."`
-	Confirm     *bool      `json:"confirm,omitempty" nullable:"true" doc:"Put a button before the redirect."`
-	Rules       []Rule     `json:"rules,omitzero" doc:"The first that matches decides; without one, long_url does. An edit replaces all."`
 }
 
 // Edit is the body of PUT and PATCH /v1/links/{code}. A nil field stays as it is.
@@ -82,39 +71,6 @@ type Restore struct {
 // Block is the body of POST /v1/links/{code}/block.
 type Block struct {
 	Reason string `json:"reason" doc:"Shown to the link's owner."`
-}
-
-// Link is a link at one version.
-type Link struct {
-	ShortURL        string     `json:"short_url"`
-	Code            string     `json:"code"`
-	Domain          string     `json:"domain"`
-	LongURL         string     `json:"long_url"`
-	Title           string     `json:"title"`
-	Tags            []string   `json:"tags" nullable:"false"`
-	ExpiresAt       *time.Time `json:"expires_at" nullable:"true"`
-	ForwardQuery    bool       `json:"forward_query"`
-	RedirectStatus  uint32     `json:"redirect_status"`
-	CacheTTLSeconds uint32     `json:"cache_ttl_seconds"`
-	StartsAt        *time.Time `json:"starts_at" nullable:"true"`
-	FallbackURL     *string    `json:"fallback_url"`
-	UTM             UTM        `json:"utm"`
-	HasPassword     bool       `json:"has_password"`
-	MaxClicks       *uint64    `json:"max_clicks"`
-	Uses            *uint64    `json:"uses,omitempty" doc:"How much of max_clicks is used. Only when one link is read."`
-	Confirm         bool       `json:"confirm"`
-	Rules           []Rule     `json:"rules" nullable:"false"`
-	ImportedClicks  uint64     `json:"imported_clicks"`
-	Erased          bool       `json:"erased"`
-	Owner           string     `json:"owner"`
-	Deleted         bool       `json:"deleted"`
-	Expired         bool       `json:"expired"`
-	Blocked         bool       `json:"blocked"`
-	BlockReason     string     `json:"block_reason,omitempty"`
-	Version         uint64     `json:"version" doc:"Rises by one with each change. The ETag is this number in quotes."`
-	HomeRegion      string     `json:"home_region"`
-	CreatedAt       time.Time  `json:"created_at"`
-	UpdatedAt       time.Time  `json:"updated_at"`
 }
 
 // ListedLink is a link with its all-time totals.

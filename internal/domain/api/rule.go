@@ -3,6 +3,10 @@ package api
 import (
 	"encoding/json"
 	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	pb "waypost/proto"
 )
 
 // UTM holds a link's campaign fields.
@@ -12,6 +16,14 @@ type UTM struct {
 	Campaign string `json:"campaign,omitempty"`
 	Term     string `json:"term,omitempty"`
 	Content  string `json:"content,omitempty"`
+}
+
+func utmOf(u *pb.Utm) UTM {
+	return UTM{Source: u.GetSource(), Medium: u.GetMedium(), Campaign: u.GetCampaign(), Term: u.GetTerm(), Content: u.GetContent()}
+}
+
+func storedUTM(u UTM) *pb.Utm {
+	return &pb.Utm{Source: u.Source, Medium: u.Medium, Campaign: u.Campaign, Term: u.Term, Content: u.Content}
 }
 
 // Rule sends the visits that meet all its conditions to long_url, or shares them out by split.
@@ -36,6 +48,54 @@ type Variant struct {
 	Name    string  `json:"name,omitempty"`
 	LongURL string  `json:"long_url"`
 	Weight  *uint32 `json:"weight,omitempty" doc:"Its share, against the others' weights. 1 by default."`
+}
+
+func rulesOf(stored []*pb.Rule) []Rule {
+	rules := make([]Rule, len(stored))
+	for i, r := range stored {
+		rules[i] = Rule{
+			Name: r.GetName(), Country: r.GetCountries(), Device: r.GetDevices(), OS: r.GetSystems(), Language: r.GetLanguages(), Query: r.GetQuery(),
+			From: TimeOf(r.GetFrom()), To: TimeOf(r.GetTo()), Days: r.GetDays(), Hours: r.GetHours(), TZ: r.GetTz(), LongURL: r.GetLongUrl(),
+		}
+		for _, v := range r.GetSplit() {
+			rules[i].Split = append(rules[i].Split, Variant{Name: v.GetName(), LongURL: v.GetLongUrl(), Weight: new(v.GetWeight())})
+		}
+	}
+	return rules
+}
+
+func storedRules(rules []Rule) []*pb.Rule {
+	stored := make([]*pb.Rule, len(rules))
+	for i, r := range rules {
+		stored[i] = &pb.Rule{
+			Name: r.Name, Countries: r.Country, Devices: r.Device, Systems: r.OS, Languages: r.Language, Query: r.Query,
+			From: Timestamp(r.From), To: Timestamp(r.To), Days: r.Days, Hours: r.Hours, Tz: r.TZ, LongUrl: r.LongURL,
+		}
+		for _, v := range r.Split {
+			weight := uint32(1)
+			if v.Weight != nil {
+				weight = *v.Weight
+			}
+			stored[i].Split = append(stored[i].Split, &pb.Variant{Name: v.Name, LongUrl: v.LongURL, Weight: weight})
+		}
+	}
+	return stored
+}
+
+// TimeOf converts an optional time from its stored form.
+func TimeOf(at *timestamppb.Timestamp) *time.Time {
+	if at == nil {
+		return nil
+	}
+	return new(at.AsTime())
+}
+
+// Timestamp converts an optional time to its stored form.
+func Timestamp(at *time.Time) *timestamppb.Timestamp {
+	if at == nil {
+		return nil
+	}
+	return timestamppb.New(*at)
 }
 
 // AnyOf is a condition's values. One value can be sent without the array.

@@ -1,0 +1,106 @@
+package api
+
+import "time"
+
+// Settings is the table of link settings, in the order in which the CLI shows them. Requests,
+// answers, the writer's patching, flags, history, import and export all follow from it.
+//
+// A new setting needs a field in pb.LinkSettings and, under the same JSON name, a row here and a
+// field in each of Options and Link below. If some values are invalid, add a check to the writer.
+var Settings = []Setting{
+	{Name: "long_url", Label: "Goes to"},
+	{Name: "title", Label: "Title", Flag: "title", Clear: "title", Help: "a title, for lists and search"},
+	{Name: "tags", Label: "Tags", Flag: "tag", Clear: "tags", Help: "tags; repeat the flag or separate them with commas"},
+	{
+		Name: "expires_at", Label: "Expires", Flag: "expires-at", Clear: "expiry", convert: asTimestamp,
+		Help: "expire then: RFC 3339, or a local 2030-01-31 or '2030-01-31 18:00'",
+	},
+	{Name: "ttl_days", Flag: "ttl-days", Clear: "expiry", InputOnly: true, Help: "expire this many days from now"},
+	{
+		Name: "forward_query", Label: "Forward query", Flag: "forward-query", Default: true, storedAs: "drop_query", convert: asInverse,
+		Help: "pass a visit's query on to the destination",
+	},
+	{Name: "redirect_status", Label: "Redirect status", Flag: "redirect-status", Default: uint32(302), Help: "301, 302, 307 or 308"},
+	{
+		Name: "cache_ttl_seconds", Label: "Cache seconds", Flag: "cache-ttl-seconds",
+		Help: "let browsers and CDNs keep the redirect this long; those clicks are not seen",
+	},
+	{
+		Name: "starts_at", Label: "Starts", Flag: "starts-at", Clear: "start", convert: asTimestamp,
+		Help: "redirect only from then on; written as --expires-at",
+	},
+	{
+		Name: "fallback_url", Label: "Fallback", Flag: "fallback-url", Clear: "fallback",
+		Help: "where visitors go before the start, after the expiry and once it is used up",
+	},
+	{Name: "utm", Label: "UTM", Flag: "utm", Clear: "utm", convert: asUTM, Help: "a field such as source=newsletter; can be repeated"},
+	{
+		Name: "password", Label: "Password", Flag: "password", Clear: "password", InputOnly: true,
+		Help: "ask visitors for this; - reads it from standard input",
+	},
+	{Name: "confirm", Label: "Confirm", Flag: "confirm", Help: "put a button before the redirect"},
+	{Name: "max_clicks", Label: "Max clicks", Flag: "max-clicks", Clear: "max-clicks", Help: "redirect only this many people"},
+	{Name: "rules", Label: "Rule", Flag: "rules", Clear: "rules", convert: asRules, Help: "a JSON array of rules, or a file that holds one"},
+}
+
+// Setting is a row of Settings.
+type Setting struct {
+	// Name is its JSON name in requests, answers and exports, and its name in a patch.
+	Name string
+	// Default is its value while none is stored, if that is not the zero value.
+	Default any
+	// InputOnly means that the writer stores something else for it, such as a password's hash.
+	InputOnly bool
+
+	Label string // Its caption in `waypost get` and `waypost history`.
+	Flag  string // Its flag in `waypost shorten` and `waypost edit`.
+	Help  string // That flag's help.
+	Clear string // The word for it in `waypost edit --clear`. Rows can share one.
+
+	storedAs string      // Its field in pb.LinkSettings, if that is not Name.
+	convert  *conversion // Needed if the stored value differs from the API's.
+}
+
+// Options are the settings that NewLink, Edit and Portable share. In an edit, a nil field stays as it is.
+type Options struct {
+	StartsAt    *time.Time `json:"starts_at,omitempty" nullable:"true"`
+	FallbackURL *string    `json:"fallback_url,omitempty" nullable:"true" doc:"Where visitors go before the start, after the expiry and once max_clicks is used up."`
+	UTM         *UTM       `json:"utm,omitempty" doc:"Added to every destination. An edit replaces all five."`
+	Password    *string    `json:"password,omitempty" nullable:"true"`
+	MaxClicks   *uint64    `json:"max_clicks,omitempty" nullable:"true" doc:"How many people are redirected. 0 means any number."`
+	Confirm     *bool      `json:"confirm,omitempty" nullable:"true" doc:"Put a button before the redirect."`
+	Rules       []Rule     `json:"rules,omitzero" doc:"The first that matches decides; without one, long_url does. An edit replaces all."`
+}
+
+// Link is a link at one version.
+type Link struct {
+	ShortURL        string     `json:"short_url"`
+	Code            string     `json:"code"`
+	Domain          string     `json:"domain"`
+	LongURL         string     `json:"long_url"`
+	Title           string     `json:"title"`
+	Tags            []string   `json:"tags" nullable:"false"`
+	ExpiresAt       *time.Time `json:"expires_at" nullable:"true"`
+	ForwardQuery    bool       `json:"forward_query"`
+	RedirectStatus  uint32     `json:"redirect_status"`
+	CacheTTLSeconds uint32     `json:"cache_ttl_seconds"`
+	StartsAt        *time.Time `json:"starts_at" nullable:"true"`
+	FallbackURL     *string    `json:"fallback_url"`
+	UTM             UTM        `json:"utm"`
+	HasPassword     bool       `json:"has_password"`
+	MaxClicks       *uint64    `json:"max_clicks"`
+	Uses            *uint64    `json:"uses,omitempty" doc:"How much of max_clicks is used. Only when one link is read."`
+	Confirm         bool       `json:"confirm"`
+	Rules           []Rule     `json:"rules" nullable:"false"`
+	ImportedClicks  uint64     `json:"imported_clicks"`
+	Erased          bool       `json:"erased"`
+	Owner           string     `json:"owner"`
+	Deleted         bool       `json:"deleted"`
+	Expired         bool       `json:"expired"`
+	Blocked         bool       `json:"blocked"`
+	BlockReason     string     `json:"block_reason,omitempty"`
+	Version         uint64     `json:"version" doc:"Rises by one with each change. The ETag is this number in quotes."`
+	HomeRegion      string     `json:"home_region"`
+	CreatedAt       time.Time  `json:"created_at"`
+	UpdatedAt       time.Time  `json:"updated_at"`
+}
