@@ -16,7 +16,7 @@ type State struct {
 	hashKey, sessionKey [32]byte
 	blockWatchers       []func(Target)
 	defaultHome         uint32
-	domains             atomic.Pointer[Domains]
+	domains             atomic.Pointer[snapshot]
 
 	mu      sync.RWMutex
 	owners  map[string]Owner
@@ -24,6 +24,8 @@ type State struct {
 	revoked map[string]*pb.ControlEvent
 	blocks  map[Target][]Block
 	lifted  map[string]bool
+	// spareDomains is nil, or equals the published domains and was never read.
+	spareDomains Domains
 
 	erasures  map[string]Erasure
 	erased    map[Target]string // An erasure's id.
@@ -32,7 +34,7 @@ type State struct {
 
 // New makes an empty state. defaultHome is the id of the region that decides the default domain's codes.
 func New(root secret.Root, defaultHome uint32) *State {
-	return &State{
+	s := &State{
 		hashKey:     root.Key(secret.APIKeys),
 		sessionKey:  root.Key(secret.Cookies),
 		defaultHome: defaultHome,
@@ -45,6 +47,8 @@ func New(root secret.Root, defaultHome uint32) *State {
 		erased:      map[Target]string{},
 		confirmed:   map[confirmation]time.Time{},
 	}
+	s.domains.Store(&snapshot{domains: Domains{}})
+	return s
 }
 
 // Apply adds an event to the state. Applying it again changes nothing.

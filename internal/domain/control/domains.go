@@ -4,27 +4,56 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"waypost/internal/domain/link"
 	pb "waypost/proto"
 )
 
-// Domains maps a domain's identity to its state. It never changes: a change makes a new one.
+// Domains maps a domain's identity to its state. One that State.Domains has returned never changes.
 type Domains map[string]*pb.Domain
 
-// Domains takes no lock, so a redirect can call it. It includes the removed ones.
+// snapshot is a published Domains. A reader and the next change race to claim it: a reader freezes it,
+// and a change takes it back to use it again. So a replay, which nobody reads, copies no map.
+type snapshot struct {
+	domains Domains
+	claim   atomic.Int32
+}
+
+const (
+	unclaimed = iota
+	frozen
+	takenBack
+)
+
+// Domains takes no lock and allocates nothing, so a redirect can call it. It includes the removed ones.
 func (s *State) Domains() Domains {
-	if domains := s.domains.Load(); domains != nil {
-		return *domains
+	for {
+		current := s.domains.Load()
+		if current.claim.Load() == unclaimed {
+			current.claim.CompareAndSwap(unclaimed, frozen)
+		}
+		if current.claim.Load() == frozen {
+			return current.domains
+		}
+		// It was taken back, so a newer one is published already.
 	}
-	return nil
 }
 
 func (s *State) setDomain(domain *pb.Domain) {
-	domains := Domains{}
-	maps.Copy(domains, s.Domains())
-	domains[domain.GetHost()] = domain
-	s.domains.Store(&domains)
+	next := s.spareDomains
+	if next == nil {
+		next = maps.Clone(s.domains.Load().domains)
+	}
+	next[domain.GetHost()] = domain
+	previous := s.domains.Swap(&snapshot{domains: next})
+
+	s.spareDomains = nil
+	unread := previous.claim.CompareAndSwap(unclaimed, takenBack)
+	if unread {
+		previous.domains[domain.GetHost()] = domain
+		s.spareDomains = previous.domains
+	}
 }
 
 // Serves reports whether the identity is the default domain's, or registered and not removed.
