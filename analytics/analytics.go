@@ -21,7 +21,6 @@ import (
 	"waypost/analytics/internal/lease"
 	"waypost/analytics/internal/stats"
 	"waypost/analytics/internal/store"
-	"waypost/analytics/internal/tail"
 	"waypost/internal/base/retry"
 	"waypost/internal/domain/control"
 	"waypost/internal/logs/eventlog"
@@ -182,9 +181,9 @@ func (a *Analytics) run(ctx context.Context) error {
 
 func clicksLease(origin *mesh.Origin) string { return fmt.Sprint("clicks.", origin.ID) }
 
-// inTurn runs job whenever this process has the lease, until ctx ends or job fails as tail.Unreadable.
+// inTurn runs job whenever this process has the lease, until ctx ends or job fails as eventlog.Unreadable.
 func (a *Analytics) inTurn(ctx context.Context, leases lease.Leases, name string, job func(context.Context) error) error {
-	return tail.Supervise(ctx, a.config.Logger, "hold the lease "+name, func(ctx context.Context) error {
+	return eventlog.Supervise(ctx, a.config.Logger, "hold the lease "+name, func(ctx context.Context) error {
 		// A process that cannot reach the store leaves the job to one that can.
 		return a.health.during(ctx, func(ctx context.Context) error { return leases.Hold(ctx, name, job) })
 	})

@@ -150,8 +150,8 @@ func TestRefusalsNameTheField(t *testing.T) {
 
 func TestAnUnreadableLogShowsInReadinessAndQueriesGoOn(t *testing.T) {
 	for cause, spoil := range map[string]func(*system){
-		link.ErrTooNew.Error(): func(s *system) { s.publish(&pb.ClickBatch{MinReader: link.ReaderVersion + 1, Counter: 1}) },
-		"link event 1":         func(s *system) { s.appendLink(0, []byte{0xff}) },
+		link.ErrTooNew.Error():     func(s *system) { s.publish(&pb.ClickBatch{MinReader: link.ReaderVersion + 1, Counter: 1}) },
+		"event 1 of eu's link log": func(s *system) { s.appendLink(0, []byte{0xff}) },
 	} {
 		s := newSystem(t, inFile(t))
 		spoil(s)

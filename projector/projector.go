@@ -3,10 +3,8 @@
 package projector
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -21,22 +19,20 @@ import (
 	"waypost/internal/logs/mesh"
 	"waypost/internal/views/erasure"
 	"waypost/internal/views/linkstore"
+	pb "waypost/proto"
 )
 
-// gatherFor lets events pile up between two writes, since each costs a sync however small it is.
-// Readers do not wait for it: they have the tail.
-const gatherFor = 250 * time.Millisecond
+// pace lets events pile up between two writes, since each write costs a sync however small it is.
+// Lookups are not delayed: they find recent events in the tail.
+var pace = eventlog.Pace{Least: 250 * time.Millisecond, Full: 1000}
 
-// checkKeptEvery is how often an idle projector looks whether the store still has what it wrote.
-const checkKeptEvery = 2 * time.Second
-
-var errForgotten = errors.New("the link store's checkpoint has gone back")
+var errLostWrites = errors.New("the link store's checkpoint has gone back")
 
 // Config describes a projector.
 type Config struct {
 	Mesh  *mesh.Mesh
 	Store linkstore.Store
-	// Erasures, if set, has the role do its steps of each.
+	// Erasures, if set, makes the projector erase links from the logs and the store.
 	Erasures *erasure.Eraser
 	Logger   *slog.Logger
 	Metrics  prometheus.Registerer
@@ -68,14 +64,14 @@ func New(config Config) *Projector {
 // says so, in the log and through Ready, while the rest of the process goes on.
 func (p *Projector) Run(ctx context.Context) error {
 	var following sync.WaitGroup
-	for _, origin := range p.config.Mesh.Origins {
-		var stored atomic.Uint64
-		p.stopped.WithLabelValues(origin.Name).Set(0)
-		following.Go(func() { p.measureLag(ctx, origin, &stored) })
+	for _, cursor := range eventlog.NewCursors(p.config.Mesh, eventlog.Links) {
+		stopped := p.stopped.WithLabelValues(cursor.Origin.Name)
+		stopped.Set(0)
+		following.Go(func() { p.measureLag(ctx, cursor) })
 		following.Go(func() {
-			if err := p.follow(ctx, origin, &stored); ctx.Err() == nil {
+			if err := p.follower(cursor).Run(ctx); err != nil {
 				p.config.Logger.Error("the projector has stopped", "error", err)
-				p.stopped.WithLabelValues(origin.Name).Set(1)
+				stopped.Set(1)
 				p.failure.Store(&err)
 			}
 		})
@@ -95,80 +91,65 @@ func (p *Projector) Ready() error {
 	return nil
 }
 
-// follow begins again at the store's checkpoint whenever that has gone back, as Cassandra's does
-// when it crashes between two syncs. Going on would leave a hole below the next checkpoint for good.
-func (p *Projector) follow(ctx context.Context, origin *mesh.Origin, stored *atomic.Uint64) error {
-	for {
-		if err := p.followWhileKept(ctx, origin, stored); !errors.Is(err, errForgotten) {
+func (p *Projector) follower(cursor *eventlog.Cursor) eventlog.Follower[*pb.LinkEvent] {
+	return eventlog.Follower[*pb.LinkEvent]{
+		Cursor: cursor, Logger: p.config.Logger, Mismatch: linkstore.ErrOtherLog, Pace: pace, Decode: decode,
+		Stored: func(ctx context.Context) (eventlog.Place, error) {
+			checkpoints, err := p.config.Store.Checkpoints(ctx)
+			return checkpoints[cursor.Origin.ID], err
+		},
+		Apply: func(ctx context.Context, entries []eventlog.Entry[*pb.LinkEvent]) error {
+			return p.write(ctx, cursor, entries)
+		},
+		Check: func(ctx context.Context) error {
+			if err := p.checkNothingLost(ctx, cursor); !errors.Is(err, errLostWrites) {
+				return nil // The next write reports an outage.
+			}
+			p.config.Logger.Warn("the link store has lost writes that it acknowledged, which are now repeated", "origin", cursor.Origin.Name)
+			return eventlog.ErrResume
+		},
+	}
+}
+
+func decode(message eventlog.Message) (*pb.LinkEvent, error) {
+	event, err := link.Decode(message.Data)
+	if err != nil {
+		return nil, err
+	}
+	return event, link.CheckReader(event.GetMinReader())
+}
+
+// write retries until ctx ends. If the store has lost writes, the follower's Check ends it.
+func (p *Projector) write(ctx context.Context, cursor *eventlog.Cursor, entries []eventlog.Entry[*pb.LinkEvent]) error {
+	var rows []linkstore.Row
+	for _, entry := range entries {
+		rows = append(rows, linkstore.RowsOf(entry.Event, entry.Data)...)
+	}
+	checkpoint := linkstore.Checkpoint{Origin: cursor.Origin.ID, Place: entries[len(entries)-1].Place()}
+	retry.Forever(ctx, p.config.Logger, "write to the link store", func() error {
+		if err := p.checkNothingLost(ctx, cursor); err != nil {
 			return err
 		}
-		p.config.Logger.Warn("the link store has lost writes that it acknowledged, which are now repeated", "origin", origin.Name)
-	}
-}
-
-func (p *Projector) followWhileKept(ctx context.Context, origin *mesh.Origin, stored *atomic.Uint64) error {
-	after, err := linkstore.Resume(ctx, p.config.Logger, p.config.Store, origin)
-	if err != nil {
-		return err
-	}
-	stored.Store(after)
-	var watching sync.WaitGroup
-	defer watching.Wait()
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	checkKept := func() error {
-		written := stored.Load()
-		checkpoints, err := p.config.Store.Checkpoints(ctx)
-		if err == nil && checkpoints[origin.ID].Sequence < written {
-			stop(errForgotten)
-			return errForgotten
-		}
-		return err
-	}
-	watching.Go(func() {
-		for retry.Pause(ctx, checkKeptEvery) {
-			_ = checkKept() // The next write reports an outage.
-		}
+		return p.config.Store.Put(ctx, rows, checkpoint)
 	})
-	err = eventlog.Follow(ctx, p.config.Logger, origin, eventlog.Links, after, func(batch []eventlog.Message) error {
-		rows, through, unreadable := rowsOf(origin, batch)
-		if len(rows) > 0 {
-			if !retry.Forever(ctx, p.config.Logger, "write to the link store", func() error {
-				if err := checkKept(); err != nil {
-					return err
-				}
-				return p.config.Store.Put(ctx, rows, linkstore.CheckpointAt(origin.ID, through))
-			}) {
-				return ctx.Err()
-			}
-			stored.Store(through.Sequence)
-		}
-		if len(batch) < 1000 {
-			retry.Pause(ctx, gatherFor)
-		}
-		return unreadable
-	})
-	return cmp.Or(context.Cause(ctx), err)
+	return ctx.Err()
 }
 
-// rowsOf gives the rows of the events before the first one that cannot be applied.
-func rowsOf(origin *mesh.Origin, batch []eventlog.Message) (rows []linkstore.Row, through eventlog.Message, err error) {
-	for _, message := range batch {
-		event, err := link.Decode(message.Data)
-		if err == nil {
-			err = link.CheckReader(event.GetMinReader())
-		}
-		if err != nil {
-			return rows, through, fmt.Errorf("event %d of %s's link log: %w", message.Sequence, origin.Name, err)
-		}
-		rows, through = append(rows, linkstore.RowsOf(event, message.Data)...), message
+// checkNothingLost notices a checkpoint that has gone back, as Cassandra's does when it crashes between
+// two syncs. Writing on would leave a permanent hole below the next checkpoint.
+func (p *Projector) checkNothingLost(ctx context.Context, cursor *eventlog.Cursor) error {
+	written := cursor.Sequence()
+	checkpoints, err := p.config.Store.Checkpoints(ctx)
+	if err == nil && checkpoints[cursor.Origin.ID].Sequence < written {
+		return errLostWrites
 	}
-	return rows, through, nil
+	return err
 }
 
-func (p *Projector) measureLag(ctx context.Context, origin *mesh.Origin, stored *atomic.Uint64) {
+func (p *Projector) measureLag(ctx context.Context, cursor *eventlog.Cursor) {
+	origin := cursor.Origin
 	for retry.Pause(ctx, 500*time.Millisecond) {
-		sequence := stored.Load()
+		sequence := cursor.Sequence()
 		p.applied.WithLabelValues(origin.Name).Set(float64(sequence))
 		if head, err := eventlog.LocalHead(ctx, origin, eventlog.Links); err == nil {
 			p.lag.WithLabelValues(origin.Name).Set(float64(max(head.Sequence, sequence) - sequence))

@@ -71,7 +71,7 @@ func (f *forgetful) Put(ctx context.Context, rows []linkstore.Row, through links
 	return f.now().Put(ctx, rows, through)
 }
 
-func (f *forgetful) Checkpoints(ctx context.Context) (map[uint32]linkstore.Checkpoint, error) {
+func (f *forgetful) Checkpoints(ctx context.Context) (map[uint32]eventlog.Place, error) {
 	return f.now().Checkpoints(ctx)
 }
 

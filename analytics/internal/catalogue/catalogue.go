@@ -4,7 +4,6 @@ package catalogue
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -14,7 +13,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"waypost/analytics/internal/store"
-	"waypost/analytics/internal/tail"
 	"waypost/internal/domain/link"
 	"waypost/internal/logs/eventlog"
 	"waypost/internal/logs/mesh"
@@ -29,99 +27,107 @@ type Catalogue struct {
 	// Pace is the least time between small writes. Set it before Follow.
 	Pace time.Duration
 
-	mesh      *mesh.Mesh
-	store     store.Catalogue
-	logger    *slog.Logger
-	events    *prometheus.CounterVec
-	positions map[uint32]*position // by origin; fixed after New
+	mesh    *mesh.Mesh
+	store   store.Catalogue
+	logger  *slog.Logger
+	events  *prometheus.CounterVec
+	cursors eventlog.Cursors
 }
 
 // New makes a catalogue, which does not change until Follow. registerer can be nil.
 func New(m *mesh.Mesh, links store.Catalogue, logger *slog.Logger, registerer prometheus.Registerer) *Catalogue {
-	c := &Catalogue{
-		mesh: m, store: links, logger: logger, positions: map[uint32]*position{},
+	return &Catalogue{
+		mesh: m, store: links, logger: logger, cursors: eventlog.NewCursors(m, eventlog.Links),
 		events: promauto.With(registerer).NewCounterVec(prometheus.CounterOpts{
 			Name: "waypost_analytics_link_events_total", Help: "Link events taken into the catalogue.",
 		}, []string{"origin"}),
 	}
-	for _, origin := range m.Origins {
-		c.positions[origin.ID] = newPosition()
-	}
-	return c
 }
 
 // CatchUp returns when the catalogue has what an origin's log held as Follow began.
 // It gives false if ctx ends first.
 func (c *Catalogue) CatchUp(ctx context.Context, origin *mesh.Origin) bool {
-	return c.positions[origin.ID].awaitGoal(ctx)
+	return c.cursors.Of(origin.ID).CatchUp(ctx) == nil
 }
 
-// Follow takes in an origin's links until ctx ends. It fails only on an event
-// that it cannot decode. One that is merely too new is kept whole, unknown
-// fields included, for whoever shows it to judge.
+// Follow takes in an origin's links until ctx ends. It fails only on an event that it cannot decode.
+// An event from a newer version is stored whole, and the console decides whether it can show it.
 func (c *Catalogue) Follow(ctx context.Context, origin *mesh.Origin) error {
-	logger := c.logger.With("origin", origin.Name)
-	pace := tail.Pace{Least: c.Pace, Idle: idlePace, Wanted: c.positions[origin.ID].wanted}
-	return tail.Supervise(ctx, logger, "keep the catalogue", func(ctx context.Context) error {
-		place, err := c.store.LinkPlace(ctx, origin.ID)
-		if err != nil {
-			return fmt.Errorf("read the catalogue's place: %w", err)
-		}
+	return c.follower(c.cursors.Of(origin.ID)).Run(ctx)
+}
+
+// Build takes in every link log from the store's place to its present end.
+func (c *Catalogue) Build(ctx context.Context, progress func(done, total uint64)) error {
+	var total, finished uint64
+	for _, origin := range c.mesh.Origins {
 		head, err := eventlog.LocalHead(ctx, origin, eventlog.Links)
 		if err != nil {
 			return err
 		}
-		holds, err := tail.Holds(ctx, origin, eventlog.Links, place)
-		if err != nil {
+		total += head.Sequence
+	}
+	for _, cursor := range c.cursors {
+		follower := c.follower(cursor)
+		follower.Apply = func(ctx context.Context, entries []entry) error {
+			if err := c.put(ctx, cursor.Origin, entries); err != nil {
+				return err
+			}
+			progress(min(finished+entries[len(entries)-1].Sequence, total), total)
+			return nil
+		}
+		if err := follower.RunToEnd(ctx); err != nil {
 			return err
 		}
-		if err = tail.ErrReplaced; holds {
-			c.positions[origin.ID].start(place.Sequence, head.Sequence)
-			err = tail.Follow(ctx, logger, origin, eventlog.Links, place, tail.Paced(ctx, origin, eventlog.Links, pace,
-				func(messages []eventlog.Message) error { return c.takeNew(ctx, origin, messages) }))
-		}
-		if errors.Is(err, tail.ErrReplaced) {
-			logger.Warn("the link log was replaced: reading it again from its start")
-			return c.store.PutLinks(ctx, origin.ID, eventlog.Place{}, nil)
-		}
-		return err
-	})
+		finished += cursor.Sequence()
+	}
+	progress(total, total)
+	return nil
 }
 
-// takeNew skips what another process has stored. All of them follow the log, so that
-// none depends on another for its callers' changes.
-func (c *Catalogue) takeNew(ctx context.Context, origin *mesh.Origin, messages []eventlog.Message) error {
-	place, err := c.store.LinkPlace(ctx, origin.ID)
+type entry = eventlog.Entry[*pb.LinkEvent]
+
+func (c *Catalogue) follower(cursor *eventlog.Cursor) eventlog.Follower[*pb.LinkEvent] {
+	origin := cursor.Origin
+	return eventlog.Follower[*pb.LinkEvent]{
+		Cursor: cursor,
+		Logger: c.logger.With("origin", origin.Name),
+		Pace:   eventlog.Pace{Least: c.Pace, Idle: idlePace},
+		Stored: func(ctx context.Context) (eventlog.Place, error) { return c.store.LinkPlace(ctx, origin.ID) },
+		Rewind: func(ctx context.Context) error { return c.store.PutLinks(ctx, origin.ID, eventlog.Place{}, nil) },
+		Decode: func(message eventlog.Message) (*pb.LinkEvent, error) { return link.Decode(message.Data) },
+		Apply:  func(ctx context.Context, entries []entry) error { return c.putNew(ctx, cursor, entries) },
+	}
+}
+
+// putNew skips what another process has stored. Every process follows the log, so that none has to
+// wait for another before it can list a caller's own changes.
+func (c *Catalogue) putNew(ctx context.Context, cursor *eventlog.Cursor, entries []entry) error {
+	place, err := c.store.LinkPlace(ctx, cursor.Origin.ID)
 	if err != nil {
 		return fmt.Errorf("read the catalogue's place: %w", err)
 	}
-	if place.Sequence >= messages[0].Sequence {
-		if holds, err := tail.Holds(ctx, origin, eventlog.Links, place); err == nil && holds {
-			c.positions[origin.ID].move(place.Sequence)
-			messages = slices.DeleteFunc(messages, func(m eventlog.Message) bool { return m.Sequence <= place.Sequence })
+	if place.Sequence >= entries[0].Sequence {
+		if holds, err := eventlog.Holds(ctx, cursor.Origin, eventlog.Links, place); err == nil && holds {
+			cursor.Advance(place.Sequence)
+			entries = slices.DeleteFunc(entries, func(e entry) bool { return e.Sequence <= place.Sequence })
 		}
 	}
-	return c.take(ctx, origin, messages)
+	if len(entries) == 0 {
+		return nil
+	}
+	return c.put(ctx, cursor.Origin, entries)
 }
 
-func (c *Catalogue) take(ctx context.Context, origin *mesh.Origin, messages []eventlog.Message) (unreadable error) {
-	events := make([]*pb.LinkEvent, 0, len(messages))
-	for _, message := range messages {
-		event, err := link.Decode(message.Data)
-		if err != nil {
-			unreadable = tail.Unreadable{Cause: fmt.Errorf("link event %d: %w", message.Sequence, err)}
-			break
+func (c *Catalogue) put(ctx context.Context, origin *mesh.Origin, entries []entry) error {
+	changes := make([]*pb.LinkEvent, 0, len(entries))
+	for _, e := range entries {
+		if !link.IsUse(e.Event) {
+			changes = append(changes, e.Event)
 		}
-		events = append(events, event)
 	}
-	if len(events) > 0 {
-		place := tail.PlaceOf(messages[len(events)-1])
-		taken := len(events)
-		if err := c.store.PutLinks(ctx, origin.ID, place, slices.DeleteFunc(events, link.IsUse)); err != nil {
-			return fmt.Errorf("store links: %w", err)
-		}
-		c.events.WithLabelValues(origin.Name).Add(float64(taken))
-		c.positions[origin.ID].move(place.Sequence)
+	if err := c.store.PutLinks(ctx, origin.ID, entries[len(entries)-1].Place(), changes); err != nil {
+		return fmt.Errorf("store links: %w", err)
 	}
-	return unreadable
+	c.events.WithLabelValues(origin.Name).Add(float64(len(entries)))
+	return nil
 }

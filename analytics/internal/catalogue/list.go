@@ -35,7 +35,8 @@ func (c *Catalogue) List(ctx context.Context, query *pb.ListQuery) (*pb.LinkPage
 	if err != nil {
 		return nil, err
 	}
-	if !c.Await(ctx, query.GetAfter()) && query.GetWhole() {
+	current := c.Await(ctx, query.GetAfter())
+	if !current && query.GetWhole() {
 		return nil, problem.Unavailable("the catalogue is still taking in the latest changes: try again")
 	}
 	limit := listing.Limit
@@ -62,11 +63,11 @@ func (c *Catalogue) Await(ctx context.Context, after []*pb.Position) bool {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for _, wanted := range after {
-		if p := c.positions[wanted.GetOrigin()]; p != nil && wanted.GetLog() == string(eventlog.Links) {
-			p.await(ctx, wanted.GetSequence())
+		if err := c.cursors.Wait(ctx, wanted); err != nil {
+			return false
 		}
 	}
-	return ctx.Err() == nil
+	return true
 }
 
 func listingOf(query *pb.ListQuery) (listing store.Listing, err error) {

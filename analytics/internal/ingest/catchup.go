@@ -5,7 +5,6 @@ import (
 	"math"
 	"time"
 
-	"waypost/analytics/internal/tail"
 	"waypost/internal/base/retry"
 	"waypost/internal/logs/eventlog"
 )
@@ -43,5 +42,5 @@ func (in *Ingester) reachedGoal(ctx context.Context, goal *uint64) (bool, error)
 	if err != nil || progress.Sequence < *goal {
 		return false, err
 	}
-	return tail.Holds(ctx, in.origin, eventlog.Clicks, progress.Place)
+	return eventlog.Holds(ctx, in.origin, eventlog.Clicks, progress.Place)
 }

@@ -12,7 +12,6 @@ import (
 
 	"waypost/analytics/internal/ledger"
 	"waypost/analytics/internal/store"
-	"waypost/analytics/internal/tail"
 	"waypost/internal/domain/link"
 	"waypost/internal/logs/eventlog"
 	"waypost/internal/logs/mesh"
@@ -45,39 +44,42 @@ func (in *Ingester) AsOf() time.Time { return in.fresh.current() }
 func (in *Ingester) Run(ctx context.Context) error {
 	in.running.Store(true)
 	defer in.running.Store(false)
-	return tail.Supervise(ctx, in.logger, "count clicks", in.resume)
+	p := &pass{Ingester: in}
+	return eventlog.Follower[clickBatch]{
+		Cursor: eventlog.NewCursor(in.origin, eventlog.Clicks),
+		Logger: in.logger,
+		Pace:   eventlog.Pace{Least: in.Pace},
+		Stored: p.load,
+		Decode: decode,
+		Apply:  func(ctx context.Context, entries []entry) error { return resumeIfMoved(p.take(ctx, entries)) },
+		Rewind: func(ctx context.Context) error { return resumeIfMoved(in.rewind(ctx)) },
+	}.Run(ctx)
 }
 
-func (in *Ingester) resume(ctx context.Context) error {
-	progress, err := in.store.ClickProgress(ctx, in.origin.ID)
-	if err != nil {
-		return fmt.Errorf("read the progress: %w", err)
-	}
-	counted, err := ledger.Decode(progress.Ledger)
-	if err != nil {
-		return tail.Unreadable{Cause: err}
-	}
-	in.fresh.reached(progress.Sequence, progress.AsOf)
-	p := &pass{Ingester: in, progress: progress, ledger: counted}
-	err = tail.Follow(ctx, in.logger, in.origin, eventlog.Clicks, progress.Place, tail.Paced(ctx, in.origin, eventlog.Clicks, tail.Pace{Least: in.Pace},
-		func(messages []eventlog.Message) error { return p.take(ctx, messages) }))
-	if errors.Is(err, tail.ErrReplaced) {
-		err = in.rewind(ctx)
-	}
+type entry = eventlog.Entry[clickBatch]
+
+// decode fails only on a batch that is too new. A damaged one becomes the zero batch, and is counted as dropped.
+func decode(message eventlog.Message) (clickBatch, error) {
+	batch := decodeBatch(message.Data)
+	return batch, link.CheckReader(batch.GetMinReader())
+}
+
+// resumeIfMoved treats it as no failure that another process has written first.
+func resumeIfMoved(err error) error {
 	if errors.Is(err, store.ErrMoved) {
-		return nil // Another process got there first.
+		return eventlog.ErrResume
 	}
 	return err
 }
 
-// rewind goes back to the log's start. The ledger tells what is new there.
+// rewind goes back to the log's start. The ledger keeps the batches that are read again from counting twice.
 func (in *Ingester) rewind(ctx context.Context) error {
-	in.logger.Warn("the click log was replaced: reading it again from its start")
 	progress, err := in.store.ClickProgress(ctx, in.origin.ID)
 	if err != nil {
 		return err
 	}
-	progress.Place, progress.Reserved = eventlog.Place{}, 0
+	progress.Place = eventlog.Place{}
+	progress.Reserved = 0
 	progress.Step++
 	return in.store.Append(ctx, in.origin.ID, progress, nil)
 }
@@ -90,12 +92,25 @@ type pass struct {
 	group    *group // what has been read of the reserved range
 }
 
-// take handles messages in groups. A range reserved before a crash can end
+// load drops what is in memory, and starts from what the store has.
+func (p *pass) load(ctx context.Context) (eventlog.Place, error) {
+	progress, err := p.store.ClickProgress(ctx, p.origin.ID)
+	if err != nil {
+		return eventlog.Place{}, err
+	}
+	counted, err := ledger.Decode(progress.Ledger)
+	if err != nil {
+		return eventlog.Place{}, eventlog.Unreadable{Cause: err}
+	}
+	p.fresh.reached(progress.Sequence, progress.AsOf)
+	*p = pass{Ingester: p.Ingester, progress: progress, ledger: counted}
+	return progress.Place, nil
+}
+
+// take counts batches in groups. A range reserved before a crash can end
 // anywhere among them, or in a later call.
-func (p *pass) take(ctx context.Context, messages []eventlog.Message) error {
-	batches, tooNew := decode(messages)
-	for i, batch := range batches {
-		message := messages[i]
+func (p *pass) take(ctx context.Context, entries []entry) error {
+	for _, message := range entries {
 		if p.progress.Reserved != 0 && message.Sequence > p.progress.Reserved {
 			// The range's end has expired from the log.
 			if err := p.commit(ctx, eventlog.Place{Sequence: p.progress.Reserved}); err != nil {
@@ -103,33 +118,20 @@ func (p *pass) take(ctx context.Context, messages []eventlog.Message) error {
 			}
 		}
 		if p.progress.Reserved == 0 {
-			through := messages[len(batches)-1].Sequence
+			through := entries[len(entries)-1].Sequence
 			if err := p.store.Reserve(ctx, p.origin.ID, p.progress.Step, through); err != nil {
 				return fmt.Errorf("reserve a range of batches: %w", err)
 			}
 			p.progress.Reserved = through
 		}
-		p.current().add(batch, p.ledger)
+		p.current().add(message.Event, p.ledger)
 		if message.Sequence == p.progress.Reserved {
-			if err := p.commit(ctx, tail.PlaceOf(message)); err != nil {
+			if err := p.commit(ctx, message.Place()); err != nil {
 				return err
 			}
 		}
 	}
-	return tooNew
-}
-
-// decode stops before a batch that is too new. One that is no batch at all is zero.
-func decode(messages []eventlog.Message) ([]clickBatch, error) {
-	batches := make([]clickBatch, 0, len(messages))
-	for _, message := range messages {
-		batch := decodeBatch(message.Data)
-		if err := link.CheckReader(batch.GetMinReader()); err != nil {
-			return batches, tail.Unreadable{Cause: fmt.Errorf("click batch %d %w", message.Sequence, err)}
-		}
-		batches = append(batches, batch)
-	}
-	return batches, nil
+	return nil
 }
 
 func (p *pass) current() *group {
@@ -149,11 +151,12 @@ func (p *pass) commit(ctx context.Context, end eventlog.Place) error {
 	if err := p.store.Append(ctx, p.origin.ID, next, g.rows()); err != nil {
 		return fmt.Errorf("store clicks: %w", err)
 	}
-	if p.progress.Sequence != 0 { // A new store has lost nothing by starting late.
+	if p.progress.Sequence != 0 { // Batches that expired before a new store's first one are not its loss.
 		g.dropped[expired] += end.Sequence - p.progress.Sequence - g.messages
 	}
 	p.report(g)
-	p.progress, p.group = next, nil
+	p.progress = next
+	p.group = nil
 	p.fresh.reached(end.Sequence, time.Time{})
 	return nil
 }

@@ -91,17 +91,19 @@ func (s *System) Rebuild(ctx context.Context, to Stores, progress Progress) erro
 
 // awaitFilled returns when the store has all that the logs held at the call.
 func (s *System) awaitFilled(ctx context.Context, store linkstore.Store, filling *filler, progress Progress) error {
-	heads, total := map[uint32]uint64{}, uint64(0)
+	// A store that seems full can belong to another log.
+	if err := linkstore.CheckLogs(ctx, s.Logger, store, s.Mesh); err != nil {
+		return err
+	}
+	heads := map[uint32]uint64{}
+	var total uint64
 	for _, origin := range s.Mesh.Origins {
-		// A store that seems full can belong to another log.
-		if _, err := linkstore.Resume(ctx, s.Logger, store, origin); err != nil {
-			return err
-		}
 		head, err := eventlog.LocalHead(ctx, origin, eventlog.Links)
 		if err != nil {
 			return err
 		}
-		heads[origin.ID], total = head.Sequence, total+head.Sequence
+		heads[origin.ID] = head.Sequence
+		total += head.Sequence
 	}
 	for filling.Ready() == nil {
 		// The projector reports an outage.

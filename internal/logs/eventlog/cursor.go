@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"time"
 
@@ -26,13 +27,25 @@ type Cursor struct {
 	Origin *mesh.Origin
 	log    Log
 
+	awaited chan struct{} // Holds a token if someone has waited since the follower last rested.
+
 	mu       sync.Mutex
 	sequence uint64
+	goal     uint64        // Where this region's copy ended when the follower last resumed.
+	caughtUp bool          // The sequence has reached the goal at some time.
 	moved    chan struct{} // Closed and replaced on each advance.
-	queued   *probe        // Not yet sent, so still open to callers.
+	queued   *probe        // Not yet sent, so more callers can share it.
 	probing  bool
 	failing  bool
 	fresh    time.Time
+}
+
+// NewCursor starts at the beginning of an origin's log.
+func NewCursor(origin *mesh.Origin, log Log) *Cursor {
+	return &Cursor{
+		Origin: origin, log: log, goal: math.MaxUint64,
+		awaited: make(chan struct{}, 1), moved: make(chan struct{}),
+	}
 }
 
 // probe is one question for the log's head, shared by all who came before it was sent.
@@ -43,13 +56,56 @@ type probe struct {
 	err  error
 }
 
-// Advance records that everything up to a sequence is applied.
+// Advance records that everything up to a sequence is applied. It never moves the cursor back.
 func (c *Cursor) Advance(sequence uint64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.moveLocked(max(c.sequence, sequence))
+}
+
+// reset puts the cursor where its follower resumes.
+func (c *Cursor) reset(sequence, goal uint64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.goal = goal
+	c.moveLocked(sequence)
+}
+
+func (c *Cursor) moveLocked(sequence uint64) {
 	c.sequence = sequence
 	close(c.moved)
 	c.moved = make(chan struct{})
+	c.caughtUp = c.caughtUp || sequence >= c.goal
+}
+
+// CatchUp returns once the follower has applied what this region's copy held when it began.
+// It needs no other region, so a process can start while cut off.
+func (c *Cursor) CatchUp(ctx context.Context) error {
+	for {
+		c.mu.Lock()
+		caughtUp, moved := c.caughtUp, c.moved
+		c.mu.Unlock()
+		if caughtUp {
+			return nil
+		}
+		if err := c.awaitMove(ctx, moved); err != nil {
+			return err
+		}
+	}
+}
+
+// awaitMove also cuts short the rest of a paced follower.
+func (c *Cursor) awaitMove(ctx context.Context, moved <-chan struct{}) error {
+	select {
+	case c.awaited <- struct{}{}:
+	default:
+	}
+	select {
+	case <-moved:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // Sequence is the last applied.
@@ -75,10 +131,8 @@ func (c *Cursor) Wait(ctx context.Context, sequence uint64) error {
 		if applied >= sequence {
 			return nil
 		}
-		select {
-		case <-moved:
-		case <-ctx.Done():
-			return fmt.Errorf("at %d of %d in %s's log %s: %w", applied, sequence, c.Origin.Name, c.log, ctx.Err())
+		if err := c.awaitMove(ctx, moved); err != nil {
+			return fmt.Errorf("at %d of %d in %s's log %s: %w", applied, sequence, c.Origin.Name, c.log, err)
 		}
 	}
 }
@@ -86,7 +140,7 @@ func (c *Cursor) Wait(ctx context.Context, sequence uint64) error {
 // Sync returns when everything acknowledged before the call is applied. However many call it,
 // one question to the origin is under way at a time.
 func (c *Cursor) Sync(ctx context.Context) error {
-	asked := c.join()
+	asked := c.nextProbe()
 	select {
 	case <-asked.done:
 	case <-ctx.Done():
@@ -106,7 +160,8 @@ func (c *Cursor) Sync(ctx context.Context) error {
 	return nil
 }
 
-func (c *Cursor) join() *probe {
+// nextProbe gives a probe that is sent after the call, so its answer covers every earlier append.
+func (c *Cursor) nextProbe() *probe {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.queued == nil {
@@ -170,7 +225,7 @@ type Cursors []*Cursor
 func NewCursors(m *mesh.Mesh, log Log) Cursors {
 	cursors := make(Cursors, len(m.Origins))
 	for i, origin := range m.Origins {
-		cursors[i] = &Cursor{Origin: origin, log: log, moved: make(chan struct{})}
+		cursors[i] = NewCursor(origin, log)
 	}
 	return cursors
 }
@@ -208,7 +263,7 @@ func (cs Cursors) Sync(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-// Positions lists the cursors' places.
+// Positions gives the cursors' sequences in the form that is sent to other processes.
 func (cs Cursors) Positions() []*pb.Position {
 	positions := make([]*pb.Position, len(cs))
 	for i, c := range cs {
@@ -217,20 +272,11 @@ func (cs Cursors) Positions() []*pb.Position {
 	return positions
 }
 
-// CatchUp returns when all that this region holds of each log is applied, or ctx ends.
-// It needs no other region, so a process can start while cut off.
+// CatchUp waits for every cursor's CatchUp.
 func (cs Cursors) CatchUp(ctx context.Context) error {
 	for _, c := range cs {
-		for {
-			asking, cancel := context.WithTimeout(ctx, probeTimeout)
-			head, err := LocalHead(asking, c.Origin, c.log)
-			cancel()
-			if err == nil && c.Wait(ctx, head.Sequence) == nil {
-				break
-			}
-			if !retry.Pause(ctx, 100*time.Millisecond) {
-				return ctx.Err()
-			}
+		if err := c.CatchUp(ctx); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -25,6 +26,9 @@ const (
 
 // Logs lists them.
 var Logs = []Log{Links, Control, Clicks}
+
+// noun is what messages call the log: "link", "control" or "click".
+func (l Log) noun() string { return strings.TrimSuffix(strings.ToLower(string(l)), "s") }
 
 // MaxMessageBytes leaves room for headers under NATS's default payload limit of 1 MiB.
 const MaxMessageBytes = 900 << 10

@@ -5,7 +5,6 @@ package controlview
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -70,24 +69,30 @@ func (v *View) Run(ctx context.Context) error {
 
 // follow stops at an event that it cannot read, since that event could take a right away.
 func (v *View) follow(ctx context.Context, cursor *eventlog.Cursor) error {
-	err := eventlog.Follow(ctx, v.logger, cursor.Origin, eventlog.Control, 0, func(batch []eventlog.Message) error {
-		for _, message := range batch {
-			event := new(pb.ControlEvent)
-			if err := errors.Join(proto.Unmarshal(message.Data, event), link.CheckReader(event.GetMinReader())); err != nil {
-				return fmt.Errorf("event %d of %s's control log: %w", message.Sequence, cursor.Origin.Name, err)
+	err := eventlog.Follower[*pb.ControlEvent]{
+		Cursor: cursor, Logger: v.logger, Decode: decode,
+		Apply: func(_ context.Context, entries []eventlog.Entry[*pb.ControlEvent]) error {
+			for _, entry := range entries {
+				v.Apply(entry.Event)
 			}
-			v.Apply(event)
-			cursor.Advance(message.Sequence)
-		}
-		return nil
-	})
-	if ctx.Err() == nil {
+			return nil
+		},
+	}.Run(ctx)
+	if err != nil {
 		v.logger.Error("stopped following the control log", "error", err)
 		v.mu.Lock()
 		v.unready = err
 		v.mu.Unlock()
 	}
 	return ctx.Err()
+}
+
+func decode(message eventlog.Message) (*pb.ControlEvent, error) {
+	event := new(pb.ControlEvent)
+	if err := proto.Unmarshal(message.Data, event); err != nil {
+		return nil, err
+	}
+	return event, link.CheckReader(event.GetMinReader())
 }
 
 // Ready is nil while the state can be trusted.

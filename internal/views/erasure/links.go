@@ -83,7 +83,7 @@ func (e *Eraser) removeLinks(ctx context.Context, due Due, origin *mesh.Origin, 
 	}
 	tombstones, err := head(ctx, origin, eventlog.Links)
 	for err == nil {
-		var checkpoints map[uint32]linkstore.Checkpoint
+		var checkpoints map[uint32]eventlog.Place
 		if checkpoints, err = store.Checkpoints(ctx); err == nil && checkpoints[origin.ID].Sequence >= tombstones {
 			return e.eachCovered(ctx, due, origin, sealed, func(sequences []uint64, _ []*pb.LinkEvent) error {
 				return eventlog.Remove(ctx, origin, eventlog.Links, sequences)

@@ -1,10 +1,10 @@
 package linkstore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"log/slog"
 
 	"waypost/internal/base/retry"
@@ -12,17 +12,10 @@ import (
 	"waypost/internal/logs/mesh"
 )
 
-// Checkpoint says that a store holds every event of an origin's log up to a sequence.
+// Checkpoint says that a store holds every event of an origin's log up to a place.
 type Checkpoint struct {
-	Origin   uint32
-	Sequence uint64
-	// Checksum is that event's, and tells the log from another that has grown as long.
-	Checksum uint32
-}
-
-// CheckpointAt is the checkpoint of a store that holds everything through the message.
-func CheckpointAt(origin uint32, message eventlog.Message) Checkpoint {
-	return Checkpoint{Origin: origin, Sequence: message.Sequence, Checksum: crc32.ChecksumIEEE(message.Data)}
+	Origin uint32
+	eventlog.Place
 }
 
 // ErrOtherLog means that a store was built from events that the log does not have, as after a
@@ -30,26 +23,25 @@ func CheckpointAt(origin uint32, message eventlog.Message) Checkpoint {
 var ErrOtherLog = errors.New("the link store and the log do not belong together: " +
 	"start with an empty link store (remove links.db, or name a new keyspace), which is then rebuilt")
 
-// Resume finds where the store left off in an origin's log. It waits for both to answer.
-func Resume(ctx context.Context, logger *slog.Logger, store Store, origin *mesh.Origin) (uint64, error) {
-	var at Checkpoint
-	var head eventlog.HeadInfo
-	var last *eventlog.Message
-	if !retry.Forever(ctx, logger, "find where the link store left off", func() error {
+// CheckLogs fails with ErrOtherLog unless the store was built from these logs. It waits for both to answer.
+func CheckLogs(ctx context.Context, logger *slog.Logger, store Store, m *mesh.Mesh) error {
+	var mismatch error
+	retry.Forever(ctx, logger, "find where the link store left off", func() error {
 		checkpoints, err := store.Checkpoints(ctx)
-		if at = checkpoints[origin.ID]; err != nil || at.Sequence == 0 {
+		if err != nil {
 			return err
 		}
-		if head, err = eventlog.LocalHead(ctx, origin, eventlog.Links); err == nil {
-			last, err = eventlog.Get(ctx, origin, eventlog.Links, at.Sequence)
+		for _, origin := range m.Origins {
+			place := checkpoints[origin.ID]
+			ok, err := eventlog.CanResume(ctx, origin, eventlog.Links, place)
+			if err != nil {
+				return err
+			}
+			if !ok {
+				mismatch = fmt.Errorf("at event %d of region %s, %w", place.Sequence, origin.Name, ErrOtherLog)
+			}
 		}
-		return err
-	}) {
-		return 0, ctx.Err()
-	}
-	// A mirror can be shorter for a while, when it is being filled again.
-	if origin.Hosted && at.Sequence > head.Sequence || last != nil && CheckpointAt(origin.ID, *last) != at {
-		return 0, fmt.Errorf("at event %d of region %s, %w", at.Sequence, origin.Name, ErrOtherLog)
-	}
-	return at.Sequence, nil
+		return nil
+	})
+	return cmp.Or(mismatch, ctx.Err())
 }

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"waypost/internal/domain/link"
+	"waypost/internal/logs/eventlog"
 	pb "waypost/proto"
 )
 
@@ -40,7 +41,7 @@ type Store interface {
 	// Range lists the key's rows of one claim with after < Order <= through, in rising order.
 	Range(ctx context.Context, key string, claim, after, through int64, limit int) ([]Row, error)
 	// Checkpoints gives each origin's checkpoint.
-	Checkpoints(ctx context.Context) (map[uint32]Checkpoint, error)
+	Checkpoints(ctx context.Context) (map[uint32]eventlog.Place, error)
 	// Scan visits every row, in any order. It is for verification, never for a request.
 	Scan(ctx context.Context, visit func(Row) error) error
 	Close() error

@@ -30,7 +30,7 @@ type Verification struct {
 	Progress func(done, total uint64)
 	Differs  func(description string)
 
-	checkpoints        map[uint32]Checkpoint
+	checkpoints        map[uint32]eventlog.Place
 	horizon            time.Time // Rows that expire before it are left out on both sides.
 	pass, passes       uint64
 	events, eventsRead uint64

@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"waypost/internal/logs/eventlog"
 	"waypost/internal/testing/testkit"
 	"waypost/internal/testing/testkit/testmesh"
 	"waypost/internal/views/linkstore"
@@ -28,7 +29,7 @@ func TestVerificationNamesEachDifference(t *testing.T) {
 			rows = append(rows, linkstore.RowsOf(event, data)...)
 		}
 	}
-	if err := store.Put(t.Context(), rows, linkstore.Checkpoint{Sequence: 3}); err != nil {
+	if err := store.Put(t.Context(), rows, linkstore.Checkpoint{Place: eventlog.Place{Sequence: 3}}); err != nil {
 		t.Fatal(err)
 	}
 	var got []string

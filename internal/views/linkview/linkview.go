@@ -27,8 +27,7 @@ import (
 const (
 	defaultTailBytes = 64 << 20
 	pruneEvery       = 250 * time.Millisecond
-	// keepStored is how long an event stays in the tail even though the store has it. It outlasts
-	// a lookup, which then need not read the store a second time.
+	// keepStored is the least tailLife. It is longer than any lookup, which then need not read the store twice.
 	keepStored = 5 * time.Second
 )
 
@@ -88,73 +87,91 @@ func (v *View) Subscribe(changed func(*pb.LinkEvent)) { v.subscribers = append(v
 
 // Run follows the logs until ctx ends.
 func (v *View) Run(ctx context.Context) error {
-	for _, cursor := range v.Cursors {
-		stored, err := linkstore.Resume(ctx, v.logger, v.store(), cursor.Origin)
-		if err != nil {
-			return err
-		}
-		v.tail.begin(cursor.Origin.ID, stored)
-		cursor.Advance(stored)
-	}
 	group, ctx := errgroup.WithContext(ctx)
 	for _, cursor := range v.Cursors {
 		group.Go(func() error { return cursor.Heartbeat(ctx) })
-		group.Go(func() error {
-			return eventlog.Follow(ctx, v.logger, cursor.Origin, eventlog.Links, cursor.Sequence(), func(batch []eventlog.Message) error {
-				v.apply(cursor, batch)
-				return nil
-			})
-		})
+		group.Go(func() error { return v.follower(cursor).Run(ctx) })
 	}
 	group.Go(func() error { return v.keepPruned(ctx) })
-	group.Go(func() error {
-		err := v.Cursors.CatchUp(ctx)
-		// A new or rebuilt store can be further behind than the tail reaches.
-		for _, whole := v.tail.state(); err == nil && !whole; _, whole = v.tail.state() {
-			retry.Pause(ctx, pruneEvery)
-			err = ctx.Err()
-		}
-		v.caughtUp.Store(err == nil)
-		return err
-	})
+	group.Go(func() error { return v.becomeReady(ctx) })
 	return group.Wait()
 }
 
-func (v *View) apply(cursor *eventlog.Cursor, batch []eventlog.Message) {
+// follower fills the tail from the store's checkpoint on. Its Apply never fails, so it resumes only at the start.
+func (v *View) follower(cursor *eventlog.Cursor) eventlog.Follower[*pb.LinkEvent] {
+	origin := cursor.Origin
+	return eventlog.Follower[*pb.LinkEvent]{
+		Cursor: cursor, Logger: v.logger, Mismatch: linkstore.ErrOtherLog,
+		Stored: func(ctx context.Context) (eventlog.Place, error) {
+			checkpoints, err := v.store().Checkpoints(ctx)
+			v.tail.begin(origin.ID, checkpoints[origin.ID].Sequence)
+			return checkpoints[origin.ID], err
+		},
+		// A damaged event becomes nil instead of stopping the view, whose cached links must keep changing.
+		Decode: func(message eventlog.Message) (*pb.LinkEvent, error) {
+			event, err := link.Decode(message.Data)
+			if err != nil {
+				v.logger.Error("cannot read an event, so uncached links are unavailable",
+					"origin", origin.Name, "sequence", message.Sequence, "error", err)
+				return nil, nil
+			}
+			return event, nil
+		},
+		Apply: func(_ context.Context, entries []eventlog.Entry[*pb.LinkEvent]) error {
+			v.apply(origin.ID, entries)
+			return nil
+		},
+	}
+}
+
+func (v *View) apply(origin uint32, entries []eventlog.Entry[*pb.LinkEvent]) {
 	now := time.Now()
-	for _, message := range batch {
-		event, err := link.Decode(message.Data)
-		if err != nil {
-			v.logger.Error("cannot read an event, so uncached links are unavailable",
-				"origin", cursor.Origin.Name, "sequence", message.Sequence, "error", err)
-			v.tail.skip(cursor.Origin.ID, message.Sequence)
+	for _, entry := range entries {
+		if entry.Event == nil {
+			v.tail.skip(origin, entry.Sequence)
 			continue
 		}
-		v.tail.add(cursor.Origin.ID, tailEvent{message.Sequence, now, linkstore.RowsOf(event, message.Data)})
-		if link.IsUse(event) {
+		v.tail.add(origin, tailEvent{entry.Sequence, now, linkstore.RowsOf(entry.Event, entry.Data)})
+		if link.IsUse(entry.Event) {
 			continue
 		}
 		for _, changed := range v.subscribers {
-			changed(event)
+			changed(entry.Event)
 		}
 	}
-	cursor.Advance(batch[len(batch)-1].Sequence)
+}
+
+func (v *View) becomeReady(ctx context.Context) error {
+	if err := v.Cursors.CatchUp(ctx); err != nil {
+		return err
+	}
+	// A new or rebuilt store can be further behind than the tail reaches.
+	for {
+		if _, whole := v.tail.state(); whole {
+			v.caughtUp.Store(true)
+			return nil
+		}
+		if !retry.Pause(ctx, pruneEvery) {
+			return ctx.Err()
+		}
+	}
 }
 
 func (v *View) keepPruned(ctx context.Context) error {
-	// An empty tail is no reason to rest: the store's checkpoint can go back.
+	// This runs even while the tail is empty, to notice a checkpoint that has gone back.
 	for retry.Pause(ctx, pruneEvery) {
 		// While the store is away the tail grows, and the projector reports the outage.
 		v.switching.Lock()
 		if checkpoints, err := v.store().Checkpoints(ctx); err == nil {
-			v.tail.prune(checkpoints, time.Now().Add(-v.keep()))
+			v.tail.prune(checkpoints, time.Now().Add(-v.tailLife()))
 		}
 		v.switching.Unlock()
 	}
 	return ctx.Err()
 }
 
-func (v *View) keep() time.Duration {
+// tailLife is how long an event stays in the tail even though the store has it.
+func (v *View) tailLife() time.Duration {
 	keep := keepStored
 	if store, ok := v.store().(linkstore.LateSyncer); ok {
 		keep += store.SyncPeriod()

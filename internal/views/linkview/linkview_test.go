@@ -41,7 +41,7 @@ func (f *fixture) First(ctx context.Context, key string) (*linkstore.Row, error)
 	return f.Store.First(ctx, key)
 }
 
-func (f *fixture) Checkpoints(ctx context.Context) (map[uint32]linkstore.Checkpoint, error) {
+func (f *fixture) Checkpoints(ctx context.Context) (map[uint32]eventlog.Place, error) {
 	if f.forgot.Load() {
 		return nil, nil
 	}
@@ -63,7 +63,8 @@ func (f *fixture) start(tailBytes int) *fixture {
 
 func (f *fixture) project(event *pb.LinkEvent, position *pb.Position) {
 	data, _ := proto.Marshal(event)
-	if err := f.Put(f.Context(), linkstore.RowsOf(event, data), linkstore.CheckpointAt(0, eventlog.Message{Sequence: position.GetSequence(), Data: data})); err != nil {
+	place := eventlog.Message{Sequence: position.GetSequence(), Data: data}.Place()
+	if err := f.Put(f.Context(), linkstore.RowsOf(event, data), linkstore.Checkpoint{Place: place}); err != nil {
 		f.Fatal(err)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"waypost/internal/logs/eventlog"
 	"waypost/internal/views/linkstore"
 )
 
@@ -100,7 +101,7 @@ func (t *tail) begin(origin uint32, stored uint64) {
 }
 
 // rebase adopts another store's checkpoints and calls swap, unless that would leave a gap.
-func (t *tail) rebase(checkpoints map[uint32]linkstore.Checkpoint, swap func()) bool {
+func (t *tail) rebase(checkpoints map[uint32]eventlog.Place, swap func()) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for origin, from := range t.origins {
@@ -123,7 +124,7 @@ func (t *tail) skip(origin uint32, sequence uint64) {
 }
 
 // prune lets go of the events that the store has and that arrived before a time.
-func (t *tail) prune(checkpoints map[uint32]linkstore.Checkpoint, before time.Time) {
+func (t *tail) prune(checkpoints map[uint32]eventlog.Place, before time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for origin, from := range t.origins {

@@ -14,6 +14,7 @@ import (
 	"github.com/gocql/gocql"
 	"golang.org/x/sync/errgroup"
 
+	"waypost/internal/logs/eventlog"
 	"waypost/internal/views/linkstore"
 )
 
@@ -129,11 +130,11 @@ func each(query *gocql.Query, visit func(linkstore.Row) error) error {
 }
 
 // Checkpoints implements linkstore.Store.
-func (s *Store) Checkpoints(ctx context.Context) (map[uint32]linkstore.Checkpoint, error) {
-	checkpoints := map[uint32]linkstore.Checkpoint{}
+func (s *Store) Checkpoints(ctx context.Context) (map[uint32]eventlog.Place, error) {
+	checkpoints := map[uint32]eventlog.Place{}
 	rows := s.query(ctx, `SELECT origin, sequence, checksum FROM checkpoints WHERE scope = 0`).Iter()
 	for at := (linkstore.Checkpoint{}); rows.Scan(&at.Origin, &at.Sequence, &at.Checksum); {
-		checkpoints[at.Origin] = at
+		checkpoints[at.Origin] = at.Place
 	}
 	return checkpoints, rows.Close()
 }

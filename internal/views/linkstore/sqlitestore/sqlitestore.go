@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"waypost/internal/base/sqlitedb"
+	"waypost/internal/logs/eventlog"
 	"waypost/internal/views/linkstore"
 )
 
@@ -125,12 +126,12 @@ func (s *Store) Scan(ctx context.Context, visit func(linkstore.Row) error) error
 }
 
 // Checkpoints implements linkstore.Store.
-func (s *Store) Checkpoints(ctx context.Context) (map[uint32]linkstore.Checkpoint, error) {
-	checkpoints := map[uint32]linkstore.Checkpoint{}
+func (s *Store) Checkpoints(ctx context.Context) (map[uint32]eventlog.Place, error) {
+	checkpoints := map[uint32]eventlog.Place{}
 	err := s.each(ctx, func(scan func(...any) error) error {
 		var checkpoint linkstore.Checkpoint
 		err := scan(&checkpoint.Origin, &checkpoint.Sequence, &checkpoint.Checksum)
-		checkpoints[checkpoint.Origin] = checkpoint
+		checkpoints[checkpoint.Origin] = checkpoint.Place
 		return err
 	}, `SELECT origin, sequence, checksum FROM checkpoints`)
 	return checkpoints, err

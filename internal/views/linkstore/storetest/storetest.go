@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"waypost/internal/domain/link"
+	"waypost/internal/logs/eventlog"
 	"waypost/internal/views/linkstore"
 )
 
@@ -119,11 +120,15 @@ func (s suite) checkpoints() {
 	if got, err := s.store.Checkpoints(s.Context()); len(got) != 0 || err != nil {
 		s.Fatalf("an empty store has %v, %v", got, err)
 	}
-	puts := []linkstore.Checkpoint{{Sequence: 9, Checksum: 1<<32 - 1}, {Origin: 31, Sequence: 4}, {Sequence: 7, Checksum: 2}}
+	puts := []linkstore.Checkpoint{
+		{Place: eventlog.Place{Sequence: 9, Checksum: 1<<32 - 1}},
+		{Origin: 31, Place: eventlog.Place{Sequence: 4}},
+		{Place: eventlog.Place{Sequence: 7, Checksum: 2}},
+	}
 	for _, checkpoint := range puts {
 		s.put(checkpoint, row("l/a", 1, 1, 1))
 	}
-	if got, err := s.store.Checkpoints(s.Context()); err != nil || len(got) != 2 || got[0] != puts[0] || got[31] != puts[1] {
+	if got, err := s.store.Checkpoints(s.Context()); err != nil || len(got) != 2 || got[0] != puts[0].Place || got[31] != puts[1].Place {
 		s.Errorf("got %v, %v", got, err)
 	}
 }
@@ -133,7 +138,7 @@ func (s suite) concurrent() {
 	for range 4 {
 		writing.Go(func() {
 			for version := uint64(1); version <= 10; version++ {
-				s.put(linkstore.Checkpoint{Sequence: version}, row("l/a", 1, 1, version))
+				s.put(linkstore.Checkpoint{Place: eventlog.Place{Sequence: version}}, row("l/a", 1, 1, version))
 			}
 		})
 	}

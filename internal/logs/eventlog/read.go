@@ -33,6 +33,7 @@ const (
 // Follow hands the messages after a sequence to handle, in order and each once, until ctx ends or
 // handle fails. It outlasts NATS outages. Batches are as large as what has already arrived.
 // Sequences can jump where a log has dropped messages, as the click log does with age.
+// A view that keeps its place uses a Follower instead.
 func Follow(ctx context.Context, logger *slog.Logger, origin *mesh.Origin, log Log, after uint64, handle func([]Message) error) error {
 	for ctx.Err() == nil {
 		var current *reader
