@@ -10,10 +10,12 @@ import (
 
 	"waypost/console/internal/parse"
 	"waypost/console/internal/rest"
+	"waypost/console/internal/service"
+	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
-	"waypost/internal/domain/control"
 	"waypost/internal/domain/link"
 	"waypost/internal/domain/problem"
+	pb "waypost/proto"
 )
 
 const (
@@ -32,54 +34,56 @@ type bulkEdit struct {
 	api.Edit
 }
 
-// eachItem does every item under an Idempotency-Key of its own. Items with one name, such as those
-// about one link, are done in their order.
-func eachItem[T any](ctx context.Context, c *Console, request bulk[T], key string, name func(T) string,
-	do func(parse.Object[T], RetryParams) (int, *api.Link, error),
+// eachItem does every item, each under an Idempotency-Key of its own. Items about the same code are done in their order.
+func eachItem[T any](ctx context.Context, c *Console, request bulk[T], key string, codeOf func(T) string,
+	do func(item parse.Object[T], idempotencyKey string) (api.ItemResult, error),
 ) (*rest.Output[api.BulkResult], error) {
 	if len(request.Links) > maxBulkItems {
 		return nil, problem.Invalid("links", "there are %d links, and the limit is %d", len(request.Links), maxBulkItems)
 	}
-	results, previous := make([]api.ItemResult, len(request.Links)), map[string]chan bool{}
+	answer := api.BulkResult{Results: make([]api.ItemResult, len(request.Links))}
+	// Each item tells the next about the same code whether it is settled: not if a retry could still apply it.
+	lastSettled := map[string]chan bool{}
 	var running errgroup.Group
 	running.SetLimit(concurrentItems)
 	for i, item := range request.Links {
-		folded := link.NewKey("", name(item.Object.Value)).Folded().Code
-		before, done := previous[folded], make(chan bool, 1)
-		if folded != "" {
-			previous[folded] = done
-		}
-		var retry RetryParams
-		if key != "" {
-			retry.IdempotencyKey = fmt.Sprintf("%x/%d", sha256.Sum256([]byte(key)), i)
+		code := link.NewKey("", codeOf(item.Object.Value)).Folded().Code
+		earlierSettled, settled := lastSettled[code], make(chan bool, 1)
+		if code != "" {
+			lastSettled[code] = settled
 		}
 		running.Go(func() error {
-			// After an item that a retry could still apply, the next must wait for that retry.
-			defer func() {
-				done <- results[i].Status != http.StatusServiceUnavailable && results[i].Status != http.StatusTooManyRequests
-			}()
 			err := item.Err
-			if before != nil && !<-before {
+			if earlierSettled != nil && !<-earlierSettled {
 				err = problem.Unavailable("an earlier item about this code is not settled: try again")
 			}
+			var result api.ItemResult
 			if err == nil {
-				results[i].Status, results[i].Link, err = do(item.Object, retry)
+				result, err = do(item.Object, itemKey(key, i))
 			}
 			if err != nil {
 				refusal := c.api.Problem(ctx, err)
-				results[i] = api.ItemResult{Status: refusal.Status, Problem: refusal}
+				result = api.ItemResult{Status: refusal.Status, Problem: refusal}
 			}
+			answer.Results[i] = result
+			settled <- result.Status != http.StatusServiceUnavailable && result.Status != http.StatusTooManyRequests
 			return nil
 		})
 	}
 	_ = running.Wait() // Each failure is in its result.
-	answer := api.BulkResult{Results: results}
-	for _, result := range results {
+	for _, result := range answer.Results {
 		if result.Problem != nil {
 			answer.Failed++
 		}
 	}
-	return rest.Answer(answer)
+	return rest.Answer(answer, nil)
+}
+
+func itemKey(key string, index int) string {
+	if key == "" {
+		return ""
+	}
+	return fmt.Sprintf("%x/%d", sha256.Sum256([]byte(key)), index)
 }
 
 type bulkCreateInput struct {
@@ -87,52 +91,43 @@ type bulkCreateInput struct {
 	Body rest.Body[bulk[api.NewLink]]
 }
 
-func (c *Console) bulkCreate(ctx context.Context, caller control.Key, in *bulkCreateInput) (*rest.Output[api.BulkResult], error) {
+func (c *Console) bulkCreate(ctx context.Context, who access.Principal, in *bulkCreateInput) (*rest.Output[api.BulkResult], error) {
 	return eachItem(ctx, c, in.Body.Object.Value, in.IdempotencyKey, func(l api.NewLink) string { return l.Alias },
-		func(item parse.Object[api.NewLink], retry RetryParams) (int, *api.Link, error) {
-			result, err := c.create(ctx, caller, CreateParams{retry, in.Domain, in.Owner}, item, true)
-			if err != nil {
-				return 0, nil, err
-			}
-			return createdStatus(result), &c.changed(result).Body, nil
+		func(item parse.Object[api.NewLink], idempotencyKey string) (api.ItemResult, error) {
+			request := newLink(in.CreateParams, item)
+			request.IdempotencyKey = idempotencyKey
+			request.Bulk = true
+			created, err := c.service.Create(ctx, who, request)
+			return api.ItemResult{Status: createdStatus(created), Link: &created.Link}, err
 		})
 }
 
-func changeParams(target api.BulkTarget, retry RetryParams) ChangeParams {
-	params := ChangeParams{LinkParams: LinkParams{target.Code, target.Domain}, RetryParams: retry}
+type bulkChangeInput[T any] struct {
+	RetryParams
+	Body rest.Body[bulk[T]]
+}
+
+func changeOf(target api.BulkTarget, idempotencyKey string) service.Change {
+	change := service.Change{Link: LinkParams{Code: target.Code, Domain: target.Domain}, IdempotencyKey: idempotencyKey}
 	if target.IfVersion != 0 {
-		params.IfMatch = parse.ETag(target.IfVersion)
+		change.IfMatch = &pb.Precondition{Versions: []uint64{target.IfVersion}}
 	}
-	return params
+	return change
 }
 
-type bulkEditInput struct {
-	RetryParams
-	Body rest.Body[bulk[bulkEdit]]
-}
-
-func (c *Console) bulkEdit(ctx context.Context, caller control.Key, in *bulkEditInput) (*rest.Output[api.BulkResult], error) {
+func (c *Console) bulkEdit(ctx context.Context, who access.Principal, in *bulkChangeInput[bulkEdit]) (*rest.Output[api.BulkResult], error) {
 	return eachItem(ctx, c, in.Body.Object.Value, in.IdempotencyKey, func(e bulkEdit) string { return e.Code },
-		func(item parse.Object[bulkEdit], retry RetryParams) (int, *api.Link, error) {
-			edit := editInput{ChangeParams: changeParams(item.Value.BulkTarget, retry)}
-			edit.Body.Object = parse.Part(item, item.Value.Edit, "code", "domain", "if_version")
-			out, err := c.editLink(ctx, caller, &edit)
-			if err != nil {
-				return 0, nil, err
-			}
-			return http.StatusOK, &out.Body, nil
+		func(item parse.Object[bulkEdit], idempotencyKey string) (api.ItemResult, error) {
+			patch := parse.EditPatch(parse.Part(item, item.Value.Edit, "code", "domain", "if_version"))
+			edited, err := c.service.Edit(ctx, who, changeOf(item.Value.BulkTarget, idempotencyKey), patch)
+			return api.ItemResult{Status: http.StatusOK, Link: &edited.Link}, err
 		})
 }
 
-type bulkDeleteInput struct {
-	RetryParams
-	Body rest.Body[bulk[api.BulkTarget]]
-}
-
-func (c *Console) bulkDelete(ctx context.Context, caller control.Key, in *bulkDeleteInput) (*rest.Output[api.BulkResult], error) {
+func (c *Console) bulkDelete(ctx context.Context, who access.Principal, in *bulkChangeInput[api.BulkTarget]) (*rest.Output[api.BulkResult], error) {
 	return eachItem(ctx, c, in.Body.Object.Value, in.IdempotencyKey, func(t api.BulkTarget) string { return t.Code },
-		func(item parse.Object[api.BulkTarget], retry RetryParams) (int, *api.Link, error) {
-			_, err := c.deleteLink(ctx, caller, new(changeParams(item.Value, retry)))
-			return http.StatusNoContent, nil, err
+		func(item parse.Object[api.BulkTarget], idempotencyKey string) (api.ItemResult, error) {
+			_, err := c.service.Delete(ctx, who, changeOf(item.Value, idempotencyKey))
+			return api.ItemResult{Status: http.StatusNoContent}, err
 		})
 }

@@ -1,25 +1,22 @@
-// Package console is the owners' REST API and dashboard. It checks keys and scopes and reads views, but holds no
-// rules about links: every change goes as a command to the writer that decides it.
+// Package console is the owners' REST API and dashboard. It turns HTTP into calls of one service, and
+// holds no rules about links: the domain has those, and a writer decides every change.
 package console
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
-	"net/url"
-	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"waypost/console/internal/dashboard"
-	"waypost/console/internal/live"
+	"waypost/console/internal/importer"
 	"waypost/console/internal/rest"
+	"waypost/console/internal/service"
 	"waypost/internal/domain/policy"
 	"waypost/internal/logs/mesh"
-	"waypost/internal/logs/status"
 	"waypost/internal/views/controlview"
 	"waypost/internal/views/linkview"
 )
@@ -42,29 +39,25 @@ type Config struct {
 
 // Console serves the API.
 type Console struct {
-	listener  net.Listener
-	mesh      *mesh.Mesh
-	view      *linkview.View
-	control   *controlview.View
-	base      *url.URL
-	api       *rest.API
-	lists     *policy.Policy
-	notice    string
-	board     *status.Board
-	live      *live.Hub
-	importing chan struct{}
+	config   Config
+	service  *service.Service
+	importer *importer.Importer
+	api      *rest.API
 }
 
 // New makes a console. Connections wait until Run.
 func New(config Config) (*Console, error) {
-	base, err := url.Parse(strings.TrimRight(config.BaseURL, "/"))
-	if err != nil || base.Host == "" {
-		return nil, fmt.Errorf("the base URL %q must look like https://go.example", config.BaseURL)
+	s, err := service.New(service.Config{
+		Mesh: config.Mesh, View: config.View, Control: config.Control, Lists: config.Lists,
+		BaseURL: config.BaseURL, Notice: config.Notice, Logger: config.Logger,
+	})
+	if err != nil {
+		return nil, err
 	}
 	c := &Console{
-		listener: config.Listener, mesh: config.Mesh, view: config.View, control: config.Control, base: base,
-		notice: config.Notice, board: status.NewBoard(config.Mesh),
-		lists: config.Lists, live: live.NewHub(config.Mesh, config.Logger), importing: make(chan struct{}, concurrentImports),
+		config:   config,
+		service:  s,
+		importer: importer.New(s),
 		api: rest.New(rest.Config{
 			Version: config.Version, Authenticate: config.Control.Authenticate,
 			Logger: config.Logger, Metrics: config.Metrics,
@@ -79,12 +72,12 @@ func New(config Config) (*Console, error) {
 }
 
 // Run serves until ctx ends, and then finishes the requests that it has begun.
-func (c *Console) Run(ctx context.Context) error { return c.api.Serve(ctx, c.listener) }
+func (c *Console) Run(ctx context.Context) error { return c.api.Serve(ctx, c.config.Listener) }
 
 // Ready is nil while the console can check keys, read links and reach its region's NATS.
 func (c *Console) Ready() error {
-	if !c.mesh.Local.Conn.IsConnected() {
+	if !c.config.Mesh.Local.Conn.IsConnected() {
 		return errors.New("not connected to NATS")
 	}
-	return errors.Join(c.control.Ready(), c.view.Ready())
+	return errors.Join(c.config.Control.Ready(), c.config.View.Ready())
 }

@@ -8,85 +8,20 @@ import (
 
 	"waypost/console/internal/parse"
 	"waypost/console/internal/rest"
+	"waypost/console/internal/service"
+	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
-	"waypost/internal/domain/control"
 	"waypost/internal/domain/link"
-	"waypost/internal/domain/problem"
-	pb "waypost/proto"
 )
-
-// RetryParams make a change safe to repeat.
-type RetryParams struct {
-	IdempotencyKey string `header:"Idempotency-Key" doc:"For 24 hours, the same request with this key gets the first one's result."`
-}
-
-// ChangeParams name a link to change, and the conditions.
-type ChangeParams struct {
-	LinkParams
-	RetryParams
-	IfMatch string `header:"If-Match" doc:"Apply only while the link has this ETag."`
-}
 
 type linkOutput struct {
 	ETag string `header:"ETag"`
 	Body api.Link
 }
 
-// ReplayHeader tells a retry from a first attempt.
-type ReplayHeader struct {
-	Replayed *bool `header:"Idempotent-Replayed" doc:"True if this repeats an earlier answer."`
-}
-
-func replayOf(result *pb.CommandResult) ReplayHeader {
-	if result.GetReplayed() {
-		return ReplayHeader{Replayed: new(true)}
-	}
-	return ReplayHeader{}
-}
-
-type changedOutput struct {
-	ReplayHeader
-	ETag string `header:"ETag"`
-	Body api.Link
-}
-
-func (c *Console) changed(result *pb.CommandResult) *changedOutput {
-	return &changedOutput{replayOf(result), parse.ETag(result.GetLink().GetVersion()), c.currentLink(result.GetLink())}
-}
-
-func (c *Console) getLink(ctx context.Context, caller control.Key, in *LinkParams) (*linkOutput, error) {
-	event, err := c.find(ctx, caller, *in)
-	if err != nil {
-		return nil, err
-	}
-	if err := checkLive(event); err != nil {
-		return nil, err
-	}
-	shown := c.currentLink(event)
-	if shown.MaxClicks != nil {
-		uses, err := c.view.Uses(ctx, event)
-		if shown.Uses = &uses; err != nil {
-			return nil, err
-		}
-	}
-	return &linkOutput{parse.ETag(event.GetVersion()), shown}, nil
-}
-
-func checkLive(event *pb.LinkEvent) error {
-	switch code := event.GetKey().GetCode(); {
-	case link.Erased(event):
-		return problem.New(http.StatusGone, "", "link %q was erased", code)
-	case event.GetDeleted():
-		return problem.New(http.StatusGone, "", "link %q is deleted: its stats and history remain, and it can be restored", code)
-	}
-	return nil
-}
-
-// CreateParams say where and for whom links are made.
-type CreateParams struct {
-	RetryParams
-	Domain string `query:"domain" doc:"The same as the body's domain."`
-	Owner  string `query:"owner" doc:"Admins only: make the link for this owner."`
+func (c *Console) getLink(ctx context.Context, who access.Principal, in *LinkParams) (*linkOutput, error) {
+	found, err := c.service.Link(ctx, who, *in)
+	return &linkOutput{ETag: parse.ETag(found.Version), Body: found}, err
 }
 
 type shortenInput struct {
@@ -102,113 +37,91 @@ type shortenOutput struct {
 	Body     api.Link
 }
 
-func (c *Console) shorten(ctx context.Context, caller control.Key, in *shortenInput) (*shortenOutput, error) {
-	result, err := c.create(ctx, caller, in.CreateParams, in.Body.Object, false)
+func (c *Console) shorten(ctx context.Context, who access.Principal, in *shortenInput) (*shortenOutput, error) {
+	if _, err := c.service.Domain(ctx, in.Domain); err != nil { // Also if the body's domain overrides it.
+		return nil, err
+	}
+	created, err := c.service.Create(ctx, who, newLink(in.CreateParams, in.Body.Object))
 	if err != nil {
 		return nil, err
 	}
-	out, place := c.changed(result), "/v1/links/"+url.PathEscape(result.GetLink().GetKey().GetCode())
-	if domain := result.GetLink().GetKey().GetDomain(); domain != link.DefaultDomain {
-		place += "?domain=" + domain
+	location := "/v1/links/" + url.PathEscape(created.Key.Code)
+	if created.Key.Domain != link.DefaultDomain {
+		location += "?domain=" + created.Key.Domain
 	}
-	return &shortenOutput{createdStatus(result), out.ReplayHeader, out.ETag, place, out.Body}, nil
+	return &shortenOutput{
+		Status: createdStatus(created), ReplayHeader: replayOf(created), ETag: parse.ETag(created.Link.Version), Location: location, Body: created.Link,
+	}, nil
 }
 
-func createdStatus(result *pb.CommandResult) int {
-	if result.GetExisted() {
+func newLink(params CreateParams, body parse.Object[api.NewLink]) service.NewLink {
+	request := service.NewLink{
+		Domain:         cmp.Or(body.Value.Domain, params.Domain),
+		Owner:          params.Owner,
+		CodeStyle:      body.Value.CodeStyle,
+		Reuse:          body.Value.Reuse,
+		Settings:       parse.NewLinkPatch(body),
+		IdempotencyKey: params.IdempotencyKey,
+	}
+	if body.Has("alias") {
+		request.Alias = &body.Value.Alias
+	}
+	return request
+}
+
+func createdStatus(created service.Changed) int {
+	if created.Existed {
 		return http.StatusOK
 	}
 	return http.StatusCreated
 }
 
-// create mints a Snowflake code in this region, and claims any other in its domain's home.
-func (c *Console) create(ctx context.Context, caller control.Key, params CreateParams, request parse.Object[api.NewLink], bulk bool,
-) (*pb.CommandResult, error) {
-	given := request.Value
-	fromQuery, queryErr := c.domain(ctx, params.Domain)
-	domain, bodyErr := c.domain(ctx, given.Domain)
-	if err := cmp.Or(queryErr, bodyErr); err != nil {
-		return nil, err
-	}
-	if given.Domain == "" {
-		domain = fromQuery
-	}
-	create := &pb.CreateLink{
-		Domain: domain, Patch: parse.NewLinkPatch(request), Reuse: given.Reuse,
-		CodeStyle: cmp.Or(given.CodeStyle, c.control.Domains()[domain].GetCodeStyle()),
-	}
-	if params.Owner != caller.Owner {
-		create.Owner = params.Owner
-	}
-	if request.Has("alias") {
-		create.Alias = &given.Alias
-	}
-	if given.CodeStyle != "" && (create.Alias != nil || given.Reuse) {
-		return nil, problem.Invalid("code_style", "code_style cannot be combined with alias or reuse, which settle the code")
-	}
-	origin := c.mesh.Local
-	if create.Alias != nil || given.Reuse || cmp.Or(create.GetCodeStyle(), "snowflake") != "snowflake" {
-		origin = c.homeOf(domain)
-	}
-	return c.send(ctx, origin, caller, &pb.Command{
-		IdempotencyKey: params.IdempotencyKey, Bulk: bulk, Action: &pb.Command_CreateLink{CreateLink: create},
-	})
-}
-
-type finder func(context.Context, control.Key, LinkParams) (*pb.LinkEvent, error)
-
-// change sends a command about an existing link to the link's home.
-func (c *Console) change(ctx context.Context, caller control.Key, params ChangeParams, find finder,
-	build func(*pb.LinkKey, *pb.Precondition) *pb.Command,
-) (*changedOutput, error) {
-	precondition, err := parse.IfMatch(params.IfMatch)
-	if err != nil {
-		return nil, err
-	}
-	event, err := find(ctx, caller, params.LinkParams)
-	if err != nil {
-		return nil, err
-	}
-	command := build(event.GetKey(), precondition)
-	command.IdempotencyKey = params.IdempotencyKey
-	result, err := c.send(ctx, c.mesh.Origin(event.GetOrigin()), caller, command)
-	if err != nil {
-		return nil, err
-	}
-	return c.changed(result), nil
-}
-
-type editInput struct {
+type changeInput[T any] struct {
 	ChangeParams
-	Body rest.Body[api.Edit]
+	Body rest.Body[T]
 }
 
-func (c *Console) editLink(ctx context.Context, caller control.Key, in *editInput) (*changedOutput, error) {
-	return c.change(ctx, caller, in.ChangeParams, c.find, func(key *pb.LinkKey, ifMatch *pb.Precondition) *pb.Command {
-		edit := &pb.EditLink{Key: key, IfMatch: ifMatch, Patch: parse.EditPatch(in.Body.Object)}
-		return &pb.Command{Action: &pb.Command_EditLink{EditLink: edit}}
-	})
+type changedOutput struct {
+	ReplayHeader
+	ETag string `header:"ETag"`
+	Body api.Link
 }
 
-// deleteLink, given an extra code, deletes only that code.
-func (c *Console) deleteLink(ctx context.Context, caller control.Key, in *ChangeParams) (*ReplayHeader, error) {
-	out, err := c.change(ctx, caller, *in, c.findCode, func(key *pb.LinkKey, ifMatch *pb.Precondition) *pb.Command {
-		return &pb.Command{Action: &pb.Command_DeleteLink{DeleteLink: &pb.DeleteLink{Key: key, IfMatch: ifMatch}}}
-	})
+func answerChanged(changed service.Changed, err error) (*changedOutput, error) {
+	return &changedOutput{ReplayHeader: replayOf(changed), ETag: parse.ETag(changed.Link.Version), Body: changed.Link}, err
+}
+
+func (c *Console) editLink(ctx context.Context, who access.Principal, in *changeInput[api.Edit]) (*changedOutput, error) {
+	change, err := in.change()
 	if err != nil {
 		return nil, err
 	}
-	return &out.ReplayHeader, nil
+	return answerChanged(c.service.Edit(ctx, who, change, parse.EditPatch(in.Body.Object)))
 }
 
-type restoreInput struct {
-	ChangeParams
-	Body rest.Body[api.Restore]
+func (c *Console) restoreLink(ctx context.Context, who access.Principal, in *changeInput[api.Restore]) (*changedOutput, error) {
+	change, err := in.change()
+	if err != nil {
+		return nil, err
+	}
+	return answerChanged(c.service.Restore(ctx, who, change, in.Body.Object.Value.Version))
 }
 
-func (c *Console) restoreLink(ctx context.Context, caller control.Key, in *restoreInput) (*changedOutput, error) {
-	return c.change(ctx, caller, in.ChangeParams, c.find, func(key *pb.LinkKey, ifMatch *pb.Precondition) *pb.Command {
-		restore := &pb.RestoreLink{Key: key, IfMatch: ifMatch, Version: in.Body.Object.Value.Version}
-		return &pb.Command{Action: &pb.Command_RestoreLink{RestoreLink: restore}}
-	})
+func (c *Console) deleteLink(ctx context.Context, who access.Principal, in *ChangeParams) (*ReplayHeader, error) {
+	change, err := in.change()
+	if err != nil {
+		return nil, err
+	}
+	deleted, err := c.service.Delete(ctx, who, change)
+	return new(replayOf(deleted)), err
+}
+
+type addCodeInput struct {
+	LinkParams
+	RetryParams
+	Body rest.Body[api.NewCode]
+}
+
+func (c *Console) addCode(ctx context.Context, who access.Principal, in *addCodeInput) (*rest.Output[api.Code], error) {
+	return rest.Answer(c.service.AddCode(ctx, who, in.LinkParams, in.Body.Object.Value, in.IdempotencyKey))
 }

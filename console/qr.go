@@ -7,7 +7,7 @@ import (
 
 	"waypost/console/internal/qrcode"
 	"waypost/console/internal/rest"
-	"waypost/internal/domain/control"
+	"waypost/internal/domain/access"
 	"waypost/internal/domain/link"
 )
 
@@ -19,15 +19,12 @@ type qrInput struct {
 	Size   int    `query:"size" minimum:"64" maximum:"4096" default:"512" doc:"In pixels."`
 }
 
-func (c *Console) qr(ctx context.Context, caller control.Key, in *qrInput) (*rest.Stream, error) {
-	event, err := c.findCode(ctx, caller, in.LinkParams)
+func (c *Console) qr(ctx context.Context, who access.Principal, in *qrInput) (*rest.Stream, error) {
+	target, err := c.service.LiveCode(ctx, who, in.LinkParams)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkLive(event); err != nil {
-		return nil, err
-	}
-	code, err := qrcode.New(c.codeOf(link.KeyOf(event.GetKey())).ShortURL + "?" + link.QRMark)
+	code, err := qrcode.New(target.ShortURL + "?" + link.QRMark)
 	if err != nil {
 		return nil, err
 	}

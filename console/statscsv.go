@@ -10,20 +10,19 @@ import (
 
 	"waypost/console/internal/rest"
 	"waypost/console/internal/sheet"
+	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
-	"waypost/internal/domain/control"
 )
 
-// asCSV wraps a stats handler so that it answers with one CSV table.
-func asCSV[In any](c *Console, stats func(context.Context, control.Key, *In) (*rest.Output[api.Stats], error),
-) func(context.Context, control.Key, *In) (*rest.Stream, error) {
-	return func(ctx context.Context, caller control.Key, in *In) (*rest.Stream, error) {
-		answer, err := stats(ctx, caller, in)
+// asCSV serves stats as one table.
+func asCSV[In any](c *Console, read func(context.Context, access.Principal, In) (api.Stats, error)) rest.Handler[In, rest.Stream] {
+	return func(ctx context.Context, who access.Principal, in *In) (*rest.Stream, error) {
+		stats, err := read(ctx, who, *in)
 		if err != nil {
 			return nil, err
 		}
 		return c.api.Send(sheet.ContentType, "stats.csv", func(_ context.Context, out *bufio.Writer) error {
-			return writeStats(sheet.NewWriter(out), answer.Body)
+			return writeStats(sheet.NewWriter(out), stats)
 		})
 	}
 }

@@ -66,7 +66,8 @@ type Watcher struct {
 func (h *Hub) Watch(ctx context.Context, caller string, wants func(*pb.Tally) bool) (*Watcher, error) {
 	h.starting.Lock()
 	defer h.starting.Unlock()
-	w, own := &Watcher{hub: h, caller: caller, wants: wants, links: map[link.Key]uint64{}}, 0
+	w := &Watcher{hub: h, caller: caller, wants: wants, links: map[link.Key]uint64{}}
+	own := 0
 	h.mu.Lock()
 	for other := range h.watchers {
 		if other.caller == caller {
@@ -154,7 +155,8 @@ func (w *Watcher) Take() Counts {
 func (w *Watcher) Close() {
 	w.hub.mu.Lock()
 	defer w.hub.mu.Unlock()
-	if delete(w.hub.watchers, w); len(w.hub.watchers) == 0 && w.hub.stop != nil {
+	delete(w.hub.watchers, w)
+	if len(w.hub.watchers) == 0 && w.hub.stop != nil {
 		w.hub.stop()
 	}
 }

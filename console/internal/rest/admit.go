@@ -11,32 +11,28 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
 	"waypost/internal/domain/control"
 	"waypost/internal/domain/problem"
-	pb "waypost/proto"
 )
 
 type exchangeKey struct{}
 
 // exchange is an admitted request.
 type exchange struct {
-	caller control.Key
-	w      http.ResponseWriter
-	r      *http.Request
+	who access.Principal
+	w   http.ResponseWriter
+	r   *http.Request
 }
 
 func exchangeOf(ctx context.Context) exchange { return ctx.Value(exchangeKey{}).(exchange) }
-
-func scopeName(scope pb.Scope) string {
-	return strings.ToLower(strings.TrimPrefix(scope.String(), "SCOPE_"))
-}
 
 // admit checks the key first, so that a stranger's body is never read.
 func (a *API) admit(route Route) func(huma.Context, func(huma.Context)) {
 	return func(ctx huma.Context, next func(huma.Context)) {
 		r, w := humago.Unwrap(ctx)
-		caller, err := a.authorize(r, route.Scope)
+		who, err := a.authorize(r, route.Action)
 		if err == nil {
 			err = checkParameters(r)
 		}
@@ -47,7 +43,7 @@ func (a *API) admit(route Route) func(huma.Context, func(huma.Context)) {
 			a.refusalOf(r.Context(), err).write(w)
 			return
 		}
-		next(huma.WithValue(ctx, exchangeKey{}, exchange{caller, w, r}))
+		next(huma.WithValue(ctx, exchangeKey{}, exchange{who, w, r}))
 	}
 }
 
@@ -63,12 +59,13 @@ func (a *API) identify(r *http.Request) (control.Key, error) {
 	return control.Key{}, problem.New(http.StatusUnauthorized, "Authorization", "send an API key, as the header Authorization: Bearer KEY")
 }
 
-func (a *API) authorize(r *http.Request, scope pb.Scope) (control.Key, error) {
-	caller, err := a.identify(r)
-	if err == nil && caller.Scope < scope {
-		err = problem.Forbidden("this needs a key with the %s scope, and this key has %s", scopeName(scope), scopeName(caller.Scope))
+func (a *API) authorize(r *http.Request, action access.Action) (access.Principal, error) {
+	key, err := a.identify(r)
+	if err != nil {
+		return access.Principal{}, err
 	}
-	return caller, err
+	who := key.Principal()
+	return who, access.Check(who, action, access.Resource{})
 }
 
 // checkParameters refuses what huma would drop or misread without a word.

@@ -21,7 +21,8 @@ func allowNulls(registry huma.Registry, schema *huma.Schema) {
 		case member.Ref != "":
 			member.AnyOf, member.Ref = []*huma.Schema{{Ref: member.Ref}, {Type: "null"}}, ""
 		default:
-			if member.Nullable = true; member.Enum != nil && !slices.Contains(member.Enum, nil) {
+			member.Nullable = true
+			if member.Enum != nil && !slices.Contains(member.Enum, nil) {
 				member.Enum = append(member.Enum, nil)
 			}
 		}

@@ -15,9 +15,9 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
 	"waypost/internal/domain/control"
-	pb "waypost/proto"
 )
 
 const securityScheme = "key"
@@ -68,9 +68,9 @@ func New(config Config) *API {
 type Route struct {
 	Pattern     string // such as "GET /v1/links/{code}"
 	ID, Summary string
-	Scope       pb.Scope // the least that the caller's key must have
-	Status      int      // of a success; zero means 200, or 204 without a body
-	Existing    bool     // A 201 route answers 200 if the thing was there already.
+	Action      access.Action // A key that may never do it is refused before its body is read.
+	Status      int           // of a success; zero means 200, or 204 without a body
+	Existing    bool          // A 201 route answers 200 if the thing was there already.
 	// BodyBytes replaces the limit of a JSON body. Upload leaves the body, of any type, to the handler.
 	BodyBytes int64
 	Upload    bool
@@ -78,19 +78,13 @@ type Route struct {
 	Produces []string
 }
 
-// Output is an answer with no headers of its own.
-type Output[T any] struct{ Body T }
-
-// Answer is a handler's result for a plain body.
-func Answer[T any](body T) (*Output[T], error) { return &Output[T]{Body: body}, nil }
-
-// Add serves a route. In and Out are huma's input and output structs.
-func Add[In, Out any](a *API, route Route, handle func(context.Context, control.Key, *In) (*Out, error)) {
+// Add serves a route.
+func Add[In, Out any](a *API, route Route, handle Handler[In, Out]) {
 	method, path, _ := strings.Cut(route.Pattern, " ")
 	problemSchema := a.huma.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[api.Problem](), true, "")
 	operation := huma.Operation{
 		Method: method, Path: path, OperationID: route.ID, Summary: route.Summary, DefaultStatus: route.Status,
-		Security: []map[string][]string{{securityScheme: {scopeName(route.Scope)}}},
+		Security: []map[string][]string{{securityScheme: {access.ScopeName(route.Action.Scope())}}},
 		Responses: map[string]*huma.Response{"default": {
 			Description: "A refusal or a failure", Content: map[string]*huma.MediaType{problemType: {Schema: problemSchema}},
 		}},
@@ -100,7 +94,7 @@ func Add[In, Out any](a *API, route Route, handle func(context.Context, control.
 	}
 	describeRaw(&operation, route)
 	huma.Register(a.huma, operation, func(ctx context.Context, in *In) (*Out, error) {
-		out, err := handle(ctx, exchangeOf(ctx).caller, in)
+		out, err := handle(ctx, exchangeOf(ctx).who, in)
 		if err != nil {
 			refused := a.refusalOf(ctx, err)
 			return nil, huma.ErrorWithHeaders(refused, refused.header())

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"waypost/internal/domain/access"
 	"waypost/internal/domain/control"
 	"waypost/internal/testing/testkit"
 	pb "waypost/proto"
@@ -19,7 +20,7 @@ func apiWith(t *testing.T, handle func(context.Context) error) *API {
 	a := New(Config{Logger: testkit.Logger(t), Authenticate: func(context.Context, string) (control.Key, error) {
 		return control.Key{Scope: pb.Scope_SCOPE_READ}, nil
 	}})
-	Add(a, Route{Pattern: "GET /thing", ID: "thing"}, func(ctx context.Context, _ control.Key, _ *struct{}) (*Output[string], error) {
+	Add(a, Route{Pattern: "GET /thing", ID: "thing", Action: access.Read}, func(ctx context.Context, _ access.Principal, _ *struct{}) (*Output[string], error) {
 		return &Output[string]{Body: "done"}, handle(ctx)
 	})
 	return a

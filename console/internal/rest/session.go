@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"waypost/internal/domain/access"
 	"waypost/internal/domain/control"
 	"waypost/internal/domain/problem"
-	pb "waypost/proto"
 )
 
 const (
@@ -34,7 +34,9 @@ func (a *API) resume(r *http.Request, cookie *http.Cookie) (control.Key, error) 
 
 func checkOwnPage(r *http.Request) error {
 	site := r.Header.Get("Sec-Fetch-Site")
-	if site != "" && site != "same-origin" && site != "none" || r.Method != http.MethodGet && r.Header.Get(csrfHeader) == "" {
+	fromElsewhere := site != "" && site != "same-origin" && site != "none"
+	unmarkedChange := r.Method != http.MethodGet && r.Header.Get(csrfHeader) == ""
+	if fromElsewhere || unmarkedChange {
 		return problem.Forbidden("a session works only from the dashboard's own pages: send an API key instead")
 	}
 	return nil
@@ -43,11 +45,12 @@ func checkOwnPage(r *http.Request) error {
 // AddDashboard serves the dashboard's files, and /session, which only they use.
 func (a *API) AddDashboard(sessions Sessions, files http.Handler) {
 	// Cookies ignore ports, so two systems on one host need two names.
-	a.sessions, a.cookie = sessions, "waypost_"+sessions.Tag()
+	a.cookie = "waypost_" + sessions.Tag()
+	a.sessions = sessions
 	a.mux.Handle("GET /{$}", files)
 	a.mux.Handle("GET /app/{file}", files)
 	a.mux.HandleFunc("GET /session", func(w http.ResponseWriter, r *http.Request) {
-		_, err := a.authorize(r, pb.Scope_SCOPE_READ)
+		_, err := a.authorize(r, access.Read)
 		if refusal := problem.As(err); refusal != nil && refusal.Status != http.StatusUnauthorized {
 			newRefusal(refusal).write(w)
 			return
@@ -57,8 +60,8 @@ func (a *API) AddDashboard(sessions Sessions, files http.Handler) {
 	})
 	a.mux.HandleFunc("POST /session", func(w http.ResponseWriter, r *http.Request) {
 		r.Header.Del("Cookie") // A session cannot prolong itself.
-		caller, err := a.authorize(r, pb.Scope_SCOPE_READ)
-		a.setSession(w, r, sessions.Session(caller.ID, time.Now().Add(sessionLife)), sessionLife, err)
+		who, err := a.authorize(r, access.Read)
+		a.setSession(w, r, sessions.Session(who.KeyID, time.Now().Add(sessionLife)), sessionLife, err)
 	})
 	a.mux.HandleFunc("DELETE /session", func(w http.ResponseWriter, r *http.Request) {
 		a.setSession(w, r, "", -time.Second, checkOwnPage(r))

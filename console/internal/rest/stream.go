@@ -29,19 +29,19 @@ func describeRaw(operation *huma.Operation, route Route) {
 	}
 }
 
-// patient moves a connection's deadlines on with each piece, so that only a stalled transfer times out.
-type patient struct {
+// transfer renews a connection's deadline with each read or write, so that it times out only if it stalls.
+type transfer struct {
 	exchange
 	control *http.ResponseController
 }
 
-func (p patient) Read(into []byte) (int, error) {
+func (p transfer) Read(into []byte) (int, error) {
 	_ = p.control.SetReadDeadline(time.Now().Add(readTimeout))
 	defer func() { _ = p.control.SetReadDeadline(time.Time{}) }()
 	return p.r.Body.Read(into)
 }
 
-func (p patient) Write(data []byte) (int, error) {
+func (p transfer) Write(data []byte) (int, error) {
 	_ = p.control.SetWriteDeadline(time.Now().Add(writeTimeout))
 	n, err := p.w.Write(data)
 	if err == nil {
@@ -55,7 +55,7 @@ func Upload(ctx context.Context) (io.Reader, int64) {
 	e := exchangeOf(ctx)
 	control := http.NewResponseController(e.w)
 	_ = control.SetWriteDeadline(time.Time{})
-	return patient{e, control}, e.r.ContentLength
+	return transfer{e, control}, e.r.ContentLength
 }
 
 // Header is a field of the request.
@@ -83,7 +83,7 @@ func (a *API) Send(contentType, fileName string, write func(context.Context, *bu
 		w.WriteHeader(http.StatusOK)
 		control := http.NewResponseController(w)
 		_ = control.SetReadDeadline(time.Time{})
-		out := bufio.NewWriterSize(patient{exchange{w: w, r: r}, control}, 32<<10)
+		out := bufio.NewWriterSize(transfer{exchange{w: w, r: r}, control}, 32<<10)
 		err := write(ctx, out)
 		if err == nil {
 			err = out.Flush()

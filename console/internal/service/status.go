@@ -1,4 +1,4 @@
-package console
+package service
 
 import (
 	"cmp"
@@ -6,18 +6,22 @@ import (
 	"maps"
 	"slices"
 
-	"waypost/console/internal/rest"
+	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
-	"waypost/internal/domain/control"
 	"waypost/internal/domain/link"
 	"waypost/internal/logs/status"
 )
 
-func (c *Console) status(ctx context.Context, _ control.Key, _ *struct{}) (*rest.Output[api.Status], error) {
-	shown, hot := api.Status{Processes: []api.Process{}, HotLinks: []api.HotLink{}}, map[link.Key]float64{}
-	for _, p := range c.board.Look(ctx) {
+// Status says how every process in every region is.
+func (s *Service) Status(ctx context.Context, who access.Principal) (api.Status, error) {
+	if err := access.Check(who, access.Oversee, access.Resource{}); err != nil {
+		return api.Status{}, err
+	}
+	shown := api.Status{Processes: []api.Process{}, HotLinks: []api.HotLink{}}
+	hot := map[link.Key]float64{}
+	for _, p := range s.board.Look(ctx) {
 		shown.Processes = append(shown.Processes, api.Process{
-			Name: p.Now.GetHost() + "/" + p.Now.GetId(), Region: c.mesh.RegionName(p.Now.GetRegion()), Roles: p.Now.GetRoles(),
+			Name: p.Now.GetHost() + "/" + p.Now.GetId(), Region: s.mesh.RegionName(p.Now.GetRegion()), Roles: p.Now.GetRoles(),
 			Silent: p.Silent, Unready: p.Now.GetUnready(), BehindSeconds: p.Now.GetBehindSeconds(),
 			ProjectorLagEvents: p.Now.ProjectorLagEvents, AnalyticsLagBatches: p.Now.AnalyticsLagBatches, Edge: edgeOf(p),
 		})
@@ -28,9 +32,9 @@ func (c *Console) status(ctx context.Context, _ control.Key, _ *struct{}) (*rest
 		}
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(hot), func(a, b link.Key) int { return cmp.Compare(hot[b], hot[a]) }) {
-		shown.HotLinks = append(shown.HotLinks, api.HotLink{Code: c.codeOf(key), ClicksPerSecond: hot[key]})
+		shown.HotLinks = append(shown.HotLinks, api.HotLink{Code: s.CodeOf(key), ClicksPerSecond: hot[key]})
 	}
-	return rest.Answer(shown)
+	return shown, nil
 }
 
 func edgeOf(p status.Process) *api.EdgeStatus {

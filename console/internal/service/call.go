@@ -1,4 +1,4 @@
-package console
+package service
 
 import (
 	"context"
@@ -7,7 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"waypost/internal/domain/control"
+	"waypost/internal/domain/access"
 	"waypost/internal/domain/problem"
 	"waypost/internal/logs/mesh"
 	"waypost/internal/logs/rpc"
@@ -19,12 +19,12 @@ const (
 	ownWritesDelay = time.Second
 )
 
-// command has an origin's writer decide a command.
-func (c *Console) command(ctx context.Context, origin *mesh.Origin, caller control.Key, command *pb.Command) (*pb.CommandResult, error) {
+// send has an origin's writer decide a command.
+func (s *Service) send(ctx context.Context, origin *mesh.Origin, who access.Principal, command *pb.Command) (*pb.CommandResult, error) {
 	if origin == nil {
 		return nil, problem.Unavailable("this server does not know the region that decides this")
 	}
-	command.Actor = caller.Actor()
+	command.Actor = who.Actor()
 	result, err := rpc.Send(ctx, origin, command)
 	if errors.Is(err, rpc.ErrNoAnswer) {
 		return nil, problem.Unavailable("region %s did not answer, so the change may or may not have been made: %s",
@@ -33,18 +33,24 @@ func (c *Console) command(ctx context.Context, origin *mesh.Origin, caller contr
 	return result, err
 }
 
-// send is command, and then waits briefly until this process's views show the result.
-func (c *Console) send(ctx context.Context, origin *mesh.Origin, caller control.Key, command *pb.Command) (*pb.CommandResult, error) {
-	result, err := c.command(ctx, origin, caller, command)
+// sendAndWait is send, and then waits briefly until this process's views show the result.
+func (s *Service) sendAndWait(ctx context.Context, origin *mesh.Origin, who access.Principal, command *pb.Command) (*pb.CommandResult, error) {
+	result, err := s.send(ctx, origin, who, command)
 	if err != nil {
 		return nil, err
 	}
 	waiting, cancel := context.WithTimeout(ctx, ownWritesDelay)
 	defer cancel()
 	// The change is made, so a view that lags is no reason to report a failure.
-	_ = c.view.Cursors.Wait(waiting, result.GetPosition())
-	_ = c.control.Cursors.Wait(waiting, result.GetPosition())
+	_ = s.view.Cursors.Wait(waiting, result.GetPosition())
+	_ = s.control.Cursors.Wait(waiting, result.GetPosition())
 	return result, nil
+}
+
+// sendHere has this region decide a control command, so that it works while the region is cut off.
+func (s *Service) sendHere(ctx context.Context, who access.Principal, command *pb.Command) error {
+	_, err := s.sendAndWait(ctx, s.mesh.Local, who, command)
+	return err
 }
 
 func retryAdvice(command *pb.Command) string {
@@ -59,14 +65,15 @@ func retryAdvice(command *pb.Command) string {
 }
 
 // ask queries this region's analytics, or for a dry run one of its edges.
-func (c *Console) ask(ctx context.Context, subject string, query, answer proto.Message) error {
+func (s *Service) ask(ctx context.Context, subject string, query, answer proto.Message) error {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	err := rpc.Call(ctx, c.mesh.Local.Conn, subject, query, answer)
-	if errors.Is(err, rpc.ErrNoAnswer) && subject == rpc.Route {
-		return problem.Unavailable("no edge answered in region %s; try again", c.mesh.Local.Name)
-	} else if errors.Is(err, rpc.ErrNoAnswer) {
-		return problem.Unavailable("analytics did not answer in region %s; try again", c.mesh.Local.Name)
+	err := rpc.Call(ctx, s.mesh.Local.Conn, subject, query, answer)
+	switch {
+	case !errors.Is(err, rpc.ErrNoAnswer):
+		return err
+	case subject == rpc.Route:
+		return problem.Unavailable("no edge answered in region %s; try again", s.mesh.Local.Name)
 	}
-	return err
+	return problem.Unavailable("analytics did not answer in region %s; try again", s.mesh.Local.Name)
 }

@@ -1,0 +1,148 @@
+// Package importer takes an uploaded file's rows to the service, many at once, and reports as it goes.
+// A file is refused as a whole only before anything has changed.
+package importer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"waypost/console/internal/importfile"
+	"waypost/console/internal/service"
+	"waypost/internal/domain/access"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/problem"
+)
+
+const (
+	maxFileBytes      = 2 << 30
+	concurrentImports = 4
+)
+
+var errTooLarge = problem.New(http.StatusRequestEntityTooLarge, "body", "the file is larger than the limit of 2 GiB: split it")
+
+// Importer bounds the imports of one console.
+type Importer struct {
+	service *service.Service
+	slots   chan struct{}
+}
+
+// New makes an importer.
+func New(s *service.Service) *Importer {
+	return &Importer{service: s, slots: make(chan struct{}, concurrentImports)}
+}
+
+// Open receives and checks a file of a stated length, or -1. The caller must Close the job.
+func (im *Importer) Open(ctx context.Context, who access.Principal, params api.ImportParams, body io.Reader, length int64) (*Job, error) {
+	links, err := im.service.NewImport(who, service.ImportOptions{Owner: params.Owner, DryRun: params.DryRun, Update: params.Update})
+	if err != nil {
+		return nil, err
+	}
+	fallback, err := im.service.Domain(ctx, params.Domain)
+	if err != nil {
+		return nil, err
+	}
+	zone, err := time.LoadLocation(params.TZ)
+	if err != nil || params.TZ == "Local" {
+		return nil, problem.Invalid("tz", "tz %.64q is no IANA time zone, such as Europe/Berlin", params.TZ)
+	}
+	if length > maxFileBytes {
+		return nil, errTooLarge
+	}
+	select {
+	case im.slots <- struct{}{}:
+	default:
+		return nil, problem.New(http.StatusTooManyRequests, "", "this server is at its limit of %d imports at once: try again later", concurrentImports)
+	}
+	job := &Job{importer: im, links: links, params: params}
+	if err := job.prepare(body, zone, fallback); err != nil {
+		job.Close()
+		return nil, err
+	}
+	return job, nil
+}
+
+func (j *Job) prepare(body io.Reader, zone *time.Location, fallback string) error {
+	err := j.receive(body)
+	if err != nil {
+		return err
+	}
+	j.file, err = importfile.Open(j.upload, importfile.Options{
+		Columns: j.params.Columns, DateOrder: j.params.DateOrder, Zone: zone, Encoding: j.params.Encoding, Sheet: j.params.Sheet,
+	})
+	if err != nil {
+		return err
+	}
+	j.summary = api.ImportSummary{
+		Layout: j.file.Layout, Columns: map[string]string{}, DryRun: j.params.DryRun, Rows: j.file.Rows,
+		Domains: map[string]string{}, Notes: append([]string{}, j.file.Notes...),
+	}
+	maps.Copy(j.summary.Columns, j.file.Columns)
+	return j.placeHosts(fallback)
+}
+
+// receive keeps the upload in a temporary file, since it is read twice.
+func (j *Job) receive(body io.Reader) (err error) {
+	j.upload, err = os.CreateTemp("", "waypost-import-")
+	if err != nil {
+		return err
+	}
+	size, err := io.Copy(j.upload, io.LimitReader(body, maxFileBytes+1))
+	if failure, onDisk := errors.AsType[*fs.PathError](err); onDisk {
+		return problem.Unavailable("the server cannot keep the file in its temporary folder: %v", failure.Err)
+	}
+	if err != nil {
+		return problem.New(http.StatusBadRequest, "body", "the file was cut short")
+	}
+	if size > maxFileBytes {
+		return errTooLarge
+	}
+	return nil
+}
+
+// placeHosts picks a domain for each host in the file: its own if it is registered, or else the
+// fallback. Two hosts share the fallback only if the caller allows it, since their codes can clash.
+func (j *Job) placeHosts(fallback string) error {
+	s := j.importer.service
+	j.domains = map[string]string{}
+	var onFallback []string
+	anyUnregistered := false
+	for _, host := range slices.Sorted(maps.Keys(j.file.Hosts)) {
+		domain, served := s.ServedDomain(host)
+		if host == "" || !served {
+			domain = fallback
+		}
+		if host != "" && !served {
+			anyUnregistered = true
+		}
+		if domain == fallback && (host != "" || j.file.Own) {
+			onFallback = append(onFallback, cmp.Or(host, "the default domain"))
+		}
+		if err := j.links.CheckDomain(domain); err != nil {
+			return err
+		}
+		j.domains[host] = domain
+		j.summary.Domains[host] = s.HostOf(domain)
+	}
+	if anyUnregistered && len(onFallback) > 1 && !j.params.Merge {
+		return problem.Invalid("merge", "the codes of several hosts (%.500s) would all land on %s: register each with `waypost domains add`, or allow it with --merge",
+			strings.Join(onFallback, ", "), s.HostOf(fallback))
+	}
+	return nil
+}
+
+// Close removes the upload and frees its slot.
+func (j *Job) Close() {
+	if j.upload != nil {
+		_ = errors.Join(j.upload.Close(), os.Remove(j.upload.Name()))
+	}
+	<-j.importer.slots
+}

@@ -1,0 +1,57 @@
+// Package service is all that owners can do, as calls that take a principal and plain values. It reads
+// the views, and sends every change as a command to the writer that decides it. It knows nothing of HTTP.
+package service
+
+import (
+	"fmt"
+	"log/slog"
+	"net/url"
+	"strings"
+
+	"waypost/console/internal/live"
+	"waypost/internal/domain/policy"
+	"waypost/internal/logs/mesh"
+	"waypost/internal/logs/status"
+	"waypost/internal/views/controlview"
+	"waypost/internal/views/linkview"
+)
+
+// Config describes a service. Its fields are those of console.Config.
+type Config struct {
+	Mesh            *mesh.Mesh
+	View            *linkview.View
+	Control         *controlview.View
+	Lists           *policy.Policy
+	BaseURL, Notice string
+	Logger          *slog.Logger
+}
+
+// Service is safe for concurrent use. Its refusals are problem errors.
+type Service struct {
+	mesh    *mesh.Mesh
+	view    *linkview.View
+	control *controlview.View
+	lists   *policy.Policy
+	base    *url.URL
+	notice  string
+	board   *status.Board
+	live    *live.Hub
+}
+
+// New makes a service.
+func New(config Config) (*Service, error) {
+	base, err := url.Parse(strings.TrimRight(config.BaseURL, "/"))
+	if err != nil || base.Host == "" {
+		return nil, fmt.Errorf("the base URL %q must look like https://go.example", config.BaseURL)
+	}
+	return &Service{
+		mesh:    config.Mesh,
+		view:    config.View,
+		control: config.Control,
+		lists:   config.Lists,
+		base:    base,
+		notice:  config.Notice,
+		board:   status.NewBoard(config.Mesh),
+		live:    live.NewHub(config.Mesh, config.Logger),
+	}, nil
+}

@@ -1,0 +1,104 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"time"
+	_ "time/tzdata" // the zones that analytics knows, on any host
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"waypost/internal/domain/access"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/link"
+	"waypost/internal/logs/rpc"
+	pb "waypost/proto"
+)
+
+// LinkStats reads a link's clicks.
+func (s *Service) LinkStats(ctx context.Context, who access.Principal, in api.LinkStatsParams) (api.Stats, error) {
+	event, err := s.find(ctx, who, in.LinkParams)
+	if err != nil {
+		return api.Stats{}, err
+	}
+	// The window "all" begins when the code was claimed here. An imported link's creation can be years earlier.
+	stats, err := s.figures(ctx, &pb.StatsQuery{Key: event.GetKey(), LinkCreatedAt: event.GetClaimedAt()}, &in.StatsParams)
+	stats.ImportedClicks = event.GetImportedClicks()
+	return stats, err
+}
+
+// AllStats reads the clicks of an owner, a tag or a domain.
+func (s *Service) AllStats(ctx context.Context, who access.Principal, in api.AllStatsParams) (api.Stats, error) {
+	among, err := s.selection(ctx, who, in.AmongParams)
+	if err != nil {
+		return api.Stats{}, err
+	}
+	among.Tag = in.Tag
+	// The window "all" begins when the oldest of the selected owners was created.
+	since := time.Now()
+	for _, owner := range s.control.Owners() {
+		if (among.GetOwner() == "" || among.GetOwner() == owner.Name) && owner.CreatedAt.Before(since) {
+			since = owner.CreatedAt
+		}
+	}
+	return s.figures(ctx, &pb.StatsQuery{Among: among, LinkCreatedAt: timestamppb.New(since)}, &in.StatsParams)
+}
+
+// figures completes the query from the parameters, and asks analytics.
+func (s *Service) figures(ctx context.Context, query *pb.StatsQuery, in *api.StatsParams) (api.Stats, error) {
+	query.Window = in.Window
+	query.From, query.To = in.From, in.To
+	query.Tz = in.TZ
+	query.Interval = in.Interval
+	query.Filters = in.Given()
+	query.TotalsOnly = in.TotalsOnly
+	var stats pb.Stats
+	if err := s.ask(ctx, rpc.Stats, query, &stats); err != nil {
+		return api.Stats{}, err
+	}
+	zone, err := time.LoadLocation(stats.GetTz())
+	if err != nil {
+		return api.Stats{}, fmt.Errorf("load the time zone of the stats: %w", err)
+	}
+	shown := statsIn(zone, &stats)
+	if query.GetAmong() != nil {
+		shown.ImportedClicks = stats.GetImportedClicks()
+		shown.TopLinks = s.topLinks(stats.GetTopLinks())
+	}
+	return shown, nil
+}
+
+func (s *Service) topLinks(links []*pb.TopLink) []api.TopLink {
+	shown := make([]api.TopLink, len(links))
+	for i, top := range links {
+		shown[i] = api.TopLink{Code: s.CodeOf(link.KeyOf(top.GetKey())), Clicks: top.GetClicks()}
+	}
+	return shown
+}
+
+// statsIn converts an answer of analytics to the API's form, with its times in zone.
+func statsIn(zone *time.Location, stats *pb.Stats) api.Stats {
+	shown := api.Stats{
+		From: stats.GetFrom().AsTime().In(zone), To: stats.GetTo().AsTime().In(zone),
+		TZ: stats.GetTz(), Interval: stats.GetInterval(), Sampled: stats.GetSampled(),
+		Clicks: stats.GetClicks(), BotClicks: stats.GetBotClicks(), UniqueVisitors: stats.UniqueVisitors,
+		Series: []api.SeriesPoint{}, Breakdowns: map[string][]api.BreakdownRow{}, AsOf: map[string]time.Time{},
+	}
+	for _, point := range stats.GetSeries() {
+		shown.Series = append(shown.Series, api.SeriesPoint{
+			Start:  point.GetStart().AsTime().In(zone),
+			Clicks: point.GetClicks(), BotClicks: point.GetBotClicks(), UniqueVisitors: point.UniqueVisitors,
+		})
+	}
+	for _, breakdown := range stats.GetBreakdowns() {
+		rows := make([]api.BreakdownRow, len(breakdown.GetRows()))
+		for i, row := range breakdown.GetRows() {
+			rows[i] = api.BreakdownRow{Value: row.GetValue(), Clicks: row.GetClicks(), Low: row.GetLow(), High: row.GetHigh()}
+		}
+		shown.Breakdowns[breakdown.GetDimension()] = rows
+	}
+	for region, at := range stats.GetAsOf() {
+		shown.AsOf[region] = at.AsTime()
+	}
+	return shown
+}
