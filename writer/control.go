@@ -22,10 +22,11 @@ const maxControlEvents = 1_000_000
 func (w *Writer) changeControl(ctx context.Context, at *home, decision decide.Context) (*pb.CommandResult, error) {
 	command, result := decision.Command, &pb.CommandResult{}
 	if key := cmp.Or(command.GetBlockLink().GetKey(), command.GetUnblockLink().GetKey(), command.GetErase().GetKey()); key != nil {
-		var err error
-		if result.Link, err = w.existing(ctx, link.KeyOf(key), command.GetActor()); err != nil {
+		found, err := w.findLink(ctx, link.KeyOf(key), decision.Principal)
+		if err != nil {
 			return nil, err
 		}
+		result.Link = found
 	}
 	if first := w.config.Mesh.DefaultHome(); command.GetSetDomain() != nil && at.ID != first.ID {
 		return nil, problem.Unavailable("domains are registered in region %s, and this is %s", first.Name, at.Name)

@@ -9,6 +9,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"waypost/internal/domain/access"
+	"waypost/internal/domain/control"
 	"waypost/internal/domain/link"
 	"waypost/internal/domain/problem"
 	"waypost/internal/views/linkview"
@@ -41,20 +43,26 @@ type claimer struct {
 func (w *Writer) planCreate(ctx context.Context, at *home, decision decide.Context) (plan, error) {
 	command := decision.Command
 	create := command.GetCreateLink()
-	owner := cmp.Or(create.GetOwner(), command.GetActor().GetOwner())
-	if err := cmp.Or(w.checkCreator(decision, owner), decide.CheckCodeStyle(create.GetCodeStyle()), w.checkExtraCode(ctx, command, owner)); err != nil {
+	owner := cmp.Or(create.GetOwner(), decision.Principal.Owner)
+	if err := w.checkCreator(decision, owner); err != nil {
 		return plan{}, err
 	}
-	minted := create.Alias == nil && !create.GetReuse() && cmp.Or(create.GetCodeStyle(), "snowflake") == "snowflake"
-	if home := w.config.Control.HomeOf(create.GetDomain()); !minted && home != at.ID {
+	if err := decide.CheckCodeStyle(create.GetCodeStyle()); err != nil {
+		return plan{}, err
+	}
+	if err := w.checkExtraCode(ctx, decision, owner); err != nil {
+		return plan{}, err
+	}
+	if home := w.config.Control.HomeOf(create.GetDomain()); !control.MintedLocally(create) && home != at.ID {
 		return plan{}, problem.Unavailable("this domain's codes are claimed in region %s, and this is %s", w.config.Mesh.RegionName(home), at.Name)
 	}
 	claims, err := w.claimerOf(ctx, decision, owner)
 	if err != nil {
 		return plan{}, err
 	}
+	payer := spender{owner: decision.Principal.Owner, large: decision.HasAdminLimits() || command.GetBulk()}
 	// A command is charged once however often it is decided, and not at all if it is refused.
-	charge := sync.OnceValue(func() error { return w.limits.take(command.GetActor(), command.GetBulk()) })
+	charge := sync.OnceValue(func() error { return w.limits.take(payer) })
 	return plan{claims.unique, func(decision decide.Context) (verdict, error) {
 		claimed, err := claims.find()
 		if err != nil || claimed.existing != nil {
@@ -69,31 +77,33 @@ func (w *Writer) planCreate(ctx context.Context, at *home, decision decide.Conte
 }
 
 func (w *Writer) checkCreator(decision decide.Context, owner string) error {
-	domain, actor := decision.Command.GetCreateLink().GetDomain(), decision.Command.GetActor()
-	switch {
-	case !decision.Domains.Serves(domain):
+	domain := decision.Command.GetCreateLink().GetDomain()
+	if !decision.Domains.Serves(domain) {
 		return problem.Invalid("domain", "the domain %.80q is not registered", domain)
-	case !decision.Domains.Open(domain, actor):
-		refusal := problem.Forbidden("this domain is kept for other owners")
-		refusal.Field = "domain"
-		return refusal
-	case owner != actor.GetOwner() && !actor.GetAdmin():
-		return problem.Forbidden("only an admin can create a link for another owner")
-	case owner != actor.GetOwner() && !w.config.Control.HasOwner(owner) || w.config.Control.Erased(link.Key{}, owner):
+	}
+	if err := access.Check(decision.Principal, access.CreateLink, access.Resource{Owner: owner, Domain: decision.Domains[domain]}); err != nil {
+		return err
+	}
+	_, erased := w.config.Control.ErasureOf(control.Target{Owner: owner})
+	if erased || !w.config.Control.HasOwner(owner) {
 		return problem.Invalid("owner", "there is no owner %.80q", owner)
 	}
 	return nil
 }
 
-func (w *Writer) checkExtraCode(ctx context.Context, command *pb.Command, owner string) error {
-	create := command.GetCreateLink()
-	if create.GetSameAs() == nil || command.GetDryRun() { // A dry run has not made the link.
+// checkExtraCode checks the link that a new extra code is to stand for.
+func (w *Writer) checkExtraCode(ctx context.Context, decision decide.Context, owner string) error {
+	create := decision.Command.GetCreateLink()
+	if create.GetSameAs() == nil || decision.Command.GetDryRun() { // A dry run has not made the link.
 		return nil
 	}
 	key := link.KeyOf(create.GetSameAs())
-	of, err := w.existing(ctx, key, &pb.Actor{Owner: owner})
+	of, err := w.findLink(ctx, key, decision.Principal)
 	if err != nil {
 		return err
+	}
+	if of.GetOwner() != owner {
+		return noSuchLink(key)
 	}
 	if of.GetSameAs() != nil {
 		return problem.Conflict("", "%q is itself an extra code", key.Code)
@@ -129,7 +139,7 @@ func (w *Writer) claimerOf(ctx context.Context, decision decide.Context, owner s
 	switch {
 	case create.Alias != nil:
 		key, err := decide.AliasKey(create.GetDomain(), create.GetAlias())
-		return claimer{key.Folded().String(), func() (claim, error) { return w.claimAlias(ctx, key, owner, decision.Command, reusable) }}, err
+		return claimer{key.Folded().String(), func() (claim, error) { return w.claimAlias(ctx, key, decision, reusable) }}, err
 	case create.GetReuse():
 		return claimer{content, func() (claim, error) { return w.claimHashed(ctx, create.GetDomain(), content, reusable) }}, nil
 	}
@@ -154,16 +164,20 @@ func (w *Writer) usable(ctx context.Context, found *pb.LinkEvent) bool {
 	return !found.GetDeleted() && !link.Expired(found, clock.Now()) && (limit == 0 || uses < limit)
 }
 
-// claimAlias also asks the region that could have minted the same code.
-func (w *Writer) claimAlias(ctx context.Context, key link.Key, owner string, command *pb.Command, reusable func(*pb.LinkEvent) bool) (claim, error) {
-	create, admin := command.GetCreateLink(), command.GetActor().GetAdmin()
-	taken, err := w.config.View.Resolve(ctx, key)
-	switch found := taken.Link; {
-	case found == nil && !create.GetImported().GetExact():
-		return claim{key: key, kind: pb.CodeKind_CODE_KIND_ALIAS}, err
-	case found == nil || create.GetImported() != nil && link.KeyOf(found.GetKey()) != key && (found.GetOwner() == owner || admin):
-		// Other shorteners tell aB1 from Ab1. An owner cannot use that for a look-alike of another's alias.
-		return claim{key: key, kind: pb.CodeKind_CODE_KIND_EXACT}, err
+// claimAlias takes an alias if it is free. Resolve also asks the region that could have minted the same code.
+func (w *Writer) claimAlias(ctx context.Context, key link.Key, decision decide.Context, reusable func(*pb.LinkEvent) bool) (claim, error) {
+	answer, err := w.config.View.Resolve(ctx, key)
+	if err != nil {
+		return claim{}, err
+	}
+	found, imported := answer.Link, decision.Command.GetCreateLink().GetImported()
+	// Other shorteners tell aB1 from Ab1, so an import may bring both, but no look-alike of another owner's alias.
+	mayLookAlike := imported != nil && access.May(decision.Principal, access.ChangeLink, access.Resource{Owner: found.GetOwner()})
+	switch {
+	case found == nil && !imported.GetExact():
+		return claim{key: key, kind: pb.CodeKind_CODE_KIND_ALIAS}, nil
+	case found == nil, mayLookAlike && link.KeyOf(found.GetKey()) != key:
+		return claim{key: key, kind: pb.CodeKind_CODE_KIND_EXACT}, nil
 	case reusable(found):
 		return claim{existing: found}, nil
 	}

@@ -20,7 +20,7 @@ const (
 )
 
 // idempotencyOf is nil for a command without a key.
-func (w *Writer) idempotencyOf(command *pb.Command) (*pb.Idempotency, error) {
+func (w *Writer) idempotencyOf(command *pb.Command, owner string) (*pb.Idempotency, error) {
 	key := command.GetIdempotencyKey()
 	if key == "" {
 		return nil, nil
@@ -32,7 +32,7 @@ func (w *Writer) idempotencyOf(command *pb.Command) (*pb.Idempotency, error) {
 	slices.Sort(action.GetCreateLink().GetPatch().GetFields())
 	slices.Sort(action.GetEditLink().GetPatch().GetFields())
 	request, err := proto.MarshalOptions{Deterministic: true}.Marshal(action)
-	keyHash, requestHash := sha256.Sum256([]byte(command.GetActor().GetOwner()+"\n"+key)), secret.MAC(w.requestKey, string(request))
+	keyHash, requestHash := sha256.Sum256([]byte(owner+"\n"+key)), secret.MAC(w.requestKey, string(request))
 	return &pb.Idempotency{KeyHash: keyHash[:hashBytes], RequestHash: requestHash[:hashBytes]}, err
 }
 

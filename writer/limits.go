@@ -9,7 +9,6 @@ import (
 	"golang.org/x/time/rate"
 
 	"waypost/internal/domain/problem"
-	pb "waypost/proto"
 )
 
 // creationLimits holds two token buckets at most for each owner, and owners are bounded.
@@ -28,6 +27,7 @@ type budget struct {
 
 type spender struct {
 	owner string
+	// large picks the budget for admin keys, bulk calls and imports.
 	large bool
 }
 
@@ -40,8 +40,8 @@ func newCreationLimits(config Config) *creationLimits {
 	}
 }
 
-func (l *creationLimits) take(actor *pb.Actor, bulk bool) error {
-	who, allowed := spender{actor.GetOwner(), actor.GetAdmin() || bulk}, l.ordinary
+func (l *creationLimits) take(who spender) error {
+	allowed := l.ordinary
 	if who.large {
 		allowed = l.admin
 	}

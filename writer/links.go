@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 
+	"waypost/internal/domain/access"
 	"waypost/internal/domain/link"
 	"waypost/internal/domain/password"
 	"waypost/internal/domain/problem"
@@ -22,7 +23,7 @@ type plan struct {
 }
 
 func (w *Writer) changeLink(ctx context.Context, at *home, decision decide.Context) (result *pb.CommandResult, err error) {
-	if decision.Idempotency, err = w.idempotencyOf(decision.Command); err != nil {
+	if decision.Idempotency, err = w.idempotencyOf(decision.Command, decision.Principal.Owner); err != nil {
 		return nil, err
 	}
 	if decision.PasswordHash, err = w.hashPassword(ctx, decision.Command); err != nil {
@@ -80,8 +81,11 @@ func (w *Writer) planChange(ctx context.Context, command *pb.Command) plan {
 	key := link.KeyOf(cmp.Or(command.GetEditLink().GetKey(), command.GetDeleteLink().GetKey(), command.GetRestoreLink().GetKey(),
 		command.GetUseLink(), command.GetSealLink()))
 	return plan{unique: key.Folded().String(), decide: func(decision decide.Context) (verdict, error) {
-		current, err := w.existing(ctx, key, command.GetActor())
+		current, err := w.findLink(ctx, key, decision.Principal)
 		if err != nil {
+			return verdict{}, err
+		}
+		if err := access.Check(decision.Principal, access.ChangeLink, access.Resource{Owner: current.GetOwner()}); err != nil {
 			return verdict{}, err
 		}
 		event, err := w.decideChange(ctx, decision, current)
@@ -121,14 +125,17 @@ func (w *Writer) decideChange(ctx context.Context, decision decide.Context, curr
 	return decision.Restore(current, earlier)
 }
 
-// existing resolves rather than gets, since a minted link's first event lies in another stripe.
-func (w *Writer) existing(ctx context.Context, key link.Key, actor *pb.Actor) (*pb.LinkEvent, error) {
+// findLink is the link with exactly this key. One that the principal may not see looks like none.
+func (w *Writer) findLink(ctx context.Context, key link.Key, principal access.Principal) (*pb.LinkEvent, error) {
+	// Resolve catches up with the log, which Get would not: a minted link's first event is in another stripe.
 	found, err := w.config.View.Resolve(ctx, key)
 	if err != nil {
 		return nil, err
 	}
-	if !link.VisibleTo(found.Link, actor) || link.KeyOf(found.Link.GetKey()) != key {
-		return nil, problem.NotFound("there is no link %q", key.Code)
+	if !access.MaySee(principal, found.Link) || link.KeyOf(found.Link.GetKey()) != key {
+		return nil, noSuchLink(key)
 	}
 	return found.Link, nil
 }
+
+func noSuchLink(key link.Key) error { return problem.NotFound("there is no link %q", key.Code) }

@@ -17,7 +17,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"waypost/internal/base/retry"
-	"waypost/internal/domain/control"
 	"waypost/internal/domain/password"
 	"waypost/internal/domain/policy"
 	"waypost/internal/domain/problem"
@@ -205,7 +204,8 @@ func (w *Writer) handle(ctx context.Context, at *home, command *pb.Command) (res
 	if ctx.Err() != nil {
 		return nil, problem.Unavailable("the command reached region %s after its deadline and was dropped", at.Name)
 	}
-	if err := w.checkStanding(command); err != nil {
+	principal, err := w.principalOf(ctx, command.GetActor())
+	if err != nil {
 		return nil, err
 	}
 	if domain := command.GetCreateLink().GetDomain(); !w.config.Control.Domains().Serves(domain) {
@@ -213,7 +213,11 @@ func (w *Writer) handle(ctx context.Context, at *home, command *pb.Command) (res
 		_ = w.config.Control.Cursors.Of(w.config.Mesh.DefaultHome().ID).Sync(ctx)
 	}
 	decision := decide.Context{
-		Command: command, Origin: at.ID, Epoch: at.epoch, Policy: w.policy, Lists: w.config.Lists, Domains: w.config.Control.Domains(),
+		Command: command, Principal: principal, Origin: at.ID, Epoch: at.epoch,
+		Policy: w.policy, Lists: w.config.Lists, Domains: w.config.Control.Domains(),
+	}
+	if err := decision.Authorize(); err != nil {
+		return nil, err
 	}
 	switch command.GetAction().(type) {
 	case *pb.Command_UseLink, *pb.Command_SealLink:
@@ -227,15 +231,6 @@ func (w *Writer) handle(ctx context.Context, at *home, command *pb.Command) (res
 		w.slowEdges.Inc()
 	}
 	return result, err
-}
-
-// checkStanding leaves a suspended owner only the right to revoke keys.
-func (w *Writer) checkStanding(command *pb.Command) error {
-	actor := command.GetActor()
-	if blocks := w.config.Control.Blocks(control.Target{Owner: actor.GetOwner()}); len(blocks) > 0 && command.GetRevokeKey() == nil {
-		return problem.Forbidden("the owner %s is suspended: %s", actor.GetOwner(), blocks[len(blocks)-1].Reason)
-	}
-	return nil
 }
 
 func (w *Writer) count(command *pb.Command, began time.Time, err error) {

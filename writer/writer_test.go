@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -24,10 +25,14 @@ import (
 type fixture struct {
 	*testing.T
 	*testmesh.Region
+	writers []*Writer
 }
 
 // startWriters gives each writer a view of its own, as separate processes have.
 func startWriters(t *testing.T, region *testmesh.Region, count int) fixture {
+	f := fixture{T: t, Region: region}
+	f.addKey("ana", "ana", pb.Scope_SCOPE_WRITE)
+	f.addKey("root", "admin", pb.Scope_SCOPE_ADMIN)
 	for range count {
 		view, state := region.NewState(t, testmesh.NewStore(t))
 		testmesh.Follow(t, view, state)
@@ -40,12 +45,46 @@ func startWriters(t *testing.T, region *testmesh.Region, count int) fixture {
 		}
 		testkit.Run(t, w.Run)
 		testkit.Eventually(t, w.Ready)
+		f.writers = append(f.writers, w)
 	}
-	return fixture{t, region}
+	return f
+}
+
+func (f fixture) addKey(id, owner string, scope pb.Scope) {
+	key := &pb.ApiKey{Id: id, Owner: owner, Name: id, Scope: scope}
+	f.AppendControl(f.T, &pb.ControlEvent{MinReader: 1, At: timestamppb.Now(), Change: &pb.ControlEvent_KeyCreated{KeyCreated: key}})
+}
+
+// administer sends a control command that must work, and waits until every writer has its event.
+func (f fixture) administer(command *pb.Command) {
+	f.Helper()
+	result, status := f.call(as("root", command))
+	if status != http.StatusOK {
+		f.Fatalf("%v: %d", command, status)
+	}
+	for _, w := range f.writers {
+		if err := w.config.Control.Cursors.Wait(f.Context(), result.GetPosition()); err != nil {
+			f.Fatal(err)
+		}
+	}
+}
+
+func as(keyID string, command *pb.Command) *pb.Command {
+	command.Actor = &pb.Actor{KeyId: keyID}
+	return command
 }
 
 func (f fixture) send(command *pb.Command) (*pb.LinkEvent, int) {
-	command.Id, command.Actor = rand.Text(), &pb.Actor{Owner: "ana"}
+	result, status := f.call(command)
+	return result.GetLink(), status
+}
+
+// call sends a command with ana's write key, unless it names an actor.
+func (f fixture) call(command *pb.Command) (*pb.CommandResult, int) {
+	command.Id = rand.Text()
+	if command.Actor == nil {
+		as("ana", command)
+	}
 	if command.Deadline == nil {
 		command.Deadline = timestamppb.New(time.Now().Add(testkit.Patience))
 	}
@@ -59,7 +98,7 @@ func (f fixture) send(command *pb.Command) (*pb.LinkEvent, int) {
 	if err != nil {
 		f.Error(err)
 	}
-	return result.GetLink(), http.StatusOK
+	return &result, http.StatusOK
 }
 
 func (f fixture) wantEvents(want uint64) {
@@ -89,7 +128,8 @@ func (f fixture) race(count int, command func(int) *pb.Command) (statuses map[in
 			event, status := f.send(command(i))
 			mu.Lock()
 			defer mu.Unlock()
-			if statuses[status]++; event != nil {
+			statuses[status]++
+			if event != nil {
 				links[fmt.Sprint(event.GetKey().GetCode(), " ", event.GetVersion())] = true
 			}
 		})
@@ -123,7 +163,7 @@ func TestSeveralWritersKeepOneHistory(t *testing.T) {
 	f.wantEvents(34)
 }
 
-// lossyJetStream appends, but loses every other acknowledgement.
+// lossyJetStream appends, but loses every other acknowledgement of the link log.
 type lossyJetStream struct {
 	jetstream.JetStream
 	appends atomic.Int64
@@ -131,10 +171,14 @@ type lossyJetStream struct {
 
 func (l *lossyJetStream) Publish(ctx context.Context, subject string, data []byte, options ...jetstream.PublishOpt) (*jetstream.PubAck, error) {
 	ack, err := l.JetStream.Publish(ctx, subject, data, options...)
-	if err == nil && l.appends.Add(1)%2 == 1 {
+	if err != nil || !strings.HasPrefix(subject, "links.") {
+		return ack, err
+	}
+	count := l.appends.Add(1)
+	if count%2 == 1 {
 		return nil, context.DeadlineExceeded
 	}
-	return ack, err
+	return ack, nil
 }
 
 func TestALostAcknowledgementAppendsNothingTwice(t *testing.T) {

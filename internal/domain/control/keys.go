@@ -82,8 +82,7 @@ func (s *State) Key(id string) (Key, bool) {
 // Works reports whether a key is known, and neither revoked nor of an erased owner.
 func (s *State) Works(id string) bool {
 	key, known := s.Key(id)
-	_, erased := s.ErasureOf(Target{Owner: key.Owner})
-	return known && key.RevokedAt.IsZero() && !erased
+	return known && s.checkWorking(key) == nil
 }
 
 // Keys lists an owner's keys, or everyone's for "", oldest first.
@@ -110,11 +109,35 @@ func (s *State) KeyOfToken(token string) (Key, error) {
 	if !known || subtle.ConstantTimeCompare(key.hash, wanted.GetHash()) != 1 {
 		return Key{}, ErrUnknownKey
 	}
-	if !key.RevokedAt.IsZero() {
-		return Key{}, problem.New(http.StatusUnauthorized, "", "this API key was revoked")
-	}
-	if _, erased := s.ErasureOf(Target{Owner: key.Owner}); erased {
-		return Key{}, problem.New(http.StatusUnauthorized, "", "this API key's owner was erased")
+	if err := s.checkWorking(key); err != nil {
+		return Key{}, err
 	}
 	return key, nil
+}
+
+// PrincipalOf is who acts with the working key of this id, with their suspension if they have one.
+// Its errors are problems with the status 401.
+func (s *State) PrincipalOf(keyID string) (access.Principal, error) {
+	key, known := s.Key(keyID)
+	if !known {
+		return access.Principal{}, ErrUnknownKey
+	}
+	if err := s.checkWorking(key); err != nil {
+		return access.Principal{}, err
+	}
+	principal := key.Principal()
+	if blocks := s.Blocks(Target{Owner: key.Owner}); len(blocks) > 0 {
+		principal.Suspension = &access.Suspension{Reason: blocks[len(blocks)-1].Reason}
+	}
+	return principal, nil
+}
+
+func (s *State) checkWorking(key Key) error {
+	if !key.RevokedAt.IsZero() {
+		return problem.New(http.StatusUnauthorized, "", "this API key was revoked")
+	}
+	if _, erased := s.ErasureOf(Target{Owner: key.Owner}); erased {
+		return problem.New(http.StatusUnauthorized, "", "this API key's owner was erased")
+	}
+	return nil
 }

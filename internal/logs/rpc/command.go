@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"waypost/internal/domain/access"
 	"waypost/internal/logs/mesh"
 	pb "waypost/proto"
 )
@@ -18,7 +19,7 @@ const (
 )
 
 // Itself is the actor of the commands that no person sends.
-func Itself() *pb.Actor { return &pb.Actor{KeyName: "waypost", Admin: true} }
+func Itself() *pb.Actor { return access.System().Actor() }
 
 // Send gives a command its id and deadline, and has an origin's writer decide it.
 func Send(ctx context.Context, origin *mesh.Origin, command *pb.Command) (*pb.CommandResult, error) {
@@ -26,7 +27,8 @@ func Send(ctx context.Context, origin *mesh.Origin, command *pb.Command) (*pb.Co
 	if origin.Hosted {
 		deadline = time.Now().Add(hostedTimeout)
 	}
-	command.Id, command.Deadline = rand.Text(), timestamppb.New(deadline)
+	command.Id = rand.Text()
+	command.Deadline = timestamppb.New(deadline)
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	result := new(pb.CommandResult)

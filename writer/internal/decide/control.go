@@ -1,7 +1,6 @@
 package decide
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"waypost/internal/domain/access"
 	"waypost/internal/domain/control"
 	"waypost/internal/domain/problem"
 	pb "waypost/proto"
@@ -33,34 +33,38 @@ type Accounts interface {
 	ErasureOf(target control.Target) (control.Erasure, bool)
 }
 
-// Control decides a command about owners, keys, domains, blocks or erasures. No event means that it is already so.
+// Control decides an authorized command about owners, keys, domains, blocks or erasures. It gives no
+// event if there is nothing to change.
 func (c Context) Control(state Accounts) (*pb.ControlEvent, error) {
-	actor := c.Command.GetActor()
 	event := &pb.ControlEvent{
-		MinReader: 1, Id: c.Command.GetId(), Origin: c.Origin, Epoch: c.Epoch, At: timestamppb.New(c.Now), Actor: actor,
+		MinReader: 1, Id: c.Command.GetId(), Origin: c.Origin, Epoch: c.Epoch, At: timestamppb.New(c.Now), Actor: c.Principal.Actor(),
 	}
 	switch action := c.Command.GetAction().(type) {
 	case *pb.Command_CreateKey:
 		event.Change = &pb.ControlEvent_KeyCreated{KeyCreated: action.CreateKey}
-		return event, checkNewKey(state, actor, action.CreateKey)
+		return event, c.checkNewKey(state, action.CreateKey)
 	case *pb.Command_RevokeKey:
-		event.Change = &pb.ControlEvent_KeyRevoked{KeyRevoked: action.RevokeKey}
 		key, known := state.Key(action.RevokeKey.GetKeyId())
-		if err := checkRevocation(actor, key, known); err != nil || !key.RevokedAt.IsZero() {
+		if !known {
+			return nil, problem.NotFound("there is no such key")
+		}
+		if err := access.Check(c.Principal, access.RevokeKey, access.Resource{Owner: key.Owner, KeyScope: key.Scope}); err != nil {
 			return nil, err
 		}
+		if !key.RevokedAt.IsZero() {
+			return nil, nil
+		}
+		event.Change = &pb.ControlEvent_KeyRevoked{KeyRevoked: action.RevokeKey}
 		return event, nil
-	}
-	if !actor.GetAdmin() {
-		return nil, problem.Forbidden("this needs a key with the admin scope")
-	}
-	switch action := c.Command.GetAction().(type) {
 	case *pb.Command_CreateOwner:
 		event.Change = &pb.ControlEvent_OwnerCreated{OwnerCreated: action.CreateOwner}
 		return event, checkNewOwner(state, action.CreateOwner.GetName())
 	case *pb.Command_BlockLink:
+		if err := c.checkTarget(state, action.BlockLink); err != nil {
+			return nil, err
+		}
 		event.Change = &pb.ControlEvent_LinkBlocked{LinkBlocked: action.BlockLink}
-		return event, cmp.Or(checkTarget(state, actor, action.BlockLink), checkBlock(state, action.BlockLink))
+		return event, checkBlock(state, action.BlockLink)
 	case *pb.Command_SetDomain:
 		domain, err := c.domain(state, action.SetDomain)
 		event.Change = &pb.ControlEvent_DomainSet{DomainSet: domain}
@@ -70,7 +74,7 @@ func (c Context) Control(state Accounts) (*pb.ControlEvent, error) {
 			return nil, nil
 		}
 		event.Change = &pb.ControlEvent_ErasureAsked{ErasureAsked: action.Erase}
-		return event, checkTarget(state, actor, action.Erase)
+		return event, c.checkTarget(state, action.Erase)
 	case *pb.Command_ConfirmErasure:
 		event.Change = &pb.ControlEvent_ErasureConfirmed{ErasureConfirmed: action.ConfirmErasure}
 		return event, nil
@@ -85,7 +89,7 @@ func (c Context) Control(state Accounts) (*pb.ControlEvent, error) {
 		event.Change = &pb.ControlEvent_LinkUnblocked{LinkUnblocked: unblock}
 		return event, nil
 	}
-	return nil, problem.Unavailable("this command needs a newer writer")
+	return nil, errUnknownCommand
 }
 
 func checkNewOwner(state Accounts, name string) error {
@@ -98,13 +102,12 @@ func checkNewOwner(state Accounts, name string) error {
 	return nil
 }
 
-func checkNewKey(state Accounts, actor *pb.Actor, key *pb.ApiKey) error {
+func (c Context) checkNewKey(state Accounts, key *pb.ApiKey) error {
+	if err := access.Check(c.Principal, access.CreateKey, access.Resource{Owner: key.GetOwner(), KeyScope: key.GetScope()}); err != nil {
+		return err
+	}
 	_, exists := state.Key(key.GetId())
 	switch name := key.GetName(); {
-	case !actor.GetAdmin() && key.GetOwner() != actor.GetOwner():
-		return problem.Forbidden("only an admin can make a key for another owner")
-	case !actor.GetAdmin() && key.GetScope() == pb.Scope_SCOPE_ADMIN:
-		return problem.Forbidden("only an admin can make a key with the admin scope")
 	case key.GetScope() < pb.Scope_SCOPE_READ || key.GetScope() > pb.Scope_SCOPE_ADMIN:
 		return problem.Invalid("scope", "scope must be read, write or admin")
 	case strings.TrimSpace(name) == "" || len(name) > maxKeyNameBytes || strings.ContainsFunc(name, unicode.IsControl):
@@ -115,34 +118,25 @@ func checkNewKey(state Accounts, actor *pb.Actor, key *pb.ApiKey) error {
 		return problem.Conflict("", "this key already exists")
 	}
 	keys := state.Keys(key.GetOwner())
-	// So that one owner cannot fill the control log for all.
-	if len(keys) >= maxKeysEver && !actor.GetAdmin() {
+	// Revoked keys count too, so that one owner cannot fill the control log.
+	if len(keys) >= maxKeysEver && !c.HasAdminLimits() {
 		return problem.Conflict("", "this owner has made %d keys, counting revoked ones: ask an admin for more", maxKeysEver)
 	}
-	if len(slices.DeleteFunc(keys, func(k control.Key) bool { return !k.RevokedAt.IsZero() })) >= maxLiveKeys {
+	live := slices.DeleteFunc(keys, func(k control.Key) bool { return !k.RevokedAt.IsZero() })
+	if len(live) >= maxLiveKeys {
 		return problem.Conflict("", "this owner has reached the limit of %d keys: revoke one", maxLiveKeys)
 	}
 	return nil
 }
 
-func checkRevocation(actor *pb.Actor, key control.Key, known bool) error {
-	switch {
-	case !known || !actor.GetAdmin() && key.Owner != actor.GetOwner():
-		return problem.NotFound("there is no such key")
-	case !actor.GetAdmin() && key.Scope == pb.Scope_SCOPE_ADMIN:
-		return problem.Forbidden("only an admin can revoke a key with the admin scope")
-	}
-	return nil
-}
-
-// checkTarget keeps an admin from locking themselves out.
-func checkTarget(state Accounts, actor *pb.Actor, record control.Record) error {
+// checkTarget refuses an unknown owner, and keeps an admin from locking themselves out.
+func (c Context) checkTarget(state Accounts, record control.Record) error {
 	switch owner := record.GetOwner(); {
 	case record.GetKey() != nil:
 		return nil
 	case !state.HasOwner(owner):
 		return problem.NotFound("there is no owner %.80q", owner)
-	case owner == actor.GetOwner() || owner == control.FirstOwner:
+	case owner == c.Principal.Owner || owner == control.FirstOwner:
 		return problem.Conflict("", "this cannot be done to your own owner, nor to %q", control.FirstOwner)
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"waypost/internal/domain/access"
 	"waypost/internal/domain/control"
 	pb "waypost/proto"
 )
@@ -20,11 +21,12 @@ func (o ownerWith) Keys(string) []control.Key    { return slices.Clone(o.keys) }
 
 func TestRevokedKeysMakeRoom(t *testing.T) {
 	state, key := ownerWith{keys: make([]control.Key, maxLiveKeys)}, &pb.ApiKey{Name: "ci", Scope: pb.Scope_SCOPE_READ}
-	if checkNewKey(state, nil, key) == nil {
+	c := Context{Principal: access.Principal{Scope: pb.Scope_SCOPE_WRITE}}
+	if c.checkNewKey(state, key) == nil {
 		t.Fatal("a key past the limit was accepted")
 	}
 	state.keys[0].RevokedAt = time.Now()
-	if err := checkNewKey(state, nil, key); err != nil {
+	if err := c.checkNewKey(state, key); err != nil {
 		t.Fatal(err)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"waypost/internal/domain/access"
 	"waypost/internal/domain/control"
 	"waypost/internal/domain/link"
 	"waypost/internal/domain/policy"
@@ -22,6 +23,7 @@ import (
 // Context is what a decision needs beside the state.
 type Context struct {
 	Command       *pb.Command
+	Principal     access.Principal
 	Idempotency   *pb.Idempotency
 	Origin, Epoch uint32
 	Now           time.Time
@@ -166,9 +168,14 @@ func (c Context) Restore(current, earlier *pb.LinkEvent) (*pb.LinkEvent, error) 
 func (c Context) next(current *pb.LinkEvent, change pb.Change) *pb.LinkEvent {
 	event := proto.CloneOf(current)
 	event.MinReader = 1
-	event.Id, event.Actor, event.Idempotency = c.Command.GetId(), c.Command.GetActor(), c.Idempotency
-	event.Epoch, event.Version = max(c.Epoch, current.GetEpoch()), current.GetVersion()+1
-	event.Change, event.At, event.RestoredVersion = change, timestamppb.New(c.Now), 0
+	event.Id = c.Command.GetId()
+	event.Actor = c.Principal.Actor()
+	event.Idempotency = c.Idempotency
+	event.Epoch = max(c.Epoch, current.GetEpoch())
+	event.Version = current.GetVersion() + 1
+	event.Change = change
+	event.At = timestamppb.New(c.Now)
+	event.RestoredVersion = 0
 	return event
 }
 

@@ -1,0 +1,55 @@
+package writer
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"waypost/internal/domain/access"
+	"waypost/internal/domain/problem"
+	pb "waypost/proto"
+)
+
+// newKeyWait bounds the wait for a key that was only just made, perhaps in another region.
+const newKeyWait = time.Second
+
+// principalOf finds out who sent a command. Of an actor with a key it believes only the key's id: the
+// owner and the scope come from this writer's own control state.
+func (w *Writer) principalOf(ctx context.Context, actor *pb.Actor) (access.Principal, error) {
+	if actor.GetKeyId() == "" {
+		system := access.System()
+		if actor.GetKeyName() != system.KeyName || actor.GetOwner() != system.Owner {
+			return access.Principal{}, problem.New(http.StatusUnauthorized, "", "this command names no API key")
+		}
+		return system, nil
+	}
+	if err := w.awaitKey(ctx, actor.GetKeyId()); err != nil {
+		return access.Principal{}, err
+	}
+	return w.config.Control.PrincipalOf(actor.GetKeyId())
+}
+
+// awaitKey catches up with the control logs if the key is not known yet. It fails only if it cannot
+// tell whether the key exists.
+func (w *Writer) awaitKey(ctx context.Context, id string) error {
+	state := w.config.Control
+	if err := state.Ready(); err != nil {
+		return problem.Unavailable("cannot check keys: %v", err)
+	}
+	if _, known := state.Key(id); known {
+		return nil
+	}
+	began := time.Now()
+	ctx, cancel := context.WithTimeout(ctx, newKeyWait)
+	defer cancel()
+	_ = state.Cursors.Sync(ctx) // A failure shows in FreshAsOf.
+	if _, known := state.Key(id); known {
+		return nil
+	}
+	for _, cursor := range state.Cursors {
+		if cursor.FreshAsOf().Before(began) {
+			return problem.Unavailable("cannot check this key: region %s's control log is out of reach", cursor.Origin.Name)
+		}
+	}
+	return nil
+}
