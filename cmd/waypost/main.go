@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -40,18 +41,40 @@ func rootCommand(action serveAction) *cobra.Command {
 		return fmt.Errorf("%w (see `%s --help`)", err, cmd.CommandPath())
 	})
 	root.SetOut(os.Stdout)
-	root.AddCommand(serveCommand(action), migrateCommand(), rebuildCommand(), verifyCommand(), backupCommand(), regionCommand(), labCommand(), loadCommand(), versionCommand())
-	for _, command := range cli.Commands() {
-		switch command.Name() {
-		case "keys":
-			command.AddCommand(recoverCommand())
-		case "restore":
-			alsoRestoreBackups(command)
+	for _, group := range commandGroups(action) {
+		root.AddGroup(&cobra.Group{ID: group.Title, Title: group.Title + ":"})
+		for _, command := range group.Commands {
+			command.GroupID = group.Title
+			addStorageUses(command)
+			root.AddCommand(command)
 		}
-		root.AddCommand(command)
 	}
+	root.SetHelpCommandGroupID(aboutGroup)
+	root.SetCompletionCommandGroupID(aboutGroup)
 	flagsource.Bind(root)
 	return root
+}
+
+const aboutGroup = "This program"
+
+// commandGroups returns every command, under the headings of the help and in their order.
+func commandGroups(action serveAction) []cli.Group {
+	server := cli.Group{Title: "Running a server", Commands: []*cobra.Command{
+		serveCommand(action), backupCommand(), migrateCommand(), rebuildCommand(), verifyCommand(), regionCommand(),
+	}}
+	trials := cli.Group{Title: "Trying it out", Commands: []*cobra.Command{labCommand(), loadCommand()}}
+	about := cli.Group{Title: aboutGroup, Commands: []*cobra.Command{versionCommand()}}
+	return slices.Concat([]cli.Group{server}, cli.Groups(), []cli.Group{trials, about})
+}
+
+// addStorageUses extends the two client commands that can also work on the storage, without the API.
+func addStorageUses(command *cobra.Command) {
+	switch command.Name() {
+	case "keys":
+		command.AddCommand(recoverCommand())
+	case "restore":
+		alsoRestoreBackups(command)
+	}
 }
 
 func newLogger(level slog.Level) *slog.Logger {

@@ -15,3 +15,22 @@ func TestTheEnvironmentEditsNoLink(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 }
+
+func TestHelpListsEveryCommandInAGroup(t *testing.T) {
+	var help strings.Builder
+	root := rootCommand(serve)
+	root.SetOut(&help)
+	root.SetArgs([]string{"--help"})
+	if err := root.Execute(); err != nil {
+		t.Fatal(err)
+	}
+	// Cobra has added its own help and completion commands by now.
+	for _, command := range root.Commands() {
+		if !root.ContainsGroup(command.GroupID) {
+			t.Errorf("%s is in no group", command.Name())
+		}
+		if !strings.Contains(help.String(), "\n  "+command.Name()+" ") {
+			t.Errorf("the help does not list %s", command.Name())
+		}
+	}
+}

@@ -26,13 +26,23 @@ const (
 	retryFor      = 3 * time.Second
 )
 
-// Commands returns the client commands. Their errors are safe to print.
-func Commands() []*cobra.Command {
-	return []*cobra.Command{
-		shortenCommand(), getCommand(), listCommand(), editCommand(), deleteCommand(), restoreCommand(),
-		historyCommand(), codesCommand(), dryRunCommand(), qrCommand(), statsCommand(), watchCommand(),
-		bulkCommand(), importCommand(), exportCommand(),
-		domainsCommand(), keysCommand(), ownersCommand(), blockCommand(), unblockCommand(), blocksCommand(), eraseCommand(), erasuresCommand(),
+// Group is a set of commands under one heading of the help.
+type Group struct {
+	Title    string
+	Commands []*cobra.Command
+}
+
+// Groups returns the client commands. Their errors are safe to print.
+func Groups() []Group {
+	return []Group{
+		{"Links", []*cobra.Command{
+			shortenCommand(), getCommand(), listCommand(), editCommand(), deleteCommand(), restoreCommand(),
+			historyCommand(), codesCommand(), dryRunCommand(), qrCommand(),
+		}},
+		{"Stats", []*cobra.Command{statsCommand(), watchCommand()}},
+		{"Many links at once", []*cobra.Command{bulkCommand(), importCommand(), exportCommand()}},
+		{"Owners, keys and domains", []*cobra.Command{ownersCommand(), keysCommand(), domainsCommand()}},
+		{"Abuse and erasure", []*cobra.Command{blockCommand(), unblockCommand(), blocksCommand(), eraseCommand(), erasuresCommand()}},
 	}
 }
 
