@@ -1,5 +1,5 @@
-// Package deploy_test checks that what the deployment files and their pages name exists in the
-// real binary. The script deploy/check validates the files' syntax.
+// Package deploy_test checks that every flag, variable and metric in the deployment files and their
+// pages exists in the real binary. The script deploy/check validates the files' syntax.
 package deploy_test
 
 import (
@@ -30,9 +30,9 @@ var (
 	flagName = regexp.MustCompile(`(?:^|[^\w-])--([a-z][a-z-]*)`)
 	helpFlag = regexp.MustCompile(`(?m)^ +(?:-\w, )?--([a-z-]+)`)
 	helpVerb = regexp.MustCompile(`(?m)^  ([a-z-]+)  *[A-Z]`)
-	// A flag belongs to the last of these before it on its line, and otherwise to serve.
+	// A flag belongs to the nearest command before it on its line, or to serve if there is none.
 	ownCommand     = regexp.MustCompile(`(?:(?:^ *|[\x60/]|-u waypost )waypost |args: \[)((?:[a-z]+,? )+)`)
-	foreignCommand = regexp.MustCompile(`\b(?:FROM|COPY|RUN|docker|git|kubectl|nats-server|sha256sum|useradd|systemctl)[ ,]`)
+	foreignCommand = regexp.MustCompile(`\b(?:FROM|COPY|RUN|docker|git|kubectl|prometheus|nats-server|sha256sum|useradd|systemctl)[ ,]`)
 
 	variable  = regexp.MustCompile(`WAYPOST_[A-Z_]+`)
 	configKey = regexp.MustCompile(`(?m)^(?:# )?([\w-]+) = `)
@@ -66,7 +66,7 @@ func readFiles(t *testing.T) files {
 	return all
 }
 
-// binary is what the program itself says that it has.
+// binary holds the help texts and metrics that the built program reports.
 type binary struct {
 	*rig.Program
 	helps map[string]string
@@ -85,7 +85,7 @@ func (b *binary) help(command ...string) string {
 
 func (b *binary) flags(command ...string) []string { return captures(helpFlag, b.help(command...)) }
 
-// command drops the words that are arguments.
+// command returns the leading words that name a subcommand, without its arguments.
 func (b *binary) command(words []string) []string {
 	for i, word := range words {
 		if !slices.Contains(captures(helpVerb, b.help(words[:i]...)), word) {
@@ -103,7 +103,8 @@ func (b *binary) learn(metrics rig.Metrics) {
 				labels[pair.GetName()] = append(labels[pair.GetName()], pair.GetValue())
 			}
 			if series.GetHistogram() != nil {
-				name, labels["le"] = family.GetName()+"_bucket", nil
+				name = family.GetName() + "_bucket"
+				labels["le"] = nil
 			}
 		}
 		b.labels[name] = labels
@@ -129,7 +130,8 @@ func lastMatch(pattern *regexp.Regexp, text string) (int, []string) {
 
 func (b *binary) wrongFlags(line string) (wrong []string) {
 	for _, at := range flagName.FindAllStringSubmatchIndex(line, -1) {
-		before, flag, command := line[:at[2]], line[at[2]:at[3]], []string{"serve"}
+		before, flag := line[:at[2]], line[at[2]:at[3]]
+		command := []string{"serve"}
 		if strings.Count(before, "`")%2 == 1 { // In prose, a command ends with its code span.
 			before = before[strings.LastIndex(before, "`"):]
 		}
@@ -165,7 +167,7 @@ func (b *binary) wrongSettings(path, text string) (wrong []string) {
 	return wrong
 }
 
-// wrongMetrics takes one query, with the templates that show its result.
+// wrongMetrics lists the unknown metrics and labels in one query and in the templates that show its result.
 func (b *binary) wrongMetrics(query string, checkValues bool) (wrong []string) {
 	available := slices.Clone(targetLabels)
 	for _, match := range selector.FindAllStringSubmatch(query, -1) {
@@ -178,8 +180,14 @@ func (b *binary) wrongMetrics(query string, checkValues bool) (wrong []string) {
 			available = append(available, label)
 		}
 		for _, m := range matcher.FindAllStringSubmatch(match[2], -1) {
-			values, ok := labels[m[1]]
-			if exact := !strings.Contains(m[2], "~"); !slices.Contains(targetLabels, m[1]) && (!ok || checkValues && exact && !slices.Contains(values, m[3])) {
+			label, operator, value := m[1], m[2], m[3]
+			if slices.Contains(targetLabels, label) {
+				continue
+			}
+			values, known := labels[label]
+			isPattern := strings.Contains(operator, "~")
+			wrongValue := checkValues && !isPattern && !slices.Contains(values, value)
+			if !known || wrongValue {
 				wrong = append(wrong, fmt.Sprintf("%s has no %s", match[1], m[0]))
 			}
 		}
@@ -258,7 +266,8 @@ func TestEveryNameExists(t *testing.T) {
 	_, err = rig.Send(t.Context(), eu.VisitorURL, rig.Request{Target: "/" + link.Code})
 	must(t, err)
 
-	b, all := &binary{Program: program, helps: map[string]string{}, labels: map[string]map[string][]string{}}, readFiles(t)
+	b := &binary{Program: program, helps: map[string]string{}, labels: map[string]map[string][]string{}}
+	all := readFiles(t)
 	testkit.Eventually(t, func() error {
 		metrics, err := eu.Metrics(t.Context())
 		b.learn(metrics)

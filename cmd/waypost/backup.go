@@ -36,7 +36,8 @@ func backupCommand() *cobra.Command {
 	return systemCommand(cmd, func(cmd *cobra.Command, system *node.System) error {
 		steps := progress.New(cmd.ErrOrStderr())
 		path, manifest, err := system.Backup(cmd.Context(), cmd.Flags().Arg(0), version(), !*noStats, steps.Update)
-		if steps.End(); err != nil {
+		steps.End()
+		if err != nil {
 			return fmt.Errorf("no backup was made: %w", err)
 		}
 		cmd.Printf("Wrote %s: %s.\nKeep it private: it holds the cluster secret.\n", path, contentsOf(manifest))
@@ -54,10 +55,10 @@ func contentsOf(m backup.Manifest) string {
 		count(eventlog.Links), count(eventlog.Control), count(eventlog.Clicks), stats, m.Began.Format(time.RFC3339))
 }
 
-const twoRestores = "`waypost restore CODE [VERSION]` brings back a link, and `waypost restore --data DIR SOURCE` a backup"
+const restoreUsageHint = "`waypost restore CODE [VERSION]` brings back a link, and `waypost restore --data DIR SOURCE` a backup"
 
-// alsoRestoreBackups gives the client's restore command its second meaning. Only what is typed
-// chooses between them, since a client can share its environment and its file with a server.
+// alsoRestoreBackups lets the command that restores a link restore a backup too. Only flags on the command
+// line select the backup, because a client may share its environment and config file with a server.
 func alsoRestoreBackups(cmd *cobra.Command) {
 	cmd.Use = "restore {CODE [VERSION] | --data DIR SOURCE}"
 	cmd.Short = "Bring back a link or an earlier version of it; with --data, a whole backup"
@@ -79,32 +80,36 @@ func alsoRestoreBackups(cmd *cobra.Command) {
 	cmd.Flags().SortFlags = false
 	cmd.Flags().AddFlagSet(forBackups)
 
-	linkArgs, restoreLink, isBackup := cmd.Args, cmd.RunE, false
-	// Arguments are checked before the environment and the file fill any flag.
+	checkLinkArgs := cmd.Args
+	restoreLink := cmd.RunE
+	isBackup := false
+	// Args runs before the environment and the config file fill any flag, so it sees only typed flags.
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		backupFlag, linkFlag := firstGiven(forBackups), firstGiven(forLinks)
-		switch isBackup = backupFlag != ""; {
+		isBackup = backupFlag != ""
+		switch {
 		case !isBackup:
-			return linkArgs(cmd, args)
+			return checkLinkArgs(cmd, args)
 		case linkFlag != "":
-			return fmt.Errorf("--%s and --%s do not go together: %s", backupFlag, linkFlag, twoRestores)
+			return fmt.Errorf("--%s and --%s do not go together: %s", backupFlag, linkFlag, restoreUsageHint)
 		case len(args) != 1 || args[0] == "":
-			return fmt.Errorf("with --%s, give one SOURCE: %s", backupFlag, twoRestores)
+			return fmt.Errorf("with --%s, give one SOURCE: %s", backupFlag, restoreUsageHint)
 		}
 		return nil
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		_, absent := os.Stat(args[0])
+		_, statErr := os.Stat(args[0])
 		if isBackup {
 			err := restoreBackup(cmd, storage, args[0], *onlyCheck)
-			if err != nil && errors.Is(absent, os.ErrNotExist) {
-				err = fmt.Errorf("%w\n%s", err, twoRestores)
+			if err != nil && errors.Is(statErr, os.ErrNotExist) {
+				err = fmt.Errorf("%w\n%s", err, restoreUsageHint)
 			}
 			return err
 		}
 		err := restoreLink(cmd, args)
-		if err != nil && (absent == nil || strings.HasSuffix(args[0], ".zip")) {
-			err = fmt.Errorf("%w\nWithout --data on the command line, that was taken for a link: %s", err, twoRestores)
+		looksLikeFile := statErr == nil || strings.HasSuffix(args[0], ".zip")
+		if err != nil && looksLikeFile {
+			err = fmt.Errorf("%w\nWithout --data on the command line, that was taken for a link: %s", err, restoreUsageHint)
 		}
 		return err
 	}
@@ -122,7 +127,8 @@ func firstGiven(flags *pflag.FlagSet) (name string) {
 func restoreBackup(cmd *cobra.Command, storage node.Storage, source string, onlyCheck bool) error {
 	steps := progress.New(cmd.ErrOrStderr())
 	from, err := backup.Open(cmd.Context(), source, steps.Update)
-	if steps.End(); err != nil {
+	steps.End()
+	if err != nil {
 		return err
 	}
 	defer from.Close()
@@ -131,7 +137,8 @@ func restoreBackup(cmd *cobra.Command, storage node.Storage, source string, only
 		return nil
 	}
 	err = node.Restore(cmd.Context(), storage, from, newLogger(slog.LevelWarn), steps.Update)
-	if steps.End(); err != nil {
+	steps.End()
+	if err != nil {
 		return err
 	}
 	cmd.Printf("Restored: %s.\nWhat came later is undone: make any revocation, block or erasure from then again.\n", contentsOf(from.Manifest))

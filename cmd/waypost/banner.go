@@ -20,10 +20,11 @@ func banner(started node.Started) string {
 		}
 	}
 	text.WriteString("Waypost is ready.\n\n")
-	visitors, folder := started.VisitorURL, started.DataDir
+	visitors := started.VisitorURL
 	if visitors != "" && started.BaseURL != visitors {
 		visitors += " (as " + started.BaseURL + ")"
 	}
+	folder := started.DataDir
 	if folder != "" && started.NewFolder {
 		folder += " (new)"
 	}
@@ -44,13 +45,13 @@ func banner(started node.Started) string {
 	text.WriteString("\nThis is your admin key. Keep it: it is shown only now. Paste into another terminal:\n\n")
 	fmt.Fprintf(&text, "  export WAYPOST_KEY=%s\n", started.AdminKey)
 	if started.APIURL != "http://127.0.0.1:8081" {
-		fmt.Fprintf(&text, "  export WAYPOST_SERVER=%s\n", shellWord(started.APIURL))
+		fmt.Fprintf(&text, "  export WAYPOST_SERVER=%s\n", shellQuote(started.APIURL))
 	}
-	fmt.Fprintf(&text, "  %s shorten https://go.dev/doc/\n\n", shellWord(programPath()))
+	fmt.Fprintf(&text, "  %s shorten https://go.dev/doc/\n\n", shellQuote(programPath()))
 	return text.String()
 }
 
-// programPath works from any folder.
+// programPath returns a name for this program that a shell can run from any folder.
 func programPath() string {
 	if path, err := os.Executable(); err == nil && strings.ContainsAny(os.Args[0], `/\`) {
 		return path
@@ -58,7 +59,7 @@ func programPath() string {
 	return os.Args[0]
 }
 
-func shellWord(word string) string {
+func shellQuote(word string) string {
 	if safeInShell.MatchString(word) {
 		return word
 	}

@@ -19,7 +19,8 @@ func loadCommand() *cobra.Command {
 		Short:   "Send generated traffic, and compare it with the stats",
 		Example: "  waypost load spike --rate 20000 --max-p99 20ms --report spike.html",
 	}
-	config, flags := load.Config{}, cmd.Flags()
+	config := load.Config{}
+	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringSliceVar(&config.Targets, "target", []string{"http://127.0.0.1:8080"}, "`URLs` of the edges")
 	flags.StringVar(&config.Server, "server", "http://127.0.0.1:8081", "address of the API")
@@ -36,9 +37,13 @@ func loadCommand() *cobra.Command {
 	flags.DurationVar(&config.MaxP99, "max-p99", 0, "fail if the visits' p99 is longer (default: no limit)")
 	flags.Float64Var(&config.MaxErrorRate, "max-error-rate", 0, "fail if a larger share of requests does, such as 0.001")
 	wantJSON := flags.Bool("json", false, "print the report as JSON")
-	page := flags.String("report", "", "write an HTML report to this `file`")
+	reportFile := flags.String("report", "", "write an HTML report to this `file`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		config.Scenario, config.Progress = append(args, "steady")[0], cmd.ErrOrStderr()
+		config.Scenario = "steady"
+		if len(args) > 0 {
+			config.Scenario = args[0]
+		}
+		config.Progress = cmd.ErrOrStderr()
 		report, err := load.Run(cmd.Context(), config)
 		if report == nil {
 			return err
@@ -50,9 +55,10 @@ func loadCommand() *cobra.Command {
 				cmd.Printf("%-24s %s\n", row[0], row[1])
 			}
 		}
-		if *page != "" {
+		if *reportFile != "" {
 			var html bytes.Buffer
-			err = errors.Join(err, report.WriteHTML(&html), os.WriteFile(*page, html.Bytes(), 0o644))
+			err = errors.Join(err, report.WriteHTML(&html))
+			err = errors.Join(err, os.WriteFile(*reportFile, html.Bytes(), 0o644))
 		}
 		if len(report.Failures) > 0 {
 			err = errors.Join(err, errors.New(strings.Join(report.Failures, "; ")))

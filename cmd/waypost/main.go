@@ -19,7 +19,7 @@ import (
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// From then on, a second signal ends the process at once.
+	// After the first signal, restore the default handling, so that a second one ends the process at once.
 	context.AfterFunc(ctx, stop)
 	if err := rootCommand(serve).ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "waypost:", err)

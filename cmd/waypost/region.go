@@ -38,16 +38,17 @@ func regionInitCommand() *cobra.Command {
 		if _, err := os.Stat(*path); err == nil {
 			return fmt.Errorf("%s exists, and its secret must not be lost: use `waypost region add`", *path)
 		}
-		source, named := *secretFile, *secretFile != "" || cmd.Flags().Changed("data")
+		source := *secretFile
 		if source == "" {
 			source = datadir.Dir(*data).Secret()
 		}
 		root, err := secret.Load(source)
 		note := "It has the secret from " + source + "."
-		if errors.Is(err, fs.ErrNotExist) && !named {
-			root, err, note = secret.Generate(), nil, "It has a new secret."
-		}
-		if err != nil {
+		sourceWasNamed := *secretFile != "" || cmd.Flags().Changed("data")
+		if errors.Is(err, fs.ErrNotExist) && !sourceWasNamed {
+			root = secret.Generate()
+			note = "It has a new secret."
+		} else if err != nil {
 			return err
 		}
 		return addRegions(cmd, &regions.File{Secret: root.Hex(), Plaintext: *plaintext}, *path, args, note)
@@ -80,7 +81,7 @@ func addRegions(cmd *cobra.Command, file *regions.File, path string, entries []s
 	cmd.Printf("Wrote %s. %s Copy it to each region, privately, and start:\n\n", path, note)
 	for _, region := range file.Regions {
 		if region.RetiredTo == "" {
-			cmd.Printf("  waypost serve --regions %s --region %s\n", shellWord(path), region.Name)
+			cmd.Printf("  waypost serve --regions %s --region %s\n", shellQuote(path), region.Name)
 		}
 	}
 	return nil

@@ -24,7 +24,8 @@ func regionReseedCommand() *cobra.Command {
 		steps := progress.New(cmd.ErrOrStderr())
 		adopted, err := node.Reseed(cmd.Context(), storage, newLogger(slog.LevelError), steps.Update)
 		steps.End()
-		if reportAdopted(cmd, adopted); err == nil && len(adopted) > 0 {
+		reportAdopted(cmd, adopted)
+		if err == nil && len(adopted) > 0 {
 			cmd.Println("\nWhatever the region acknowledged after those times had reached no other region, and is lost: new links,\n" +
 				"edits, deletions, keys, revocations, blocks and clicks. Make any revocation or block from then again.\n" +
 				"Start the region with empty stores, and never again on its old disks.")
@@ -50,7 +51,8 @@ func regionRetireCommand() *cobra.Command {
 		}
 		steps := progress.New(cmd.ErrOrStderr())
 		err := node.Retire(cmd.Context(), storage, *to, *lost, newLogger(slog.LevelError), steps.Update)
-		if steps.End(); err == nil {
+		steps.End()
+		if err == nil {
 			cmd.Printf("%s is retired in %s. Restart the other regions with that file, and then run `waypost region adopt` in %s.\n",
 				storage.Region, storage.RegionsFile, *to)
 		}
@@ -64,7 +66,8 @@ func regionAdoptCommand() *cobra.Command {
 	return systemCommand(cmd, func(cmd *cobra.Command, system *node.System) error {
 		steps := progress.New(cmd.ErrOrStderr())
 		adopted, err := system.AdoptRetired(cmd.Context(), steps.Update)
-		if steps.End(); err == nil || len(adopted) > 0 {
+		steps.End()
+		if err == nil || len(adopted) > 0 {
 			reportAdopted(cmd, adopted)
 		}
 		return err

@@ -26,10 +26,11 @@ func regionStatusCommand() *cobra.Command {
 		table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 		_, _ = fmt.Fprintln(table, "REGION\tID\tSTATE\tEPOCH\tLINK EVENTS\tBEHIND\tFRESH AS OF")
 		for _, status := range statuses {
-			behind, fresh := "?", "never"
+			behind := "?"
 			if status.Behind != nil {
 				behind = fmt.Sprint(*status.Behind)
 			}
+			fresh := "never"
 			if at := status.FreshAsOf; at != nil {
 				fresh = fmt.Sprintf("%s (%s ago)", at.Format(time.RFC3339), time.Since(*at).Round(time.Second))
 			}

@@ -10,7 +10,7 @@ import (
 	"waypost/internal/base/flagsource"
 )
 
-// serveAction is what `serve` does with its settings.
+// serveAction receives the settings that `serve` has parsed. A reload passes one that starts no server.
 type serveAction func(*cobra.Command, node.Config) error
 
 func serve(cmd *cobra.Command, config node.Config) error {
@@ -20,7 +20,8 @@ func serve(cmd *cobra.Command, config node.Config) error {
 
 func serveCommand(action serveAction) *cobra.Command {
 	cmd := &cobra.Command{Use: "serve", Short: "Run the server", Args: cobra.NoArgs}
-	config, flags := node.Config{Version: version()}, cmd.Flags()
+	config := node.Config{Version: version()}
+	flags := cmd.Flags()
 	var level slog.Level
 	flags.StringVar(&config.Listen, "listen", "127.0.0.1:8080", "`address` for visitors")
 	flags.StringVar(&config.APIListen, "api-listen", "127.0.0.1:8081", "`address` of the API and the dashboard")
@@ -53,10 +54,12 @@ func serveCommand(action serveAction) *cobra.Command {
 	flags.StringSliceVar(&config.Roles, "roles", node.AllRoles, "`roles` that this process runs")
 	storageFlags(flags, &config.Storage)
 	flags.Var(flagsource.Level(&level, "info"), "log-level", "debug, info, warn or error")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if config.TrustedProxies, err = flagsource.Networks(*proxies); err != nil {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		networks, err := flagsource.Networks(*proxies)
+		if err != nil {
 			return fmt.Errorf("--trusted-proxies: %w", err)
 		}
+		config.TrustedProxies = networks
 		config.Logger = newLogger(level)
 		return action(cmd, config)
 	}

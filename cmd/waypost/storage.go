@@ -40,7 +40,8 @@ func storeFlags(flags *pflag.FlagSet, prefix string, stores *node.Stores) {
 	flags.StringVar(&stores.StatsFile, prefix+"stats-file", "", "stats store in this SQLite `file`")
 }
 
-// systemCommand is an operator's command that works on the logs, whether a server runs or not.
+// systemCommand gives cmd the storage flags, and has it call run with the logs open. It works whether
+// a server is running or not.
 func systemCommand(cmd *cobra.Command, run func(*cobra.Command, *node.System) error) *cobra.Command {
 	var storage node.Storage
 	storageFlags(cmd.Flags(), &storage)

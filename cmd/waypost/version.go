@@ -34,7 +34,9 @@ func version() string { return thisBuild().Version }
 
 func thisBuild() buildFacts {
 	facts := buildFacts{Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
-	facts.Formats.Events, facts.Formats.DataFolder, facts.Formats.Export = link.ReaderVersion, datadir.Format, api.PortableFormat
+	facts.Formats.Events = link.ReaderVersion
+	facts.Formats.DataFolder = datadir.Format
+	facts.Formats.Export = api.PortableFormat
 	info, ok := debug.ReadBuildInfo()
 	if !ok {
 		info = &debug.BuildInfo{}

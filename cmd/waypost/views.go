@@ -36,13 +36,17 @@ func rebuildCommand() *cobra.Command {
 		steps := progress.New(cmd.ErrOrStderr())
 		var err error
 		next := "Built. To switch, name the new stores in the server's --config file and send it SIGHUP."
-		if toNATS.URL != "" {
-			err, next = system.MoveLogs(cmd.Context(), toNATS, steps.Update), "Copied. From now on, start the server only with --nats."
+		movesLogs := toNATS.URL != ""
+		if movesLogs {
+			err = system.MoveLogs(cmd.Context(), toNATS, steps.Update)
+			next = "Copied. From now on, start the server only with --nats."
 		}
-		if err == nil && (toNATS.URL == "" || to != node.Stores{}) {
+		onlyMovesLogs := movesLogs && to == node.Stores{}
+		if err == nil && !onlyMovesLogs {
 			err = system.Rebuild(cmd.Context(), to, steps.Update)
 		}
-		if steps.End(); err == nil {
+		steps.End()
+		if err == nil {
 			cmd.Println(next)
 		}
 		return err
@@ -52,12 +56,14 @@ func rebuildCommand() *cobra.Command {
 func verifyCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "verify", Short: "Compare the link store and the catalogue with the logs"}
 	return systemCommand(cmd, func(cmd *cobra.Command, system *node.System) error {
-		steps, differences := progress.New(cmd.ErrOrStderr()), 0
+		steps := progress.New(cmd.ErrOrStderr())
+		differences := 0
 		behind, err := system.Verify(cmd.Context(), steps.Update, func(difference string) {
 			differences++
 			cmd.Println(difference)
 		})
-		if steps.End(); err != nil {
+		steps.End()
+		if err != nil {
 			return err
 		}
 		if behind > 0 {

@@ -24,7 +24,7 @@ import (
 
 const (
 	maxHandshakes = 4096
-	// handshakeTimeout has room for getting a certificate.
+	// handshakeTimeout is long enough to obtain a certificate during the handshake.
 	handshakeTimeout = time.Minute
 	helloTimeout     = 10 * time.Second
 	acmeProtocol     = "acme-tls/1"
@@ -36,9 +36,9 @@ type Config struct {
 	HTTP, HTTPS net.Listener
 	// Domain and ConsoleDomain get their certificates at the start. Either can be empty.
 	Domain, ConsoleDomain string
-	// Registered reports whether a further host is a short domain. It gets a certificate at its first visit.
+	// Registered reports whether another host is a short domain. Such a host gets a certificate at its first visit.
 	Registered func(host string) bool
-	// Visitors and Console take the connections.
+	// Visitors and Console receive each connection after its handshake. Visitors is nil without an edge.
 	Visitors, Console *Listener
 	// Dir keeps the account and the certificates.
 	Dir string
@@ -56,9 +56,10 @@ type Server struct {
 	tls    *tls.Config
 }
 
-// New contacts nobody.
+// New prepares a server. It makes no network request; Run obtains the certificates.
 func New(config Config) (*Server, error) {
-	s, logger := &Server{config: config}, zap.New(slogCore{config.Logger})
+	s := &Server{config: config}
+	logger := zap.New(slogCore{config.Logger})
 	template := certmagic.ACMEIssuer{
 		CA: config.Directory, Email: config.Email, Agreed: true, Logger: logger,
 		AltHTTPPort: portOf(config.HTTP), AltTLSALPNPort: portOf(config.HTTPS),
@@ -70,7 +71,9 @@ func New(config Config) (*Server, error) {
 	}
 	template.TrustedRoots = trust.RootCAs
 	s.cache = certmagic.NewCache(certmagic.CacheOptions{
-		GetConfigForCert: func(certmagic.Certificate) (*certmagic.Config, error) { return s.magic, nil }, Capacity: 10_000, Logger: logger,
+		GetConfigForCert: func(certmagic.Certificate) (*certmagic.Config, error) { return s.magic, nil },
+		Capacity:         10_000,
+		Logger:           logger,
 	})
 	s.magic = certmagic.New(s.cache, certmagic.Config{
 		Storage: &certmagic.FileStorage{Path: config.Dir}, Logger: logger, DefaultServerName: config.Domain,
@@ -86,6 +89,7 @@ func New(config Config) (*Server, error) {
 	s.tls = &tls.Config{
 		MinVersion: tls.VersionTLS12, NextProtos: []string{"http/1.1", acmeProtocol}, // fasthttp has no HTTP/2.
 		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+			// Obtaining a certificate can outlast the first deadline, so give the client a new one.
 			defer func() { _ = hello.Conn.SetDeadline(time.Now().Add(helloTimeout)) }()
 			return s.magic.GetCertificate(hello)
 		},
@@ -96,14 +100,20 @@ func New(config Config) (*Server, error) {
 func portOf(listener net.Listener) int { return listener.Addr().(*net.TCPAddr).Port }
 
 func (s *Server) serves(host string) bool {
-	return host != "" && (host == s.config.Domain || host == s.config.ConsoleDomain || s.config.Visitors != nil && s.config.Registered(host))
+	switch host {
+	case "":
+		return false
+	case s.config.Domain, s.config.ConsoleDomain:
+		return true
+	}
+	return s.config.Visitors != nil && s.config.Registered(host)
 }
 
 // Run serves until ctx ends.
 func (s *Server) Run(ctx context.Context) error {
 	defer s.cache.Stop()
 	plain := &http.Server{
-		Handler: s.issuer.HTTPChallengeHandler(http.HandlerFunc(s.upgrade)), ReadTimeout: helloTimeout, WriteTimeout: helloTimeout,
+		Handler: s.issuer.HTTPChallengeHandler(http.HandlerFunc(s.redirectToHTTPS)), ReadTimeout: helloTimeout, WriteTimeout: helloTimeout,
 		IdleTimeout: helloTimeout, MaxHeaderBytes: 32 << 10, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, 0),
 	}
 	group, running := errgroup.WithContext(ctx)
@@ -112,18 +122,22 @@ func (s *Server) Run(ctx context.Context) error {
 	group.Go(func() error { return s.accept(running) })
 	for _, host := range []string{s.config.Domain, s.config.ConsoleDomain} {
 		if host != "" {
-			// It tries again for days, and logs why it fails.
-			group.Go(func() error { _ = s.magic.ObtainCertAsync(running, host); return nil })
+			group.Go(func() error {
+				// certmagic retries for days and logs each failure, so the server keeps running.
+				_ = s.magic.ObtainCertAsync(running, host)
+				return nil
+			})
 		}
 	}
-	if err := group.Wait(); ctx.Err() == nil {
+	err := group.Wait()
+	if ctx.Err() == nil {
 		return fmt.Errorf("serve HTTPS: %w", err)
 	}
 	return nil
 }
 
-// upgrade sends plain requests on to HTTPS.
-func (s *Server) upgrade(w http.ResponseWriter, r *http.Request) {
+// redirectToHTTPS answers requests on the plain HTTP port.
+func (s *Server) redirectToHTTPS(w http.ResponseWriter, r *http.Request) {
 	host := link.Host(r.Host)
 	if !s.serves(host) {
 		http.Error(w, "This server does not answer for that name.", http.StatusMisdirectedRequest)
@@ -140,14 +154,15 @@ func (s *Server) accept(ctx context.Context) error {
 		if errors.Is(err, net.ErrClosed) {
 			return err
 		} else if err != nil {
-			retry.Pause(ctx, 50*time.Millisecond) // Such as a lack of file descriptors.
+			retry.Pause(ctx, 50*time.Millisecond) // The cause may pass, such as a lack of file descriptors.
 			continue
 		}
 		select {
 		case handshakes <- struct{}{}:
 			go func() {
 				defer func() { <-handshakes }()
-				if !s.handOver(ctx, conn) {
+				taken := s.handOver(ctx, conn)
+				if !taken {
 					_ = conn.Close()
 				}
 			}()
@@ -157,17 +172,25 @@ func (s *Server) accept(ctx context.Context) error {
 	}
 }
 
+// handOver completes the TLS handshake, and passes the connection to the console or the edge by its
+// server name. It reports whether one of them took it.
 func (s *Server) handOver(ctx context.Context, raw net.Conn) bool {
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
 	_ = raw.SetDeadline(time.Now().Add(helloTimeout))
 	conn := tls.Server(raw, s.tls)
-	if conn.HandshakeContext(ctx) != nil || conn.ConnectionState().NegotiatedProtocol == acmeProtocol {
+	if err := conn.HandshakeContext(ctx); err != nil {
 		return false
+	}
+	if conn.ConnectionState().NegotiatedProtocol == acmeProtocol {
+		return false // The handshake itself has answered the authority's challenge.
 	}
 	_ = raw.SetDeadline(time.Time{})
 	if name := conn.ConnectionState().ServerName; name != "" && strings.EqualFold(name, s.config.ConsoleDomain) {
 		return s.config.Console.offer(ctx, conn)
 	}
-	return s.config.Visitors != nil && s.config.Visitors.offer(ctx, conn)
+	if s.config.Visitors == nil {
+		return false
+	}
+	return s.config.Visitors.offer(ctx, conn)
 }

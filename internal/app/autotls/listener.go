@@ -7,7 +7,7 @@ import (
 	"sync"
 )
 
-// Listener gives a plain listener's connections, and those that HTTPS hands over.
+// Listener accepts both a plain listener's connections and those that the HTTPS server hands over.
 type Listener struct {
 	net.Listener
 	arrivals chan arrival
@@ -20,7 +20,7 @@ type arrival struct {
 	err  error
 }
 
-// Join takes over a plain listener.
+// Join wraps a plain listener. Closing the result closes that listener too.
 func Join(plain net.Listener) *Listener {
 	l := &Listener{Listener: plain, arrivals: make(chan arrival), closed: make(chan struct{})}
 	l.close = sync.OnceFunc(func() { close(l.closed) })
@@ -31,7 +31,8 @@ func Join(plain net.Listener) *Listener {
 				l.close()
 				return
 			}
-			if !l.pass(context.Background(), arrival{conn, err}) && conn != nil {
+			accepted := l.pass(context.Background(), arrival{conn, err})
+			if !accepted && conn != nil {
 				_ = conn.Close()
 			}
 		}
@@ -43,6 +44,7 @@ func (l *Listener) offer(ctx context.Context, conn net.Conn) bool {
 	return l.pass(ctx, arrival{conn: conn})
 }
 
+// pass waits until Accept takes next, and reports whether it did.
 func (l *Listener) pass(ctx context.Context, next arrival) bool {
 	select {
 	case l.arrivals <- next:

@@ -7,7 +7,7 @@ import (
 	"go.uber.org/zap/zapcore"
 )
 
-// slogCore passes certmagic's log on, with only the fields that name no visitor.
+// slogCore forwards certmagic's zap log to slog. It keeps only fields that cannot identify a visitor.
 type slogCore struct{ logger *slog.Logger }
 
 func (slogCore) Enabled(level zapcore.Level) bool { return level >= zapcore.InfoLevel }
@@ -36,7 +36,8 @@ func (c slogCore) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zap
 func (c slogCore) Write(entry zapcore.Entry, fields []zapcore.Field) error {
 	level := slog.LevelWarn
 	if entry.Level == zapcore.InfoLevel {
-		if level = slog.LevelDebug; entry.Message == "certificate obtained successfully" || entry.Message == "certificate renewed successfully" {
+		level = slog.LevelDebug
+		if entry.Message == "certificate obtained successfully" || entry.Message == "certificate renewed successfully" {
 			level = slog.LevelInfo
 		}
 	}

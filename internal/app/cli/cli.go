@@ -66,7 +66,7 @@ func (in *invocation) show(answer any, forPeople func()) error {
 	return in.out.err
 }
 
-// open takes "-" for standard input.
+// open opens a file to read. The path "-" means standard input.
 func (in *invocation) open(path string) (io.ReadCloser, error) {
 	if path == "-" {
 		return io.NopCloser(in.stdin), nil
@@ -77,7 +77,8 @@ func (in *invocation) open(path string) (io.ReadCloser, error) {
 	return os.Open(path)
 }
 
-// save has write fill a file, which appears only once it is whole, or standard output for "".
+// save calls write to fill a file, which gets its name only once it is complete. The paths "" and "-"
+// mean standard output.
 func (in *invocation) save(path string, write func(io.Writer) error) error {
 	if path == "" || path == "-" {
 		if file, isFile := in.out.w.(*os.File); isFile && term.IsTerminal(int(file.Fd())) {
@@ -107,10 +108,11 @@ func apiCommand(cmd *cobra.Command, run func(context.Context, *invocation) error
 		if err != nil {
 			return explain(err, *server)
 		}
-		return explain(run(cmd.Context(), &invocation{
+		err = run(cmd.Context(), &invocation{
 			api: api, args: args, stdin: cmd.InOrStdin(), wantJSON: *wantJSON,
 			out: &printer{w: cmd.OutOrStdout()}, notes: &printer{w: cmd.ErrOrStderr()},
-		}), api.Server)
+		})
+		return explain(err, api.Server)
 	}
 	return cmd
 }
@@ -152,8 +154,8 @@ func connect(server, key string) (*client.Client, error) {
 	return api, nil
 }
 
-// explain words an error for a terminal. The chain is dropped, since the
-// server's messages may quote users' text.
+// explain rewords an error for a terminal. It returns a new error without control characters,
+// because the server's messages may quote text that users wrote.
 func explain(err error, server string) error {
 	if err == nil {
 		return nil

@@ -25,7 +25,7 @@ var ErrInUse = errors.New("in use by another Waypost process")
 // Dir is a data folder's absolute path.
 type Dir string
 
-// At names a folder, which need not exist.
+// At returns the Dir for path, which need not exist yet.
 func At(path string) (Dir, error) {
 	absolute, err := filepath.Abs(path)
 	return Dir(absolute), err
@@ -36,7 +36,7 @@ func (d Dir) file(name string) string { return filepath.Join(string(d), name) }
 // Logs is the embedded NATS server's folder.
 func (d Dir) Logs() string { return d.file("logs") }
 
-// Certificates holds what the links between regions need, all derived from the secret.
+// Certificates holds the TLS files for connections between regions. They are derived from the secret.
 func (d Dir) Certificates() string { return d.file("certificates") }
 
 // ACME holds the account and the certificates for HTTPS, with their keys.
@@ -66,9 +66,11 @@ func (d Dir) Exists() (bool, error) {
 	if err != nil {
 		return false, fmt.Errorf("read the data folder: %w", err)
 	}
-	if format, err := strconv.Atoi(strings.TrimSpace(string(text))); err != nil || format > Format {
+	written := strings.TrimSpace(string(text))
+	format, err := strconv.Atoi(written)
+	if err != nil || format > Format {
 		return false, fmt.Errorf("the data folder %s has format %.20q, and this Waypost reads up to %d: run a newer one",
-			d, strings.TrimSpace(string(text)), Format)
+			d, written, Format)
 	}
 	return true, nil
 }
@@ -99,11 +101,12 @@ func (d Dir) Lock() (isNew bool, unlock func() error, err error) {
 	return !exists, lock.Unlock, nil
 }
 
-// checkNotForeign keeps Waypost out of another program's folder of the same name as its logs.
+// checkNotForeign refuses a folder that Waypost has not used and whose logs/ belongs to another program.
 func (d Dir) checkNotForeign() error {
 	exists, err := d.Exists()
-	others, _ := os.ReadDir(d.Logs())
-	if _, missing := os.Stat(filepath.Join(d.Logs(), "jetstream")); !exists && len(others) > 0 && missing != nil {
+	_, statErr := os.Stat(filepath.Join(d.Logs(), "jetstream"))
+	hasJetStream := statErr == nil
+	if !exists && d.HasLogs() && !hasJetStream {
 		return fmt.Errorf("%s is not a Waypost data folder, and has logs of its own: choose another with --data", d)
 	}
 	return err

@@ -17,7 +17,8 @@ func Write(path string, data []byte) error {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
 	_, err = temp.Write(data)
-	if err = errors.Join(err, temp.Sync(), temp.Close()); err == nil {
+	err = errors.Join(err, temp.Sync(), temp.Close())
+	if err == nil {
 		err = Rename(temp.Name(), path)
 	}
 	if err != nil {
@@ -27,12 +28,12 @@ func Write(path string, data []byte) error {
 	return nil
 }
 
-// Rename gives a synced file its name, so that the name outlasts a crash too.
+// Rename renames a file that is already synced, and syncs its folder so that the new name survives a crash.
 func Rename(from, to string) error {
 	if err := os.Rename(from, to); err != nil {
 		return err
 	}
-	// The rename lasts once the folder is synced, which Windows cannot do.
+	// Errors are ignored, because Windows cannot sync a folder.
 	if folder, err := os.Open(filepath.Dir(to)); err == nil {
 		_ = folder.Sync()
 		_ = folder.Close()

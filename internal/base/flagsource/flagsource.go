@@ -29,8 +29,11 @@ const (
 func Bind(root *cobra.Command) {
 	file := root.PersistentFlags().String(configFlag, "", "TOML `file` whose keys are flags' names")
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		if err := fill(cmd.Flags(), fromEnvironment); err != nil || *file == "" {
+		if err := fill(cmd.Flags(), fromEnvironment); err != nil {
 			return err
+		}
+		if *file == "" {
+			return nil
 		}
 		settings, err := readFile(*file, func(key string) bool { return isFlag(root, key) })
 		if err != nil {
@@ -40,7 +43,7 @@ func Bind(root *cobra.Command) {
 	}
 }
 
-// CommandLineOnly keeps the environment and the file away from the flags defined so far.
+// CommandLineOnly marks the flags defined so far, so that neither the environment nor the file sets them.
 func CommandLineOnly(flags *pflag.FlagSet) {
 	flags.VisitAll(func(flag *pflag.Flag) { _ = flags.SetAnnotation(flag.Name, commandLineOnly, []string{}) })
 }
@@ -57,6 +60,7 @@ func fromEnvironment(flag string) (source string, values []string) {
 	return Variable(flag), values
 }
 
+// fill sets each flag that has no value yet from lookup, whose source names the value in errors.
 func fill(flags *pflag.FlagSet, lookup func(flag string) (source string, values []string)) (err error) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		source, values := lookup(flag.Name)
@@ -77,10 +81,13 @@ func fill(flags *pflag.FlagSet, lookup func(flag string) (source string, values 
 	return err
 }
 
-// isFlag looks at every command, so that the server and the client can share a file.
+// isFlag reports whether cmd or any subcommand has the flag. Accepting every command's flags lets the
+// server and the client share one file.
 func isFlag(cmd *cobra.Command, name string) bool {
-	return cmd.Flags().Lookup(name) != nil && name != configFlag ||
-		slices.ContainsFunc(cmd.Commands(), func(sub *cobra.Command) bool { return isFlag(sub, name) })
+	if name != configFlag && cmd.Flags().Lookup(name) != nil {
+		return true
+	}
+	return slices.ContainsFunc(cmd.Commands(), func(sub *cobra.Command) bool { return isFlag(sub, name) })
 }
 
 // ReadText reads a small file as editors save it: UTF-8, or UTF-16 with a byte order mark.
@@ -90,14 +97,15 @@ func ReadText(path string) ([]byte, error) {
 		return nil, errors.Unwrap(err) // The caller names the path.
 	}
 	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxConfigBytes+1))
+	decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+	text, err := io.ReadAll(io.LimitReader(decoded, maxConfigBytes+1))
 	if len(text) > maxConfigBytes {
 		return nil, errors.New("it is larger than the limit of 1 MiB")
 	}
 	return text, err
 }
 
-// DecodeTOML names the line of an error, and never quotes it: it could hold a password.
+// DecodeTOML decodes into a value. An error gives the line's number but not its text, which could hold a password.
 func DecodeTOML(decoder *toml.Decoder, into any) error {
 	err := decoder.Decode(into)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {

@@ -24,7 +24,7 @@ type value[T any] struct {
 func newValue[T any](target *T, kind, initial string, parse func(string) (T, error)) pflag.Value {
 	v := &value[T]{target: target, kind: kind, parse: parse}
 	if err := v.Set(initial); err != nil {
-		panic(err) // A default is a constant.
+		panic(err) // Defaults are constants, so this is a programming error.
 	}
 	return v
 }
@@ -34,10 +34,12 @@ func (v *value[T]) String() string { return v.text }
 
 func (v *value[T]) Set(text string) error {
 	parsed, err := v.parse(strings.TrimSpace(text))
-	if err == nil {
-		*v.target, v.text = parsed, text
+	if err != nil {
+		return err
 	}
-	return err
+	*v.target = parsed
+	v.text = text
+	return nil
 }
 
 // Size is a number of bytes, such as 64MiB.
@@ -54,7 +56,8 @@ func Size(target *int64, initial string) pflag.Value {
 // Duration is Go's notation, or a number of days such as 90d.
 func Duration(target *time.Duration, initial string) pflag.Value {
 	return newValue(target, "duration", initial, func(text string) (time.Duration, error) {
-		if days, err := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); err == nil && strings.HasSuffix(text, "d") {
+		number, inDays := strings.CutSuffix(text, "d")
+		if days, err := strconv.ParseUint(number, 10, 16); inDays && err == nil {
 			return time.Duration(days) * 24 * time.Hour, nil
 		}
 		duration, err := time.ParseDuration(text)
@@ -68,7 +71,7 @@ func Duration(target *time.Duration, initial string) pflag.Value {
 // Level is a log level.
 func Level(target *slog.Level, initial string) pflag.Value {
 	return newValue(target, "level", initial, func(text string) (level slog.Level, err error) {
-		if level.UnmarshalText([]byte(text)) != nil {
+		if err := level.UnmarshalText([]byte(text)); err != nil {
 			return 0, errors.New("write debug, info, warn or error")
 		}
 		return level, nil

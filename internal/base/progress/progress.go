@@ -28,21 +28,24 @@ type Steps struct {
 	bar            *progressbar.ProgressBar
 }
 
-// New writes to out.
+// New returns Steps that write to out.
 func New(out io.Writer) *Steps {
 	file, isFile := out.(*os.File)
 	return &Steps{out: out, terminal: isFile && term.IsTerminal(int(file.Fd()))}
 }
 
-// Update moves a step on. Another name ends the step before.
+// Update reports the progress of the step named what. A new name ends the previous step.
 func (s *Steps) Update(what string, done, total uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if what != s.what {
 		s.end()
-		s.what, s.began, s.printed = what, time.Now(), time.Now()
+		s.what = what
+		s.began = time.Now()
+		s.printed = s.began
 	}
-	s.done, s.total = done, max(done, total)
+	s.done = done
+	s.total = max(done, total)
 	switch {
 	case s.terminal && s.total > 0:
 		if s.bar == nil {
@@ -65,7 +68,7 @@ func (s *Steps) Clear() {
 	}
 }
 
-// End sums up the last step.
+// End finishes the current step, and prints its summary.
 func (s *Steps) End() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -79,7 +82,8 @@ func (s *Steps) end() {
 	if s.what != "" {
 		s.printLine()
 	}
-	s.what, s.bar = "", nil
+	s.what = ""
+	s.bar = nil
 }
 
 func (s *Steps) printLine() {

@@ -1,4 +1,4 @@
-// Package retry repeats work that depends on a server which may be away.
+// Package retry repeats work that depends on a server which may be down.
 package retry
 
 import (
@@ -17,18 +17,18 @@ const (
 // Forever calls attempt until it succeeds or ctx ends, and reports whether it succeeded.
 // An outage is logged when it starts, now and then while it lasts, and when it ends.
 func Forever(ctx context.Context, logger *slog.Logger, what string, attempt func() error) bool {
-	var logged time.Time
+	var lastLogged time.Time
 	for pause := firstPause; ctx.Err() == nil; pause = min(2*pause, longestPause) {
 		err := attempt()
 		if err == nil {
-			if !logged.IsZero() {
+			if !lastLogged.IsZero() {
 				logger.Info("recovered", "task", what)
 			}
 			return true
 		}
-		if ctx.Err() == nil && time.Since(logged) > logEvery {
+		if ctx.Err() == nil && time.Since(lastLogged) > logEvery {
 			logger.Warn("failed, will keep trying", "task", what, "error", err)
-			logged = time.Now()
+			lastLogged = time.Now()
 		}
 		// Jitter keeps many processes from returning to a server at the same instant.
 		Pause(ctx, pause/2+rand.N(pause/2))

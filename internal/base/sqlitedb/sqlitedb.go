@@ -35,11 +35,13 @@ func Open(ctx context.Context, path string, migrations []string) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	// FULL, because a commit lets the log forget what it covers.
+	// synchronous(FULL): once a commit returns, the event log may drop the events that it covers.
 	source := fileURI(filepath.ToSlash(absolute)) +
 		"?_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)"
-	// Scrambled codes touch pages all over an index: 16 MiB of cache and a 64 MiB write-ahead log spare most rewrites.
-	write, err := sql.Open("sqlite", source+"&_txlock=immediate&_pragma=temp_store(memory)&_pragma=secure_delete(1)&_pragma=cache_size(-16384)&_pragma=wal_autocheckpoint(16384)")
+	// Codes are random, so inserts touch pages all over an index. A 16 MiB cache and a 64 MiB write-ahead
+	// log avoid writing most of those pages repeatedly.
+	write, err := sql.Open("sqlite", source+"&_txlock=immediate&_pragma=temp_store(memory)&_pragma=secure_delete(1)"+
+		"&_pragma=cache_size(-16384)&_pragma=wal_autocheckpoint(16384)")
 	if err != nil {
 		return nil, err
 	}
@@ -88,13 +90,16 @@ func (db *DB) Update(ctx context.Context, change func(*sql.Tx) error) error {
 	return tx.Commit()
 }
 
-// Scrub empties the write-ahead log, the last place that holds what was deleted.
+// Scrub empties the write-ahead log, which still holds copies of deleted rows.
 func (db *DB) Scrub(ctx context.Context) error {
 	var busy, frames, moved int
-	if err := db.Write.QueryRowContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&busy, &frames, &moved); err != nil || busy == 0 {
+	if err := db.Write.QueryRowContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&busy, &frames, &moved); err != nil {
 		return err
 	}
-	return errors.New("a long read holds the write-ahead log")
+	if busy != 0 {
+		return errors.New("a long read holds the write-ahead log")
+	}
+	return nil
 }
 
 // Close closes the file.

@@ -13,7 +13,7 @@ import (
 // the client shows no certificate.
 type Files struct{ CA, Cert, Key string }
 
-// Load reads them.
+// Load reads the files into a TLS configuration.
 func (f Files) Load() (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if f.CA != "" {
@@ -21,7 +21,9 @@ func (f Files) Load() (*tls.Config, error) {
 		if err != nil {
 			return nil, fmt.Errorf("read the certificate authority: %w", err)
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(text) {
+		config.RootCAs = x509.NewCertPool()
+		found := config.RootCAs.AppendCertsFromPEM(text)
+		if !found {
 			return nil, fmt.Errorf("%s holds no PEM certificate", f.CA)
 		}
 	}

@@ -22,8 +22,8 @@ const (
 	maxLineBytes = 1 << 20
 )
 
-// ownNames are what a hosts file says about the machine itself.
-var ownNames = []string{"localhost", "localhost.localdomain", "local", "broadcasthost", "0.0.0.0"}
+// localNames are the entries in a hosts file for the machine itself. They block nothing.
+var localNames = []string{"localhost", "localhost.localdomain", "local", "broadcasthost", "0.0.0.0"}
 
 var seed = maphash.MakeSeed()
 
@@ -44,10 +44,13 @@ func readBlocklist(name string) (*blocklist, error) {
 	lines.Buffer(nil, maxLineBytes)
 	for number := 1; lines.Scan(); number++ {
 		for line := range strings.SplitSeq(lines.Text(), "\r") {
-			if !list.addLine(line) {
-				if list.skipped++; list.skipped == 1 {
-					list.firstSkipped = number
-				}
+			understood := list.addLine(line)
+			if understood {
+				continue
+			}
+			list.skipped++
+			if list.skipped == 1 {
+				list.firstSkipped = number
 			}
 		}
 		if len(list.entries) > maxEntries {
@@ -57,7 +60,7 @@ func readBlocklist(name string) (*blocklist, error) {
 	if err := lines.Err(); err != nil {
 		return nil, err
 	}
-	// Such as the error page of a download that failed.
+	// A file that is mostly unreadable is not a blocklist. It may be the error page of a failed download.
 	if list.skipped > len(list.entries) {
 		return nil, fmt.Errorf("most of its lines, from line %d on, are neither a host, a hosts file's entry nor a URL", list.firstSkipped)
 	}
@@ -65,17 +68,18 @@ func readBlocklist(name string) (*blocklist, error) {
 	return list, nil
 }
 
-// addLine reports whether it understood the line.
+// addLine adds the line's entries, and reports whether it understood the line.
 func (b *blocklist) addLine(line string) bool {
 	words := strings.Fields(line)
-	if comment := slices.IndexFunc(words, func(word string) bool { return strings.ContainsRune("#!;", rune(word[0])) }); comment >= 0 {
+	startsComment := func(word string) bool { return strings.ContainsRune("#!;", rune(word[0])) }
+	if comment := slices.IndexFunc(words, startsComment); comment >= 0 {
 		words = words[:comment]
 	}
-	if len(words) > 1 {
+	if len(words) > 1 { // A hosts file's line: an address, then names.
 		if _, err := netip.ParseAddr(words[0]); err != nil {
 			return false
 		}
-		words = slices.DeleteFunc(words[1:], func(name string) bool { return slices.Contains(ownNames, name) || strings.HasPrefix(name, "ip6-") })
+		words = slices.DeleteFunc(words[1:], func(name string) bool { return slices.Contains(localNames, name) || strings.HasPrefix(name, "ip6-") })
 	}
 	for _, word := range words {
 		entry := entryOf(strings.Trim(word, `"`))
@@ -87,12 +91,13 @@ func (b *blocklist) addLine(line string) bool {
 	return true
 }
 
-// entryOf is a host, or a host with a page, or "".
+// entryOf normalises a word to a host, or to a host with a path and query. It returns "" for anything else.
 func entryOf(word string) string {
 	if !strings.Contains(word, "/") {
 		word, _, _ = strings.Cut(word, "#")
-		// One word of prose must not block a whole top-level domain.
-		if host := listedHost(strings.TrimSuffix(strings.TrimPrefix(word, "||"), "^")); strings.ContainsAny(host, ".:") {
+		host := listedHost(strings.TrimSuffix(strings.TrimPrefix(word, "||"), "^"))
+		// Require a dot or colon, so that a stray word such as "com" cannot block a top-level domain.
+		if strings.ContainsAny(host, ".:") {
 			return host
 		}
 		return ""
@@ -116,11 +121,12 @@ func listedHost(name string) string {
 	return host
 }
 
-// pageOf gives a URL's path and query, in one spelling for all that lead to the same place.
+// pageOf returns a URL's path and query, normalised so that equivalent spellings compare equal.
 func pageOf(address string) (page, query string) {
 	address, _, _ = strings.Cut(address, "#")
 	if start := strings.IndexByte(address, '?'); start >= 0 {
-		address, query = address[:start], unescaped(strings.TrimSuffix(address[start:], "?"))
+		query = unescaped(strings.TrimSuffix(address[start:], "?"))
+		address = address[:start]
 	}
 	_, address, _ = strings.Cut(strings.ReplaceAll(address, `\`, "/"), "://")
 	_, page, _ = strings.Cut(address, "/")
@@ -134,7 +140,8 @@ func unescaped(text string) string {
 	return text
 }
 
-// covers reports whether the list has the host, a domain above it, or the page with none or the first of its parameters.
+// covers reports whether the list has the host, one of its parent domains, or the page. A listed page
+// also matches when the address has more query parameters after the listed ones.
 func (b *blocklist) covers(host, address string) bool {
 	for name := range parents(host) {
 		if b.has(name) {

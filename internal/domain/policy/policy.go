@@ -17,7 +17,7 @@ import (
 	"waypost/internal/domain/link"
 )
 
-const lookEvery = 500 * time.Millisecond
+const pollEvery = 500 * time.Millisecond
 
 // Config names the lists. A host stands for its subdomains too.
 type Config struct {
@@ -35,11 +35,13 @@ type Policy struct {
 }
 
 type file struct {
-	path         string
-	list         atomic.Pointer[blocklist]
+	path string
+	list atomic.Pointer[blocklist]
+	// loaded is the version that was last read, and seen the version at the last poll.
 	loaded, seen stamp
 }
 
+// stamp tells versions of a file apart.
 type stamp struct{ size, modified int64 }
 
 func stampOf(path string) stamp {
@@ -56,10 +58,12 @@ func New(config Config, logger *slog.Logger) (p *Policy, err error) {
 		return nil, nil
 	}
 	p = &Policy{logger: logger}
-	if p.allow, err = hostSet("--allow-hosts", config.Allow); err != nil {
+	p.allow, err = hostSet("--allow-hosts", config.Allow)
+	if err != nil {
 		return nil, err
 	}
-	if p.deny, err = hostSet("--deny-hosts", config.Deny); err != nil {
+	p.deny, err = hostSet("--deny-hosts", config.Deny)
+	if err != nil {
 		return nil, err
 	}
 	for _, path := range config.Blocklists {
@@ -98,19 +102,21 @@ func (p *Policy) load(f *file) error {
 	return nil
 }
 
-// OnChange has changed called after a file was read again. It must come before Run.
+// OnChange registers a function to call after a blocklist is reloaded. Call it before Run.
 func (p *Policy) OnChange(changed func()) {
 	if p != nil {
 		p.watchers = append(p.watchers, changed)
 	}
 }
 
-// Run watches the files until ctx ends. It reads one once it has stopped changing.
+// Run watches the files until ctx ends. It reloads a changed file once two polls in a row find it the same.
 func (p *Policy) Run(ctx context.Context) error {
-	for retry.Pause(ctx, lookEvery) {
+	for retry.Pause(ctx, pollEvery) {
 		for _, f := range p.files {
 			before := f.seen
-			if f.seen = stampOf(f.path); f.seen != before || f.seen == f.loaded {
+			f.seen = stampOf(f.path)
+			stillChanging := f.seen != before
+			if stillChanging || f.seen == f.loaded {
 				continue
 			}
 			if err := p.load(f); err != nil {
@@ -125,7 +131,8 @@ func (p *Policy) Run(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// Refusal says why the first refused URL is refused, or is empty. It is worded to follow a subject.
+// Refusal returns the reason for the first URL that is refused, or "". The reason is the end of a
+// sentence, such as "leads to b.example, which the operator has denied".
 func (p *Policy) Refusal(urls ...string) string {
 	if p == nil {
 		return ""
@@ -133,11 +140,12 @@ func (p *Policy) Refusal(urls ...string) string {
 	for _, url := range urls {
 		host := link.HostOf(url)
 		if host == "" {
-			continue // Such a scheme needs --allow-schemes.
+			continue // A URL without a host, such as mailto:, is governed by --allow-schemes.
 		}
 		allowed := len(p.allow) == 0
 		for name := range parents(host) {
-			if allowed = allowed || p.allow[name]; p.deny[name] {
+			allowed = allowed || p.allow[name]
+			if p.deny[name] {
 				return fmt.Sprintf("leads to %s, which the operator has denied", host)
 			}
 		}
@@ -156,8 +164,12 @@ func (p *Policy) Refusal(urls ...string) string {
 // parents gives a host and each domain above it.
 func parents(host string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for more := true; more && yield(host); {
-			_, host, more = strings.Cut(host, ".")
+		for yield(host) {
+			_, parent, found := strings.Cut(host, ".")
+			if !found {
+				return
+			}
+			host = parent
 		}
 	}
 }

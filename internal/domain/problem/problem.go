@@ -1,5 +1,5 @@
-// Package problem is the error that a person is meant to read. It keeps its
-// status and field on the way from a role, over NATS, to the API.
+// Package problem defines errors whose message is meant for the API's caller. Their HTTP status
+// and field name survive the trip from a role, over NATS, to the API.
 package problem
 
 import (
@@ -24,27 +24,27 @@ func New(status int, field, format string, args ...any) *Error {
 	return &Error{Status: status, Field: field, Message: fmt.Sprintf(format, args...)}
 }
 
-// Invalid refuses the value of a field.
+// Invalid is a 422 for the value of a field.
 func Invalid(field, format string, args ...any) *Error {
 	return New(http.StatusUnprocessableEntity, field, format, args...)
 }
 
-// NotFound says that a thing certainly does not exist, or is someone else's.
+// NotFound is a 404: the thing does not exist, or is another owner's. Never use it for a failed lookup.
 func NotFound(format string, args ...any) *Error {
 	return New(http.StatusNotFound, "", format, args...)
 }
 
-// Forbidden refuses what the caller's key may not do.
+// Forbidden is a 403: the caller may not do this.
 func Forbidden(format string, args ...any) *Error {
 	return New(http.StatusForbidden, "", format, args...)
 }
 
-// Conflict refuses what the current state rules out.
+// Conflict is a 409: the current state does not allow this.
 func Conflict(field, format string, args ...any) *Error {
 	return New(http.StatusConflict, field, format, args...)
 }
 
-// Unavailable says that the answer cannot be had now, and that a retry may work.
+// Unavailable is a 503: a temporary failure, so a retry may work.
 func Unavailable(format string, args ...any) *Error {
 	e := New(http.StatusServiceUnavailable, "", format, args...)
 	e.RetryAfter = time.Second

@@ -1,5 +1,5 @@
-// Package secret keeps the cluster secret. It is only a root: each use derives
-// a numbered key of its own, so that one can be replaced without the others.
+// Package secret loads the cluster secret and derives keys from it. Each purpose has its own
+// numbered key, so that one key can be replaced without changing the others.
 package secret
 
 import (
@@ -24,7 +24,7 @@ const (
 	APIKeys  Purpose = "api-keys/1"
 	Peers    Purpose = "peers/1"
 	Cookies  Purpose = "cookies/1"
-	// ShortCodes shuffles leased ranges, and Reuse names a link by its content.
+	// ShortCodes shuffles the leased ranges of short codes. Reuse hashes a link's content into its code.
 	ShortCodes Purpose = "short-codes/1"
 	Reuse      Purpose = "reuse/1"
 	// Requests hashes a request, which can hold a password, for its Idempotency-Key.
@@ -35,8 +35,8 @@ const (
 
 const rootBytes = 32
 
-// Root is the cluster secret. The pointer keeps its bytes out of anything that
-// prints a struct around it.
+// Root is the cluster secret. It holds a pointer, so that printing a struct that contains it
+// shows an address and not the secret.
 type Root struct{ bytes *[rootBytes]byte }
 
 // Generate makes a new random secret.
@@ -74,7 +74,7 @@ func (r Root) Save(path string) error {
 	return atomicfile.Write(path, []byte(r.Hex()+"\n"))
 }
 
-// Hex spells the secret out, for a file.
+// Hex returns the secret in hexadecimal, as files store it.
 func (r Root) Hex() string { return hex.EncodeToString(r.bytes[:]) }
 
 // Key derives the key for one purpose.

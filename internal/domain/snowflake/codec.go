@@ -20,7 +20,7 @@ const (
 // Stored codes depend on it, so it never changes.
 type Codec struct{ block cipher.Block }
 
-// NewCodec keys the permutation.
+// NewCodec returns the codec for a key.
 func NewCodec(key [32]byte) Codec {
 	block, _ := aes.NewCipher(key[:]) // Fails only for a key of another length.
 	return Codec{block}
@@ -49,7 +49,8 @@ func (c Codec) Encode(id ID) string {
 	return string(code[:])
 }
 
-// Decode reads a code as an id. About one in six 11-letter words reads as some id.
+// Decode reads a code as an id. Success does not prove that the code was minted: about one in six
+// 11-letter words decodes to some id.
 func (c Codec) Decode(code string) (ID, bool) {
 	if len(code) != CodeLength {
 		return 0, false

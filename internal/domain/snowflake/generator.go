@@ -13,11 +13,11 @@ var (
 	ErrClockRange = errors.New("the clock is outside the years 2026 to 2095")
 )
 
-// maxClockWait is the largest step back that is waited out.
+// maxClockWait is how far the clock may step back before Next fails instead of waiting.
 const maxClockWait = 250 * time.Millisecond
 
-// Lease is the sole right to a worker id's timestamps in (After, Until], in Unix milliseconds.
-// Ranges never overlap, so ids are unique whatever any clock does.
+// Lease is the exclusive right to mint with a worker id at times in (After, Until], in Unix milliseconds.
+// A worker id's leases never overlap, so ids stay unique even if clocks are wrong.
 type Lease struct {
 	Worker       uint32
 	After, Until int64
@@ -30,7 +30,7 @@ type Generator struct {
 
 	mu       sync.Mutex
 	lease    Lease
-	last     int64
+	last     int64 // The latest id's time, in Unix milliseconds.
 	sequence uint32
 }
 
@@ -73,9 +73,10 @@ func (g *Generator) Next() (ID, error) {
 			time.Sleep(behind)
 			continue
 		case now > g.last:
-			g.last, g.sequence = now, 0
+			g.last = now
+			g.sequence = 0
 		case g.sequence == 1<<sequenceBits-1:
-			continue // Spins for the rest of a millisecond: a sleep would overshoot it.
+			continue // This millisecond's ids are used up. Spin, because a sleep would take too long.
 		default:
 			g.sequence++
 		}
