@@ -4,13 +4,18 @@ import (
 	"cmp"
 	"hash/maphash"
 	"slices"
+
+	"waypost/internal/domain/dimension"
 )
 
 // Fold sums the rows that share every dimension, in an order that depends only
 // on its input. It reuses the slice.
 func Fold(details []Detail) []Detail {
-	// Open addressing, since a map would allocate each of these large keys.
-	seed, places, folded := maphash.MakeSeed(), make([]uint32, 2*len(details)), details[:0]
+	// places is a hash table with open addressing, since a map would allocate each of these large keys.
+	// It holds an index into folded plus one, or 0 for a free slot.
+	places := make([]uint32, 2*len(details))
+	seed := maphash.MakeSeed()
+	folded := details[:0]
 	for i := range details {
 		detail := &details[i]
 		slot := maphash.Comparable(seed, detail.Values) % uint64(len(places))
@@ -27,26 +32,26 @@ func Fold(details []Detail) []Detail {
 	return folded
 }
 
-// blurs are the dimensions that Bound gives up, in turn. Visitors choose the
-// values of the first set freely.
-var blurs = [][]Dimension{
-	{Referrer, UTMSource, UTMMedium, UTMCampaign},
-	{Country, Device, Browser, OS, Trigger, Variant},
+// Bound first gives up the dimensions whose values visitors choose, and then all others but the region.
+var givenUpInTurn = [][]dimension.ID{
+	dimension.Where(func(id dimension.ID) bool { return dimension.Table[id].FreeText }),
+	dimension.Where(func(id dimension.ID) bool { return id != dimension.Region }),
 }
 
 // Bound folds detail into at most 2×keep rows and one for each region, losing
 // no weight: the lightest rows have their values replaced by Other. It reuses the slice.
 func Bound(details []Detail, keep int) []Detail {
 	details = Fold(details)
-	for round, dimensions := range blurs {
-		whole := keep * (round + 1)
-		if len(details) <= whole {
+	for round, givenUp := range givenUpInTurn {
+		// Each round spares the heaviest rows, besides those that the round before spared.
+		spared := keep * (round + 1)
+		if len(details) <= spared {
 			break
 		}
-		slices.SortStableFunc(details[whole-keep:], func(a, b Detail) int { return cmp.Compare(b.Weight.Sum, a.Weight.Sum) })
-		for i := whole; i < len(details); i++ {
-			for _, dimension := range dimensions {
-				details[i].Values[dimension] = Other
+		slices.SortStableFunc(details[spared-keep:], func(a, b Detail) int { return cmp.Compare(b.Weight.Sum, a.Weight.Sum) })
+		for i := spared; i < len(details); i++ {
+			for _, id := range givenUp {
+				details[i].Values[id] = Other
 			}
 		}
 		details = Fold(details)

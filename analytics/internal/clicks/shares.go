@@ -5,49 +5,52 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"waypost/internal/domain/dimension"
 )
 
 // maxShareValues bounds a dimension's values in memory; visitors choose them.
 const maxShareValues = 50_000
 
-// Shares sums detail by each dimension on its own. Its size follows the number
-// of values, where detail's follows the number of their combinations.
-type Shares [DimensionCount]map[string]Weight
+// Shares holds the weight of each value of each dimension, which is all that a breakdown without
+// a filter needs. It is far smaller than detail, which has a row for each combination of values.
+type Shares [dimension.Count]map[string]Weight
 
 // Add counts weight towards one value.
-func (s *Shares) Add(dimension Dimension, value string, weight Weight) {
-	if s[dimension] == nil {
-		s[dimension] = map[string]Weight{}
+func (s *Shares) Add(id dimension.ID, value string, weight Weight) {
+	if s[id] == nil {
+		s[id] = map[string]Weight{}
 	}
-	values := s[dimension]
+	values := s[id]
 	held, known := values[value]
 	if !known && len(values) >= maxShareValues {
-		value, held = Other, values[Other]
+		value = Other
+		held = values[Other]
 	}
 	values[value] = held.Plus(weight)
 }
 
 // AddDetail counts a row in every dimension.
 func (s *Shares) AddDetail(detail *Detail) {
-	for dimension := range DimensionCount {
-		s.Add(dimension, detail.Values[dimension], detail.Weight)
+	for id := range dimension.Count {
+		s.Add(id, detail.Values[id], detail.Weight)
 	}
 }
 
 // Merge adds all of other.
 func (s *Shares) Merge(other *Shares) {
-	for dimension := range DimensionCount {
-		for value, weight := range other[dimension] {
-			s.Add(dimension, value, weight)
+	for id := range dimension.Count {
+		for value, weight := range other[id] {
+			s.Add(id, value, weight)
 		}
 	}
 }
 
-// Total is the weight of all the detail, which every dimension holds once.
+// Total is the weight of all the detail. Every dimension adds up to it, so one is enough.
 func (s *Shares) Total() Weight {
 	var total Weight
-	for _, value := range slices.Sorted(maps.Keys(s[Region])) {
-		total = total.Plus(s[Region][value])
+	for _, value := range slices.Sorted(maps.Keys(s[dimension.Region])) {
+		total = total.Plus(s[dimension.Region][value])
 	}
 	return total
 }

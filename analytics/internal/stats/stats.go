@@ -16,6 +16,7 @@ import (
 	"waypost/analytics/internal/estimate"
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/window"
+	"waypost/internal/domain/dimension"
 	"waypost/internal/domain/link"
 	"waypost/internal/logs/mesh"
 	pb "waypost/proto"
@@ -94,18 +95,18 @@ func (r Reporter) Report(ctx context.Context, query *pb.StatsQuery, now time.Tim
 		return answer, nil
 	}
 	summary.Shares.Trim(listedValues)
-	for dimension := range clicks.DimensionCount {
-		rows := sample.Breakdown(summary.Shares[dimension], answer.GetClicks(), unexplained)
-		answer.Breakdowns = append(answer.Breakdowns, r.breakdown(dimension, rows))
+	for id := range dimension.Count {
+		rows := sample.Breakdown(summary.Shares[id], answer.GetClicks(), unexplained)
+		answer.Breakdowns = append(answer.Breakdowns, r.breakdown(id, rows))
 	}
 	return answer, nil
 }
 
-func (r Reporter) breakdown(dimension clicks.Dimension, rows []estimate.Row) *pb.Breakdown {
-	breakdown := &pb.Breakdown{Dimension: clicks.DimensionNames[dimension]}
+func (r Reporter) breakdown(id dimension.ID, rows []estimate.Row) *pb.Breakdown {
+	breakdown := &pb.Breakdown{Dimension: dimension.Table[id].Name}
 	for _, row := range rows {
 		breakdown.Rows = append(breakdown.Rows, &pb.BreakdownRow{
-			Value: r.shownValue(dimension, row.Value), Clicks: row.Clicks, Low: row.Low, High: row.High,
+			Value: r.shownValue(id, row.Value), Clicks: row.Clicks, Low: row.Low, High: row.High,
 		})
 	}
 	return breakdown

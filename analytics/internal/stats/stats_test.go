@@ -12,6 +12,7 @@ import (
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/store/sqlitestore"
 	"waypost/analytics/internal/store/storetest"
+	"waypost/internal/domain/dimension"
 	"waypost/internal/domain/link"
 	"waypost/internal/logs/mesh"
 	pb "waypost/proto"
@@ -64,8 +65,8 @@ func seriesOf(answer *pb.Stats) (points []string) {
 	return points
 }
 
-func rowsOf(answer *pb.Stats, dimension clicks.Dimension) (rows string) {
-	for _, row := range answer.GetBreakdowns()[dimension].GetRows() {
+func rowsOf(answer *pb.Stats, id dimension.ID) (rows string) {
+	for _, row := range answer.GetBreakdowns()[id].GetRows() {
 		rows += fmt.Sprintf("%s=%d ", row.GetValue(), row.GetClicks())
 	}
 	return rows
@@ -97,11 +98,11 @@ func TestDaysAreThoseOfTheZone(t *testing.T) {
 func TestFiltersAndExpiredDetail(t *testing.T) {
 	report := reporter(t, clicked("2026-11-01T12:00Z", 7, "DE"), clicked("2026-11-19T12:00Z", 3, "DE"), clicked("2026-11-20T09:00Z", 2, "FR"))
 	all := report(&pb.StatsQuery{Window: "30d"})
-	if got := rowsOf(all, clicks.Country) + rowsOf(all, clicks.Region); got != "unknown=7 DE=3 FR=2 unknown=7 eu=5 " || all.GetSampled() {
+	if got := rowsOf(all, dimension.Country) + rowsOf(all, dimension.Region); got != "unknown=7 DE=3 FR=2 unknown=7 eu=5 " || all.GetSampled() {
 		t.Errorf("got %q, sampled %t", got, all.GetSampled())
 	}
 	de := report(&pb.StatsQuery{Window: "30d", Filters: map[string]string{"country": "de", "region": "eu"}})
-	if de.GetClicks() != 3 || de.UniqueVisitors != nil || rowsOf(de, clicks.Country) != "DE=3 " || !slices.Contains(seriesOf(de), "11-19T00:00Z 3") {
+	if de.GetClicks() != 3 || de.UniqueVisitors != nil || rowsOf(de, dimension.Country) != "DE=3 " || !slices.Contains(seriesOf(de), "11-19T00:00Z 3") {
 		t.Errorf("filtered: %v", de)
 	}
 	if from := de.GetFrom().AsTime().Format(time.RFC3339); from != "2026-11-10T10:00:00Z" {

@@ -2,7 +2,6 @@ package clicks
 
 import (
 	"bytes"
-	"cmp"
 	"math"
 	"math/rand/v2"
 	"sync"
@@ -13,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"waypost/internal/domain/dimension"
 	"waypost/internal/logs/eventlog"
 	pb "waypost/proto"
 )
@@ -89,20 +89,15 @@ func (e *encoder) beginRow(of *tally) {
 
 func (e *encoder) detailRow(t *table, from *detail) {
 	e.beginRow(from.tally)
-	trigger, variant := "link", cmp.Or(from.variant, "none")
-	if from.lite {
-		trigger, variant = "", ""
-	} else if from.scanned {
-		trigger = "qr"
-	}
+	values := t.valuesOf(from)
 	e.inner = e.inner[:0]
-	for i, value := range [...]string{
-		from.country.String(), t.values[from.referrer], from.class.Device(), from.class.Browser(), from.class.OS(),
-		t.values[from.source], t.values[from.medium], t.values[from.campaign], trigger, variant,
-	} {
-		e.inner = appendBytes(e.inner, protowire.Number(i+1), value)
+	for i, id := range dimension.InBatch {
+		e.inner = appendBytes(e.inner, protowire.Number(i+1), values[id])
 	}
-	e.row = appendReal(appendReal(appendCount(appendBytes(e.row, 4, e.inner), 5, from.kept), 6, from.weight), 7, from.variance)
+	e.row = appendBytes(e.row, 4, e.inner)
+	e.row = appendCount(e.row, 5, from.kept)
+	e.row = appendReal(e.row, 6, from.weight)
+	e.row = appendReal(e.row, 7, from.variance)
 }
 
 // As in proto.Marshal, these three leave a zero value out.

@@ -7,6 +7,7 @@ import (
 
 	"waypost/edge/internal/agent"
 	"waypost/edge/internal/geo"
+	"waypost/internal/domain/dimension"
 )
 
 const (
@@ -17,18 +18,11 @@ const (
 
 	// maxFieldBytes holds a URL up to its host's end, or a campaign's value with each byte escaped.
 	maxFieldBytes = 3 * maxValueBytes
-	maxClickText  = agent.MaxBytes + (fieldCount-1)*maxFieldBytes
+	maxClickText  = agent.MaxBytes + int(dimension.Count)*maxFieldBytes
 )
 
-// The texts of a queued click, in their order.
-const (
-	agentField = iota
-	referrerField
-	sourceField
-	mediumField
-	campaignField
-	fieldCount
-)
+// freeText lists the dimensions whose values a click brings as raw text.
+var freeText = dimension.Where(func(id dimension.ID) bool { return dimension.Table[id].FreeText })
 
 // shard is a queue with its lock, which is held only to add a click or to swap the queue.
 type shard struct {
@@ -38,7 +32,7 @@ type shard struct {
 	floor   floor
 	random  *rand.Rand
 	woke    bool
-	_       [15]byte // A cache line for each.
+	_       [15]byte // Pads a shard to a cache line of its own.
 }
 
 func (s *shard) take(empty *queue) (filled *queue, spilled tallies) {
@@ -52,7 +46,7 @@ func (s *shard) take(empty *queue) (filled *queue, spilled tallies) {
 // queue holds clicks in memory that is allocated once.
 type queue struct {
 	clicks []queued
-	text   []byte // Every click's fields, end to end.
+	text   []byte // Each click's user agent and then its freeText values, end to end.
 }
 
 type queued struct {
@@ -66,7 +60,9 @@ type queued struct {
 	scanned   bool
 	class     agent.Class
 	country   geo.Country
-	lengths   [fieldCount]uint16
+	// How many bytes of the queue's text are this click's.
+	agentLength uint16
+	textLengths [dimension.Count]uint16
 }
 
 func newQueue() *queue {
@@ -84,15 +80,19 @@ func (q *queue) push(click *Click, class agent.Class, agentHash uint64, agentTex
 		agentHash: agentHash, weight: weight, lite: lite, class: class, country: click.Country,
 		variant: click.Variant, scanned: click.Scanned,
 	})
-	lengths := &q.clicks[len(q.clicks)-1].lengths
+	added := &q.clicks[len(q.clicks)-1]
 	if class == 0 {
-		lengths[agentField] = q.keep(agentText)
+		added.agentLength = q.keep(agentText)
 	}
-	if weight > 0 && !lite {
-		lengths[referrerField] = q.keep(capped(click.Referrer, maxFieldBytes))
-		for i, value := range &click.Campaign {
-			lengths[sourceField+i] = q.keep(capped(value, maxFieldBytes))
-		}
+	if weight == 0 || lite {
+		return
+	}
+	click.Texts[dimension.Referrer] = click.Referrer
+	click.Texts[dimension.UTMSource] = click.Campaign[0]
+	click.Texts[dimension.UTMMedium] = click.Campaign[1]
+	click.Texts[dimension.UTMCampaign] = click.Campaign[2]
+	for _, id := range freeText {
+		added.textLengths[id] = q.keep(capped(click.Texts[id], maxFieldBytes))
 	}
 }
 

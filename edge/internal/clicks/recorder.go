@@ -19,6 +19,7 @@ import (
 	"waypost/edge/internal/forward"
 	"waypost/edge/internal/geo"
 	"waypost/edge/internal/mode"
+	"waypost/internal/domain/dimension"
 	"waypost/internal/domain/link"
 )
 
@@ -63,12 +64,17 @@ type Click struct {
 	Country         geo.Country
 	Agent, Referrer []byte
 	Campaign        forward.Campaign
+	// Texts holds the raw value of each FreeText dimension. Record fills in those of Referrer and Campaign.
+	Texts Texts
 	// Variant names the rule that chose the destination, if any. Scanned marks a QR code's URL.
 	Variant string
 	Scanned bool
 
 	agentHash uint64 // Once it has been computed.
 }
+
+// Texts are parts of a request, by dimension.
+type Texts [dimension.Count][]byte
 
 // Recorder counts clicks.
 type Recorder struct {
@@ -235,15 +241,22 @@ func (r *Recorder) drain() {
 }
 
 func (r *Recorder) fold(q *queue) {
-	text, sampledOut := q.text, 0
+	unread := q.text
+	read := func(length uint16) []byte {
+		text := unread[:length]
+		unread = unread[length:]
+		return text
+	}
+	var texts Texts
+	sampledOut := 0
 	for i := range q.clicks {
 		c := &q.clicks[i]
-		var fields [fieldCount][]byte
-		for f, length := range c.lengths {
-			fields[f], text = text[:length], text[length:]
+		agentText := read(c.agentLength)
+		for _, id := range freeText {
+			texts[id] = read(c.textLengths[id])
 		}
 		if c.class == 0 {
-			c.class = r.agents.Classify(c.agentHash, fields[agentField])
+			c.class = r.agents.Classify(c.agentHash, agentText)
 		}
 		t := r.table.tallies.of(c.key, c.owner)
 		if c.class == agent.Bot {
@@ -258,7 +271,7 @@ func (r *Recorder) fold(q *queue) {
 		if c.country == (geo.Country{}) {
 			c.country = r.config.Geo.Lookup(c.address)
 		}
-		r.table.addDetail(t, c, &fields)
+		r.table.addDetail(t, c, &texts)
 	}
 	r.metrics.sampledOut.Add(float64(sampledOut))
 }

@@ -1,8 +1,11 @@
 package clicks
 
 import (
+	"cmp"
+
 	"waypost/edge/internal/agent"
 	"waypost/edge/internal/geo"
+	"waypost/internal/domain/dimension"
 )
 
 // maxRows is the size at which a table is flushed early, which bounds it without losing anything.
@@ -14,24 +17,24 @@ type table struct {
 	details map[detailKey]int // Indexes rows.
 	rows    []detail
 	// Each distinct raw text is cleaned once, and has a number that indexes values.
-	hosts, campaigns map[string]uint32
-	values           []string
+	hosts, otherTexts map[string]uint32
+	// values begins with "" for unknown, followed by each dimension's Absent value.
+	values []string
 }
 
-// The values that every table starts with.
 const (
-	unknownValue = iota
-	directValue
-	noneValue
+	unknownValue = 0
+	firstAbsent  = 1
 )
 
+// detailKey is what the clicks of one row have in common.
 type detailKey struct {
-	tally                              *tally
-	referrer, source, medium, campaign uint32
-	class                              agent.Class
-	country                            geo.Country
-	variant                            string
-	lite, scanned                      bool
+	tally         *tally
+	texts         [dimension.Count]uint32 // Indexes into the table's values.
+	class         agent.Class
+	country       geo.Country
+	variant       string
+	lite, scanned bool
 }
 
 type detail struct {
@@ -41,34 +44,61 @@ type detail struct {
 }
 
 func newTable() *table {
-	return &table{
-		tallies: tallies{}, details: map[detailKey]int{}, hosts: map[string]uint32{}, campaigns: map[string]uint32{},
-		values: []string{unknownValue: "", directValue: "direct", noneValue: "none"},
+	t := &table{
+		tallies: tallies{}, details: map[detailKey]int{}, hosts: map[string]uint32{}, otherTexts: map[string]uint32{},
+		values: []string{unknownValue: ""},
 	}
+	for id := range dimension.Count {
+		t.values = append(t.values, dimension.Table[id].Absent)
+	}
+	return t
 }
 
-func (t *table) keyOf(of *tally, c *queued, fields *[fieldCount][]byte) detailKey {
+func (t *table) keyOf(of *tally, c *queued, texts *Texts) detailKey {
 	if c.lite {
 		return detailKey{tally: of, class: c.class.DeviceOnly(), country: c.country, lite: true}
 	}
-	key := detailKey{
-		tally: of, class: c.class, country: c.country, referrer: directValue, variant: c.variant, scanned: c.scanned,
-		source:   t.number(t.campaigns, fields[sourceField], noneValue, cleanValue),
-		medium:   t.number(t.campaigns, fields[mediumField], noneValue, cleanValue),
-		campaign: t.number(t.campaigns, fields[campaignField], noneValue, cleanValue),
-	}
-	if referrer := fields[referrerField]; len(referrer) > 0 {
-		key.referrer = t.number(t.hosts, hostOf(referrer), unknownValue, cleanHost)
+	key := detailKey{tally: of, class: c.class, country: c.country, variant: c.variant, scanned: c.scanned}
+	for _, id := range freeText {
+		switch raw := texts[id]; {
+		case len(raw) == 0:
+			key.texts[id] = firstAbsent + uint32(id)
+		case id == dimension.Referrer:
+			key.texts[id] = t.number(t.hosts, hostOf(raw), cleanHost)
+		default:
+			key.texts[id] = t.number(t.otherTexts, raw, cleanValue)
+		}
 	}
 	return key
 }
 
-func (t *table) addDetail(of *tally, c *queued, fields *[fieldCount][]byte) {
-	key := t.keyOf(of, c, fields)
+// valuesOf gives a row's value of each dimension, or "" where it is unknown.
+func (t *table) valuesOf(row *detail) (values [dimension.Count]string) {
+	values[dimension.Country] = row.country.String()
+	values[dimension.Device] = row.class.Device()
+	if row.lite {
+		return values
+	}
+	values[dimension.Browser] = row.class.Browser()
+	values[dimension.OS] = row.class.OS()
+	values[dimension.Variant] = cmp.Or(row.variant, dimension.Table[dimension.Variant].Absent)
+	values[dimension.Trigger] = "link"
+	if row.scanned {
+		values[dimension.Trigger] = "qr"
+	}
+	for _, id := range freeText {
+		values[id] = t.values[row.texts[id]]
+	}
+	return values
+}
+
+func (t *table) addDetail(of *tally, c *queued, texts *Texts) {
+	key := t.keyOf(of, c, texts)
 	i, known := t.details[key]
 	if !known {
 		i = len(t.rows)
-		t.details[key], t.rows = i, append(t.rows, detail{detailKey: key})
+		t.details[key] = i
+		t.rows = append(t.rows, detail{detailKey: key})
 	}
 	row := &t.rows[i]
 	row.kept++
@@ -77,30 +107,32 @@ func (t *table) addDetail(of *tally, c *queued, fields *[fieldCount][]byte) {
 }
 
 // number gives raw texts that clean to the same value one number, so that their rows fold.
-func (t *table) number(numbers map[string]uint32, raw []byte, ifEmpty uint32, clean func([]byte) string) uint32 {
+func (t *table) number(numbers map[string]uint32, raw []byte, clean func([]byte) string) uint32 {
 	if len(raw) == 0 {
-		return ifEmpty
+		return unknownValue
 	}
 	n, known := numbers[string(raw)]
 	if known {
 		return n
 	}
 	value := clean(raw)
-	// No header holds a line break, so this key is no raw text's.
+	// Clean values share the map with raw texts. The prefix keeps them apart, as no header holds a line break.
 	cleaned := "\n" + value
-	if n, known = numbers[cleaned]; !known {
+	n, known = numbers[cleaned]
+	if !known {
 		n = uint32(len(t.values))
-		numbers[cleaned], t.values = n, append(t.values, value)
+		numbers[cleaned] = n
+		t.values = append(t.values, value)
 	}
 	numbers[string(raw)] = n
 	return n
 }
 
 func (t *table) full() bool {
-	return max(len(t.tallies), len(t.rows), len(t.hosts)+len(t.campaigns)) >= maxRows
+	return max(len(t.tallies), len(t.rows), len(t.hosts)+len(t.otherTexts)) >= maxRows
 }
 
-// dropDetail says how many kept clicks it dropped.
+// dropDetail empties the rows, and gives the number of kept clicks that they held.
 func (t *table) dropDetail() (kept uint64) {
 	for i := range t.rows {
 		kept += t.rows[i].kept
@@ -115,6 +147,6 @@ func (t *table) reset() {
 	t.dropDetail()
 	t.tallies.recycle()
 	clear(t.hosts)
-	clear(t.campaigns)
-	t.values = t.values[:noneValue+1]
+	clear(t.otherTexts)
+	t.values = t.values[:firstAbsent+dimension.Count]
 }

@@ -8,6 +8,7 @@ import (
 	"math"
 
 	"waypost/analytics/internal/clicks"
+	"waypost/internal/domain/dimension"
 )
 
 // A blob is a run of records, and nil when it has none. A detail record is the
@@ -19,7 +20,7 @@ var errDamaged = errors.New("stored click detail is damaged")
 // EncodeDetails keeps the order.
 func EncodeDetails(details []clicks.Detail) (blob []byte) {
 	for i := range details {
-		blob = binary.AppendUvarint(blob, uint64(clicks.DimensionCount))
+		blob = binary.AppendUvarint(blob, uint64(dimension.Count))
 		for _, value := range details[i].Values {
 			blob = appendText(blob, value)
 		}
@@ -33,7 +34,7 @@ func DecodeDetails(details []clicks.Detail, blob []byte) ([]clicks.Detail, error
 	d := newDecoder(blob)
 	for d.more() {
 		var detail clicks.Detail
-		stored := d.number(uint64(clicks.DimensionCount))
+		stored := d.number(uint64(dimension.Count))
 		for i := range detail.Values {
 			detail.Values[i] = clicks.Unknown
 			if uint64(i) < stored {
@@ -48,9 +49,9 @@ func DecodeDetails(details []clicks.Detail, blob []byte) ([]clicks.Detail, error
 
 // EncodeShares writes one record for each value.
 func EncodeShares(shares *clicks.Shares) (blob []byte) {
-	for dimension, values := range shares {
+	for id, values := range shares {
 		for value, weight := range values {
-			blob = appendShare(blob, dimension, value, weight)
+			blob = appendShare(blob, dimension.ID(id), value, weight)
 		}
 	}
 	return blob
@@ -60,12 +61,12 @@ func EncodeShares(shares *clicks.Shares) (blob []byte) {
 func SharesOf(details []clicks.Detail) (blob []byte) {
 	sums := sumsPool.Get().(*valueSums)
 	defer sumsPool.Put(sums)
-	for dimension := range clicks.DimensionCount {
+	for id := range dimension.Count {
 		for i := range details {
-			sums.add(details[i].Values[dimension], details[i].Weight)
+			sums.add(details[i].Values[id], details[i].Weight)
 		}
 		for i, value := range sums.values {
-			blob = appendShare(blob, int(dimension), value, sums.weights[i])
+			blob = appendShare(blob, id, value, sums.weights[i])
 		}
 		sums.reset()
 	}
@@ -76,13 +77,13 @@ func SharesOf(details []clicks.Detail) (blob []byte) {
 func DecodeShares(shares *clicks.Shares, blob []byte) error {
 	d := newDecoder(blob)
 	for d.more() {
-		shares.Add(clicks.Dimension(d.number(uint64(clicks.DimensionCount-1))), d.text(), d.weight())
+		shares.Add(dimension.ID(d.number(uint64(dimension.Count-1))), d.text(), d.weight())
 	}
 	return d.err
 }
 
-func appendShare(blob []byte, dimension int, value string, weight clicks.Weight) []byte {
-	return appendWeight(appendText(binary.AppendUvarint(blob, uint64(dimension)), value), weight)
+func appendShare(blob []byte, id dimension.ID, value string, weight clicks.Weight) []byte {
+	return appendWeight(appendText(binary.AppendUvarint(blob, uint64(id)), value), weight)
 }
 
 func appendText(blob []byte, text string) []byte {

@@ -12,6 +12,7 @@ import (
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/store/blob"
+	"waypost/internal/domain/dimension"
 	"waypost/internal/domain/link"
 )
 
@@ -21,7 +22,7 @@ const maxPendingSteps = 512
 
 const blockDetails = 4096
 
-var dimensionColumns = strings.Join(clicks.DimensionNames[:], ", ")
+var dimensionColumns = strings.Join(dimension.Names(), ", ")
 
 // Append implements store.Clicks.
 func (s *Store) Append(ctx context.Context, origin uint32, next store.Progress, rows []store.Row) error {
@@ -178,8 +179,8 @@ func (b *detailBlock) fill(batch driver.Batch, runs []detailRun) (err error) {
 	add(column(&b.numbers, runs, func(_ *detailRun, d *clicks.Detail) uint64 { return d.Weight.Kept }))
 	add(column(&b.reals, runs, func(_ *detailRun, d *clicks.Detail) float64 { return d.Weight.Sum }))
 	add(column(&b.reals, runs, func(_ *detailRun, d *clicks.Detail) float64 { return d.Weight.Variance }))
-	for dimension := range clicks.DimensionCount {
-		add(column(&b.texts, runs, func(_ *detailRun, d *clicks.Detail) string { return d.Values[dimension] }))
+	for id := range dimension.Count {
+		add(column(&b.texts, runs, func(_ *detailRun, d *clicks.Detail) string { return d.Values[id] }))
 	}
 	return err
 }

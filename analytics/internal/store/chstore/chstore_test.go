@@ -14,6 +14,7 @@ import (
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/store/chstore/chtest"
 	"waypost/analytics/internal/store/storetest"
+	"waypost/internal/domain/dimension"
 	"waypost/internal/domain/link"
 	"waypost/internal/logs/eventlog"
 	pb "waypost/proto"
@@ -80,7 +81,7 @@ func (f fixture) holds(want uint64, when string) {
 	f.Helper()
 	var got []uint64
 	for _, width := range clicks.Tiers {
-		for _, filter := range []clicks.Filter{{}, {clicks.Region: "0"}} {
+		for _, filter := range []clicks.Filter{{}, {dimension.Region: "0"}} {
 			var total uint64
 			spans := clicks.Cover(at, at+width)
 			summary, err := f.Read(f.Context(), store.Query{Key: menu, Tallies: spans, Detail: spans, Filter: filter},
@@ -225,11 +226,26 @@ func TestListsPassAnyNumberOfSupersededRows(t *testing.T) {
 	}
 }
 
+func TestANewerBuildsDimensionIsUnknownInThisBuildsRows(t *testing.T) {
+	f := newFixture(t)
+	f.step(1)
+	f.must(f.addDimensionColumns(t.Context(), []string{"country", "newer"}))
+	_, err := f.Migrate(t.Context())
+	f.must(err)
+	f.step(2)
+	f.holds(2, "with a column that this build does not know")
+	var unknown uint64
+	f.must(f.get(t.Context(), `SELECT countIf(newer = 'unknown') FROM db.details FINAL`, nil, &unknown))
+	if unknown != 2 {
+		t.Errorf("the new column is unknown in %d rows, want 2", unknown)
+	}
+}
+
 // The server has no Keeper, so it can only parse these.
 func TestClusterStatementsParse(t *testing.T) {
 	f := newFixture(t)
 	cluster := &target{database: "waypost-r0", cluster: "main"}
-	statements := []string{cluster.createDatabase(), cluster.create(facts)}
+	statements := []string{cluster.createDatabase(), cluster.create(facts), cluster.addDimensionColumn("newer")}
 	for _, migration := range migrations {
 		statements = append(statements, migration(cluster)...)
 	}

@@ -10,7 +10,9 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
+	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
+	"waypost/internal/domain/dimension"
 )
 
 // durable, because progress must not outlive the rows that it covers when the power fails.
@@ -68,7 +70,32 @@ func (s *Store) migrate(ctx context.Context) error {
 			return err
 		}
 	}
+	return s.addDimensionColumns(ctx, dimension.Names())
+}
+
+// addDimensionColumns gives the table details a column for each dimension that it lacks, so that a new
+// dimension needs no migration. Earlier rows, and those that older builds go on inserting, read as unknown.
+func (s *Store) addDimensionColumns(ctx context.Context, names []string) error {
+	var existing []string
+	err := s.get(ctx, `SELECT groupArray(name) FROM system.columns WHERE database = {database:String} AND table = 'details'`,
+		params{"database": s.database}, &existing)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if slices.Contains(existing, name) {
+			continue
+		}
+		if err := s.exec(ctx, s.addDimensionColumn(name), nil); err != nil {
+			return fmt.Errorf("add the dimension %s: %w", name, err)
+		}
+	}
 	return nil
+}
+
+func (t *target) addDimensionColumn(name string) string {
+	return fmt.Sprintf("ALTER TABLE `%s`.details%s ADD COLUMN IF NOT EXISTS %s String DEFAULT '%s'",
+		t.database, t.onCluster(), name, clicks.Unknown)
 }
 
 // Claim implements store.Store.

@@ -12,6 +12,7 @@ import (
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/store/blob"
+	"waypost/internal/domain/dimension"
 	"waypost/internal/domain/link"
 )
 
@@ -196,9 +197,11 @@ func (r *reading) combinations(ctx context.Context, steps []uint64, summary *sto
 	}
 	p := r.params(params{"from": int64(spans[0].From), "to": int64(spans[len(spans)-1].To), "steps": steps})
 	var matches []string
-	for dimension, value := range r.query.Filter {
-		if name := clicks.DimensionNames[dimension]; value != "" {
-			matches, p[name] = append(matches, fmt.Sprintf("%[1]s = {%[1]s:String}", name)), value
+	for id, value := range r.query.Filter {
+		if value != "" {
+			name := dimension.Table[id].Name
+			matches = append(matches, fmt.Sprintf("%[1]s = {wanted_%[1]s:String}", name))
+			p["wanted_"+name] = value
 		}
 	}
 	sums := `sum(kept), sum(weight), sum(variance) FROM db.details FINAL PREWHERE ` + r.chosen() +
@@ -225,8 +228,8 @@ func (r *reading) combinations(ctx context.Context, steps []uint64, summary *sto
 	columns := append(append([]any{(*int64)(&start)}, valueColumns(&d)...), &d.Weight.Kept, &d.Weight.Sum, &d.Weight.Variance)
 	return r.each(ctx, `SELECT start, `+dimensionColumns+`, `+sums+` WHERE `+strings.Join(matches, " AND ")+`
 		GROUP BY GROUPING SETS (start, `+dimensionColumns+`) ORDER BY sum(weight) DESC`, p, columns, func() error {
-		if dimension := slices.IndexFunc(d.Values[:], func(value string) bool { return value != "" }); dimension >= 0 {
-			summary.Shares.Add(clicks.Dimension(dimension), d.Values[dimension], d.Weight)
+		if id := slices.IndexFunc(d.Values[:], func(value string) bool { return value != "" }); id >= 0 {
+			summary.Shares.Add(dimension.ID(id), d.Values[id], d.Weight)
 		} else if clicks.Within(spans, start) {
 			tile := tileOf(spans, start)
 			summary.Matches[tile] = summary.Matches[tile].Plus(d.Weight)

@@ -80,7 +80,8 @@ const (
 )
 
 // migrations are only appended to, and never edited, nor are the tables above.
-// Every statement must bear repeating, also by two processes at once.
+// Every statement must be safe to repeat, also by two processes at once.
+// A new dimension needs none: see addDimensionColumns.
 var migrations = []func(*target) []string{
 	func(t *target) []string {
 		return []string{

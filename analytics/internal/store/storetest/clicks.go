@@ -12,6 +12,7 @@ import (
 
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
+	"waypost/internal/domain/dimension"
 	"waypost/internal/domain/link"
 	"waypost/internal/logs/eventlog"
 	pb "waypost/proto"
@@ -140,7 +141,7 @@ func readsMatchAModel(s *subject) {
 		for range 8 {
 			bounds := []clicks.Minute{minute(), minute(), minute(), base + 50_000}
 			slices.Sort(bounds)
-			filter := []clicks.Filter{{}, {}, {clicks.Country: "DE"}, {clicks.Country: clicks.Unknown, clicks.Referrer: `a'"\.example`}}
+			filter := []clicks.Filter{{}, {}, {dimension.Country: "DE"}, {dimension.Country: clicks.Unknown, dimension.Referrer: `a'"\.example`}}
 			s.compareWithModel(all, keys[random.IntN(3)], filter[random.IntN(4)], slices.Compact(bounds))
 		}
 	}
@@ -192,10 +193,10 @@ func expiryKeepsTotals(s *subject) {
 	if want := []point{{1, 1, 1, clicks.Weight{}}, {10, 1, 1, clicks.Weight{}}, {100, 1, 1, clicks.Weight{}}}; !slices.Equal(points, want) {
 		s.Errorf("got %+v, want %+v", points, want)
 	}
-	for _, filter := range []clicks.Filter{{}, {clicks.Country: "DE"}} {
+	for _, filter := range []clicks.Filter{{}, {dimension.Country: "DE"}} {
 		for _, to := range []clicks.Minute{horizon + 1, horizon + clicks.Day} {
-			if _, summary := s.read(menu, filter, horizon, to); summary.Shares[clicks.Country]["DE"].Kept != 100 {
-				s.Errorf("detail from the horizon on is %v, want 100 of DE", summary.Shares[clicks.Country])
+			if _, summary := s.read(menu, filter, horizon, to); summary.Shares[dimension.Country]["DE"].Kept != 100 {
+				s.Errorf("detail from the horizon on is %v, want 100 of DE", summary.Shares[dimension.Country])
 			}
 		}
 	}
@@ -213,13 +214,13 @@ func manyValuesLoseNoWeight(s *subject) {
 	r.Clicks += rare
 	s.add(0, r)
 	s.must(s.Maintain(s.Context(), clicks.Horizon{}))
-	for _, filter := range []clicks.Filter{{}, {clicks.Country: "DE"}} {
+	for _, filter := range []clicks.Filter{{}, {dimension.Country: "DE"}} {
 		_, summary := s.read(menu, filter, base, base+clicks.Day)
 		var kept uint64
-		for _, weight := range summary.Shares[clicks.Referrer] {
+		for _, weight := range summary.Shares[dimension.Referrer] {
 			kept += weight.Kept
 		}
-		if big := summary.Shares[clicks.Referrer]["big.example"].Kept; kept != r.Clicks || big != 500 {
+		if big := summary.Shares[dimension.Referrer]["big.example"].Kept; kept != r.Clicks || big != 500 {
 			s.Errorf("filter %q: referrers hold %d and the largest %d, want %d and 500", filter, kept, big, r.Clicks)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
+	"waypost/internal/domain/dimension"
 	"waypost/internal/domain/link"
 	"waypost/internal/logs/eventlog"
 	pb "waypost/proto"
@@ -72,7 +73,7 @@ func selectionsAndErasure(s *subject) {
 		}
 	}
 	expect(store.Selection{}, clicks.Filter{}, "324 324 21 2400")
-	expect(store.Selection{Owner: "ana"}, clicks.Filter{clicks.Country: "DE"}, "230 210 20 2000")
+	expect(store.Selection{Owner: "ana"}, clicks.Filter{dimension.Country: "DE"}, "230 210 20 2000")
 	expect(store.Selection{Owner: "ana", Term: store.TagTerm("T1")}, clicks.Filter{}, "120 120 21 1000")
 	expect(store.Selection{Domain: new("b.example")}, clicks.Filter{}, "0 0 0 0")
 
@@ -90,7 +91,7 @@ func selectionsAndErasure(s *subject) {
 	s.must(s.PutLinks(s.Context(), 0, eventlog.Place{}, []*pb.LinkEvent{tombstone}))
 	s.must(s.Erase(s.Context(), last.Domain, []string{last.Code}))
 	expect(store.Selection{Owner: "ana"}, clicks.Filter{}, "230 209 21 1900")
-	expect(store.Selection{Owner: "ana"}, clicks.Filter{clicks.Country: "DE"}, "230 190 0 1900")
+	expect(store.Selection{Owner: "ana"}, clicks.Filter{dimension.Country: "DE"}, "230 190 0 1900")
 	expect(store.Selection{Owner: "ana", Term: store.TagTerm("t1")}, clicks.Filter{}, "99 99 0 900")
 	kept := 0
 	s.must(s.EachLink(s.Context(), func(event []byte, _ uint64) error {

@@ -4,51 +4,28 @@ import (
 	"strconv"
 	"strings"
 
+	"waypost/internal/domain/dimension"
 	pb "waypost/proto"
 )
-
-// Dimension is one way to break clicks down. The numbers are stored: only append.
-type Dimension int
-
-// The dimensions.
-const (
-	Country Dimension = iota
-	Referrer
-	Device
-	Browser
-	OS
-	Region
-	UTMSource
-	UTMMedium
-	UTMCampaign
-	Trigger
-	Variant
-	DimensionCount
-)
-
-// DimensionNames are the API's names, by Dimension.
-var DimensionNames = [DimensionCount]string{
-	"country", "referrer", "device", "browser", "os", "region",
-	"utm_source", "utm_medium", "utm_campaign", "trigger", "variant",
-}
 
 // Values with a meaning of their own.
 const (
 	Unknown = "unknown"
-	Other   = "other" // the long tail
+	Other   = "other" // all the values that are too rare to keep
 )
 
 const maxValueBytes = 256
 
-// Values describe a click. None is empty.
-type Values [DimensionCount]string
+// Values describe a click, by dimension. Once stored, none is empty.
+type Values [dimension.Count]string
 
-// ValuesOf describes a click seen in a region.
+// ValuesOf describes a click seen in a region. It uses reflection, so it is too slow for ingesting.
 func ValuesOf(d *pb.Dimensions, region uint32) Values {
-	values := Values{
-		d.GetCountry(), d.GetReferrer(), d.GetDevice(), d.GetBrowser(), d.GetOs(), RegionValue(region),
-		d.GetUtmSource(), d.GetUtmMedium(), d.GetUtmCampaign(), d.GetTrigger(), d.GetVariant(),
+	var values Values
+	for _, id := range dimension.InBatch {
+		values[id] = d.ProtoReflect().Get(id.Field()).String()
 	}
+	values[dimension.Region] = RegionValue(region)
 	values.Store()
 	return values
 }
