@@ -11,9 +11,15 @@ import (
 	"waypost/internal/domain/dimension"
 )
 
-// A blob is a run of records, and nil when it has none. A detail record is the
-// number of its values, the values and a weight, so dimensions can be added.
-// A share record is a dimension, a value and a weight.
+// A blob is a run of records, and nil when it has none. A detail record is the number of its
+// values, the values and a weight. A share record is a dimension, a value and a weight.
+//
+// The build that wrote a blob can have had more dimensions than this one, or fewer. Decoding skips
+// those that this build lacks, and gives clicks.Unknown for those that the blob lacks. So a blob
+// has each dimension for all of its clicks or for none, whichever builds have rewritten it.
+
+// maxDimensions is more than any build will have. A larger number in a blob means damage.
+const maxDimensions = 256
 
 var errDamaged = errors.New("stored click detail is damaged")
 
@@ -34,11 +40,14 @@ func DecodeDetails(details []clicks.Detail, blob []byte) ([]clicks.Detail, error
 	d := newDecoder(blob)
 	for d.more() {
 		var detail clicks.Detail
-		stored := d.number(uint64(dimension.Count))
-		for i := range detail.Values {
-			detail.Values[i] = clicks.Unknown
-			if uint64(i) < stored {
-				detail.Values[i] = d.text()
+		for id := range detail.Values {
+			detail.Values[id] = clicks.Unknown
+		}
+		stored := dimension.ID(d.number(maxDimensions))
+		for id := range stored {
+			value := d.text()
+			if id < dimension.Count {
+				detail.Values[id] = value
 			}
 		}
 		detail.Weight = d.weight()
@@ -76,8 +85,26 @@ func SharesOf(details []clicks.Detail) (blob []byte) {
 // DecodeShares adds to shares.
 func DecodeShares(shares *clicks.Shares, blob []byte) error {
 	d := newDecoder(blob)
+	var stored [dimension.Count]bool
+	var total clicks.Weight
 	for d.more() {
-		shares.Add(dimension.ID(d.number(uint64(dimension.Count-1))), d.text(), d.weight())
+		id := dimension.ID(d.number(maxDimensions - 1))
+		value := d.text()
+		weight := d.weight()
+		if id >= dimension.Count {
+			continue
+		}
+		stored[id] = true
+		shares.Add(id, value, weight)
+		if id == dimension.Country { // Every build has it.
+			total = total.Plus(weight)
+		}
+	}
+	// Without this, a breakdown would scale a dimension's few known clicks up to the total.
+	for id := range dimension.Count {
+		if !stored[id] && total.Kept > 0 {
+			shares.Add(id, clicks.Unknown, total)
+		}
 	}
 	return d.err
 }

@@ -1,6 +1,7 @@
 package sqlitestore
 
 import (
+	"bytes"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/store/storetest"
+	"waypost/internal/domain/dimension"
 	"waypost/internal/domain/link"
 )
 
@@ -50,6 +52,35 @@ func TestMaintainDropsWhatHasExpired(t *testing.T) {
 		if err != nil || got != c.want {
 			t.Errorf("%d minutes on: got %v, %v; want %v", c.horizon-at, got, err, c.want)
 		}
+	}
+}
+
+// A newer build must find its dimension in all of a bucket's shares or in none: a part would be scaled up to the total.
+func TestARollUpDropsANewerBuildsDimensionWhole(t *testing.T) {
+	s := open(t)
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	row := store.Row{Key: link.Key{Code: "a"}, Tally: clicks.Tally{Start: 20_000 * clicks.Day, Clicks: 5}}
+	newerDetails, newerShares := storetest.OtherBuild(dimension.Count+1, 5)
+	for step, asNewer := range []string{`UPDATE buckets SET details = ?1, shares = ?2`, `UPDATE pending SET details = ?1 WHERE ?2 NOT NULL`} {
+		must(s.Append(t.Context(), 0, store.Progress{Step: uint64(step + 1)}, []store.Row{row}))
+		if step == 0 {
+			must(s.rollUp(t.Context()))
+		}
+		_, err := s.db.Write.Exec(asNewer, newerDetails, newerShares)
+		must(err)
+	}
+	must(s.rollUp(t.Context()))
+
+	var details, shares []byte
+	must(s.db.Read.QueryRow(`SELECT details, shares FROM buckets WHERE width = 1`).Scan(&details, &shares))
+	wantDetails, wantShares := storetest.OtherBuild(dimension.Count, 10)
+	if !bytes.Equal(details, wantDetails) || !bytes.Equal(shares, wantShares) {
+		t.Errorf("the bucket holds %q and %q, want %q and %q", details, shares, wantDetails, wantShares)
 	}
 }
 

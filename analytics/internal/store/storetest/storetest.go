@@ -26,6 +26,7 @@ func Run(t *testing.T, create func(*testing.T) Opener) {
 		"MinorityOfLinks":              minorityOfLinks,
 		"MostClickedOfAFew":            mostClickedOfAFew,
 		"ListsSelect":                  listsSelect,
+		"OtherBuildsDimensions":        otherBuildsDimensions,
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := &subject{T: t, open: create(t)}
