@@ -49,6 +49,12 @@ type verdict struct {
 	replayed, existed, dry bool
 }
 
+// result answers the command. The sequence is one at which the link log shows the event.
+func (v verdict) result(at *home, sequence uint64) *pb.CommandResult {
+	position := &pb.Position{Log: string(eventlog.Links), Origin: at.ID, Sequence: sequence}
+	return &pb.CommandResult{Link: v.event, Replayed: v.replayed, Existed: v.existed, Position: position}
+}
+
 // appendDecided decides on state that includes the stripe's last event and appends expecting that
 // event, again and again until it is first. So a link's history is linear and no update is lost.
 func (w *Writer) appendDecided(ctx context.Context, at *home, id eventlog.Stripe, bulk bool, decide func() (verdict, error)) (*pb.CommandResult, error) {
@@ -57,10 +63,6 @@ func (w *Writer) appendDecided(ctx context.Context, at *home, id eventlog.Stripe
 		return nil, err
 	}
 	defer s.release()
-	result := func(v verdict, sequence uint64) *pb.CommandResult {
-		position := &pb.Position{Log: string(eventlog.Links), Origin: at.ID, Sequence: sequence}
-		return &pb.CommandResult{Link: v.event, Replayed: v.replayed, Existed: v.existed, Position: position}
-	}
 	since := cursor.Sequence()
 	var unsure []*pb.LinkEvent // Appends without an acknowledgement, each of which may have landed.
 	for {
@@ -69,21 +71,21 @@ func (w *Writer) appendDecided(ctx context.Context, at *home, id eventlog.Stripe
 		}
 		for _, event := range unsure {
 			if landed, err := w.config.View.Holds(ctx, event, since); landed || err != nil {
-				return result(verdict{event: event}, cursor.Sequence()), err
+				return verdict{event: event}.result(at, cursor.Sequence()), err
 			}
 		}
 		decided, refusal := decide()
-		if refusal != nil && !dependsOnState(refusal) {
+		if refusal != nil && !isRefusal(refusal) {
 			return nil, refusal
 		}
 		if refusal == nil && (decided.replayed || decided.dry) {
-			return result(decided, cursor.Sequence()), nil
+			return decided.result(at, cursor.Sequence()), nil
 		}
 		if refusal == nil && !decided.existed {
 			sequence, err := tryAppend(ctx, at, id, bulk, s.last, decided.event)
 			if err == nil {
 				s.last = sequence
-				return result(decided, sequence), nil
+				return decided.result(at, sequence), nil
 			}
 			unsure = append(unsure, decided.event)
 			if errors.Is(err, eventlog.ErrConflict) {
@@ -100,13 +102,14 @@ func (w *Writer) appendDecided(ctx context.Context, at *home, id eventlog.Stripe
 		if refusal != nil && last == s.last {
 			return nil, refusal
 		} else if decided.existed && last == s.last {
-			return result(decided, cursor.Sequence()), nil
+			return decided.result(at, cursor.Sequence()), nil
 		}
 		s.last = last
 	}
 }
 
-func dependsOnState(err error) bool {
+// isRefusal reports whether err is a final "no" (a 4xx), rather than a failure to decide.
+func isRefusal(err error) bool {
 	refusal := problem.As(err)
 	return refusal != nil && refusal.Status < http.StatusInternalServerError
 }

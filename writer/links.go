@@ -22,30 +22,21 @@ type plan struct {
 	decide func(decide.Context) (verdict, error)
 }
 
-func (w *Writer) changeLink(ctx context.Context, at *home, decision decide.Context) (result *pb.CommandResult, err error) {
-	if decision.Idempotency, err = w.idempotencyOf(decision.Command, decision.Principal.Owner); err != nil {
+// changeLink decides a command about one link, and appends its event.
+func (w *Writer) changeLink(ctx context.Context, at *home, decision decide.Context) (*pb.CommandResult, error) {
+	hash, err := w.hashPassword(ctx, decision.Command)
+	if err != nil {
 		return nil, err
 	}
-	if decision.PasswordHash, err = w.hashPassword(ctx, decision.Command); err != nil {
-		return nil, err
-	}
+	decision.PasswordHash = hash
 	decision.Now = clock.Now()
-	p := w.planChange(ctx, decision.Command)
-	if decision.Command.GetCreateLink() != nil {
-		if p, err = w.planCreate(ctx, at, decision); err != nil {
-			return nil, err
-		}
+	p, err := w.planLink(ctx, at, decision)
+	if err != nil {
+		return nil, err
 	}
-	if decision.Idempotency != nil {
-		// Different requests under one key lie in different stripes, so they queue here instead.
-		turn := at.idempotency[eventlog.StripeOf(string(decision.Idempotency.GetKeyHash()))]
-		if err := turn.acquire(ctx); err != nil {
-			return nil, err
-		}
-		defer turn.release()
-	}
-	result, err = w.appendDecided(ctx, at, eventlog.StripeOf(p.unique), decision.Command.GetBulk(), func() (verdict, error) {
-		if first, err := w.firstAttempt(ctx, decision.Idempotency); first != nil || err != nil {
+	result, err := w.appendDecided(ctx, at, eventlog.StripeOf(p.unique), decision.Command.GetBulk(), func() (verdict, error) {
+		// Another writer may be deciding the same request right now.
+		if first, err := w.firstAttempt(ctx, decision); first != nil || err != nil {
 			return verdict{event: first, replayed: true}, err
 		}
 		decision.Now = clock.Now()
@@ -53,10 +44,18 @@ func (w *Writer) changeLink(ctx context.Context, at *home, decision decide.Conte
 		decided.dry = decision.Command.GetDryRun()
 		return decided, err
 	})
-	if err == nil {
-		_ = w.config.View.Cursors.Wait(ctx, result.GetPosition()) // The change stands even if the view is slow.
+	if err != nil {
+		return nil, err
 	}
-	return result, err
+	_ = w.config.View.Cursors.Wait(ctx, result.GetPosition()) // The change stands even if the view is slow.
+	return result, nil
+}
+
+func (w *Writer) planLink(ctx context.Context, at *home, decision decide.Context) (plan, error) {
+	if decision.Command.GetCreateLink() != nil {
+		return w.planCreate(ctx, at, decision)
+	}
+	return w.planChange(ctx, decision.Command), nil
 }
 
 // hashPassword comes before the stripe is taken, since it is slow.

@@ -223,7 +223,7 @@ func (w *Writer) handle(ctx context.Context, at *home, command *pb.Command) (res
 	case *pb.Command_UseLink, *pb.Command_SealLink:
 		return w.changeLink(ctx, at, decision) // No edge needs to know.
 	case *pb.Command_CreateLink, *pb.Command_EditLink, *pb.Command_DeleteLink, *pb.Command_RestoreLink:
-		result, err = w.changeLink(ctx, at, decision)
+		result, err = w.changeLinkOnce(ctx, at, decision)
 	default:
 		result, err = w.changeControl(ctx, at, decision)
 	}

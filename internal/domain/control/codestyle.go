@@ -1,6 +1,8 @@
 package control
 
 import (
+	"time"
+
 	"waypost/internal/domain/problem"
 	pb "waypost/proto"
 )
@@ -17,6 +19,13 @@ func (d Domains) SettleCodeStyle(create *pb.CreateLink) error {
 		return problem.Invalid("code_style", "code_style cannot be combined with alias or reuse, which settle the code")
 	}
 	return nil
+}
+
+// CodeStyleChangedSince reports whether a domain's default code style has changed after a time.
+func (s *State) CodeStyleChangedSince(domain string, since time.Time) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.restyled[domain].After(since)
 }
 
 // MintedLocally reports whether any region can decide the create. Every other code is claimed in its

@@ -24,6 +24,8 @@ type State struct {
 	revoked map[string]*pb.ControlEvent
 	blocks  map[Target][]Block
 	lifted  map[string]bool
+	// restyled is when each domain's default code style last changed.
+	restyled map[string]time.Time
 	// spareDomains is nil, or equals the published domains and was never read.
 	spareDomains Domains
 
@@ -43,6 +45,7 @@ func New(root secret.Root, defaultHome uint32) *State {
 		revoked:     map[string]*pb.ControlEvent{},
 		blocks:      map[Target][]Block{},
 		lifted:      map[string]bool{},
+		restyled:    map[string]time.Time{},
 		erasures:    map[string]Erasure{},
 		erased:      map[Target]string{},
 		confirmed:   map[confirmation]time.Time{},
@@ -69,7 +72,7 @@ func (s *State) Apply(event *pb.ControlEvent) {
 		s.unblock(change.LinkUnblocked)
 		changed = TargetOf(change.LinkUnblocked)
 	case *pb.ControlEvent_DomainSet:
-		s.setDomain(change.DomainSet)
+		s.setDomain(change.DomainSet, event.GetAt().AsTime())
 	case *pb.ControlEvent_ErasureAsked:
 		s.erase(event)
 		changed = TargetOf(change.ErasureAsked)

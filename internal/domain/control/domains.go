@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"waypost/internal/domain/link"
 	pb "waypost/proto"
@@ -40,10 +41,13 @@ func (s *State) Domains() Domains {
 	}
 }
 
-func (s *State) setDomain(domain *pb.Domain) {
+func (s *State) setDomain(domain *pb.Domain, at time.Time) {
 	next := s.spareDomains
 	if next == nil {
 		next = maps.Clone(s.domains.Load().domains)
+	}
+	if next[domain.GetHost()].GetCodeStyle() != domain.GetCodeStyle() {
+		s.restyled[domain.GetHost()] = at
 	}
 	next[domain.GetHost()] = domain
 	previous := s.domains.Swap(&snapshot{domains: next})
