@@ -14,6 +14,7 @@ export CGO_ENABLED := 0
 test test-full test-servers test-alloc test-browser test-contract test-faults fuzz lint: export GOFLAGS += -gcflags=all=-dwarf=false
 RACE := CGO_ENABLED=1 go test -race -vet=off -count=1
 
+DASHBOARD := console/internal/dashboard
 TOOLS := .cache/bin
 export PATH := $(CURDIR)/$(TOOLS):$(PATH)
 # .ci/run names prebuilt ones of the same versions, which saves minutes of compiling.
@@ -26,7 +27,7 @@ install = @go version -m $(TOOLS)/$(1) 2>/dev/null | awk '$$1 == "mod" { print $
 	|| { echo "go install $(2)"; GOBIN='$(CURDIR)/$(TOOLS)' go install $(2); }
 
 .PHONY: build run up demo test test-full test-browser test-servers test-alloc test-contract test-faults fuzz fuzz-api lint lint-deploy proto released bench dist geoip \
-	proto-tools lint-tools oasdiff
+	lint-dashboard dashboard-types format-dashboard proto-tools lint-tools oasdiff
 
 build:
 	go build -o bin/waypost ./cmd/waypost
@@ -103,14 +104,26 @@ fuzz-api: build
 UNTAGGED = $(shell grep -rl --include='*.go' --exclude-dir=.cache --exclude-dir=node_modules '^//go:build.*!servers' . | xargs -n1 dirname | sort -u)
 
 # golangci-lint includes go vet.
-lint: lint-tools proto-tools node_modules
-	npx tsc && npx eslint .
+lint: lint-dashboard lint-tools proto-tools
 	$(LINTER) run --allow-parallel-runners $(UNTAGGED)
 	$(LINTER) run --allow-parallel-runners --build-tags servers ./...
 	$(BUF_PROGRAM) lint
 	@rm -rf .cache/generated && $(BUF_PROGRAM) generate --output .cache/generated
 	@diff -r -x '*.proto' -x '*_test.go' -x doc.go -x '*.md' .cache/generated/proto proto \
 		|| { echo 'The generated code is out of date: run `make proto`.'; exit 1; }
+
+lint-dashboard: dashboard-types
+	npx tsc
+	npx eslint .
+	npx prettier --check '$(DASHBOARD)/app/*.js'
+
+# The API's types, for tsc and editors. They lie outside app/, so they are not served.
+dashboard-types: build node_modules
+	e2e/contract/describe
+	npx openapi-typescript .cache/openapi.json --root-types --root-types-no-schema-prefix -o $(DASHBOARD)/openapi.d.ts
+
+format-dashboard: node_modules
+	npx prettier --write '$(DASHBOARD)/app/*.js'
 
 # Needs Debian 12, micromamba, npm and pip.
 lint-deploy:

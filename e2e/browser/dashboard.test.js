@@ -173,6 +173,31 @@ test('estimates show their interval, and a region that is behind is named', asyn
   await follow('Links');
 });
 
+test('a dimension and a setting that the dashboard has never heard of are shown', async () => {
+  await page.route(/\/stats\?/, async (request) => {
+    const address = new URL(request.request().url());
+    const filtered = address.searchParams.get('time_of_day') === 'evening';
+    address.searchParams.delete('time_of_day');
+    const stats = await (await request.fetch({ url: address.href })).json();
+    stats.breakdowns.time_of_day = [{ value: 'evening', clicks: 2, low: 2, high: 2 }];
+    await request.fulfill({ json: filtered ? { ...stats, clicks: 2 } : stats });
+  });
+  await page.route(/\/history\?/, async (request) => {
+    const history = await (await request.fetch()).json();
+    for (const event of history.events) event.link.mascot_name = event.version > 1 ? 'Otto' : '';
+    await request.fulfill({ json: history });
+  });
+  await page.locator('a.short').click();
+  await sees('Mascot name: Otto');
+  const creation = await page.locator('.history li').last().locator('p.small').allTextContents();
+  assert.deepEqual(creation, [`Destination: ${server.api}/openapi.json`]);
+  await follow('evening');
+  await sees('Time of day: evening');
+  await clicksAre(2);
+  await page.unrouteAll({ behavior: 'wait' });
+  await follow('Links');
+});
+
 test('the other pages', async () => {
   await server.call('POST', `${route()}/block`, { reason: hostile });
   for (const [tab, text] of [['Stats', 'Top links'], ['API', '/v1/shorten'], ['Operations', 'NORMAL']]) {

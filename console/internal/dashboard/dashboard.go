@@ -19,12 +19,12 @@ var files embed.FS
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
-// Not the host's table, which on Windows can call a script plain text.
+// The mime package reads the host's table, which on Windows can label a script as plain text.
 var types = map[string]string{
 	".html": "text/html; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".css": "text/css; charset=utf-8", ".svg": "image/svg+xml",
 }
 
-// Serve answers with the path's file, or without one with the page.
+// Serve answers with the file that the path names, or with index.html if it names none.
 func Serve(w http.ResponseWriter, r *http.Request) {
 	name := cmp.Or(r.PathValue("file"), "index.html")
 	data, err := files.ReadFile("app/" + name)

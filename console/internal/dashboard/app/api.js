@@ -1,8 +1,13 @@
+/** @import { Event as Change, HistoryPage } from '../openapi.js' */
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Query */
 
-/** A refusal, worded for a person. */
+/** An error from the API, with a message that can be shown. */
 export class Problem extends Error {
-  /** @param {number} status @param {string} detail @param {string} [field] */
+  /**
+   * @param {number} status
+   * @param {string} detail
+   * @param {string} [field]
+   */
   constructor(status, detail, field = '') {
     super(detail);
     this.status = status;
@@ -10,34 +15,65 @@ export class Problem extends Error {
   }
 }
 
-/** Leaves out what is empty. @param {string} path @param {Query} [query] */
+/**
+ * Adds a query to a path, leaving out empty values.
+ * @param {string} path
+ * @param {Query} [query]
+ */
 export function url(path, query = {}) {
   const given = Object.entries(query).filter(([, value]) => value || value === 0);
-  return given.length ? `${path}?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}` : path;
+  if (!given.length) return path;
+  const params = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
+  return `${path}?${params}`;
 }
 
-/** @param {{code: string, domain: string}} link @param {string} [route] @param {Query} [query] */
+/**
+ * @param {{code: string, domain: string}} link
+ * @param {string} [route]
+ * @param {Query} [query]
+ */
 export function linkURL(link, route = '', query = {}) {
   return url(`/v1/links/${encodeURIComponent(link.code)}${route}`, { domain: link.domain, ...query });
 }
 
-/** @param {string} address @param {RequestInit} [init] @returns {Promise<Response>} */
+/**
+ * @param {string} address
+ * @param {RequestInit} [init]
+ * @returns {Promise<Response>}
+ */
 export async function send(address, init = {}) {
-  const response = await fetch(address, { ...init, headers: { 'X-Waypost-Dashboard': '1', ...init.headers } }).catch((cause) => {
-    throw init.signal?.aborted ? cause : new Problem(0, 'The server cannot be reached. Check your connection, and try again.');
+  const headers = { 'X-Waypost-Dashboard': '1', ...init.headers };
+  const response = await fetch(address, { ...init, headers }).catch((cause) => {
+    if (init.signal?.aborted) throw cause;
+    throw new Problem(0, 'The server cannot be reached. Check your connection, and try again.');
   });
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({}));
   if (response.status === 401 && address !== '/session') dispatchEvent(new Event('signed-out'));
-  throw new Problem(response.status, problem.detail ?? `The server answered ${response.status}. Try again.`, problem.field);
+  throw new Problem(
+    response.status,
+    problem.detail ?? `The server answered ${response.status}. Try again.`,
+    problem.field,
+  );
 }
 
-/** @param {string} address @param {AbortSignal} [signal] @returns {Promise<any>} */
+/**
+ * @param {string} address
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<any>}
+ */
 export async function get(address, signal) {
-  return (await send(address, { signal })).json();
+  const response = await send(address, { signal });
+  return response.json();
 }
 
-/** @param {string} method @param {string} address @param {unknown} [body] @param {Record<string, string>} [headers] @returns {Promise<any>} */
+/**
+ * @param {string} method
+ * @param {string} address
+ * @param {unknown} [body]
+ * @param {Record<string, string>} [headers]
+ * @returns {Promise<any>}
+ */
 export async function change(method, address, body, headers) {
   const response = await send(address, { method, headers, body: JSON.stringify(body) });
   return response.status === 204 ? null : response.json();
@@ -51,24 +87,32 @@ export const ifMatch = (link) => ({ 'If-Match': `"${link.version}"` });
  * @returns {(address: string, body: unknown) => Promise<any>}
  */
 export function creator() {
-  let last = '';
+  let lastRequest = '';
   let key = '';
   return async (address, body) => {
     const request = address + JSON.stringify(body);
-    if (request !== last) [last, key] = [request, crypto.getRandomValues(new Uint32Array(4)).join('-')];
+    if (request !== lastRequest) {
+      lastRequest = request;
+      key = crypto.getRandomValues(new Uint32Array(4)).join('-');
+    }
     const made = await change('POST', address, body, { 'Idempotency-Key': key });
-    last = '';
+    lastRequest = '';
     return made;
   };
 }
 
-/** A deleted link can be read only from its history. @param {{code: string, domain: string}} link @param {AbortSignal} [signal] */
+/**
+ * Fetches every page of a link's history, oldest change first.
+ * @param {{code: string, domain: string}} link
+ * @param {AbortSignal} [signal]
+ */
 export async function historyOf(link, signal) {
-  /** @type {import('./types.js').Change[]} */
+  /** @type {Change[]} */
   const changes = [];
   /** @type {?string} */
   let cursor = '';
   while (cursor !== null) {
+    /** @type {HistoryPage} */
     const page = await get(linkURL(link, '/history', { cursor, limit: 200 }), signal);
     changes.push(...page.events);
     cursor = page.next_cursor;

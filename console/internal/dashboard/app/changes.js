@@ -1,33 +1,97 @@
-import { count, when } from './format.js';
+import { count, labelFrom, when } from './format.js';
 
-/** @import { Settings } from './types.js' */
+/** @import { Link, Rule } from '../openapi.js' */
 
-/** @type {Settings} */
-export const blank = {
-  long_url: '', title: '', tags: [], starts_at: null, expires_at: null, fallback_url: null, utm: {}, has_password: false,
-  max_clicks: null, confirm: false, forward_query: true, redirect_status: 302, cache_ttl_seconds: 0, rules: [],
+/**
+ * The settings of a new link that are not empty.
+ * @type {Partial<Link>}
+ */
+export const defaults = { forward_query: true, redirect_status: 302 };
+
+/**
+ * Every other field of a link is a setting.
+ * @type {(keyof Link)[]}
+ */
+const notSettings = [
+  'code',
+  'domain',
+  'short_url',
+  'owner',
+  'home_region',
+  'version',
+  'created_at',
+  'updated_at',
+  'deleted',
+  'erased',
+  'expired',
+  'blocked',
+  'block_reason',
+  'uses',
+  'imported_clicks',
+];
+
+/**
+ * Better wording for some settings. The others are shown by their name and plain value.
+ * @type {Record<string, {label?: string, format?: (value: any) => string} | undefined>}
+ */
+const wording = {
+  long_url: { label: 'Destination' },
+  starts_at: { label: 'Start', format: when },
+  expires_at: { label: 'Expiry', format: when },
+  fallback_url: { label: 'Fallback' },
+  utm: { label: 'UTM' },
+  has_password: { label: 'Password', format: () => 'set' },
+  max_clicks: { label: 'Click limit', format: count },
+  confirm: { label: 'Button first' },
+  forward_query: { label: 'Query forwarding' },
+  redirect_status: { label: 'Status' },
+  cache_ttl_seconds: { label: 'Caching', format: (seconds) => `${seconds} s` },
+  rules: { format: (rules) => rules.map(describeRule).join(', ') },
 };
 
-/** @param {Settings} s @returns {Record<keyof Settings, [string, string]>} Each setting's name and value in words. */
-function words(s) {
-  return {
-    long_url: ['Destination', s.long_url], title: ['Title', s.title], tags: ['Tags', s.tags.join(', ')],
-    starts_at: ['Start', s.starts_at ? when(s.starts_at) : ''], expires_at: ['Expiry', s.expires_at ? when(s.expires_at) : ''],
-    fallback_url: ['Fallback', s.fallback_url ?? ''], utm: ['UTM', Object.entries(s.utm).map((pair) => pair.join(' ')).join(', ')],
-    has_password: ['Password', s.has_password ? 'set' : ''], max_clicks: ['Click limit', s.max_clicks ? count(s.max_clicks) : ''],
-    confirm: ['Button first', s.confirm ? 'on' : ''], forward_query: ['Query forwarding', s.forward_query ? 'on' : 'off'],
-    redirect_status: ['Status', String(s.redirect_status)], cache_ttl_seconds: ['Caching', s.cache_ttl_seconds ? `${s.cache_ttl_seconds} s` : ''],
-    rules: ['Rules', s.rules.map((rule) => `${rule.name} (${rule.long_url ?? rule.split?.map((v) => `${v.name} ${v.weight}`).join(' / ')})`).join(', ')],
-  };
+/** @param {Rule} rule */
+function describeRule(rule) {
+  const variants = rule.split?.map((variant) => `${variant.name} ${variant.weight}`);
+  return `${rule.name} (${rule.long_url ?? variants?.join(' / ')})`;
 }
 
-/** A line for each setting that differs. @param {Settings} before @param {Settings} after */
+/** @param {unknown} value @returns {string} */
+function plainText(value) {
+  if (!value) return '';
+  if (value === true) return 'on';
+  if (Array.isArray(value)) return value.map(plainText).join(', ');
+  if (typeof value !== 'object') return String(value);
+  const parts = Object.entries(value).filter(([, part]) => part);
+  return parts.map(([name, part]) => `${name} ${plainText(part)}`).join(', ');
+}
+
+/**
+ * A setting's value in words, or empty if it is not set.
+ * @param {string} name
+ * @param {unknown} value
+ */
+function describe(name, value) {
+  if (!value) return name in defaults ? 'off' : '';
+  const format = wording[name]?.format ?? plainText;
+  return format(value);
+}
+
+/**
+ * A line for each setting that differs.
+ * @param {Record<string, unknown>} before
+ * @param {Record<string, unknown>} after
+ */
 export function differences(before, after) {
-  const [was, is] = [words(before), words(after)];
-  return /** @type {(keyof Settings)[]} */ (Object.keys(is)).filter((key) => JSON.stringify(before[key]) !== JSON.stringify(after[key])).map((key) => {
-    const [name, now, then] = [...is[key], was[key][1]];
-    if (!now) return `${name} removed`;
-    if (now === then) return `${name} changed`;
-    return then ? `${name}: ${then} → ${now}` : `${name}: ${now}`;
+  const names = new Set([...Object.keys(after), ...Object.keys(before)]);
+  for (const name of notSettings) names.delete(name);
+  return [...names].flatMap((name) => {
+    if (JSON.stringify(before[name]) === JSON.stringify(after[name])) return [];
+    const label = wording[name]?.label ?? labelFrom(name);
+    const was = describe(name, before[name]);
+    const now = describe(name, after[name]);
+    if (!was && !now) return [];
+    if (!now) return `${label} removed`;
+    if (!was) return `${label}: ${now}`;
+    return was === now ? `${label} changed` : `${label}: ${was} → ${now}`;
   });
 }

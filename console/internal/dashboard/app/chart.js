@@ -1,56 +1,86 @@
 import { div, h, svg } from './dom.js';
 import { compact, count, plural } from './format.js';
 
-/** @import { Stats } from './types.js' */
+/** @import { Stats } from '../openapi.js' */
+/** @import { Attributes, Child } from './dom.js' */
 
-/** Points in a square of 100. @param {number[]} values @param {number} top @param {number} [places] */
+/**
+ * A polyline's points, scaled to a square of 100 by 100.
+ * @param {number[]} values
+ * @param {number} top
+ * @param {number} [places]
+ */
 function points(values, top, places = values.length) {
   const drawn = places === 1 ? [values[0], values[0]] : values.slice(0, places);
   return drawn.map((value, i) => `${(100 * i) / Math.max(places - 1, 1)},${100 - (100 * value) / top}`).join(' ');
 }
 
-/** @param {import('./dom.js').Attributes} attributes @param {...import('./dom.js').Child} shapes */
-const square = (attributes, ...shapes) => svg('svg', { viewBox: '0 0 100 100', preserveAspectRatio: 'none', ...attributes }, ...shapes);
+/** @param {Attributes} attributes @param {...Child} shapes */
+const square = (attributes, ...shapes) =>
+  svg('svg', { viewBox: '0 0 100 100', preserveAspectRatio: 'none', ...attributes }, ...shapes);
 
 /** @param {number[]} days */
 export function sparkline(days) {
   const sum = days.reduce((a, b) => a + b, 0);
-  return square({ class: 'spark', role: 'img', 'aria-label': `${plural(sum, 'click')} in ${days.length} days` },
-    svg('polyline', { class: 'stroke', points: points(days, Math.max(...days, 1)), opacity: sum ? 1 : 0.25 }));
+  return square(
+    { class: 'spark', role: 'img', 'aria-label': `${plural(sum, 'click')} in ${days.length} days` },
+    svg('polyline', { class: 'stroke', points: points(days, Math.max(...days, 1)), opacity: sum ? 1 : 0.25 }),
+  );
 }
 
-/** The least round number from a value up whose half is round too. @param {number} value */
+/**
+ * Rounds up to a number for the top of the axis, whose half is round too.
+ * @param {number} value
+ */
 function ceiling(value) {
   const power = 10 ** Math.floor(Math.log10(Math.max(value, 2)));
-  return power * ((power === 1 ? [2, 4, 6, 8, 10] : [1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10]).find((step) => step * power >= value) ?? 10);
+  const steps = power === 1 ? [2, 4, 6, 8, 10] : [1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10];
+  const step = steps.find((candidate) => candidate * power >= value) ?? 10;
+  return power * step;
 }
 
-/** @param {string} start @param {string} interval @param {boolean} full */
+/**
+ * @param {string} start
+ * @param {string} interval
+ * @param {boolean} full
+ */
 function label(start, interval, full) {
   /** @type {Intl.DateTimeFormatOptions} */
   const day = { month: 'short', day: 'numeric', weekday: full ? 'short' : undefined };
   const at = new Date(start);
   if (interval === 'month') return at.toLocaleDateString(undefined, { month: 'short', year: 'numeric' });
-  if (interval === 'day' || interval === 'week') return (full && interval === 'week' ? 'Week of ' : '') + at.toLocaleDateString(undefined, day);
+  if (interval === 'day' || interval === 'week')
+    return (full && interval === 'week' ? 'Week of ' : '') + at.toLocaleDateString(undefined, day);
   return at.toLocaleString(undefined, { ...(full ? day : { weekday: 'short' }), hour: 'numeric', minute: '2-digit' });
 }
 
-/** Clicks over time, with the period before as a dashed line. The pointer and the arrow keys read out values. @param {Stats} stats @param {?Stats} before */
+/**
+ * Clicks over time, with the period before as a dashed line. The pointer and the arrow keys read out values.
+ * @param {Stats} stats
+ * @param {?Stats} before
+ */
 export function chart({ series, interval }, before) {
-  const [values, earlier] = [series, before?.series ?? []].map((all) => all.map((point) => point.clicks));
-  const [top, last] = [ceiling(Math.max(...values, ...earlier)), series.length - 1];
+  const values = series.map((point) => point.clicks);
+  const earlier = before?.series.map((point) => point.clicks) ?? [];
+  const top = ceiling(Math.max(...values, ...earlier));
+  const last = series.length - 1;
   /** @param {number} i */
   const across = (i) => (last ? (100 * i) / last : 50);
-  /** @param {string} classes @param {string} text @param {Partial<CSSStyleDeclaration>} place */
+  /**
+   * @param {string} classes
+   * @param {string} text
+   * @param {Partial<CSSStyleDeclaration>} place
+   */
   const tick = (classes, text, place) => {
     const element = h('span', { class: `tick ${classes}`, 'aria-hidden': 'true' }, text);
     Object.assign(element.style, place);
     return element;
   };
-  const [dot, tip] = [h('span', { class: 'dot', hidden: true }), h('p', { class: 'tip', 'aria-live': 'polite' })];
+  const dot = h('span', { class: 'dot', hidden: true });
+  const tip = h('p', { class: 'tip', 'aria-live': 'polite' });
   let current = last;
   /** @param {number} i */
-  const point = (i) => {
+  const showValue = (i) => {
     current = Math.min(Math.max(i, 0), last);
     const { start, clicks, unique_visitors: visitors, bot_clicks: bots } = series[current];
     const x = across(current);
@@ -69,22 +99,47 @@ export function chart({ series, interval }, before) {
   /** @param {PointerEvent} event */
   const follow = (event) => {
     const { left, width } = box.getBoundingClientRect();
-    point(Math.round(((event.clientX - left) / width) * last));
+    showValue(Math.round(((event.clientX - left) / width) * last));
   };
   const line = points(values, top);
-  const box = h('div', {
-    class: 'chart', tabindex: 0, role: 'group', 'aria-label': `Clicks by ${interval}. The arrow keys read each value.`,
-    onpointermove: follow, onpointerdown: follow, onpointerleave: (event) => event.pointerType === 'touch' || hide(),
-    onfocus: () => point(current), onblur: hide,
-    onkeydown: (event) => /^Arrow(Left|Right)$/.test(event.key) && point(current + (event.key === 'ArrowLeft' ? -1 : 1)),
-  },
-  square({ 'aria-hidden': 'true' }, svg('polygon', { class: 'area', points: `0,100 ${line} 100,100` }),
-    svg('path', { class: 'stroke rule', d: 'M0 0H100M0 50H100M0 100H100' }),
-    earlier.length > 0 && svg('polyline', { class: 'stroke before', points: points(earlier, top, values.length) }),
-    svg('polyline', { class: 'stroke', points: line })),
-  div('', ...[0, 0.5, 1].map((share) => tick('y', compact(top * share), { top: `${100 - 100 * share}%` }))),
-  div('', ...[...new Set([0, 0.25, 0.5, 0.75, 1].map((share) => Math.round(share * last)))].map((i) =>
-    tick('x', label(series[i].start, interval, false), { left: `${across(i)}%`, transform: `translateX(-${across(i)}%)` }))),
-  dot, tip);
+  const yTicks = [0, 0.5, 1].map((share) => tick('y', compact(top * share), { top: `${100 - 100 * share}%` }));
+  const labelled = new Set([0, 0.25, 0.5, 0.75, 1].map((share) => Math.round(share * last)));
+  const xTicks = [...labelled].map((i) =>
+    tick('x', label(series[i].start, interval, false), {
+      left: `${across(i)}%`,
+      transform: `translateX(-${across(i)}%)`,
+    }),
+  );
+  const box = h(
+    'div',
+    {
+      class: 'chart',
+      tabindex: 0,
+      role: 'group',
+      'aria-label': `Clicks by ${interval}. The arrow keys read each value.`,
+      onpointermove: follow,
+      onpointerdown: follow,
+      onpointerleave: (event) => {
+        if (event.pointerType !== 'touch') hide();
+      },
+      onfocus: () => showValue(current),
+      onblur: hide,
+      onkeydown: (event) => {
+        if (event.key === 'ArrowLeft') showValue(current - 1);
+        if (event.key === 'ArrowRight') showValue(current + 1);
+      },
+    },
+    square(
+      { 'aria-hidden': 'true' },
+      svg('polygon', { class: 'area', points: `0,100 ${line} 100,100` }),
+      svg('path', { class: 'stroke rule', d: 'M0 0H100M0 50H100M0 100H100' }),
+      earlier.length > 0 && svg('polyline', { class: 'stroke before', points: points(earlier, top, values.length) }),
+      svg('polyline', { class: 'stroke', points: line }),
+    ),
+    div('', ...yTicks),
+    div('', ...xTicks),
+    dot,
+    tip,
+  );
   return box;
 }

@@ -1,7 +1,13 @@
 /** @typedef {Node | string | number | false | null | undefined} Child */
 /** @typedef {Record<string, string | number | boolean | undefined | ((event: any) => unknown)>} Attributes */
 
-/** @template {Element} E @param {E} element @param {Attributes} attributes @param {Child[]} children @returns {E} */
+/**
+ * @template {Element} E
+ * @param {E} element
+ * @param {Attributes} attributes
+ * @param {Child[]} children
+ * @returns {E}
+ */
 function build(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === 'function') element.addEventListener(name.slice(2), value);
@@ -10,17 +16,34 @@ function build(element, attributes, children) {
   return fill(element, ...children);
 }
 
-/** Strings become text, never markup. @template {Element} E @param {E} element @param {...Child} children @returns {E} */
+/**
+ * Replaces an element's children. Strings become text, never markup.
+ * @template {Element} E
+ * @param {E} element
+ * @param {...Child} children
+ * @returns {E}
+ */
 export function fill(element, ...children) {
-  element.replaceChildren(...children.filter((child) => child || child === 0).map((child) => (child instanceof Node ? child : String(child))));
+  const shown = children.filter((child) => child || child === 0);
+  element.replaceChildren(...shown.map((child) => (child instanceof Node ? child : String(child))));
   return element;
 }
 
-/** @template {keyof HTMLElementTagNameMap} T @param {T} tag @param {Attributes} [attributes] @param {...Child} children */
+/**
+ * @template {keyof HTMLElementTagNameMap} T
+ * @param {T} tag
+ * @param {Attributes} [attributes]
+ * @param {...Child} children
+ */
 export const h = (tag, attributes = {}, ...children) => build(document.createElement(tag), attributes, children);
 
-/** @param {string} tag @param {Attributes} attributes @param {...Child} children */
-export const svg = (tag, attributes, ...children) => build(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
+/**
+ * @param {string} tag
+ * @param {Attributes} attributes
+ * @param {...Child} children
+ */
+export const svg = (tag, attributes, ...children) =>
+  build(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
 
 /** @param {string} classes @param {...Child} children */
 export const div = (classes, ...children) => h('div', { class: classes }, ...children);
@@ -29,7 +52,8 @@ export const div = (classes, ...children) => h('div', { class: classes }, ...chi
 export const p = (classes, ...children) => h('p', { class: classes }, ...children);
 
 /** @param {string} title @param {...Child} children */
-export const card = (title, ...children) => h('section', { class: 'card stack tight' }, h('h2', {}, title), ...children);
+export const card = (title, ...children) =>
+  h('section', { class: 'card stack tight' }, h('h2', {}, title), ...children);
 
 /** @param {string} title */
 export function heading(title) {
@@ -37,18 +61,25 @@ export function heading(title) {
   return h('h1', { tabindex: -1 }, title);
 }
 
-/** @param {string} label @param {string[]} columns @param {Child[][]} rows @param {string} [ifEmpty] */
+/**
+ * @param {string} label
+ * @param {string[]} columns
+ * @param {Child[][]} rows
+ * @param {string} [ifEmpty]
+ */
 export function table(label, columns, rows, ifEmpty = '') {
   if (!rows.length) return p('soft', ifEmpty);
-  return h('div', { class: 'scroll', tabindex: 0, role: 'group', 'aria-label': label }, h('table', {},
-    h('thead', {}, h('tr', {}, ...columns.map((name) => h('th', {}, name || h('span', { class: 'unseen' }, 'Actions'))))),
-    h('tbody', {}, ...rows.map((cells) => h('tr', {}, ...cells.map((cell) => h('td', {}, cell)))))));
+  const headers = columns.map((name) => h('th', {}, name || h('span', { class: 'unseen' }, 'Actions')));
+  const body = rows.map((cells) => h('tr', {}, ...cells.map((cell) => h('td', {}, cell))));
+  const element = h('table', {}, h('thead', {}, h('tr', {}, ...headers)), h('tbody', {}, ...body));
+  return h('div', { class: 'scroll', tabindex: 0, role: 'group', 'aria-label': label }, element);
 }
 
 /** @param {unknown} error */
 export function messageOf(error) {
   const text = error instanceof Error ? error.message : String(error);
-  return /^\w*[_[]/.test(text) ? text : text.charAt(0).toUpperCase() + text.slice(1);
+  const beginsWithFieldName = /^\w*[_[]/.test(text);
+  return beginsWithFieldName ? text : text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 let toastTimer = 0;
@@ -61,7 +92,12 @@ export function toast(message) {
   toastTimer = setTimeout(() => box.replaceChildren(), 3000 + 60 * message.length);
 }
 
-/** A button whose action cannot run twice at once, and reports its failure. @param {string} label @param {() => unknown} action @param {Attributes} [attributes] */
+/**
+ * A button whose action cannot run twice at once, and reports its failure.
+ * @param {string} label
+ * @param {() => unknown} action
+ * @param {Attributes} [attributes]
+ */
 export function button(label, action, attributes = {}) {
   let busy = false;
   const onclick = async () => {
@@ -80,27 +116,36 @@ export function button(label, action, attributes = {}) {
 
 /** @param {string} text @param {Attributes} [attributes] */
 export function copyButton(text, attributes = {}) {
-  return button('Copy', async () => {
-    try {
-      await navigator.clipboard.writeText(text);
-      toast('Copied.');
-    } catch {
-      prompt('Copy this:', text); // Plain HTTP has no clipboard.
-    }
-  }, attributes);
+  return button(
+    'Copy',
+    async () => {
+      try {
+        await navigator.clipboard.writeText(text);
+        toast('Copied.');
+      } catch {
+        prompt('Copy this:', text); // Plain HTTP has no clipboard.
+      }
+    },
+    attributes,
+  );
 }
 
 /**
- * Keeps a box filled with what render gives: the latest call wins, and a failure offers another try.
- * @param {HTMLElement} box @param {AbortSignal} signal @param {() => Promise<Child[]>} render
+ * Returns a function that fills the box with render's result. The latest call wins, and a failure offers a retry.
+ * @param {HTMLElement} box
+ * @param {AbortSignal} signal
+ * @param {() => Promise<Child[]>} render
  */
 export function loader(box, signal, render) {
   let latest = 0;
   const load = async () => {
-    const turn = ++latest;
+    latest++;
+    const turn = latest;
     if (!box.hasChildNodes()) fill(box, p('empty', 'Loading…'));
     box.ariaBusy = 'true';
-    const children = await render().catch((error) => [h('div', { class: 'card row', role: 'alert' }, p('error grow', messageOf(error)), button('Try again', load))]);
+    const children = await render().catch((error) => [
+      h('div', { class: 'card row', role: 'alert' }, p('error grow', messageOf(error)), button('Try again', load)),
+    ]);
     if (turn !== latest || signal.aborted) return;
     box.ariaBusy = null;
     fill(box, ...children);

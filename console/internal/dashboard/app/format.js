@@ -1,5 +1,7 @@
 import { url } from './api.js';
 
+/** @import { Link } from '../openapi.js' */
+
 export const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 
 /** @param {number} n */
@@ -17,16 +19,29 @@ export const when = (time) => new Date(time).toLocaleString(undefined, { dateSty
 /** @param {number} n @param {string} noun */
 export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? '' : 's'}`;
 
+/**
+ * Turns a name of the API, such as forward_path, into a label.
+ * @param {string} name
+ */
+export const labelFrom = (name) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll('_', ' ');
+
 /** @param {string} address */
-export const bare = (address) => address.replace(/^https?:\/\//, '');
+export const withoutScheme = (address) => address.replace(/^https?:\/\//, '');
 
 /** @param {{code: string, domain: string}} link */
 export const shortName = (link) => `${link.domain}/${link.code}`;
 
-/** The address of one of a link's pages. @param {{code: string, domain: string}} link @param {'link' | 'edit'} [page] */
+/**
+ * The address of one of a link's pages.
+ * @param {{code: string, domain: string}} link
+ * @param {'link' | 'edit'} [page]
+ */
 export const pageOf = (link, page = 'link') => url(`#/${page}`, { code: link.code, domain: link.domain });
 
-/** Empty for a link that redirects. @param {import('./types.js').Link} link */
+/**
+ * Says why a link does not redirect, or is empty if it does.
+ * @param {Link} link
+ */
 export function stateOf(link) {
   if (link.erased) return 'erased';
   if (link.blocked) return 'blocked';

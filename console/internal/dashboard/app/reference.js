@@ -1,7 +1,11 @@
 import { get } from './api.js';
-import { div, h, heading, p, table } from './dom.js';
+import { card, div, h, heading, p, table } from './dom.js';
 
-/** @typedef {{$ref?: string, anyOf?: Schema[], type?: string | string[], format?: string, items?: Schema, enum?: (string | null)[], description?: string, properties?: Record<string, Schema>, required?: string[]}} Schema */
+/** @import { Context } from './app.js' */
+/**
+ * @typedef {{$ref?: string, anyOf?: Schema[], type?: string | string[], format?: string, items?: Schema,
+ *   enum?: (string | null)[], description?: string, properties?: Record<string, Schema>, required?: string[]}} Schema
+ */
 /** @typedef {{content?: Record<string, {schema?: Schema}>}} Body */
 /**
  * @typedef {{summary: string, security: {key: string[]}[], requestBody?: Body, responses: Record<string, Body>,
@@ -13,35 +17,83 @@ function typeOf(schema) {
   if (schema.$ref) return schema.$ref.split('/').pop() ?? '';
   if (schema.anyOf) return typeOf(schema.anyOf[0]);
   if (schema.items) return `${typeOf(schema.items)}[]`;
-  return schema.enum?.filter(Boolean).join(' | ') ?? (schema.format === 'date-time' ? 'time' : [schema.type].flat()[0] ?? 'any');
+  if (schema.enum) return schema.enum.filter(Boolean).join(' | ');
+  if (schema.format === 'date-time') return 'time';
+  return [schema.type].flat()[0] ?? 'any';
 }
 
 /** @param {string} title @param {Schema} schema */
-const fields = (title, schema) => table(title, [title, 'Type', 'Meaning'], Object.entries(schema.properties ?? {}).map(([name, property]) =>
-  [h('code', {}, name, title === 'Body' && schema.required?.includes(name) && ' *'), typeOf(property), property.description]));
+function fields(title, schema) {
+  const rows = Object.entries(schema.properties ?? {}).map(([name, property]) => {
+    const required = title === 'Body' && schema.required?.includes(name);
+    return [h('code', {}, name, required && ' *'), typeOf(property), property.description];
+  });
+  return table(title, [title, 'Type', 'Meaning'], rows);
+}
 
-/** @param {import('./types.js').Context} context */
+/** @param {Context} context */
 export async function page({ signal }) {
   /** @type {{paths: Record<string, Record<string, Operation>>, components: {schemas: Record<string, Schema>}}} */
-  const { paths, components: { schemas } } = await get('/openapi.json', signal);
+  const { paths, components } = await get('/openapi.json', signal);
+  const { schemas } = components;
   /** @param {string} title @param {Body} [body] */
   const describe = (title, body) => {
     const schema = body?.content?.['application/json']?.schema;
-    return schema ? fields(title, schemas[typeOf(schema)] ?? schema) : body?.content && p('small', `${title}: ${Object.keys(body.content).join(' or ')}`);
+    if (schema) return fields(title, schemas[typeOf(schema)] ?? schema);
+    return body?.content && p('small', `${title}: ${Object.keys(body.content).join(' or ')}`);
   };
-  const routes = Object.entries(paths).flatMap(([path, methods]) => Object.entries(methods).map(([method, operation]) => {
+  /**
+   * @param {string} path
+   * @param {string} method
+   * @param {Operation} operation
+   */
+  const route = (path, method, operation) => {
     const [status, answer] = Object.entries(operation.responses).findLast(([code]) => code.startsWith('2')) ?? [];
-    return h('details', {}, h('summary', {}, h('code', {}, h('span', { class: 'method' }, method.toUpperCase()), path), h('span', { class: 'soft small' }, ` ${operation.summary}`)),
-      div('stack tight', p('small', `Needs the ${operation.security[0].key[0]} scope. Answers ${status}.`),
-        table('Parameters', ['Parameter', 'In', 'Type', 'Meaning'], (operation.parameters ?? []).map((q) => [h('code', {}, q.name), q.in, typeOf(q.schema), q.description])),
-        describe('Body', operation.requestBody), describe('Answer', answer)));
-  }));
+    const parameters = (operation.parameters ?? []).map((parameter) => [
+      h('code', {}, parameter.name),
+      parameter.in,
+      typeOf(parameter.schema),
+      parameter.description,
+    ]);
+    const name = h('code', {}, h('span', { class: 'method' }, method.toUpperCase()), path);
+    return h(
+      'details',
+      {},
+      h('summary', {}, name, h('span', { class: 'soft small' }, ` ${operation.summary}`)),
+      div(
+        'stack tight',
+        p('small', `Needs the ${operation.security[0].key[0]} scope. Answers ${status}.`),
+        table('Parameters', ['Parameter', 'In', 'Type', 'Meaning'], parameters),
+        describe('Body', operation.requestBody),
+        describe('Answer', answer),
+      ),
+    );
+  };
+  const routes = Object.entries(paths).flatMap(([path, methods]) =>
+    Object.entries(methods).map(([method, operation]) => route(path, method, operation)),
+  );
+  const types = Object.entries(schemas).map(([name, schema]) =>
+    h('details', {}, h('summary', {}, h('code', {}, name)), fields('Field', schema)),
+  );
   return [
     heading('API'),
-    p('soft', 'Make a key in Settings, and send it as ', h('code', {}, 'Authorization: Bearer KEY'), '. Tools can read ', h('a', { href: '/openapi.json' }, 'the OpenAPI description'), '.'),
-    p('card', h('code', {}, `curl -H "Authorization: Bearer $KEY" ${location.origin}/v1/shorten -d '{"long_url": "https://example.org/"}'`)),
-    h('section', { class: 'card stack tight' }, h('h2', {}, 'Routes'), ...routes),
-    h('section', { class: 'card stack tight' }, h('h2', {}, 'Types'),
-      ...Object.entries(schemas).map(([name, schema]) => h('details', {}, h('summary', {}, h('code', {}, name)), fields('Field', schema)))),
+    p(
+      'soft',
+      'Make a key in Settings, and send it as ',
+      h('code', {}, 'Authorization: Bearer KEY'),
+      '. Tools can read ',
+      h('a', { href: '/openapi.json' }, 'the OpenAPI description'),
+      '.',
+    ),
+    p(
+      'card',
+      h(
+        'code',
+        {},
+        `curl -H "Authorization: Bearer $KEY" ${location.origin}/v1/shorten -d '{"long_url": "https://example.org/"}'`,
+      ),
+    ),
+    card('Routes', ...routes),
+    card('Types', ...types),
   ];
 }
