@@ -31,12 +31,14 @@ func run(data string, command []string) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	if data == "" {
-		if data, err = os.MkdirTemp("", "waypost-servers-"); err != nil {
+		data, err = os.MkdirTemp("", "waypost-servers-")
+		if err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, os.RemoveAll(data)) }()
 	}
-	if data, err = filepath.Abs(data); err != nil {
+	data, err = filepath.Abs(data)
+	if err != nil {
 		return err
 	}
 	addresses, stopServers, err := servers.Both(ctx, data)
@@ -50,8 +52,11 @@ func run(data string, command []string) (err error) {
 		return nil
 	}
 	child := exec.CommandContext(ctx, command[0], command[1:]...)
-	child.Env, child.Stdout, child.Stderr = append(os.Environ(), addresses...), os.Stdout, os.Stderr
-	// Apart from the terminal's group, so that Ctrl-C reaches it once: a second signal would cut its stop short.
+	child.Env = append(os.Environ(), addresses...)
+	child.Stdout = os.Stdout
+	child.Stderr = os.Stderr
+	// In its own process group the child gets only our SIGTERM, and not the terminal's Ctrl-C as well.
+	// A second signal would abort its graceful stop.
 	child.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	child.Cancel = func() error { return syscall.Kill(-child.Process.Pid, syscall.SIGTERM) }
 	if err := child.Run(); err != nil && !errors.Is(err, context.Canceled) {

@@ -84,7 +84,7 @@ func Cassandra(ctx context.Context, dir string, further ...string) (*Server, err
 		"-Dcassandra-foreground=yes", "-Dcassandra.config=file://" + settings, "-Dcassandra.storagedir=" + dir,
 		"-Dcassandra.triggers_dir=" + filepath.Join(dir, "triggers"), "-Dlogback.configurationFile=" + logging,
 		"-Djdk.attach.allowAttachSelf=true", "-Dio.netty.tryReflectionSetAccessible=true",
-		// A lone node has nobody to wait for, and its port differs from the last run's.
+		// A single node need not wait for gossip. The saved ring is ignored, since it has the last run's port.
 		"-Dcassandra.skip_wait_for_gossip_to_settle=0", "-Dcassandra.ring_delay_ms=0", "-Dcassandra.shutdown_announce_in_ms=0",
 		"-Dcassandra.superuser_setup_delay_ms=0", "-Dcassandra.load_ring_state=false",
 	}
@@ -95,7 +95,7 @@ func Cassandra(ctx context.Context, dir string, further ...string) (*Server, err
 		URL: clients.String(), name: "Cassandra",
 		command: rig.Command{Path: java, Args: append(args, "org.apache.cassandra.service.CassandraDaemon")},
 		// Cassandra opens this port last.
-		answers: func(context.Context) error {
+		ping: func(context.Context) error {
 			conn, err := net.Dial("tcp", clients.String())
 			if err != nil {
 				return err
@@ -107,7 +107,7 @@ func Cassandra(ctx context.Context, dir string, further ...string) (*Server, err
 }
 
 func fetchCassandra(ctx context.Context, into string) error {
-	maven, err := need("mvn", "maven")
+	maven, err := findProgram("mvn", "maven")
 	if err != nil {
 		return err
 	}
@@ -121,7 +121,8 @@ func fetchCassandra(ctx context.Context, into string) error {
 func findJava17() (string, error) {
 	installed, _ := filepath.Glob("/usr/lib/jvm/*17*/bin/java")
 	for _, java := range append([]string{filepath.Join(os.Getenv("JAVA_HOME"), "bin", "java"), "java"}, installed...) {
-		if version, _ := exec.Command(java, "-version").CombinedOutput(); regexp.MustCompile(`version "17[."]`).Match(version) {
+		version, _ := exec.Command(java, "-version").CombinedOutput()
+		if regexp.MustCompile(`version "17[."]`).Match(version) {
 			return java, nil
 		}
 	}

@@ -31,7 +31,7 @@ ctypes.CDLL(sys.argv[1]).chdb_query_cmdline(len(args), (ctypes.c_char_p * len(ar
 
 // ClickHouse starts clickhouse-local with its data in dir, listening for the native protocol.
 // It asks for no password. A clickhouse binary on PATH is preferred to the library.
-// A handshake that names a missing database aborts it.
+// It crashes if a client connects to a database that does not exist.
 func ClickHouse(ctx context.Context, dir string) (*Server, error) {
 	command, err := clickhouseLocal(ctx)
 	if err != nil {
@@ -50,7 +50,7 @@ func ClickHouse(ctx context.Context, dir string) (*Server, error) {
 		"--query=SYSTEM START LISTEN TCP; SELECT sleep(1) FROM system.numbers SETTINGS max_block_size=1 FORMAT Null")
 	server := &Server{
 		URL: "clickhouse://" + address.String(), name: "ClickHouse", command: command, front: address, back: back,
-		answers: func(ctx context.Context) error {
+		ping: func(ctx context.Context) error {
 			conn, err := clickhouse.Open(&clickhouse.Options{Addr: []string{address.String()}})
 			if err != nil {
 				return err
@@ -68,7 +68,7 @@ func clickhouseLocal(ctx context.Context) (rig.Command, error) {
 	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" {
 		return rig.Command{}, errors.New("the pinned ClickHouse is for Linux on x86-64: put a clickhouse binary, version 26.7 or later, on PATH")
 	}
-	python, err := need("python3", "python3")
+	python, err := findProgram("python3", "python3")
 	if err != nil {
 		return rig.Command{}, err
 	}
@@ -77,7 +77,7 @@ func clickhouseLocal(ctx context.Context) (rig.Command, error) {
 }
 
 func fetchChDB(ctx context.Context, into string) error {
-	npm, err := need("npm", "npm")
+	npm, err := findProgram("npm", "npm")
 	if err != nil {
 		return err
 	}
@@ -88,7 +88,10 @@ func fetchChDB(ctx context.Context, into string) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _, _ = archive.Close(), os.Remove(archive.Name()) }()
+	defer func() {
+		_ = archive.Close()
+		_ = os.Remove(archive.Name())
+	}()
 	sum := sha512.New()
 	if _, err := io.Copy(sum, archive); err != nil {
 		return err

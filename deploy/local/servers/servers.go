@@ -29,7 +29,7 @@ type Server struct {
 
 	name    string
 	command rig.Command
-	answers func(context.Context) error
+	ping    func(context.Context) error
 	// If set, clients connect to front, and reach the process at back through a shield.
 	front, back *net.TCPAddr
 	shield      net.Listener
@@ -49,43 +49,54 @@ func Both(ctx context.Context, dir string) (env []string, stop func(), err error
 	var stopping atomic.Bool
 	for _, s := range []*Server{cassandra, clickhouse} {
 		go func() {
-			// Ctrl-C can end a server just before it ends ctx.
-			if <-s.Process.Ended(); !stopping.Load() && retry.Pause(ctx, 100*time.Millisecond) {
-				fmt.Fprintf(os.Stderr, "%s ended by itself, with exit code %d:\n%s\n", s.name, s.Process.ExitCode(), s.lastWords())
+			<-s.Process.Ended()
+			// Ctrl-C can end a server just before it cancels ctx, so wait a moment before reporting.
+			retry.Pause(ctx, 100*time.Millisecond)
+			if !stopping.Load() && ctx.Err() == nil {
+				fmt.Fprintf(os.Stderr, "%s ended by itself, with exit code %d:\n%s\n", s.name, s.Process.ExitCode(), s.outputTail())
 			}
 		}()
 	}
-	return []string{"WAYPOST_CASSANDRA=" + cassandra.URL, "WAYPOST_CLICKHOUSE=" + clickhouse.URL},
-		func() { stopping.Store(true); cassandra.Stop(); clickhouse.Stop() }, nil
+	stop = func() {
+		stopping.Store(true)
+		cassandra.Stop()
+		clickhouse.Stop()
+	}
+	return []string{"WAYPOST_CASSANDRA=" + cassandra.URL, "WAYPOST_CLICKHOUSE=" + clickhouse.URL}, stop, nil
 }
 
-func (s *Server) lastWords() string {
+func (s *Server) outputTail() string {
 	output := s.Process.Output()
 	return output[max(0, len(output)-4000):]
 }
 
-// Start returns when the server answers.
+// Start returns when the server ping.
 func (s *Server) Start(ctx context.Context) (err error) {
 	s.command.OwnSession = true // Beside a busy Waypost, Cassandra can otherwise take minutes to start.
-	if s.Process, err = s.command.Start(); err != nil {
+	s.Process, err = s.command.Start()
+	if err != nil {
 		return err
 	}
-	if err := s.raiseShield(); err != nil {
+	if err := s.startShield(); err != nil {
 		s.Kill()
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, startLimit)
 	defer cancel()
-	for err = s.answers(ctx); err != nil; err = s.answers(ctx) {
-		if !s.Process.Running() || !retry.Pause(ctx, 100*time.Millisecond) {
+	for {
+		err := s.ping(ctx)
+		if err == nil {
+			return nil
+		}
+		retry.Pause(ctx, 100*time.Millisecond)
+		if ctx.Err() != nil || !s.Process.Running() {
 			s.Kill()
-			return fmt.Errorf("%s did not start: %w\n%s", s.name, err, s.lastWords())
+			return fmt.Errorf("%s did not start: %w\n%s", s.name, err, s.outputTail())
 		}
 	}
-	return nil
 }
 
-func (s *Server) raiseShield() error {
+func (s *Server) startShield() error {
 	if s.front == nil {
 		return nil
 	}
@@ -98,7 +109,7 @@ func (s *Server) raiseShield() error {
 	return nil
 }
 
-func (s *Server) lowerShield() {
+func (s *Server) stopShield() {
 	if s.shield != nil {
 		_ = s.shield.Close() // fails only the second time
 	}
@@ -106,17 +117,18 @@ func (s *Server) lowerShield() {
 
 // Stop ends the server gracefully.
 func (s *Server) Stop() {
-	s.lowerShield()
-	_ = s.Process.Stop() // Neither exits with 0 on a signal.
+	s.stopShield()
+	_ = s.Process.Stop() // Both servers exit with a non-zero code on SIGTERM.
 }
 
 // Kill is kill -9.
 func (s *Server) Kill() {
-	s.lowerShield()
+	s.stopShield()
 	s.Process.Kill()
 }
 
-func need(program, debian string) (string, error) {
+// findProgram looks on PATH, and otherwise names the Debian package to install.
+func findProgram(program, debian string) (string, error) {
 	path, err := exec.LookPath(program)
 	if err != nil {
 		return "", fmt.Errorf("%s is not installed; on Debian or Ubuntu: apt-get install %s", program, debian)

@@ -30,7 +30,8 @@ func passOn(client net.Conn, address *net.TCPAddr) {
 	defer server.Close()
 	go func() {
 		_, _ = io.Copy(server, client)
-		_, _ = server.CloseWrite(), server.SetReadDeadline(time.Now().Add(drainLimit))
+		_ = server.CloseWrite()
+		_ = server.SetReadDeadline(time.Now().Add(drainLimit))
 	}()
 	_, _ = io.Copy(client, server)
 	// Closing with anything unread would send a reset.

@@ -19,8 +19,10 @@ type quitter struct {
 
 func (q *quitter) Write(data []byte) (int, error) {
 	n, err := q.TCPConn.Write(data)
-	if q.writes--; q.writes == 0 {
-		_, _ = q.SetLinger(0), q.Close()
+	q.writes--
+	if q.writes == 0 {
+		_ = q.SetLinger(0)
+		_ = q.Close()
 	}
 	return n, err
 }
@@ -50,7 +52,7 @@ func TestClickHouseOutlivesClientsThatHangUp(t *testing.T) {
 		}
 		_ = conn.Close()
 	}
-	if err := server.answers(t.Context()); err != nil || strings.Contains(server.Process.Output(), "<Fatal>") {
-		t.Fatalf("%v\n%s", err, server.lastWords())
+	if err := server.ping(t.Context()); err != nil || strings.Contains(server.Process.Output(), "<Fatal>") {
+		t.Fatalf("%v\n%s", err, server.outputTail())
 	}
 }

@@ -7,21 +7,23 @@ import (
 	"sync"
 )
 
-// Below the ports that systems hand out for port 0 and for outgoing connections.
+// This range lies below the ports that the OS hands out for port 0 and for outgoing connections.
 const firstFixedPort, fixedPorts = 15000, 17000
 
 var givenPorts sync.Map
 
-// FreeAddress finds a loopback port for a server that must be told its port. No other socket
-// lands there by chance while that server is down.
+// FreeAddress finds a loopback port for a server that must be told its port. The OS never
+// assigns it to another socket, so the server can be restarted on it.
 func FreeAddress() (address *net.TCPAddr, err error) {
 	for range 100 {
 		address = &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: firstFixedPort + rand.N(fixedPorts)}
-		if _, given := givenPorts.LoadOrStore(address.Port, true); given {
+		_, given := givenPorts.LoadOrStore(address.Port, true)
+		if given {
 			continue
 		}
 		var listener net.Listener
-		if listener, err = net.ListenTCP("tcp", address); err == nil {
+		listener, err = net.ListenTCP("tcp", address)
+		if err == nil {
 			return address, listener.Close()
 		}
 	}

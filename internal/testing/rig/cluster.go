@@ -23,7 +23,7 @@ type Cluster struct {
 	secretFile string
 }
 
-// NewCluster makes what the members share. The caller keeps the NATS and the stores.
+// NewCluster makes the secret and the admin key that the members share. The caller closes the NATS and drops the stores.
 func (p *Program) NewCluster(nats *NATS, stores Stores) (*Cluster, error) {
 	dir, err := os.MkdirTemp(p.dir, "cluster-")
 	if err != nil {
@@ -38,12 +38,13 @@ func (p *Program) NewCluster(nats *NATS, stores Stores) (*Cluster, error) {
 
 // Start starts a process for each value of --roles, all at once, and returns them in that order.
 func (c *Cluster) Start(roles []string, args ...string) ([]*System, error) {
-	members, failures := make([]*System, len(roles)), make([]error, len(roles))
+	members := make([]*System, len(roles))
+	failures := make([]error, len(roles))
 	var starting sync.WaitGroup
-	for i, own := range roles {
+	for i, role := range roles {
+		flags := slices.Concat([]string{"--roles", role, "--base-url", "https://s.example"}, c.logArgs(), args)
 		starting.Go(func() {
-			members[i], failures[i] = c.program.Serve(Options{Stores: &c.Stores, AdminKey: c.AdminKey, Args: slices.Concat(
-				[]string{"--roles", own, "--base-url", "https://s.example"}, c.logArgs(), args)})
+			members[i], failures[i] = c.program.Serve(Options{Stores: &c.Stores, AdminKey: c.AdminKey, Args: flags})
 		})
 	}
 	starting.Wait()

@@ -20,7 +20,7 @@ func (s *System) FilesHolding(text string) (found []string, err error) {
 		if bytes.Contains(data, []byte(text)) {
 			found = append(found, path)
 		}
-		if errors.Is(err, fs.ErrNotExist) { // The server is running.
+		if errors.Is(err, fs.ErrNotExist) { // A running server may have just deleted the file.
 			return nil
 		}
 		return err
@@ -28,7 +28,7 @@ func (s *System) FilesHolding(text string) (found []string, err error) {
 	return found, err
 }
 
-// ErasuresDone is nil once there is an erasure, and every region has confirmed them all.
+// ErasuresDone returns nil if there is at least one erasure, and every region has confirmed each.
 func (s *System) ErasuresDone(ctx context.Context) error {
 	list, err := s.Admin().Erasures(ctx)
 	if err != nil || len(list.Erasures) == 0 {

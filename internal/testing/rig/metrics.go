@@ -37,8 +37,10 @@ func (m Metrics) Sum(name string, labels ...string) (float64, error) {
 		for _, pair := range series.GetLabel() {
 			has = append(has, pair.GetName()+"="+pair.GetValue())
 		}
-		if !slices.ContainsFunc(labels, func(label string) bool { return !slices.Contains(has, label) }) {
-			total, found = total+series.GetCounter().GetValue()+series.GetGauge().GetValue(), true
+		lacks := func(label string) bool { return !slices.Contains(has, label) }
+		if !slices.ContainsFunc(labels, lacks) {
+			total += series.GetCounter().GetValue() + series.GetGauge().GetValue()
+			found = true
 		}
 	}
 	if !found {

@@ -47,6 +47,19 @@ type NATSNode struct {
 	clients, routes, monitor, profile *net.TCPAddr
 }
 
+// newNATSNode picks a node's addresses.
+func newNATSNode(name string) (*NATSNode, error) {
+	node := &NATSNode{Name: name}
+	for _, field := range []**net.TCPAddr{&node.clients, &node.routes, &node.monitor, &node.profile} {
+		address, err := FreeAddress()
+		if err != nil {
+			return nil, err
+		}
+		*field = address
+	}
+	return node, nil
+}
+
 // StartNATS returns once JetStream can place a stream on every node.
 func (p *Program) StartNATS(options NATSOptions) (_ *NATS, err error) {
 	binary, err := p.natsServer()
@@ -54,7 +67,8 @@ func (p *Program) StartNATS(options NATSOptions) (_ *NATS, err error) {
 		return nil, err
 	}
 	n := &NATS{}
-	if n.dir, err = os.MkdirTemp(p.dir, "nats-"); err != nil {
+	n.dir, err = os.MkdirTemp(p.dir, "nats-")
+	if err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -64,23 +78,25 @@ func (p *Program) StartNATS(options NATSOptions) (_ *NATS, err error) {
 	}()
 	if options.Secure {
 		n.Password = rand.Text()
-		if n.Certificate, err = NewCertificate(n.dir); err != nil {
+		n.Certificate, err = NewCertificate(n.dir)
+		if err != nil {
 			return nil, err
 		}
 	}
 	for i := range max(options.Nodes, 1) {
-		node := &NATSNode{Name: fmt.Sprint("node-", i)}
-		for _, address := range []**net.TCPAddr{&node.clients, &node.routes, &node.monitor, &node.profile} {
-			if *address, err = FreeAddress(); err != nil {
-				return nil, err
-			}
+		node, err := newNATSNode(fmt.Sprint("node-", i))
+		if err != nil {
+			return nil, err
 		}
 		n.Nodes = append(n.Nodes, node)
 	}
 	for _, node := range n.Nodes {
 		file := filepath.Join(n.dir, node.Name+".conf")
 		node.command = Command{Path: binary, Args: []string{"--config", file}}
-		if err := errors.Join(os.WriteFile(file, []byte(n.config(node, options)), 0o600), node.Start()); err != nil {
+		if err := os.WriteFile(file, []byte(n.config(node, options)), 0o600); err != nil {
+			return nil, err
+		}
+		if err := node.Start(); err != nil {
 			return nil, err
 		}
 	}
@@ -183,7 +199,8 @@ func (n *NATS) Args() []string {
 	for _, node := range n.Nodes {
 		hosts = append(hosts, node.clients.String())
 	}
-	login, args := "", []string{"--nats-replicas", strconv.Itoa(len(n.Nodes))}
+	login := ""
+	args := []string{"--nats-replicas", strconv.Itoa(len(n.Nodes))}
 	if n.Password != "" {
 		login = natsUser + ":" + n.Password + "@"
 		args = append(args, "--nats-ca", n.Certificate.CAFile, "--nats-cert", n.Certificate.CertFile, "--nats-key", n.Certificate.KeyFile)
@@ -191,7 +208,7 @@ func (n *NATS) Args() []string {
 	return append(args, "--nats", "nats://"+login+strings.Join(hosts, ","))
 }
 
-// Connect opens a connection behind Waypost's back.
+// Connect opens a direct connection to this NATS.
 func (n *NATS) Connect(options ...nats.Option) (*nats.Conn, error) {
 	var urls []string
 	for _, node := range n.Nodes {

@@ -28,7 +28,7 @@ type Command struct {
 	Args []string
 	Env  []string // added to this process's, less its WAYPOST_ variables
 	CPUs []int    // if any, it runs only on these, with GOMAXPROCS to match
-	// OwnSession keeps it from competing with its siblings for one share, where Linux shares out CPU time by session.
+	// OwnSession starts it in a new session. Linux can divide CPU time by session, so it then gets a share of its own.
 	OwnSession bool
 }
 
@@ -50,24 +50,26 @@ func (c Command) Start() (*Process, error) {
 		for _, cpu := range c.CPUs {
 			cpus = append(cpus, strconv.Itoa(cpu))
 		}
-		path, args = "taskset", append([]string{"--cpu-list", strings.Join(cpus, ","), c.Path}, c.Args...)
+		path = "taskset"
+		args = append([]string{"--cpu-list", strings.Join(cpus, ","), c.Path}, c.Args...)
 		env = append(env, "GOMAXPROCS="+strconv.Itoa(len(cpus)))
 	}
 	p := &Process{cmd: exec.Command(path, args...), exited: make(chan struct{})}
 	p.cmd.Env = append(env, c.Env...)
-	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
+	p.cmd.Stdout = &p.stdout
+	p.cmd.Stderr = &p.stderr
 	p.cmd.SysProcAttr = diesWithParent(c.OwnSession)
 	if err := p.cmd.Start(); err != nil {
 		return nil, fmt.Errorf("start %s: %w", c.Path, err)
 	}
 	go func() {
 		defer close(p.exited)
-		_ = p.cmd.Wait() // ExitCode tells
+		_ = p.cmd.Wait() // ExitCode reports the result.
 	}()
 	return p, nil
 }
 
-// Run runs the command to its end. A failing exit code is no error.
+// Run runs the command to its end. A non-zero exit code is not an error.
 func (c Command) Run() (*Process, error) {
 	p, err := c.Start()
 	if err != nil {
@@ -94,7 +96,7 @@ func (p *Process) Wait(limit time.Duration) error {
 // AwaitOutput waits until standard output matches, and returns the submatches.
 func (p *Process) AwaitOutput(pattern *regexp.Regexp) ([]string, error) {
 	for giveUp := time.Now().Add(patience); ; time.Sleep(pollInterval) {
-		ended := !p.Running() // before the read, so that its last words count
+		ended := !p.Running() // Checked first, so that output written just before the exit is read.
 		if match := pattern.FindStringSubmatch(p.Stdout()); match != nil {
 			return match, nil
 		}

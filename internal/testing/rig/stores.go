@@ -13,7 +13,7 @@ import (
 	"github.com/gocql/gocql"
 )
 
-// Stores places a system's views. Without a server's address, that view is in SQLite.
+// Stores says where a system keeps links and stats. An empty address means SQLite.
 type Stores struct {
 	Cassandra  string // HOST:PORT
 	ClickHouse string // clickhouse://HOST:PORT
@@ -29,6 +29,14 @@ func NewStores() (Stores, error) {
 			"put `go run ./deploy/local` before the command")
 	}
 	return s, nil
+}
+
+// defaultStores is SQLite, or new stores on the servers under the build tag "servers".
+func defaultStores() (Stores, error) {
+	if onServers {
+		return NewStores()
+	}
+	return Stores{}, nil
 }
 
 // CassandraURL is the value for --cassandra.
@@ -50,11 +58,15 @@ func (s Stores) Args() (args []string) {
 	return args
 }
 
-// CQL runs a statement behind Waypost's back, and scans the first row into any targets.
+// CQL runs a statement directly on Cassandra, and scans the first row into any targets.
 func (s Stores) CQL(ctx context.Context, statement string, targets ...any) error {
 	cluster := gocql.NewCluster(s.Cassandra)
-	cluster.Consistency, cluster.NumConns, cluster.Timeout, cluster.ConnectTimeout = gocql.One, 1, patience, patience
-	cluster.DisableInitialHostLookup, cluster.Events.DisableSchemaEvents = true, true
+	cluster.Consistency = gocql.One
+	cluster.NumConns = 1
+	cluster.Timeout = patience
+	cluster.ConnectTimeout = patience
+	cluster.DisableInitialHostLookup = true
+	cluster.Events.DisableSchemaEvents = true
 	session, err := cluster.CreateSession()
 	if err != nil {
 		return fmt.Errorf("reach Cassandra: %w", err)
@@ -67,7 +79,7 @@ func (s Stores) CQL(ctx context.Context, statement string, targets ...any) error
 	return query.Scan(targets...)
 }
 
-// SQL is CQL for ClickHouse.
+// SQL runs a statement directly on ClickHouse, and scans the first row into any targets.
 func (s Stores) SQL(ctx context.Context, statement string, targets ...any) error {
 	conn, err := clickhouse.Open(&clickhouse.Options{Addr: []string{strings.TrimPrefix(s.ClickHouse, "clickhouse://")}})
 	if err != nil {

@@ -29,8 +29,8 @@ type Options struct {
 	Env      []string
 	CPUs     []int
 	AdminKey string // if empty, the one that the first start prints
-	// Stores stay the caller's to drop. If nil, the system has SQLite, or under the build tag
-	// "servers" a keyspace and a database that end with it.
+	// The caller drops the Stores that it gives. If nil, the system uses SQLite, or under the
+	// build tag "servers" a new keyspace and database that Close drops.
 	Stores *Stores
 }
 
@@ -56,11 +56,11 @@ func (p *Program) Serve(options Options) (*System, error) {
 	}
 	s := &System{Options: options, DataDir: filepath.Join(dir, "data"), AdminKey: options.AdminKey, program: p}
 	if options.Stores == nil {
-		if s.Options.Stores = &s.ownStores; onServers {
-			if s.ownStores, err = NewStores(); err != nil {
-				return nil, err
-			}
+		s.ownStores, err = defaultStores()
+		if err != nil {
+			return nil, err
 		}
+		s.Options.Stores = &s.ownStores
 	}
 	if err := s.Start(); err != nil {
 		return nil, errors.Join(err, s.ownStores.Drop())
@@ -78,7 +78,8 @@ func (p *Program) ServeCommand(dataDir string, args ...string) Command {
 // Start starts a stopped or killed system again, on the same data folder.
 func (s *System) Start() error {
 	command := s.program.ServeCommand(s.DataDir, append(s.Options.Stores.Args(), s.Options.Args...)...)
-	command.Env, command.CPUs = slices.Clone(s.Options.Env), s.Options.CPUs
+	command.Env = slices.Clone(s.Options.Env)
+	command.CPUs = s.Options.CPUs
 	if s.Options.AdminKey != "" {
 		command.Env = append(command.Env, "WAYPOST_ADMIN_KEY="+s.Options.AdminKey)
 	}
@@ -86,7 +87,9 @@ func (s *System) Start() error {
 	if err != nil {
 		return err
 	}
-	s.Process, s.runs, s.killed = process, append(s.runs, process), false
+	s.Process = process
+	s.runs = append(s.runs, process)
+	s.killed = false
 	if err := s.readBanner(); err != nil {
 		process.Kill()
 		return err
@@ -101,11 +104,15 @@ func (s *System) readBanner() error {
 	}
 	addresses := map[string]string{}
 	for _, row := range listenerRow.FindAllStringSubmatch(printed[0], -1) {
-		if addresses[row[1]] = row[2]; !strings.HasPrefix(row[2], "http://127.0.0.1:") {
-			return fmt.Errorf("the server printed %s, which is not one of its loopback listeners", row[2])
+		listener, url := row[1], row[2]
+		if !strings.HasPrefix(url, "http://127.0.0.1:") {
+			return fmt.Errorf("the server printed %s, which is not one of its loopback listeners", url)
 		}
+		addresses[listener] = url
 	}
-	s.VisitorURL, s.APIURL, s.OpsURL = addresses["Short links"], addresses["API"], addresses["Operations"]
+	s.VisitorURL = addresses["Short links"]
+	s.APIURL = addresses["API"]
+	s.OpsURL = addresses["Operations"]
 	if s.AdminKey == "" {
 		key, err := s.Process.AwaitOutput(printedKey)
 		if err != nil {

@@ -31,7 +31,7 @@ type World struct {
 type Region struct {
 	*System
 	Name string
-	// File is its own copy of the regions file, in which relays stand for the others.
+	// File is its own copy of the regions file, which has the relays' addresses in place of the other regions'.
 	File string
 	// Peers are the addresses at which it listens for the others.
 	Peers []string
@@ -73,13 +73,11 @@ func (w *World) NewDisks(r *Region) error {
 	if err != nil {
 		return err
 	}
-	if r.DataDir = filepath.Join(dir, "data"); !onServers {
-		return nil
-	}
+	r.DataDir = filepath.Join(dir, "data")
 	if err := r.ownStores.Drop(); err != nil {
 		return err
 	}
-	r.ownStores, err = NewStores()
+	r.ownStores, err = defaultStores()
 	return err
 }
 
@@ -98,7 +96,7 @@ func (w *World) Form(flags ...string) error {
 	return w.Distribute(w.Regions...)
 }
 
-// Distribute gives regions the operator's file as it now is, for their next start.
+// Distribute copies the operator's regions file to these regions, which read it at their next start.
 func (w *World) Distribute(to ...*Region) error {
 	file, err := regions.Load(w.File)
 	if err != nil {
@@ -140,7 +138,7 @@ func (p *Program) StartWorld(delay time.Duration, names ...string) (_ *World, er
 	return w, InEach(w.Regions, (*Region).Start)
 }
 
-// InEach works in the regions side by side. New regions must start so, since each waits for the others.
+// InEach calls do for all regions at once. New regions must be started this way, since each waits for the others.
 func InEach(regions []*Region, do func(*Region) error) error {
 	errs := make([]error, len(regions))
 	var doing sync.WaitGroup
@@ -155,7 +153,7 @@ func InEach(regions []*Region, do func(*Region) error) error {
 	return errors.Join(errs...)
 }
 
-// Restart holds the region's share of a Traffic back meanwhile, as a load balancer would.
+// Restart restarts the region. A Traffic sends it nothing meanwhile, as a load balancer would not.
 func (r *Region) Restart() error {
 	r.inService.Lock()
 	defer r.inService.Unlock()

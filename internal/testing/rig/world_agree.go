@@ -31,8 +31,8 @@ func (r *Region) Links(ctx context.Context, owner string) (map[string]api.Listed
 	return links, nil
 }
 
-// Agree is nil if the regions list an owner's links alike, with exactly these clicks by code, and
-// their link stores have taken in equally many events.
+// Agree returns nil if all regions list the same links for an owner, with exactly these clicks by
+// code, and their link stores have applied the same number of events.
 func Agree(ctx context.Context, regions []*Region, owner string, clicks map[string]uint64) error {
 	var first map[string]api.ListedLink
 	var firstStored float64
@@ -72,7 +72,7 @@ func Agree(ctx context.Context, regions []*Region, owner string, clicks map[stri
 	return nil
 }
 
-// Verify is nil if `waypost verify` finds the region's views equal to the whole of its logs.
+// Verify returns nil if `waypost verify` finds that the region's views are up to date and match its logs.
 func (r *Region) Verify() error { return r.VerifyWith() }
 
 // VerifyWith is Verify with further flags.

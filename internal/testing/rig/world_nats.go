@@ -3,7 +3,6 @@ package rig
 import (
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,18 +17,19 @@ func (r *Region) StartNATS() error {
 	n := &NATS{dir: filepath.Join(filepath.Dir(r.DataDir), "nats")}
 	var routes []string
 	for i := range r.Peers {
-		node := &NATSNode{Name: fmt.Sprint(r.Name, "-", i)}
-		for _, address := range []**net.TCPAddr{&node.clients, &node.routes, &node.monitor} {
-			if *address, err = FreeAddress(); err != nil {
-				return err
-			}
+		node, err := newNATSNode(fmt.Sprint(r.Name, "-", i))
+		if err != nil {
+			return err
 		}
-		n.Nodes, routes = append(n.Nodes, node), append(routes, fmt.Sprintf(`"nats://%s"`, node.routes))
+		n.Nodes = append(n.Nodes, node)
+		routes = append(routes, fmt.Sprintf(`"nats://%s"`, node.routes))
 	}
-	r.NATS, r.Options.Args = n, append(r.Options.Args, n.Args()...)
+	r.NATS = n
+	r.Options.Args = append(r.Options.Args, n.Args()...)
 	for i, node := range n.Nodes {
 		dir := filepath.Join(n.dir, node.Name)
-		settings, err := r.program.Command(append([]string{"region", "config", "--data", dir, "--peer-listen", r.Peers[i]}, r.regionArgs()...)...).Output()
+		args := append([]string{"region", "config", "--data", dir, "--peer-listen", r.Peers[i]}, r.regionArgs()...)
+		settings, err := r.program.Command(args...).Output()
 		if err != nil {
 			return err
 		}
@@ -38,8 +38,15 @@ func (r *Region) StartNATS() error {
 			own += fmt.Sprintf("cluster { name: %q, listen: %q, routes: [%s] }\n", r.Name, node.routes, strings.Join(routes, ", "))
 		}
 		node.command = Command{Path: binary, Args: []string{"--config", filepath.Join(dir, "nats.conf")}}
-		if err := errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, "waypost.conf"), []byte(settings), 0o600),
-			os.WriteFile(filepath.Join(dir, "nats.conf"), []byte(own), 0o600), node.Start()); err != nil {
+		err = errors.Join(
+			os.MkdirAll(dir, 0o700),
+			os.WriteFile(filepath.Join(dir, "waypost.conf"), []byte(settings), 0o600),
+			os.WriteFile(filepath.Join(dir, "nats.conf"), []byte(own), 0o600),
+		)
+		if err != nil {
+			return err
+		}
+		if err := node.Start(); err != nil {
 			return err
 		}
 	}
@@ -57,7 +64,8 @@ func (n *NATS) LeaderOf(account, stream string) (*NATSNode, error) {
 				} `json:"stream_detail"`
 			} `json:"account_details"`
 		}
-		if node.ask("/jsz?streams=true&acc="+account, &state) != nil || len(state.Accounts) == 0 {
+		err := node.ask("/jsz?streams=true&acc="+account, &state)
+		if err != nil || len(state.Accounts) == 0 {
 			continue
 		}
 		for _, found := range state.Accounts[0].Streams {

@@ -28,7 +28,7 @@ const (
 type Traffic struct {
 	regions []*Region
 	key     *api.CreatedKey
-	// known has a link for each home, which every region has had from the start.
+	// known has one link homed in each region. All regions have them before the traffic starts.
 	known  []string
 	group  errgroup.Group
 	finish context.CancelFunc
@@ -42,8 +42,8 @@ type Traffic struct {
 type Write struct {
 	ID     string
 	Region *Region
-	// Alias is set for a create with one, and Edits is the code for an edit.
-	Alias, Edits string
+	Alias  string // The alias that a create asks for, if any.
+	Edits  string // The code that an edit changes.
 	// Code is the link's, once the write has been acknowledged.
 	Code string
 	// Unanswered is true if the first attempt got a 503.
@@ -69,7 +69,7 @@ func StartTraffic(ctx context.Context, regions []*Region, key *api.CreatedKey, c
 	}); err != nil {
 		return nil, err
 	}
-	// Requests under way outlast this, so that each one's outcome is known.
+	// Stopping ends the loops but cancels no request, so that every request's outcome is known.
 	running, finish := context.WithTimeout(ctx, maxTraffic)
 	t.finish = finish
 	for _, r := range regions {
@@ -90,7 +90,11 @@ func StartTraffic(ctx context.Context, regions []*Region, key *api.CreatedKey, c
 
 func (t *Traffic) repeat(ctx context.Context, r *Region, interval time.Duration, do func(i int) error) {
 	t.group.Go(func() error {
-		for i := 0; retry.Pause(ctx, interval); i++ {
+		for i := 0; ; i++ {
+			running := retry.Pause(ctx, interval)
+			if !running {
+				return nil
+			}
 			r.inService.RLock()
 			err := do(i)
 			r.inService.RUnlock()
@@ -98,7 +102,6 @@ func (t *Traffic) repeat(ctx context.Context, r *Region, interval time.Duration,
 				return fmt.Errorf("traffic in %s: %w", r.Name, err)
 			}
 		}
-		return nil
 	})
 }
 
@@ -114,7 +117,8 @@ func (t *Traffic) click(ctx context.Context, r *Region, code string) error {
 
 func (t *Traffic) attempt(ctx context.Context, w *Write) error {
 	_, err := t.send(ctx, w)
-	if w.Unanswered = client.Status(err) == http.StatusServiceUnavailable; err != nil && !w.Unanswered {
+	w.Unanswered = client.Status(err) == http.StatusServiceUnavailable
+	if err != nil && !w.Unanswered {
 		return fmt.Errorf("%s: %w", w.ID, err)
 	}
 	t.mu.Lock()
@@ -129,7 +133,8 @@ func (t *Traffic) attempt(ctx context.Context, w *Write) error {
 func (t *Traffic) send(ctx context.Context, w *Write) (replayed bool, err error) {
 	var header http.Header
 	var link *api.Link
-	owner, options := w.Region.Client(t.key.Token), []client.Option{client.IdempotencyKey(w.ID), client.ResponseHeader(&header)}
+	owner := w.Region.Client(t.key.Token)
+	options := []client.Option{client.IdempotencyKey(w.ID), client.ResponseHeader(&header)}
 	if w.Edits != "" {
 		link, err = owner.Edit(ctx, w.Edits, api.Edit{Title: &w.ID}, options...)
 	} else {
@@ -193,7 +198,9 @@ func (t *Traffic) retry(ctx context.Context, w *Write, times int) (err error) {
 			return fmt.Errorf("retry %s: %w", w.ID, err)
 		}
 		if attempt > 1 && times == 0 {
-			return nil // A retry that lost its own answer can be what is replayed. EachOnce still judges it.
+			// An earlier retry may have been applied although it got a 503, so either answer is right.
+			// EachOnce still checks that the write happened once.
+			return nil
 		}
 		break
 	}
@@ -203,7 +210,7 @@ func (t *Traffic) retry(ctx context.Context, w *Write, times int) (err error) {
 	return nil
 }
 
-// EachOnce is nil if every write has happened exactly once.
+// EachOnce returns nil if every write has happened exactly once.
 func (t *Traffic) EachOnce(ctx context.Context) error {
 	happened, err := t.happened(ctx)
 	if err != nil {
@@ -219,7 +226,8 @@ func (t *Traffic) EachOnce(ctx context.Context) error {
 
 // happened counts the events that set each title, as the first region has them.
 func (t *Traffic) happened(ctx context.Context) (map[string]int, error) {
-	r, times := t.regions[0], map[string]int{}
+	r := t.regions[0]
+	times := map[string]int{}
 	links, err := r.Links(ctx, t.key.Owner)
 	if err != nil {
 		return nil, err

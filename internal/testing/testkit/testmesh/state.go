@@ -55,10 +55,13 @@ func Alias(code, longURL string) *pb.LinkEvent {
 	}
 }
 
-// Next is the link's next version, as change leaves it.
+// Next makes the event for a link's next version, and lets change edit it.
 func Next(current *pb.LinkEvent, change func(*pb.LinkEvent)) *pb.LinkEvent {
 	next := proto.CloneOf(current)
-	next.Id, next.Version, next.Change, next.At = rand.Text(), next.Version+1, pb.Change_CHANGE_EDITED, timestamppb.Now()
+	next.Id = rand.Text()
+	next.Version++
+	next.Change = pb.Change_CHANGE_EDITED
+	next.At = timestamppb.Now()
 	change(next)
 	return next
 }
