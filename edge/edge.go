@@ -84,7 +84,8 @@ func New(config Config) (*Edge, error) {
 	var countries *geo.DB
 	if config.GeoIPFile != "" {
 		var err error
-		if countries, err = geo.Open(config.GeoIPFile); err != nil {
+		countries, err = geo.Open(config.GeoIPFile)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -127,10 +128,10 @@ func New(config Config) (*Edge, error) {
 
 func (e *Edge) blocked(l *cache.Link) bool {
 	_, stopped := e.config.Control.Stopped(l.Key, l.Owner)
-	return stopped || e.config.Lists != nil && e.config.Lists.Refusal(l.Destinations()...) != ""
+	return stopped || (e.config.Lists != nil && e.config.Lists.Refusal(l.Destinations()...) != "")
 }
 
-// resolve refuses while blocks are not known, since the link could be under one.
+// resolve looks a link up for the cache. It fails until the control log is read, since the link could be blocked.
 func (e *Edge) resolve(ctx context.Context, spellings ...link.Key) (linkview.Answer, error) {
 	if err := e.config.Control.Ready(); err != nil {
 		return linkview.Answer{}, err
@@ -144,7 +145,8 @@ func (e *Edge) resolve(ctx context.Context, spellings ...link.Key) (linkview.Ans
 // Run serves until ctx ends. It then finishes the requests under way and waits for the log to
 // acknowledge every click. It returns nil if that succeeded.
 func (e *Edge) Run(ctx context.Context) error {
-	if listening, err := e.lag.Listen(e.config.Mesh.Local.Conn); err == nil {
+	listening, err := e.lag.Listen(e.config.Mesh.Local.Conn)
+	if err == nil {
 		defer func() { _ = listening.Unsubscribe() }()
 	}
 	// The recorder outlives the server, to count its last requests.
@@ -157,8 +159,9 @@ func (e *Edge) Run(ctx context.Context) error {
 
 	e.serving.Store(true)
 	defer e.serving.Store(false)
-	defer context.AfterFunc(ctx, func() { e.serving.Store(false) })()
-	err := server.Run(ctx, server.Config{
+	stopWatching := context.AfterFunc(ctx, func() { e.serving.Store(false) })
+	defer stopWatching()
+	err = server.Run(ctx, server.Config{
 		Listener: e.config.Listener, Handler: e.handler.serve, Refuse: e.handler.show, Logger: e.config.Logger,
 	})
 	stopRecording()

@@ -19,8 +19,8 @@ const fallbackVariant = "fallback"
 
 var languageHeader = []byte(fasthttp.HeaderAcceptLanguage)
 
-// closed is the page of a link that is outside its time or used up, or nil.
-func closed(l *cache.Link, now time.Time) *page.Page {
+// closedPage returns the page for a link that has expired, has not started or is used up. It is nil for an open link.
+func closedPage(l *cache.Link, now time.Time) *page.Page {
 	switch {
 	case l.Expired(now):
 		return page.Expired
@@ -34,7 +34,7 @@ func closed(l *cache.Link, now time.Time) *page.Page {
 	return nil
 }
 
-// visitWithExtras redirects, or gives the page to show instead.
+// visitWithExtras is visit for a link with rules, a gate or a fallback.
 func (h *handler) visitWithExtras(ctx *fasthttp.RequestCtx, v *visit) *page.Page {
 	l, now := v.link, v.click.At
 	status, fallbackStatus := l.Status, fasthttp.StatusFound
@@ -45,9 +45,10 @@ func (h *handler) visitWithExtras(ctx *fasthttp.RequestCtx, v *visit) *page.Page
 		// A 307 would post the password to the destination.
 		status, fallbackStatus = fasthttp.StatusSeeOther, fasthttp.StatusSeeOther
 	}
-	refusal := closed(l, now)
+	refusal := closedPage(l, now)
 	if refusal == nil && l.Extras.Gated() {
-		if refusal = h.pass(ctx, v); refusal != nil && refusal != page.UsedUp {
+		refusal = h.pass(ctx, v)
+		if refusal != nil && refusal != page.UsedUp {
 			return refusal
 		}
 	}
@@ -59,21 +60,24 @@ func (h *handler) visitWithExtras(ctx *fasthttp.RequestCtx, v *visit) *page.Page
 		h.send(ctx, v, l.Extras.Fallback, fallbackStatus, 0)
 		return nil
 	}
-	to, facts := &l.Destination, h.factsOf(v, l.Extras.Rules.Needs, ctx.Request.Header.PeekCanonical(languageHeader))
+	to := &l.Destination
+	facts := h.ruleFacts(v, l.Extras.Rules.Needs, ctx.Request.Header.PeekCanonical(languageHeader))
 	if choice := l.Extras.Rules.Choose(&facts, nil); choice != nil {
-		to, v.click.Variant = &choice.Destination, choice.Variant
+		to = &choice.Destination
+		v.click.Variant = choice.Variant
 	}
 	h.send(ctx, v, to, status, l.CacheSeconds(now))
 	return nil
 }
 
-// factsOf finds out only what the rules need.
-func (h *handler) factsOf(v *visit, needs rules.Needs, acceptLanguage []byte) rules.Visit {
+// ruleFacts describes a visit for the rules, skipping the lookups that no rule needs.
+func (h *handler) ruleFacts(v *visit, needs rules.Needs, acceptLanguage []byte) rules.Visit {
 	facts := rules.Visit{Query: v.query, At: v.click.At}
 	if needs.Country && v.click.Country == (geo.Country{}) {
 		v.click.Country = h.countries.LookupNow(v.click.Address)
 	}
-	if facts.Country = v.click.Country; needs.Agent || needs.Visitor {
+	facts.Country = v.click.Country
+	if needs.Agent || needs.Visitor {
 		var class agent.Class
 		class, facts.Visitor = h.clicks.Identify(&v.click, false)
 		facts.Device, facts.OS = class.Device(), class.OS()
@@ -84,9 +88,10 @@ func (h *handler) factsOf(v *visit, needs rules.Needs, acceptLanguage []byte) ru
 	return facts
 }
 
-// previewOf never tells more than a visit would.
+// previewOf is the page for "/code+". It shows only destinations that anyone could reach by visiting.
 func previewOf(l *cache.Link, code string, now time.Time) *page.Page {
-	onward, urls, refusal := "/"+url.PathEscape(code), []string{string(l.Destination.URL())}, closed(l, now)
+	urls := []string{string(l.Destination.URL())}
+	refusal := closedPage(l, now)
 	switch x := l.Extras; {
 	case refusal != nil && x != nil && x.Fallback != nil:
 		urls[0] = string(x.Fallback.URL())
@@ -95,8 +100,8 @@ func previewOf(l *cache.Link, code string, now time.Time) *page.Page {
 	case x != nil && (x.PasswordHash != "" || x.Limited):
 		return page.Private
 	case x != nil:
-		choices, passable := x.Rules.Public(now)
-		if !passable {
+		choices, fallsThrough := x.Rules.Public(now)
+		if !fallsThrough {
 			urls = nil
 		}
 		for _, choice := range choices {
@@ -105,5 +110,5 @@ func previewOf(l *cache.Link, code string, now time.Time) *page.Page {
 			}
 		}
 	}
-	return page.Preview(onward, urls)
+	return page.Preview("/"+url.PathEscape(code), urls)
 }

@@ -18,7 +18,7 @@ import (
 	"waypost/internal/views/controlview"
 )
 
-// robots lets crawlers in, since chat previews obey it too.
+// robots allows all crawlers, because chat apps obey robots.txt when they preview a link.
 const robots = "User-agent: *\nAllow: /\n"
 
 type handler struct {
@@ -49,12 +49,13 @@ func (h *handler) serve(ctx *fasthttp.RequestCtx) {
 	domains := h.control.Domains()
 	domain := domainOf(ctx, domains)
 	if domains[domain].GetRemoved() {
-		h.show(ctx, page.NotFound) // Its printed links must not lead to the default domain's.
+		// Falling back to the default domain would send visitors to other people's links.
+		h.show(ctx, page.NotFound)
 		return
 	}
 	switch string(path) {
 	case "", "/":
-		h.showOrLead(ctx, page.Home, domains[domain].GetRootUrl())
+		h.showOrRedirect(ctx, page.Home, domains[domain].GetRootUrl())
 	case "/robots.txt":
 		ctx.SetContentType("text/plain; charset=utf-8")
 		ctx.SetBodyString(robots)
@@ -64,15 +65,16 @@ func (h *handler) serve(ctx *fasthttp.RequestCtx) {
 		ctx.Response.Header.Set("Cache-Control", "max-age=86400")
 		h.responses.count(fasthttp.StatusNoContent)
 	default:
-		if refusal := h.visit(ctx, domain, path, query); refusal == page.NotFound {
-			h.showOrLead(ctx, refusal, domains[domain].GetNotFoundUrl())
+		refusal := h.visit(ctx, domain, path, query)
+		if refusal == page.NotFound {
+			h.showOrRedirect(ctx, refusal, domains[domain].GetNotFoundUrl())
 		} else if refusal != nil {
 			h.show(ctx, refusal)
 		}
 	}
 }
 
-// domainOf takes any host that was never registered for the default domain.
+// domainOf returns the request's domain. A host that was never registered counts as the default domain.
 func domainOf(ctx *fasthttp.RequestCtx, domains control.Domains) string {
 	if len(domains) > 0 {
 		var buffer [256]byte
@@ -81,7 +83,7 @@ func domainOf(ctx *fasthttp.RequestCtx, domains control.Domains) string {
 	return link.DefaultDomain
 }
 
-// visit redirects, or gives the page to show instead.
+// visit redirects, or returns the page to show instead.
 func (h *handler) visit(ctx *fasthttp.RequestCtx, domain string, path, query []byte) *page.Page {
 	var buffer [target.MaxCodeBytes]byte
 	code, preview := bytes.CutSuffix(target.Code(&buffer, path), []byte("+"))
@@ -91,7 +93,10 @@ func (h *handler) visit(ctx *fasthttp.RequestCtx, domain string, path, query []b
 	now := ctx.Time()
 	found, refusal := h.find(ctx, domain, code, now)
 	if refusal == nil && found.Extras != nil && found.Extras.SameAs != nil {
-		found, refusal = h.find(ctx, found.Extras.SameAs.Domain, append(buffer[len(code):len(code)], found.Extras.SameAs.Code...), now)
+		primary := found.Extras.SameAs
+		// The rest of buffer holds the second code, to avoid an allocation.
+		primaryCode := append(buffer[len(code):len(code)], primary.Code...)
+		found, refusal = h.find(ctx, primary.Domain, primaryCode, now)
 	}
 	switch {
 	case refusal != nil:
@@ -114,12 +119,13 @@ func (h *handler) visit(ctx *fasthttp.RequestCtx, domain string, path, query []b
 	return nil
 }
 
-// find gives a link that is neither blocked nor deleted, or the page to show instead.
+// find returns a link that is neither blocked nor deleted, or the page to show instead.
 func (h *handler) find(ctx *fasthttp.RequestCtx, domain string, code []byte, now time.Time) (*cache.Link, *page.Page) {
 	found, cached := h.links.Get(domain, code, now)
 	if !cached {
 		var refusal *page.Page
-		if found, refusal = h.load(ctx, link.Key{Domain: domain, Code: string(code)}, now); refusal != nil {
+		found, refusal = h.load(ctx, link.Key{Domain: domain, Code: string(code)}, now)
+		if refusal != nil {
 			return nil, refusal
 		}
 	}
@@ -150,8 +156,8 @@ func (h *handler) send(ctx *fasthttp.RequestCtx, v *visit, to *forward.Destinati
 	h.responses.count(status)
 }
 
-// showOrLead redirects to a domain's own URL if it has one.
-func (h *handler) showOrLead(ctx *fasthttp.RequestCtx, p *page.Page, url string) {
+// showOrRedirect redirects to url, which a domain can set in place of the page. If url is empty it shows the page.
+func (h *handler) showOrRedirect(ctx *fasthttp.RequestCtx, p *page.Page, url string) {
 	switch {
 	case ctx.IsPost():
 		h.show(ctx, page.BadMethod)
@@ -163,7 +169,7 @@ func (h *handler) showOrLead(ctx *fasthttp.RequestCtx, p *page.Page, url string)
 	}
 }
 
-// load is the way of a code that is not cached. It gives a link, or the page to show instead.
+// load looks up a code that is not cached. It returns the link, nil if there is none, or the page to show instead.
 func (h *handler) load(ctx *fasthttp.RequestCtx, requested link.Key, now time.Time) (*cache.Link, *page.Page) {
 	address, _ := h.visitors.addressOf(ctx)
 	client, verdict := h.scans.Admit(address, now)
@@ -174,7 +180,7 @@ func (h *handler) load(ctx *fasthttp.RequestCtx, requested link.Key, now time.Ti
 		return nil, page.Unavailable
 	}
 	found, err := h.links.Load(requested, now)
-	// A scanner also pays for lookups that fail, or a slow store would set it free.
+	// A suspected scanner is charged for failed lookups too, or a slow store would lift its limit.
 	if found == nil && (err == nil || client.Suspect) {
 		h.scans.Missed(client, now)
 	}

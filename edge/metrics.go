@@ -7,7 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 )
 
-// responses counts answers by status. The counters are found beforehand, since that takes a lock.
+// responses counts answers by status. The counters are looked up once, because a lookup by label takes a lock.
 type responses struct {
 	byStatus [600]prometheus.Counter
 }

@@ -16,7 +16,7 @@ func (e *Edge) Operations() http.Handler {
 		writeJSON(w, map[string]any{"links": e.hot.Links()})
 	})
 	mux.HandleFunc("GET /edge/mode", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, e.handler.clicks.Mode()) })
-	// PUT, which a web page cannot send to another site unasked.
+	// PUT rather than POST, because a browser will not send it across sites without a CORS preflight.
 	mux.HandleFunc("PUT /edge/mode/{mode}", func(w http.ResponseWriter, r *http.Request) {
 		forced, err := mode.Parse(r.PathValue("mode"))
 		if err != nil {
@@ -29,12 +29,13 @@ func (e *Edge) Operations() http.Handler {
 	return mux
 }
 
-// Status gives the mode and the hottest links. The counters are in the metrics.
+// Status returns the mode and the hottest links. The counters are in the metrics.
 func (e *Edge) Status() *pb.EdgeStatus {
-	const named = 20
-	state, links := e.handler.clicks.Mode(), e.hot.Links()
+	const maxHotLinks = 20
+	state := e.handler.clicks.Mode()
+	links := e.hot.Links()
 	status := &pb.EdgeStatus{Mode: fmt.Sprint(state.Mode), Reason: state.Reason}
-	for _, l := range links[:min(len(links), named)] {
+	for _, l := range links[:min(len(links), maxHotLinks)] {
 		status.Hot = append(status.Hot, &pb.HotLink{Key: &pb.LinkKey{Domain: l.Domain, Code: l.Code}, ClicksPerSecond: l.ClicksPerSecond})
 	}
 	return status

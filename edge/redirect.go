@@ -20,7 +20,7 @@ var (
 // redirect sets Location itself, because ctx.Redirect would rewrite the URL.
 func redirect(header *fasthttp.ResponseHeader, to *forward.Destination, query []byte, status int, cacheSeconds int64) {
 	header.SetStatusCode(status)
-	// Always one or the other: without either, browsers keep a 301 for ever.
+	// Cache-Control is always set: without it, browsers keep a 301 for ever.
 	if cacheSeconds > 0 {
 		value := buffers.Get().(*[]byte)
 		*value = strconv.AppendInt(append((*value)[:0], "public, max-age="...), cacheSeconds, 10)

@@ -26,32 +26,37 @@ import (
 
 const concurrentRoutes = 8
 
-// answerRoutes tells consoles where a visitor would go, by the code that real visits take.
+// answerRoutes serves dry runs, in which a console asks where a visitor would go.
 func (e *Edge) answerRoutes(ctx context.Context) {
 	var server *rpc.Server
-	if retry.Forever(ctx, e.config.Logger, "listen for dry runs", func() (err error) {
+	listening := retry.Forever(ctx, e.config.Logger, "listen for dry runs", func() (err error) {
 		server, err = rpc.Listen(e.config.Mesh.Local.Conn, rpc.Route, concurrentRoutes, e.config.Logger, e.handler.route)
 		return err
-	}) {
+	})
+	if listening {
 		_ = server.Run(ctx) // It ends with ctx or the connection.
 	}
 }
 
+// route explains a simulated visit step by step, using the same cache and rules as a real one.
 func (h *handler) route(_ context.Context, query *pb.RouteQuery) (*pb.Route, error) {
-	v, facts, err := h.imagine(query)
+	v, facts, err := h.simulatedVisit(query)
 	if err != nil {
 		return nil, err
 	}
-	if v.link, err = h.links.Load(link.KeyOf(query.GetKey()), time.Now()); err != nil {
+	v.link, err = h.links.Load(link.KeyOf(query.GetKey()), time.Now())
+	if err != nil {
 		return nil, err
 	}
 	route := &pb.Route{Country: geo.Country(facts.Country).String(), Device: facts.Device, Os: facts.OS, Language: string(facts.Language)}
 	step := func(format string, args ...any) { route.Steps = append(route.Steps, fmt.Sprintf(format, args...)) }
-	lead := func(to *forward.Destination, status int, variant string) (*pb.Route, error) {
+	redirectTo := func(to *forward.Destination, status int, variant string) (*pb.Route, error) {
 		if v.link.DropQuery {
 			v.query = nil
 		}
-		route.Status, route.Location, route.Variant = uint32(status), string(to.AppendMerged(nil, v.query)), variant
+		route.Status = uint32(status)
+		route.Location = string(to.AppendMerged(nil, v.query))
+		route.Variant = variant
 		return route, nil
 	}
 	if refusal := refusalOf(v.link); refusal != nil {
@@ -59,27 +64,32 @@ func (h *handler) route(_ context.Context, query *pb.RouteQuery) (*pb.Route, err
 		route.Status = uint32(refusal.Status)
 		return route, nil
 	}
-	x, refusal := cmp.Or(v.link.Extras, &cache.Extras{}), closed(v.link, facts.At)
+	extras := cmp.Or(v.link.Extras, &cache.Extras{})
+	refusal := closedPage(v.link, facts.At)
 	if refusal == nil && query.GetUsedUp() {
 		refusal = page.UsedUp
 	}
 	if refusal != nil {
-		if step("%s.", refusal.Title); x.Fallback == nil {
+		step("%s.", refusal.Title)
+		if extras.Fallback == nil {
 			route.Status = uint32(refusal.Status)
 			return route, nil
 		}
 		step("The visitor goes to fallback_url.")
-		return lead(x.Fallback, http.StatusFound, fallbackVariant)
+		return redirectTo(extras.Fallback, http.StatusFound, fallbackVariant)
 	}
 	status := v.link.Status
-	if x.PasswordHash != "" || x.Confirm {
+	if extras.PasswordHash != "" {
 		status = http.StatusSeeOther
-		step("A page first asks for %s.", map[bool]string{true: "the password", false: "a click on a button"}[x.PasswordHash != ""])
+		step("A page first asks for the password.")
+	} else if extras.Confirm {
+		status = http.StatusSeeOther
+		step("A page first asks for a click on a button.")
 	}
-	if x.Limited {
+	if extras.Limited {
 		step("A person takes one of max_clicks; a bot gets a page without the destination.")
 	}
-	choice := x.Rules.Choose(&facts, func(rule, unmet string) {
+	choice := extras.Rules.Choose(&facts, func(rule, unmet string) {
 		if unmet == "" {
 			step("The rule %q matches.", rule)
 		} else {
@@ -88,26 +98,32 @@ func (h *handler) route(_ context.Context, query *pb.RouteQuery) (*pb.Route, err
 	})
 	if choice == nil {
 		step("The visitor goes to long_url.")
-		return lead(&v.link.Destination, status, "")
+		return redirectTo(&v.link.Destination, status, "")
 	}
 	step("The visitor counts under the variant %q.", choice.Variant)
-	return lead(&choice.Destination, status, choice.Variant)
+	return redirectTo(&choice.Destination, status, choice.Variant)
 }
 
-func (h *handler) imagine(query *pb.RouteQuery) (v visit, facts rules.Visit, err error) {
+func (h *handler) simulatedVisit(query *pb.RouteQuery) (v visit, facts rules.Visit, err error) {
 	v.click = clicks.Click{At: query.GetAt().AsTime(), Agent: []byte(query.GetUserAgent()), Country: geo.ParseCountry([]byte(query.GetCountry()))}
 	v.query, _ = target.CutQRMark([]byte(strings.TrimPrefix(query.GetQuery(), "?")))
-	if v.click.Address, err = netip.ParseAddr(cmp.Or(query.GetIp(), "0.0.0.0")); err != nil {
+	address, err := netip.ParseAddr(cmp.Or(query.GetIp(), "0.0.0.0"))
+	if err != nil {
 		return v, facts, problem.Invalid("ip", "ip must be an address such as 203.0.113.9")
 	}
 	if query.GetCountry() != "" && v.click.Country == (geo.Country{}) {
 		return v, facts, problem.Invalid("country", "country must be a two-letter code such as DE")
 	}
-	v.click.Address = v.click.Address.Unmap()
-	facts = h.factsOf(&v, rules.Needs{Country: true, Agent: true, Language: true}, []byte(query.GetAcceptLanguage()))
-	return v, facts, cmp.Or(override(&facts.Device, "device", query.GetDevice(), link.Devices), override(&facts.OS, "os", query.GetOs(), link.Systems))
+	v.click.Address = address.Unmap()
+	facts = h.ruleFacts(&v, rules.Needs{Country: true, Agent: true, Language: true}, []byte(query.GetAcceptLanguage()))
+	if err := override(&facts.Device, "device", query.GetDevice(), link.Devices); err != nil {
+		return v, facts, err
+	}
+	err = override(&facts.OS, "os", query.GetOs(), link.Systems)
+	return v, facts, err
 }
 
+// override sets fact to the known name that given spells in any letter case. An empty given changes nothing.
 func override(fact *string, field, given string, known []string) error {
 	if i := slices.IndexFunc(known, func(name string) bool { return strings.EqualFold(name, given) }); i >= 0 {
 		*fact = known[i]

@@ -20,7 +20,8 @@ const (
 	browserShift = 8
 )
 
-// Each list holds at most 16 values, of which the first stands for any that is not listed.
+// A Class stores an index into each list in four bits. So a list holds at most 16 values, of which
+// the first stands for any that is not listed.
 var (
 	devices     = []agents.Device{"", agents.DeviceDesktop, agents.DeviceMobile, agents.DeviceTablet, agents.DeviceTV}
 	deviceNames = []string{"", "desktop", "mobile", "tablet", "tv"}

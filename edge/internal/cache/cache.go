@@ -1,5 +1,5 @@
-// Package cache holds the answer to each requested spelling of a code, bounded in bytes. Events
-// keep it current, and lifetimes are only a safety net.
+// Package cache maps each requested spelling of a code to its link or to "not found", bounded in bytes.
+// Events keep it current, and expiry is only a safety net.
 package cache
 
 import (
@@ -20,7 +20,7 @@ import (
 
 const (
 	shardCount = 64
-	// One part in absentShare of the budget is for "not found", so that a scan evicts no link.
+	// "Not found" entries get 1/absentShare of the budget to themselves, so that a scan evicts no link.
 	absentShare = 8
 
 	linkLife        = 5 * time.Minute
@@ -51,18 +51,19 @@ type Cache struct {
 	loading sync.WaitGroup
 
 	// mu orders every change, and is taken before a shard's lock. A hit never takes it.
+	// A family is all the spellings that could lead to one link: see target.Family.
 	mu                    sync.Mutex
 	families              map[link.Key][]*entry
 	links, absent, pinned queue
 	pins                  map[link.Key]bool
 	flights               map[link.Key][]*flight // By family.
-	flying                int                    // Also counts flights that an event has overtaken.
+	flightCount           int                    // Includes those still running that a change has dropped from flights.
 }
 
 type shard struct {
 	mu      sync.RWMutex
 	entries map[link.Key]*entry
-	_       [32]byte // A cache line for each.
+	_       [32]byte // Pads each shard to a CPU cache line.
 }
 
 // entry is the answer to one spelling.
@@ -91,29 +92,31 @@ func New(config Config) *Cache {
 	return c
 }
 
-// Get gives the cached answer to a code as it was requested, which is nil for "not found".
-// It does not keep code.
+// Get returns the cached answer to a code as it was requested, which is nil for "not found". A stale
+// link is still returned, and refreshed in the background. Get does not retain code.
 func (c *Cache) Get(domain string, code []byte, now time.Time) (found *Link, cached bool) {
 	shard := &c.shards[maphash.Bytes(c.seed, code)%shardCount]
 	shard.mu.RLock()
 	e := shard.entries[link.Key{Domain: domain, Code: string(code)}]
 	shard.mu.RUnlock()
-	if e != nil {
-		staleAt := e.staleAt.Load()
-		if fresh := now.UnixNano() < staleAt; fresh || e.link != nil {
-			if !fresh && e.staleAt.CompareAndSwap(staleAt, now.Add(refreshPause).UnixNano()) {
-				c.refresh(e)
-			}
-			// Reading first keeps a hot entry's cache line shared between cores.
-			if !e.used.Load() {
-				e.used.Store(true)
-			}
-			c.metrics.hits.Inc()
-			return e.link, true
-		}
+	if e == nil || !e.usable(now) {
+		c.metrics.misses.Inc()
+		return nil, false
 	}
-	c.metrics.misses.Inc()
-	return nil, false
+	if staleAt := e.staleAt.Load(); now.UnixNano() >= staleAt {
+		c.refresh(e, staleAt, now)
+	}
+	// Writing on every hit would make the cores fight over a hot entry's cache line.
+	if !e.used.Load() {
+		e.used.Store(true)
+	}
+	c.metrics.hits.Inc()
+	return e.link, true
+}
+
+// usable reports whether the entry may answer a visitor. A stale link may, a stale "not found" may not.
+func (e *entry) usable(now time.Time) bool {
+	return e.link != nil || now.UnixNano() < e.staleAt.Load()
 }
 
 // Wait returns when no load is running. Nothing may start one meanwhile.

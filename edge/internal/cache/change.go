@@ -11,15 +11,18 @@ import (
 
 // Apply makes an event visible under every spelling before it returns.
 func (c *Cache) Apply(event *pb.LinkEvent) {
-	key, rank := link.KeyOf(event.GetKey()), link.RankOf(event)
+	key := link.KeyOf(event.GetKey())
+	rank := link.RankOf(event)
 	readable := link.CheckReader(event.GetMinReader()) == nil
 	c.change(key, func(e *entry) {
-		switch same := e.link != nil && e.link.Key == key; {
+		same := e.link != nil && e.link.Key == key
+		switch {
 		case same && !rank.Beats(e.link.rank):
+			// The cache already has this version, or a newer one.
 		case same && readable:
 			c.put(e.requested, e.family, c.newLink(event), linkLife)
 		case same || !e.exact():
-			// Which link such a spelling now leads to is for a load to say.
+			// The event is too new for this build, or this spelling may now mean another link. The next load decides.
 			c.remove(e)
 		}
 	})
@@ -30,10 +33,10 @@ func (c *Cache) BlocksChanged(key link.Key) {
 	c.change(key, c.review)
 }
 
-// Review asks again whether each cached link is blocked. It takes a shard at a time, so that loads go on.
+// Review asks again whether each cached link is blocked. It locks for one shard at a time, so that loads can continue.
 func (c *Cache) Review() {
 	c.mu.Lock()
-	clear(c.flights) // As in change.
+	clear(c.flights) // Loads under way may have read the old blocks: see change.
 	c.mu.Unlock()
 	for i := range c.shards {
 		c.mu.Lock()
@@ -54,12 +57,13 @@ func (c *Cache) review(e *entry) {
 	}
 }
 
+// change calls update for each entry of key's family.
 func (c *Cache) change(key link.Key, update func(*entry)) {
 	family := target.Family(key)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	// A load under way may have read the state before this change. Its own visitors came before
-	// the change too, but later ones must not join it, and its result must not be kept.
+	// A load under way may have read the old state. That is fine for the visitors already waiting on
+	// it, but later ones must not join it, and its result must not be cached.
 	delete(c.flights, family)
 	for _, e := range slices.Clone(c.families[family]) {
 		// An update that grows one entry can evict the next.

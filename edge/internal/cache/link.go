@@ -33,9 +33,9 @@ type Link struct {
 	rank         link.Rank
 }
 
-// Extras is what most links do without.
+// Extras holds the settings that few links use, so that a plain Link stays small.
 type Extras struct {
-	// SameAs is set on an extra code, which has nothing else.
+	// SameAs names the link that this code is an additional code for. No other field is then set.
 	SameAs       *link.Key
 	Rules        rules.Set
 	Fallback     *forward.Destination
@@ -54,7 +54,8 @@ type Extras struct {
 }
 
 func (c *Cache) newLink(event *pb.LinkEvent) *Link {
-	settings, utm := event.GetSettings(), utmQuery(event.GetSettings().GetUtm())
+	settings := event.GetSettings()
+	utm := utmQuery(settings.GetUtm())
 	destination := func(url string) forward.Destination {
 		d := forward.NewDestination(url)
 		if len(utm) > 0 {
@@ -70,8 +71,8 @@ func (c *Cache) newLink(event *pb.LinkEvent) *Link {
 	if expiry := settings.GetExpiresAt(); expiry != nil {
 		l.expiresAt = expiry.AsTime().UnixMilli()
 	}
-	// Others must not keep an answer that depends on the visitor.
-	if l.Extras == nil || l.Extras.Rules.Empty() && !l.Extras.Gated() {
+	// Browsers and CDNs must not cache an answer that depends on the visitor.
+	if l.Extras == nil || (l.Extras.Rules.Empty() && !l.Extras.Gated()) {
 		l.cacheSeconds = int64(settings.GetCacheTtlSeconds())
 	}
 	l.Blocked = c.config.Blocked(l)
@@ -98,7 +99,7 @@ func extrasOf(event *pb.LinkEvent, destination func(string) forward.Destination)
 	if settings.GetFallbackUrl() != "" {
 		x.Fallback = new(destination(settings.GetFallbackUrl()))
 	}
-	// Each URL is held twice, and with its parameters' names.
+	// A generous estimate: each URL is held as given and as prepared, along with its parameters' names.
 	x.bytes = 256 + 4*proto.Size(settings) + len(x.destinations)*(384+3*proto.Size(settings.GetUtm()))
 	return x
 }
@@ -132,7 +133,7 @@ func (l *Link) Destinations() []string {
 // Expired reports whether the link's expiry has come.
 func (l *Link) Expired(now time.Time) bool { return now.UnixMilli() >= l.expiresAt }
 
-// CacheSeconds is how long others may keep the redirect, which is never past its expiry.
+// CacheSeconds is how long browsers and CDNs may cache the redirect, which is never past its expiry.
 func (l *Link) CacheSeconds(now time.Time) int64 {
 	if l.cacheSeconds == 0 {
 		return 0

@@ -23,7 +23,7 @@ const (
 // ErrBusy means that a load was shed.
 var ErrBusy = errors.New("too many links are being looked up at once")
 
-// flight is one load, shared by the visitors who ask for its spelling meanwhile.
+// flight is a load in progress, shared by all visitors who ask for the same spelling.
 type flight struct {
 	requested, family link.Key
 	done              chan struct{}
@@ -38,8 +38,8 @@ func (c *Cache) Load(requested link.Key, now time.Time) (*Link, error) {
 	}
 	family := target.Family(requested)
 	c.mu.Lock()
-	// A flight can have landed since the miss.
-	if e := c.peek(requested); e != nil && (e.link != nil || now.UnixNano() < e.staleAt.Load()) {
+	// Another load may have finished since the miss.
+	if e := c.peek(requested); e != nil && e.usable(now) {
 		c.mu.Unlock()
 		return e.link, nil
 	}
@@ -52,15 +52,20 @@ func (c *Cache) Load(requested link.Key, now time.Time) (*Link, error) {
 	return f.link, f.err
 }
 
-// refresh starts a load for a stale link. It is skipped rather than make a hit wait for the lock.
-func (c *Cache) refresh(e *entry) {
+// refresh starts a load for a stale link, at most once in refreshPause. It skips the load rather than
+// make a hit wait for the lock.
+func (c *Cache) refresh(e *entry, staleAt int64, now time.Time) {
+	first := e.staleAt.CompareAndSwap(staleAt, now.Add(refreshPause).UnixNano())
+	if !first {
+		return
+	}
 	if c.mu.TryLock() {
 		c.join(e.requested, e.family)
 		c.mu.Unlock()
 	}
 }
 
-// join finds or starts the flight for a spelling, or gives nil if there are too many. It needs mu.
+// join finds or starts the flight for a spelling, or returns nil if there are too many. The caller holds mu.
 func (c *Cache) join(requested, family link.Key) *flight {
 	for _, f := range c.flights[family] {
 		if f.requested == requested {
@@ -68,19 +73,19 @@ func (c *Cache) join(requested, family link.Key) *flight {
 			return f
 		}
 	}
-	if c.flying == maxFlights {
+	if c.flightCount == maxFlights {
 		c.metrics.loads.WithLabelValues(shed).Inc()
 		return nil
 	}
 	f := &flight{requested: requested, family: family, done: make(chan struct{})}
 	c.flights[family] = append(c.flights[family], f)
-	c.flying++
+	c.flightCount++
 	c.loading.Go(func() {
 		defer close(f.done)
 		var life time.Duration
 		f.link, life, f.err = c.resolve(requested)
 		c.report(f)
-		c.land(f, life)
+		c.finish(f, life)
 	})
 	return f
 }
@@ -113,18 +118,19 @@ func (c *Cache) resolve(requested link.Key) (found *Link, life time.Duration, er
 	return nil, absentLife, nil
 }
 
-// land keeps a flight's result, unless a change has overtaken it. A failure leaves a stale link in place.
-func (c *Cache) land(f *flight, life time.Duration) {
+// finish caches a flight's result, unless the link changed meanwhile. A failure leaves a stale link in place.
+func (c *Cache) finish(f *flight, life time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.flying--
+	c.flightCount--
 	if !slices.Contains(c.flights[f.family], f) {
 		return
 	}
-	leave(c.flights, f.family, f)
+	removeFromFamily(c.flights, f.family, f)
 	if f.err != nil {
 		return
 	}
+	// A slow load must not replace a newer version.
 	if e := c.peek(f.requested); e != nil && e.link != nil && f.link != nil &&
 		e.link.Key == f.link.Key && e.link.rank.Beats(f.link.rank) {
 		f.link = e.link

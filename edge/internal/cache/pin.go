@@ -13,7 +13,7 @@ func (c *Cache) Pin(key link.Key) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.pins[key] = true
-	if e := c.peek(key); e == nil || e.link == nil && time.Now().UnixNano() >= e.staleAt.Load() {
+	if e := c.peek(key); e == nil || !e.usable(time.Now()) {
 		c.join(key, target.Family(key))
 	} else if e.exact() && !e.pinned {
 		c.put(key, e.family, e.link, linkLife)

@@ -8,22 +8,23 @@ import (
 )
 
 const (
-	// entryOverhead covers an entry and its places in two maps.
+	// entryOverhead is the bytes of an entry and of its slots in two maps.
 	entryOverhead = 288
-	// maxVariants bounds a family's inexact spellings, of which a long alias has millions.
-	maxVariants = 16
+	// maxInexact bounds a family's inexact spellings, of which a long alias has millions.
+	maxInexact = 16
 )
 
-// Everything in this file needs Cache.mu.
+// Callers of everything in this file hold Cache.mu.
 
-// queue orders entries for eviction, and gives each that was used a second chance.
+// queue orders entries for eviction, by the second-chance algorithm.
 type queue struct {
 	oldest, newest *entry
 	bytes, budget  int64
 }
 
 func (q *queue) push(e *entry) {
-	if e.older, e.newer = q.newest, nil; e.older == nil {
+	e.older, e.newer = q.newest, nil
+	if e.older == nil {
 		q.oldest = e
 	} else {
 		e.older.newer = e
@@ -47,12 +48,14 @@ func (q *queue) remove(e *entry) {
 	q.bytes -= e.bytes()
 }
 
+// victim returns the entry to evict. Entries used since their last turn go to the back of the queue instead.
 func (q *queue) victim() *entry {
 	// Bounded, since hits can set the marks as fast as this clears them.
 	const maxSpared = 64
 	for range maxSpared {
 		e := q.oldest
-		if !e.used.Swap(false) {
+		used := e.used.Swap(false)
+		if !used {
 			break
 		}
 		q.remove(e)
@@ -65,7 +68,7 @@ func (e *entry) bytes() int64 {
 	return int64(entryOverhead+len(e.requested.Domain)+len(e.requested.Code)+len(e.family.Code)) + e.link.bytes()
 }
 
-// exact means that no other link can ever be a better answer.
+// exact reports whether the requested spelling is the link's own code, so that no new link can match it better.
 func (e *entry) exact() bool { return e.link != nil && e.link.Key == e.requested }
 
 func (c *Cache) queueOf(e *entry) *queue {
@@ -91,13 +94,14 @@ func (c *Cache) put(requested, family link.Key, l *Link, life time.Duration) {
 		c.unlist(old)
 	}
 	if !e.exact() {
-		c.limitVariants(family)
+		c.limitInexact(family)
 	}
-	shard, q := c.shardOf(requested), c.queueOf(e)
+	shard := c.shardOf(requested)
 	shard.mu.Lock()
 	shard.entries[requested] = e
 	shard.mu.Unlock()
 	c.families[family] = append(c.families[family], e)
+	q := c.queueOf(e)
 	q.push(e)
 	for q.bytes > q.budget {
 		c.remove(q.victim())
@@ -105,16 +109,16 @@ func (c *Cache) put(requested, family link.Key, l *Link, life time.Duration) {
 	}
 }
 
-func (c *Cache) limitVariants(family link.Key) {
+func (c *Cache) limitInexact(family link.Key) {
 	var oldest *entry
-	variants := 0
+	inexact := 0
 	for _, e := range slices.Backward(c.families[family]) {
 		if !e.exact() {
 			oldest = e
-			variants++
+			inexact++
 		}
 	}
-	if variants >= maxVariants {
+	if inexact >= maxInexact {
 		c.remove(oldest)
 		c.metrics.evictions.Inc()
 	}
@@ -130,10 +134,10 @@ func (c *Cache) remove(e *entry) {
 
 func (c *Cache) unlist(e *entry) {
 	c.queueOf(e).remove(e)
-	leave(c.families, e.family, e)
+	removeFromFamily(c.families, e.family, e)
 }
 
-func leave[T comparable](families map[link.Key][]T, family link.Key, member T) {
+func removeFromFamily[T comparable](families map[link.Key][]T, family link.Key, member T) {
 	families[family] = slices.DeleteFunc(families[family], func(other T) bool { return other == member })
 	if len(families[family]) == 0 {
 		delete(families, family)

@@ -9,7 +9,7 @@ import (
 	"waypost/edge/internal/target"
 )
 
-// utmNames are the parameters for which a visit outranks the destination. Campaign has the first three.
+// utmNames are the parameters whose value in a visit replaces the destination's. Campaign has the first three.
 var utmNames = [...]string{"utm_source", "utm_medium", "utm_campaign", "utm_term", "utm_content", "utm_id"}
 
 // Campaign holds the values of utm_source, utm_medium and utm_campaign, still encoded.
@@ -30,10 +30,11 @@ func NewDestination(url string) Destination {
 	if i := bytes.IndexByte(d.url, '#'); i >= 0 {
 		d.fragmentAt = i
 	}
-	if d.queryAt = bytes.IndexByte(d.url[:d.fragmentAt], '?'); d.queryAt < 0 {
+	d.queryAt = bytes.IndexByte(d.url[:d.fragmentAt], '?')
+	if d.queryAt < 0 {
 		d.queryAt = d.fragmentAt
 	}
-	for pair, rest := next(d.query()); pair != nil; pair, rest = next(rest) {
+	for pair, rest := nextPair(d.query()); pair != nil; pair, rest = nextPair(rest) {
 		name := appendName(nil, pair)
 		d.names = append(d.names, string(name))
 		d.hasUTM = d.hasUTM || utmIndex(name) >= 0
@@ -46,7 +47,7 @@ func NewDestination(url string) Destination {
 // URL is the destination as it came in. The caller must not change it.
 func (d *Destination) URL() []byte { return d.url }
 
-// Bytes is the most memory that d refers to.
+// Bytes is an upper bound on the memory that d holds.
 func (d *Destination) Bytes() int { return len(d.url) + len(d.query()) + 24*len(d.names) }
 
 func (d *Destination) query() []byte { return d.url[min(d.queryAt+1, d.fragmentAt):d.fragmentAt] }
@@ -57,7 +58,7 @@ func (d *Destination) AppendMerged(out, visit []byte) []byte {
 	var scratch [64]byte
 	var replaced, sent [len(utmNames)]bool
 	if d.hasUTM {
-		for pair, rest := next(visit); pair != nil; pair, rest = next(rest) {
+		for pair, rest := nextPair(visit); pair != nil; pair, rest = nextPair(rest) {
 			if i := utmIndex(appendName(scratch[:0], pair)); i >= 0 {
 				replaced[i] = true
 			}
@@ -67,16 +68,18 @@ func (d *Destination) AppendMerged(out, visit []byte) []byte {
 	out = append(out, d.url[:d.queryAt]...)
 	separator := byte('?')
 	if replaced != [len(utmNames)]bool{} {
-		for pair, rest := next(d.query()); pair != nil; pair, rest = next(rest) {
+		for pair, rest := nextPair(d.query()); pair != nil; pair, rest = nextPair(rest) {
 			if i := utmIndex(appendName(scratch[:0], pair)); i < 0 || !replaced[i] {
-				out, separator = append(append(out, separator), pair...), '&'
+				out = append(append(out, separator), pair...)
+				separator = '&'
 			}
 		}
 	} else if own := d.query(); len(own) > 0 {
-		out, separator = append(append(out, separator), own...), '&'
+		out = append(append(out, separator), own...)
+		separator = '&'
 	}
 	ownEnd := len(out)
-	for pair, rest := next(visit); pair != nil; pair, rest = next(rest) {
+	for pair, rest := nextPair(visit); pair != nil; pair, rest = nextPair(rest) {
 		name := appendName(scratch[:0], pair)
 		if i := utmIndex(name); i >= 0 {
 			if sent[i] {
@@ -86,9 +89,10 @@ func (d *Destination) AppendMerged(out, visit []byte) []byte {
 		} else if d.has(name) {
 			continue
 		}
-		out, separator = appendEscaped(append(out, separator), pair), '&'
+		out = appendEscaped(append(out, separator), pair)
+		separator = '&'
 	}
-	if len(out) == ownEnd {
+	if len(out) == ownEnd { // The visit added nothing, so keep the URL byte for byte.
 		return append(out[:start], d.url...)
 	}
 	return append(out, d.url[d.fragmentAt:]...)
@@ -109,7 +113,7 @@ func (d *Destination) has(name []byte) bool {
 	return false
 }
 
-// Campaign gives each field from the visit, or else from the destination. It refers to both.
+// Campaign takes each field from the visit, or else from the destination. The result shares their memory.
 func (d *Destination) Campaign(visit []byte) (campaign Campaign) {
 	campaign.fill(visit)
 	if d.hasUTM {
@@ -120,10 +124,11 @@ func (d *Destination) Campaign(visit []byte) (campaign Campaign) {
 
 func (c *Campaign) fill(query []byte) {
 	var scratch [64]byte
-	for pair, rest := next(query); pair != nil; pair, rest = next(rest) {
+	for pair, rest := nextPair(query); pair != nil; pair, rest = nextPair(rest) {
 		if i := utmIndex(appendName(scratch[:0], pair)); i >= 0 && i < len(c) && c[i] == nil {
-			if _, c[i], _ = bytes.Cut(pair, []byte("=")); c[i] == nil {
-				c[i] = pair[:0]
+			_, c[i], _ = bytes.Cut(pair, []byte("="))
+			if c[i] == nil {
+				c[i] = pair[:0] // Present without a value: empty, but not nil.
 			}
 		}
 	}
@@ -143,10 +148,11 @@ func AppendDecoded(out, text []byte) []byte {
 	return out
 }
 
-// next gives a query's first pair that is not empty, or nil.
-func next(query []byte) (pair, rest []byte) {
+// nextPair returns a query's first pair that is not empty, or nil.
+func nextPair(query []byte) (pair, rest []byte) {
 	for len(query) > 0 {
-		if pair, query, _ = bytes.Cut(query, []byte("&")); len(pair) > 0 {
+		pair, query, _ = bytes.Cut(query, []byte("&"))
+		if len(pair) > 0 {
 			return pair, query
 		}
 	}
@@ -183,11 +189,12 @@ func appendEscaped(out, pair []byte) []byte {
 // Has reports whether a query has a parameter with this value, or with any if value is empty.
 func Has(query []byte, name, value string) bool {
 	var scratch [256]byte
-	for pair, rest := next(query); pair != nil; pair, rest = next(rest) {
+	for pair, rest := nextPair(query); pair != nil; pair, rest = nextPair(rest) {
 		if string(appendName(scratch[:0], pair)) != name {
 			continue
 		}
-		if _, given, _ := bytes.Cut(pair, []byte("=")); value == "" || string(AppendDecoded(scratch[:0], given)) == value {
+		_, given, _ := bytes.Cut(pair, []byte("="))
+		if value == "" || string(AppendDecoded(scratch[:0], given)) == value {
 			return true
 		}
 	}

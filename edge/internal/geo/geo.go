@@ -23,7 +23,7 @@ func ParseCountry(text []byte) Country {
 	if len(text) != 2 {
 		return Country{}
 	}
-	c := Country{text[0] &^ 0x20, text[1] &^ 0x20}
+	c := Country{text[0] &^ 0x20, text[1] &^ 0x20} // Upper case.
 	if min(c[0], c[1]) < 'A' || max(c[0], c[1]) > 'Z' || c == (Country{'X', 'X'}) || c == (Country{'Z', 'Z'}) {
 		return Country{}
 	}
@@ -71,7 +71,8 @@ func (db *DB) checkHasCountries() error {
 		if decode(network) != (Country{}) {
 			return nil
 		}
-		if seen++; seen == enough {
+		seen++
+		if seen == enough {
 			break
 		}
 	}
@@ -112,8 +113,11 @@ func (db *DB) ASN(address netip.Addr) (number uint32) {
 		return 0
 	}
 	result := db.reader.Lookup(address.Unmap())
-	if result.DecodePath(&number, "autonomous_system_number") == nil && number != 0 ||
-		result.DecodePath(&number, "traits", "autonomous_system_number") == nil && number != 0 {
+	err := result.DecodePath(&number, "autonomous_system_number")
+	if err != nil || number == 0 {
+		err = result.DecodePath(&number, "traits", "autonomous_system_number")
+	}
+	if err == nil && number != 0 {
 		return number
 	}
 	var name string
@@ -125,7 +129,7 @@ func (db *DB) ASN(address netip.Addr) (number uint32) {
 func decode(result maxminddb.Result) Country {
 	for _, path := range [][]any{{"country", "iso_code"}, {"country_code"}} {
 		var code string
-		if result.DecodePath(&code, path...) == nil && code != "" {
+		if err := result.DecodePath(&code, path...); err == nil && code != "" {
 			return ParseCountry([]byte(code))
 		}
 	}

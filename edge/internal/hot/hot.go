@@ -27,7 +27,7 @@ const (
 	announceEvery = time.Second
 	// pinLife is how long a link stays pinned after the last edge has found it hot.
 	pinLife = 30 * time.Second
-	// rateLife is how long the busiest edge's rate stands against lower ones.
+	// rateLife is how long an announced rate is kept before a lower one, from any edge, may replace it.
 	rateLife = 2 * announceEvery
 	maxPins  = 256
 )
@@ -83,13 +83,14 @@ func New(config Config) *Tracker {
 
 // Count takes a link's clicks since the last flush.
 func (t *Tracker) Count(key link.Key, clicks uint64) {
-	// Far below what a hot link gets in a flush, and true of nearly every link.
+	// Nearly every link gets far fewer clicks than a hot one, and can skip the lock.
 	if float64(clicks) < t.config.Threshold/16 {
 		return
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.detector.add(key, clicks, time.Now()) {
+	becameHot := t.detector.add(key, clicks, time.Now())
+	if becameHot {
 		select {
 		case t.promoted <- struct{}{}:
 		default:
@@ -119,14 +120,15 @@ func (t *Tracker) Run(ctx context.Context) error {
 		case <-ticker.C:
 		case <-t.promoted:
 		}
-		if announcement := t.review(time.Now()); len(announcement.GetLinks()) > 0 {
+		announcement := t.review(time.Now())
+		if len(announcement.GetLinks()) > 0 {
 			data, _ := proto.Marshal(announcement)              // The keys came out of protobuf.
 			_ = t.config.Mesh.Local.Conn.Publish(subject, data) // It is repeated each second.
 		}
 	}
 }
 
-// review demotes the links that have cooled, and pins and gives those that are hot here.
+// review unpins the links that have cooled, pins those that are hot at this edge, and returns them as an announcement.
 func (t *Tracker) review(now time.Time) *pb.HotLinks {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -135,7 +137,8 @@ func (t *Tracker) review(now time.Time) *pb.HotLinks {
 			t.unpin(key)
 		}
 	}
-	rates, announcement := t.detector.hot(now), &pb.HotLinks{Region: t.config.Mesh.Local.ID}
+	rates := t.detector.hot(now)
+	announcement := &pb.HotLinks{Region: t.config.Mesh.Local.ID}
 	hottest := slices.SortedFunc(maps.Keys(rates), func(a, b link.Key) int { return cmp.Compare(rates[b], rates[a]) })
 	for _, key := range hottest[:min(len(hottest), maxPins)] {
 		announcement.Links = append(announcement.Links, &pb.HotLink{Key: key.Proto(), ClicksPerSecond: math.Round(rates[key])})
@@ -146,12 +149,13 @@ func (t *Tracker) review(now time.Time) *pb.HotLinks {
 
 func (t *Tracker) receive(message *nats.Msg) {
 	var announcement pb.HotLinks
-	if proto.Unmarshal(message.Data, &announcement) == nil {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		if !t.stopped {
-			t.pinAll(&announcement, time.Now())
-		}
+	if err := proto.Unmarshal(message.Data, &announcement); err != nil {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.stopped {
+		t.pinAll(&announcement, time.Now())
 	}
 }
 
@@ -159,15 +163,20 @@ func (t *Tracker) pinAll(announcement *pb.HotLinks, now time.Time) {
 	for _, hot := range announcement.GetLinks() {
 		key, rate := link.KeyOf(hot.GetKey()), hot.GetClicksPerSecond()
 		if t.pins[key] == nil {
-			if len(t.pins) == maxPins && !t.makeRoom(rate, now) {
+			if len(t.pins) == maxPins {
+				t.unpinColdestBelow(rate, now)
+			}
+			if len(t.pins) == maxPins {
 				continue
 			}
 			t.pins[key] = &Link{Domain: key.Domain, Code: key.Code, PinnedAt: now}
 		}
 		if pinned := t.pins[key]; rate >= pinned.currentRate(now) {
-			pinned.ClicksPerSecond, pinned.Region, pinned.SeenAt = rate, t.config.Mesh.RegionName(announcement.GetRegion()), now
+			pinned.ClicksPerSecond = rate
+			pinned.Region = t.config.Mesh.RegionName(announcement.GetRegion())
+			pinned.SeenAt = now
 		}
-		t.config.Cache.Pin(key) // Each time, which repeats a load that failed.
+		t.config.Cache.Pin(key) // Even if it is pinned already, to retry a load that failed.
 	}
 }
 
@@ -178,13 +187,12 @@ func (l *Link) currentRate(now time.Time) float64 {
 	return l.ClicksPerSecond
 }
 
-func (t *Tracker) makeRoom(rate float64, now time.Time) bool {
-	coldest := slices.MinFunc(slices.Collect(maps.Values(t.pins)), func(a, b *Link) int { return cmp.Compare(a.currentRate(now), b.currentRate(now)) })
-	if coldest.currentRate(now) >= rate {
-		return false
+func (t *Tracker) unpinColdestBelow(rate float64, now time.Time) {
+	pins := slices.Collect(maps.Values(t.pins))
+	coldest := slices.MinFunc(pins, func(a, b *Link) int { return cmp.Compare(a.currentRate(now), b.currentRate(now)) })
+	if coldest.currentRate(now) < rate {
+		t.unpin(link.Key{Domain: coldest.Domain, Code: coldest.Code})
 	}
-	t.unpin(link.Key{Domain: coldest.Domain, Code: coldest.Code})
-	return true
 }
 
 func (t *Tracker) unpin(key link.Key) {

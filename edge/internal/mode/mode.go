@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// Mode is one of four states.
+// Mode says how much pressure an edge is under.
 type Mode string
 
 // The modes.
@@ -20,10 +20,10 @@ const (
 	Recovery Mode = "RECOVERY"
 )
 
-// All lists them.
+// All lists the modes.
 var All = []Mode{Normal, Degraded, Stalled, Recovery}
 
-// Parse reads a mode in any letter case, and "auto" as none.
+// Parse reads a mode in any letter case. For "auto" it returns the empty mode.
 func Parse(text string) (Mode, error) {
 	parsed := Mode(strings.ToUpper(strings.TrimSpace(text)))
 	if parsed == "AUTO" {
@@ -36,9 +36,11 @@ func Parse(text string) (Mode, error) {
 }
 
 const (
+	// The shares of detail that the modes keep.
 	degradedMost, degradedLeast = 0.8, 0.5
 	stalledKeep                 = 0.1
-	// A mode eases only after settle without its cause, and recovery begins only below calm.
+	// Against flapping, STALLED ends only once its cause has been gone for settle, and DEGRADED only
+	// once the pressure has been below calm for as long.
 	settle = 3 * time.Second
 	calm   = -0.5
 	// rampPerSecond is how fast recovery raises the share kept.
@@ -56,7 +58,7 @@ type Signals struct {
 	ConsumerLag uint64
 }
 
-// pressure is 0 where DEGRADED begins, 1 where STALLED does, and -1 at rest. It is the worst signal's.
+// pressure scores the worst signal: -1 at rest, 0 where DEGRADED begins and 1 where STALLED does.
 func (s Signals) pressure() (worst float64, reason string) {
 	worst = -1
 	for _, signal := range []struct {
@@ -108,30 +110,35 @@ func (s State) Step(signals Signals, now time.Time) State {
 	if pressure >= calm {
 		next.lastUncalm = now
 	}
-	eased := s.Mode == Degraded || s.Mode == Stalled
+	shedding := s.Mode == Degraded || s.Mode == Stalled
 	switch {
 	case pressure >= 1:
-		next.Mode, next.Reason, next.Keep = Stalled, reason, stalledKeep
+		next.Mode, next.Reason = Stalled, reason
+		next.Keep = stalledKeep
 	case s.Mode == Stalled && now.Sub(next.lastStalled) < settle:
-	case pressure >= 0 || eased && now.Sub(next.lastUncalm) < settle:
-		next.Mode, next.Keep = Degraded, degradedMost-(degradedMost-degradedLeast)*max(pressure, 0)
+		// Too soon to leave STALLED.
+	case pressure >= 0 || (shedding && now.Sub(next.lastUncalm) < settle):
+		next.Mode = Degraded
+		next.Keep = degradedMost - (degradedMost-degradedLeast)*max(pressure, 0)
 		if pressure >= calm {
 			next.Reason = reason
 		}
-	case eased:
+	case shedding:
 		next.Mode, next.Reason = Recovery, "the pressure has passed"
 	case s.Mode == Recovery:
-		if next.Keep = min(1, s.Keep+rampPerSecond*now.Sub(s.at).Seconds()); next.Keep == 1 {
+		next.Keep = min(1, s.Keep+rampPerSecond*now.Sub(s.at).Seconds())
+		if next.Keep == 1 {
 			next.Mode, next.Reason = Normal, "no pressure"
 		}
 	}
-	if next.Lite = next.Keep <= degradedMost; next.Mode != s.Mode {
+	next.Lite = next.Keep <= degradedMost
+	if next.Mode != s.Mode {
 		next.Since = now
 	}
 	return next
 }
 
-// Force is a mode that an operator holds, whatever the signals.
+// Force returns the state for a mode that an operator has set, whatever the signals.
 func Force(mode Mode, now time.Time) State {
 	keep := map[Mode]float64{Normal: 1, Degraded: degradedLeast, Stalled: stalledKeep, Recovery: 0.9}[mode]
 	return State{Mode: mode, Reason: "forced by an operator", Since: now, Forced: true, Keep: keep, Lite: keep <= degradedMost}

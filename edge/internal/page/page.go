@@ -61,7 +61,11 @@ func HomeAway(region string) *Page {
 
 // Confirm asks for a click on a button. referrer is kept for the stats.
 func Confirm(referrer string) *Page {
-	return (&Page{Status: 200, Title: "Open this link?", Advice: "It waits for a person, so that previews and mail scanners do not open it.", Form: "button", Referrer: referrer}).render()
+	p := &Page{
+		Status: 200, Title: "Open this link?", Form: "button", Referrer: referrer,
+		Advice: "It waits for a person, so that previews and mail scanners do not open it.",
+	}
+	return p.render()
 }
 
 // Password asks for the password, for the first time or again.
@@ -83,7 +87,8 @@ func Preview(onward string, urls []string) *Page {
 }
 
 func (p *Page) render() *Page {
-	p.text = []byte(strings.Join(append([]string{p.Title + ". " + p.Advice}, p.URLs...), "\n") + "\n")
+	lines := append([]string{p.Title + ". " + p.Advice}, p.URLs...)
+	p.text = []byte(strings.Join(lines, "\n") + "\n")
 	var html bytes.Buffer
 	if err := layout.Execute(&html, p); err != nil {
 		panic(err)

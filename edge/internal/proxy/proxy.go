@@ -30,12 +30,14 @@ func (t Trusted) Visitor(peer netip.Addr, forwardedFor [][]byte) netip.Addr {
 	visitor, hops := peer, 0
 	for _, line := range slices.Backward(forwardedFor) {
 		for len(line) > 0 {
-			if hops++; hops > maxHops || !t.Has(visitor) {
+			hops++
+			if hops > maxHops || !t.Has(visitor) {
 				return visitor
 			}
 			comma := bytes.LastIndexByte(line, ',')
 			entry := bytes.TrimSpace(line[comma+1:])
-			if line = line[:max(comma, 0)]; len(entry) == 0 {
+			line = line[:max(comma, 0)]
+			if len(entry) == 0 {
 				continue
 			}
 			address, ok := parse(entry)
@@ -56,7 +58,7 @@ func parse(entry []byte) (netip.Addr, bool) {
 		entry, _, _ = bytes.Cut(entry, []byte(":"))
 	}
 	entry, _, _ = bytes.Cut(entry, []byte("%"))
-	// A copy would allocate. Without a zone the result does not refer to the text.
+	// unsafe.String avoids an allocation. It is safe because ParseAddr retains only the zone, which is cut off above.
 	address, err := netip.ParseAddr(unsafe.String(unsafe.SliceData(entry), len(entry)))
 	return address.Unmap(), err == nil
 }

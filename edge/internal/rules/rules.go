@@ -19,7 +19,7 @@ import (
 // Needs says which of a visit's facts some rule asks for, since each costs a lookup.
 type Needs struct{ Country, Agent, Language, Visitor bool }
 
-// Visit is what rules can ask about. What is not known is empty, and meets no condition.
+// Visit is what rules can ask about. What is not known is empty, and matches no condition.
 type Visit struct {
 	Country         [2]byte
 	Device, OS      string
@@ -46,63 +46,74 @@ type rule struct {
 	name                        string
 	countries                   [][2]byte
 	devices, systems, languages []string
-	query                       [][2]string
+	query                       []parameter
 	from, to                    int64 // Unix milliseconds.
 	schedule                    *link.Schedule
 	choices                     []Choice
-	weight, salt                uint64
+	totalWeight                 uint64 // Zero unless the rule is a split.
+	salt                        uint64 // Makes the splits of different links and rules independent.
 }
+
+type parameter struct{ name, value string }
 
 // New prepares rules that a writer has checked. destination prepares one of their URLs.
 func New(key link.Key, given []*pb.Rule, destination func(string) forward.Destination) (s Set) {
 	for _, g := range given {
-		r := rule{
-			name: g.GetName(), devices: g.GetDevices(), systems: g.GetSystems(), languages: g.GetLanguages(),
-			from: math.MinInt64, to: math.MaxInt64, salt: xxhash.Sum64String(key.String() + "\n" + g.GetName()),
-		}
-		for _, country := range g.GetCountries() {
-			r.countries = append(r.countries, [2]byte([]byte(country+"??")))
-		}
-		for name, value := range g.GetQuery() {
-			r.query = append(r.query, [2]string{name, value})
-		}
-		if g.GetFrom() != nil {
-			r.from = g.GetFrom().AsTime().UnixMilli()
-		}
-		if g.GetTo() != nil {
-			r.to = g.GetTo().AsTime().UnixMilli()
-		}
-		var err error
-		if r.schedule, err = link.ScheduleOf(g); err != nil {
-			r.to = math.MinInt64 // A zone newer than this build's: the rule never applies.
-		}
-		if g.GetLongUrl() != "" {
-			r.choices = []Choice{{Variant: r.name, Destination: destination(g.GetLongUrl())}}
-		}
-		for _, variant := range g.GetSplit() {
-			r.weight += uint64(variant.GetWeight())
-			r.choices = append(r.choices, Choice{variant.GetName(), destination(variant.GetLongUrl()), uint64(variant.GetWeight())})
-		}
+		r := newRule(key, g, destination)
 		s.rules = append(s.rules, r)
-		s.Needs = Needs{
-			Country: s.Needs.Country || len(r.countries) > 0, Agent: s.Needs.Agent || len(r.devices)+len(r.systems) > 0,
-			Language: s.Needs.Language || len(r.languages) > 0, Visitor: s.Needs.Visitor || r.weight > 0,
-		}
+		s.Needs.Country = s.Needs.Country || len(r.countries) > 0
+		s.Needs.Agent = s.Needs.Agent || len(r.devices) > 0 || len(r.systems) > 0
+		s.Needs.Language = s.Needs.Language || len(r.languages) > 0
+		s.Needs.Visitor = s.Needs.Visitor || r.totalWeight > 0
 	}
 	return s
+}
+
+func newRule(key link.Key, given *pb.Rule, destination func(string) forward.Destination) rule {
+	r := rule{
+		name: given.GetName(), devices: given.GetDevices(), systems: given.GetSystems(), languages: given.GetLanguages(),
+		from: math.MinInt64, to: math.MaxInt64, salt: xxhash.Sum64String(key.String() + "\n" + given.GetName()),
+	}
+	for _, country := range given.GetCountries() {
+		r.countries = append(r.countries, [2]byte([]byte(country+"??"))) // Padded, so that a short code cannot panic.
+	}
+	for name, value := range given.GetQuery() {
+		r.query = append(r.query, parameter{name, value})
+	}
+	if given.GetFrom() != nil {
+		r.from = given.GetFrom().AsTime().UnixMilli()
+	}
+	if given.GetTo() != nil {
+		r.to = given.GetTo().AsTime().UnixMilli()
+	}
+	var err error
+	r.schedule, err = link.ScheduleOf(given)
+	if err != nil {
+		r.to = math.MinInt64 // This build does not know the time zone, so the rule never applies.
+	}
+	if given.GetLongUrl() != "" {
+		r.choices = []Choice{{Variant: r.name, Destination: destination(given.GetLongUrl())}}
+	}
+	for _, variant := range given.GetSplit() {
+		weight := uint64(variant.GetWeight())
+		r.totalWeight += weight
+		r.choices = append(r.choices, Choice{variant.GetName(), destination(variant.GetLongUrl()), weight})
+	}
+	return r
 }
 
 // Empty reports whether there is no rule.
 func (s *Set) Empty() bool { return len(s.rules) == 0 }
 
-// Public lists where the rules can now lead a visit without a query, and whether one can pass them all.
-func (s *Set) Public(at time.Time) (all []Choice, passable bool) {
+// Public lists the choices that a visit without a query could get at the given time. fallsThrough
+// reports whether such a visit could also match no rule, and so reach the link's own destination.
+func (s *Set) Public(at time.Time) (all []Choice, fallsThrough bool) {
 	for _, r := range s.rules {
 		if len(r.query) > 0 || !r.covers(at) {
 			continue
 		}
 		for _, choice := range r.choices {
-			if choice.weight > 0 || r.weight == 0 {
+			if choice.weight > 0 || r.totalWeight == 0 {
 				all = append(all, choice)
 			}
 		}
@@ -117,8 +128,8 @@ func (r *rule) covers(at time.Time) bool {
 	return r.from <= at.UnixMilli() && at.UnixMilli() < r.to && (r.schedule == nil || r.schedule.Covers(at))
 }
 
-// Choose gives the first matching rule's choice, or nil. If trace is set, it is told of each rule
-// that is tried, with the condition that the visit does not meet or "".
+// Choose returns the first matching rule's choice, or nil. If trace is set, it is called for each rule
+// that is tried, with the condition that failed or "" for a match.
 func (s *Set) Choose(visit *Visit, trace func(rule, unmet string)) *Choice {
 	for i := range s.rules {
 		r := &s.rules[i]
@@ -144,8 +155,8 @@ func (r *rule) unmet(visit *Visit) string {
 	case len(r.languages) > 0 && !speaks(visit.Language, r.languages):
 		return "language"
 	}
-	for _, parameter := range r.query {
-		if !forward.Has(visit.Query, parameter[0], parameter[1]) {
+	for _, wanted := range r.query {
+		if !forward.Has(visit.Query, wanted.name, wanted.value) {
 			return "query"
 		}
 	}
@@ -155,14 +166,15 @@ func (r *rule) unmet(visit *Visit) string {
 	return ""
 }
 
-// choose puts a visitor at a fixed point of the weights, so a small change of them moves few people.
+// choose hashes a visitor to a fixed fraction of the total weight, so that a small change of weights moves few people.
 func (r *rule) choose(visitor uint64) *Choice {
-	if r.weight == 0 {
+	if r.totalWeight == 0 {
 		return &r.choices[0]
 	}
 	var mixed [8]byte
 	binary.LittleEndian.PutUint64(mixed[:], visitor^r.salt)
-	point := xxhash.Sum64(mixed[:]) >> 32 * r.weight >> 32
+	fraction := xxhash.Sum64(mixed[:]) >> 32 // In units of 2^-32.
+	point := (fraction * r.totalWeight) >> 32
 	i := 0
 	for ; point >= r.choices[i].weight; i++ {
 		point -= r.choices[i].weight
@@ -181,21 +193,25 @@ func speaks(tag []byte, languages []string) bool {
 	return false
 }
 
-// Preferred gives the tag that an Accept-Language header ranks highest.
+// Preferred returns the tag that an Accept-Language header ranks highest.
 func Preferred(header []byte) (best []byte) {
 	highest := 0
 	for len(header) > 0 {
 		var item []byte
 		item, header, _ = bytes.Cut(header, []byte(","))
 		tag, parameters, _ := bytes.Cut(item, []byte(";"))
-		if tag = bytes.TrimSpace(tag); len(tag) > 1 && quality(parameters) > highest {
-			best, highest = tag, quality(parameters)
+		tag = bytes.TrimSpace(tag)
+		if len(tag) < 2 { // Empty, or "*".
+			continue
+		}
+		if q := quality(parameters); q > highest {
+			best, highest = tag, q
 		}
 	}
 	return best
 }
 
-// quality is in thousandths.
+// quality reads a weight such as "q=0.8", in thousandths.
 func quality(parameters []byte) (value int) {
 	_, text, given := bytes.Cut(parameters, []byte("="))
 	if !given {
@@ -203,7 +219,8 @@ func quality(parameters []byte) (value int) {
 	}
 	for place, i := 1000, 0; i < len(text) && place > 0; i++ {
 		if '0' <= text[i] && text[i] <= '9' {
-			value, place = value+int(text[i]-'0')*place, place/10
+			value += int(text[i]-'0') * place
+			place /= 10
 		}
 	}
 	return value

@@ -11,11 +11,11 @@ import (
 
 const (
 	attemptSlots = 1 << 16
-	// A client has 5 wrong passwords a minute on a link, and all clients together 120.
+	// A client may try 5 wrong passwords a minute on a link, and all clients together 120.
 	attemptWindow = time.Minute
 	clientCost    = attemptWindow / 5
 	linkCost      = attemptWindow / 120
-	// Right ones cost a hash too, so a client has 60 of any kind on all links.
+	// Checking a right password costs a hash too, so a client may try 60 a minute in all, right or wrong.
 	hashCost = attemptWindow / 60
 )
 
@@ -25,22 +25,26 @@ type Attempts struct {
 	paidUntil [attemptSlots]atomic.Int64
 }
 
-// NewAttempts has counted none.
+// NewAttempts makes a limiter with no attempts counted.
 func NewAttempts() *Attempts { return &Attempts{seed: maphash.MakeSeed()} }
 
-// Take counts an attempt before it is checked, so that many at once gain nothing. refund is nil if
-// the attempt is refused, and takes it back.
+// Take counts an attempt before the password is checked, so that parallel guesses cannot exceed the limit.
+// It returns nil if the attempt is refused. Otherwise, call refund unless the password proves wrong.
 func (a *Attempts) Take(key link.Key, address netip.Addr, now time.Time) (refund func()) {
 	type guesser struct {
 		link.Key
-		holder [16]byte
+		subscriber [16]byte
 	}
-	own := &a.paidUntil[maphash.Comparable(a.seed, guesser{key, holderOf(address)})%attemptSlots]
+	own := &a.paidUntil[maphash.Comparable(a.seed, guesser{key, subscriberOf(address)})%attemptSlots]
 	all := &a.paidUntil[maphash.Comparable(a.seed, key)%attemptSlots]
-	if !spend(&a.paidUntil[maphash.Comparable(a.seed, holderOf(address))%attemptSlots], hashCost, now) || !spend(own, clientCost, now) {
+	hashes := &a.paidUntil[maphash.Comparable(a.seed, subscriberOf(address))%attemptSlots]
+	if !trySpend(hashes, hashCost, now) {
 		return nil
 	}
-	if !spend(all, linkCost, now) {
+	if !trySpend(own, clientCost, now) {
+		return nil
+	}
+	if !trySpend(all, linkCost, now) {
 		own.Add(-int64(clientCost))
 		return nil
 	}
@@ -50,7 +54,8 @@ func (a *Attempts) Take(key link.Key, address netip.Addr, now time.Time) (refund
 	}
 }
 
-func spend(paidUntil *atomic.Int64, cost time.Duration, now time.Time) bool {
+// trySpend adds cost to a slot's debt, unless the debt would then exceed attemptWindow.
+func trySpend(paidUntil *atomic.Int64, cost time.Duration, now time.Time) bool {
 	for {
 		old := paidUntil.Load()
 		next := max(old, now.UnixNano()) + int64(cost)

@@ -1,5 +1,5 @@
-// Package scan limits the lookups of clients that ask for codes which do not exist. It is asked
-// only about codes that are not cached, so it never stands between a visitor and a cached link.
+// Package scan rate-limits clients that guess: at codes that do not exist, and at passwords. Codes are
+// checked only on a cache miss, so the limit never keeps a visitor from a cached link.
 package scan
 
 import (
@@ -14,11 +14,11 @@ import (
 const (
 	// slots is fixed, so memory is too. Clients that share a slot share an allowance.
 	slots = 1 << 18
-	// burst is how much of its allowance a client can use ahead of time.
+	// Each miss adds to a client's debt, a duration that runs down in real time. At burst it is refused.
 	burst = 20 * time.Second
 	// A network has the allowance of networkShare clients.
 	networkShare = 10
-	// A client that is suspectAfter ahead is probably scanning. All such clients together get
+	// A client whose debt reaches suspectAfter is probably scanning. All such clients together get
 	// suspectLookups a second, so that many slow scanners cannot crowd out real links.
 	suspectAfter   = time.Second
 	suspectLookups = 2000
@@ -32,7 +32,7 @@ const (
 	Allow Verdict = iota
 	// Limit means that this client has had too many misses.
 	Limit
-	// Shed means that clients like it have, together.
+	// Shed means that suspected scanners have used up their shared allowance.
 	Shed
 )
 
@@ -42,11 +42,11 @@ type Guard struct {
 	asn      func(netip.Addr) uint32
 	seed     maphash.Seed
 	suspects *rate.Limiter
-	// paidUntil holds, for each slot, the time at which its misses are worked off.
+	// paidUntil holds, for each slot, the time at which its debt will be zero.
 	paidUntil [slots]atomic.Int64
 }
 
-// New allows each client some misses a second, or any number for zero. asn gives an address's network, or 0.
+// New allows each client some misses a second, or any number for zero. asn returns an address's network, or 0.
 func New(missesPerSecond float64, asn func(netip.Addr) uint32) *Guard {
 	if missesPerSecond == 0 {
 		return nil
@@ -57,7 +57,7 @@ func New(missesPerSecond float64, asn func(netip.Addr) uint32) *Guard {
 	}
 }
 
-// Client is whom a miss counts against.
+// Client is the address and the network that a miss is charged to.
 type Client struct {
 	own, network *atomic.Int64
 	// Suspect means that it is probably scanning.
@@ -69,9 +69,9 @@ func (g *Guard) Admit(address netip.Addr, now time.Time) (Client, Verdict) {
 	if g == nil {
 		return Client{}, Allow
 	}
-	client := Client{own: &g.paidUntil[maphash.Comparable(g.seed, holderOf(address))%slots]}
-	ahead := time.Duration(client.own.Load() - now.UnixNano())
-	if ahead >= burst {
+	client := Client{own: &g.paidUntil[maphash.Comparable(g.seed, subscriberOf(address))%slots]}
+	debt := time.Duration(client.own.Load() - now.UnixNano())
+	if debt >= burst {
 		return client, Limit
 	}
 	if network := g.asn(address); network != 0 {
@@ -80,8 +80,12 @@ func (g *Guard) Admit(address netip.Addr, now time.Time) (Client, Verdict) {
 			return client, Limit
 		}
 	}
-	if client.Suspect = ahead >= suspectAfter; client.Suspect && !g.suspects.AllowN(now, 1) {
-		return client, Shed
+	client.Suspect = debt >= suspectAfter
+	if client.Suspect {
+		allowed := g.suspects.AllowN(now, 1)
+		if !allowed {
+			return client, Shed
+		}
 	}
 	return client, Allow
 }
@@ -97,15 +101,20 @@ func (g *Guard) Missed(client Client, now time.Time) {
 }
 
 func charge(paidUntil *atomic.Int64, cost time.Duration, now time.Time) {
-	for old := paidUntil.Load(); !paidUntil.CompareAndSwap(old, max(old, now.UnixNano())+int64(cost)); {
-		old = paidUntil.Load()
+	for {
+		old := paidUntil.Load()
+		next := max(old, now.UnixNano()) + int64(cost)
+		if paidUntil.CompareAndSwap(old, next) {
+			return
+		}
 	}
 }
 
-func holderOf(address netip.Addr) [16]byte {
-	holder := address.As16()
+// subscriberOf returns the part of an address that identifies a client.
+func subscriberOf(address netip.Addr) [16]byte {
+	subscriber := address.As16()
 	if address.Is6() {
-		clear(holder[8:]) // One subscriber has a whole /64.
+		clear(subscriber[8:]) // One subscriber has a whole /64.
 	}
-	return holder
+	return subscriber
 }

@@ -16,24 +16,27 @@ type conn struct {
 	net.Conn
 	stream      io.ReadWriter
 	listener    *listener
-	spoke       atomic.Bool
+	sentData    atomic.Bool
 	read, write deadline
 }
 
-// deadline is passed on only before a call, and only if the one in force will not do.
+// deadline is set on the socket lazily: just before a read or write, and only if the one in force is too far off.
 type deadline struct{ wanted, inForce time.Time }
 
-func (d *deadline) stale() bool {
+// apply calls set if the deadline in force must change.
+func (d *deadline) apply(set func(time.Time) error) error {
 	if d.wanted.IsZero() {
-		stale := !d.inForce.IsZero()
-		d.inForce = d.wanted
-		return stale
+		if d.inForce.IsZero() {
+			return nil
+		}
+		d.inForce = time.Time{}
+		return set(d.inForce)
 	}
 	if late := d.inForce.Sub(d.wanted); 0 <= late && late <= deadlineSlack {
-		return false
+		return nil
 	}
 	d.inForce = d.wanted.Add(deadlineSlack)
-	return true
+	return set(d.inForce)
 }
 
 func (c *conn) SetReadDeadline(t time.Time) error {
@@ -52,23 +55,19 @@ func (c *conn) SetDeadline(t time.Time) error {
 }
 
 func (c *conn) Read(p []byte) (int, error) {
-	if c.read.stale() {
-		if err := c.Conn.SetReadDeadline(c.read.inForce); err != nil {
-			return 0, err
-		}
+	if err := c.read.apply(c.Conn.SetReadDeadline); err != nil {
+		return 0, err
 	}
 	n, err := c.stream.Read(p)
-	if n > 0 && !c.spoke.Load() {
-		c.spoke.Store(true)
+	if n > 0 && !c.sentData.Load() {
+		c.sentData.Store(true)
 	}
 	return n, err
 }
 
 func (c *conn) Write(p []byte) (int, error) {
-	if c.write.stale() {
-		if err := c.Conn.SetWriteDeadline(c.write.inForce); err != nil {
-			return 0, err
-		}
+	if err := c.write.apply(c.Conn.SetWriteDeadline); err != nil {
+		return 0, err
 	}
 	return c.stream.Write(p)
 }

@@ -12,7 +12,7 @@ import (
 
 const acceptPause = 50 * time.Millisecond
 
-// listener knows its open connections, so that a stop need not wait for those that fasthttp would.
+// listener tracks its open connections, so that a stop can close those that fasthttp would wait for.
 type listener struct {
 	net.Listener
 	logger     *slog.Logger
@@ -22,7 +22,7 @@ type listener struct {
 	open map[*conn]struct{}
 }
 
-// Accept outlasts a passing failure, such as a lack of file descriptors, that would end fasthttp.
+// Accept retries after a temporary failure, such as running out of file descriptors, which would stop fasthttp.
 func (l *listener) Accept() (net.Conn, error) {
 	for {
 		accepted, err := l.Listener.Accept()
@@ -33,8 +33,8 @@ func (l *listener) Accept() (net.Conn, error) {
 			l.mu.Unlock()
 			return c, nil
 		}
-		var passing interface{ Temporary() bool }
-		if !errors.As(err, &passing) || !passing.Temporary() {
+		var temporary interface{ Temporary() bool }
+		if !errors.As(err, &temporary) || !temporary.Temporary() {
 			return nil, err
 		}
 		l.failureLog.Do(func() { l.logger.Warn("cannot accept a visitor's connection", "error", err) })

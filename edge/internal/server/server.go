@@ -60,7 +60,8 @@ func Run(ctx context.Context, config Config) error {
 		SecureErrorLogMessage: true, CloseOnShutdown: true,
 	}
 	// Closing the listener ends Serve even if it has not begun, which Shutdown would not.
-	defer context.AfterFunc(ctx, func() { _ = l.Close() })()
+	stopWatching := context.AfterFunc(ctx, func() { _ = l.Close() })
+	defer stopWatching()
 	err := server.Serve(l)
 	stop(server, l)
 	if ctx.Err() != nil {
@@ -73,8 +74,10 @@ func Run(ctx context.Context, config Config) error {
 }
 
 func stop(server *fasthttp.Server, l *listener) {
-	defer time.AfterFunc(silentGrace, func() { l.closeWhere(func(c *conn) bool { return !c.spoke.Load() }) }).Stop()
-	defer time.AfterFunc(stopTimeout, func() { l.closeWhere(func(*conn) bool { return true }) }).Stop()
+	closeSilent := time.AfterFunc(silentGrace, func() { l.closeWhere(func(c *conn) bool { return !c.sentData.Load() }) })
+	defer closeSilent.Stop()
+	closeAll := time.AfterFunc(stopTimeout, func() { l.closeWhere(func(*conn) bool { return true }) })
+	defer closeAll.Stop()
 	// With its connection closed, a request lasts only as long as its lookup, which is bounded.
 	// The only error is that the listener is closed already.
 	_ = server.Shutdown()

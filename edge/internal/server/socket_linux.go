@@ -14,10 +14,11 @@ import (
 // the scheduler need not be told of them, and recvfrom and sendto skip the kernel's checks for files.
 type socket struct {
 	raw syscall.RawConn
-	// The call under way. The method values are kept, since each would allocate.
-	buffer        []byte
-	done          int
-	errno         syscall.Errno
+	// The state of the read or write in progress.
+	buffer []byte
+	done   int
+	errno  syscall.Errno
+	// tryReceive and trySend, bound once because making a method value allocates.
 	receive, send func(fd uintptr) bool
 }
 
@@ -50,20 +51,22 @@ func (s *socket) Write(p []byte) (int, error) {
 }
 
 func (s *socket) finish(call string, err error) (int, error) {
-	if s.buffer = nil; err == nil && s.errno != 0 {
+	s.buffer = nil
+	if err == nil && s.errno != 0 {
 		err = os.NewSyscallError(call, s.errno)
 	}
 	return s.done, err
 }
 
-// tryReceive and trySend give false to wait until the socket is ready.
+// tryReceive and trySend return false to wait until the socket is ready.
 func (s *socket) tryReceive(fd uintptr) bool {
 	s.call(syscall.SYS_RECVFROM, fd, 0)
 	return s.errno != syscall.EAGAIN
 }
 
 func (s *socket) trySend(fd uintptr) bool {
-	for s.errno = 0; s.errno == 0 && s.done < len(s.buffer); {
+	s.errno = 0
+	for s.errno == 0 && s.done < len(s.buffer) {
 		s.call(syscall.SYS_SENDTO, fd, syscall.MSG_NOSIGNAL)
 	}
 	return s.errno != syscall.EAGAIN
@@ -73,7 +76,8 @@ func (s *socket) call(number, fd, flags uintptr) {
 	rest := s.buffer[s.done:]
 	for {
 		n, _, errno := syscall.RawSyscall6(number, fd, uintptr(unsafe.Pointer(unsafe.SliceData(rest))), uintptr(len(rest)), flags, 0, 0)
-		if s.errno = errno; errno == 0 {
+		s.errno = errno
+		if errno == 0 {
 			s.done += int(n)
 		}
 		if errno != syscall.EINTR {

@@ -12,10 +12,10 @@ import (
 	"waypost/internal/domain/link"
 )
 
-// MaxCodeBytes leaves room for the longest code decomposed, with punctuation after it.
+// MaxCodeBytes leaves room for the longest code in decomposed Unicode (NFD), with punctuation after it.
 const MaxCodeBytes = 3*link.MaxCodeBytes + 16
 
-// punctuation is what clings to a link that was pasted from a sentence.
+// punctuation is what can end up at the end of a link that was copied from a sentence.
 const punctuation = `/.,;:!?)]}>'"* ` + "\u00a0…”’»。，、）"
 
 // Split cuts a request target into its path and query, both still encoded.
@@ -105,10 +105,11 @@ func Family(key link.Key) link.Key {
 	return family
 }
 
-// Host gives a Host header's name in buffer: in lower case, without its port or a last dot.
+// Host copies a Host header's name into buffer, in lower case and without its port or a trailing dot.
 func Host(buffer *[256]byte, header []byte) []byte {
 	name, _, _ := bytes.Cut(header, []byte(":"))
-	name = buffer[:copy(buffer[:], bytes.TrimSuffix(name, []byte(".")))]
+	length := copy(buffer[:], bytes.TrimSuffix(name, []byte(".")))
+	name = buffer[:length]
 	for i, c := range name {
 		if 'A' <= c && c <= 'Z' {
 			name[i] |= 0x20
