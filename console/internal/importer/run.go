@@ -190,7 +190,7 @@ func (j *Job) importRow(ctx context.Context, row *importfile.Row) (api.ImportRow
 
 // incoming replaces the file's hosts by the domains where they land.
 func (j *Job) incoming(row *importfile.Row) service.Incoming {
-	incoming := service.Incoming{Link: row.Link, Ours: strings.HasPrefix(j.file.Layout, "Waypost")}
+	incoming := service.Incoming{Link: row.Link, Ours: strings.HasPrefix(j.summary.Layout, "Waypost")}
 	incoming.Link.Domain = j.domains[row.Link.Domain]
 	if of := row.Link.SameAs; of != nil {
 		incoming.Link.SameAs = &api.PortableCode{Code: of.Code, Domain: j.domains[of.Domain]}
