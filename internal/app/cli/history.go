@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +22,7 @@ func historyCommand() *cobra.Command {
 		}
 		return in.show(api.HistoryPage{Events: events}, func() {
 			rows := [][]string{{"VERSION", "WHEN", "BY", "CHANGE", "WHAT"}}
-			before := api.Link{ForwardQuery: true, RedirectStatus: 302}
+			before := defaultLink()
 			for _, event := range events {
 				change := event.Change
 				if event.RestoredVersion != 0 {
@@ -31,9 +30,9 @@ func historyCommand() *cobra.Command {
 				}
 				rows = append(rows, []string{
 					strconv.FormatUint(event.Version, 10), localTime(event.At),
-					event.By.Owner + " (" + event.By.Key + ")", change, differences(before, event.Link),
+					event.By.Owner + " (" + event.By.Key + ")", change, differences(before, &event.Link),
 				})
-				before = event.Link
+				before = &event.Link
 			}
 			in.out.table(rows)
 		})
@@ -47,43 +46,10 @@ func wholeHistory(ctx context.Context, c *client.Client, t target) ([]api.Event,
 		if err != nil {
 			return nil, err
 		}
-		events, cursor = append(events, page.Events...), page.NextCursor
+		events = append(events, page.Events...)
+		cursor = page.NextCursor
 	}
 	return events, nil
-}
-
-// differences names the settings that changed, with their new values.
-func differences(before, after api.Link) string {
-	describe := func(link api.Link) []string {
-		expiry := "no expiry"
-		if link.ExpiresAt != nil {
-			expiry = "expires " + localTime(*link.ExpiresAt)
-		}
-		return []string{
-			link.LongURL, fmt.Sprintf("title %q", link.Title), "tags [" + strings.Join(link.Tags, ", ") + "]",
-			expiry, "forward query " + strconv.FormatBool(link.ForwardQuery),
-			fmt.Sprint("status ", link.RedirectStatus), fmt.Sprintf("cached for %d s", link.CacheTTLSeconds),
-		}
-	}
-	var changed []string
-	old := describe(before)
-	for i, setting := range describe(after) {
-		if setting != old[i] {
-			changed = append(changed, clip(setting, 80))
-		}
-	}
-	was, is := optionRows(&before), optionRows(&after)
-	for _, row := range is {
-		if !slices.Contains(was, row) {
-			changed = append(changed, clip(strings.ToLower(row[0])+" "+row[1], 80))
-		}
-	}
-	for _, row := range was {
-		if !slices.ContainsFunc(is, func(kept [2]string) bool { return kept[0] == row[0] }) {
-			changed = append(changed, "no "+strings.ToLower(row[0]))
-		}
-	}
-	return strings.Join(changed, "; ")
 }
 
 func restoreCommand() *cobra.Command {
@@ -101,8 +67,8 @@ func restoreCommand() *cobra.Command {
 	})
 }
 
-// versionToRestore is the version given, or else a deleted link's last live
-// one, provided that nobody changes the link meanwhile.
+// versionToRestore returns the VERSION argument. Without one, it returns a deleted link's last
+// live version, and a precondition that fails if somebody changes the link meanwhile.
 func versionToRestore(ctx context.Context, in *invocation, t target) (uint64, []client.Option, error) {
 	if len(in.args) > 1 {
 		version, err := strconv.ParseUint(in.args[1], 10, 64)

@@ -20,7 +20,8 @@ func linkCommand(cmd *cobra.Command, run func(context.Context, *invocation, targ
 	return apiCommand(cmd, func(ctx context.Context, in *invocation) (err error) {
 		var link target
 		if len(in.args) > 0 {
-			if link, err = parseTarget(in.args[0]); err != nil {
+			link, err = parseTarget(in.args[0])
+			if err != nil {
 				return err
 			}
 		}
@@ -42,18 +43,17 @@ func shortenCommand() *cobra.Command {
 	owner := cmd.Flags().String("owner", "", "make it for this owner (admins only)")
 	style := cmd.Flags().String("code-style", "", "snowflake, short or random (default: the domain's)")
 	reuse := cmd.Flags().Bool("reuse", false, "give the link that an earlier --reuse made for the same destination and settings")
-	domain, settings := addDomainFlag(cmd), addSettingsFlags(cmd)
+	domain := addDomainFlag(cmd)
+	settings := addSettingFlags(cmd)
 	return apiCommand(cmd, func(ctx context.Context, in *invocation) error {
-		given, err := settings.read(in, in.args[0], *alias)
-		if err != nil {
+		if err := checkUTF8(in.args[0], *alias); err != nil {
 			return err
 		}
-		link, err := in.api.Shorten(ctx, api.NewLink{
-			LongURL: in.args[0], Alias: *alias, Title: settings.title, Tags: given.Tags,
-			TTLDays: given.TTLDays, ExpiresAt: given.ExpiresAt, ForwardQuery: given.ForwardQuery,
-			RedirectStatus: given.RedirectStatus, CacheTTLSeconds: given.CacheTTLSeconds,
-			Domain: *domain, CodeStyle: *style, Reuse: *reuse, Options: given.Options,
-		}, client.Param("owner", *owner))
+		request := api.NewLink{LongURL: in.args[0], Alias: *alias, Domain: *domain, CodeStyle: *style, Reuse: *reuse}
+		if err := settings.readInto(&request, in.stdin); err != nil {
+			return err
+		}
+		link, err := in.api.Shorten(ctx, request, client.Param("owner", *owner))
 		if err != nil {
 			return err
 		}
@@ -117,7 +117,7 @@ func unblockCommand() *cobra.Command {
 
 func (in *invocation) showLink(link *api.Link) error {
 	return in.show(link, func() {
-		rows := [][]string{{"  Goes to", link.LongURL}}
+		var rows [][]string
 		add := func(name, value string) {
 			if value != "" {
 				rows = append(rows, []string{"  " + name, value})
@@ -125,19 +125,8 @@ func (in *invocation) showLink(link *api.Link) error {
 		}
 		add("State", stateOf(link))
 		add("Blocked for", link.BlockReason)
-		add("Title", link.Title)
-		add("Tags", strings.Join(link.Tags, ", "))
-		if link.ExpiresAt != nil {
-			add("Expires", localTime(*link.ExpiresAt))
-		}
-		if !link.ForwardQuery {
-			add("Query", "not forwarded")
-		}
-		if link.RedirectStatus != 302 || link.CacheTTLSeconds > 0 {
-			add("Redirect", fmt.Sprintf("%d, cached for %d s", link.RedirectStatus, link.CacheTTLSeconds))
-		}
-		for _, row := range optionRows(link) {
-			add(row[0], row[1])
+		for _, row := range settingRows(link) {
+			add(row.label, row.value)
 		}
 		if link.Uses != nil {
 			add("Used", count(*link.Uses))

@@ -1,7 +1,6 @@
 package decide
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -31,7 +30,8 @@ var reservedNames = []string{"none", "unknown", "other", "fallback"}
 
 var languageTag = regexp.MustCompile(`^[a-z]{2,3}(-[a-z0-9]{2,8}){0,2}$`)
 
-// checkRules gives every rule and variant a name, so that stats keep their meaning when the order changes.
+// checkRules returns normalized copies of the rules. It names every rule and variant that has no
+// name, so that their stats keep their meaning when the order changes.
 func (c Context) checkRules(given []*pb.Rule) ([]*pb.Rule, error) {
 	if len(given) > maxRules {
 		return nil, problem.Invalid("rules", "there are %d rules, and the limit is %d", len(given), maxRules)
@@ -39,8 +39,12 @@ func (c Context) checkRules(given []*pb.Rule) ([]*pb.Rule, error) {
 	var rules []*pb.Rule
 	taken := map[string]bool{}
 	for i, rule := range given {
-		rule, field := proto.CloneOf(rule), fmt.Sprintf("rules[%d]", i)
-		if err := cmp.Or(checkConditions(rule), takeNames(rule, taken)); err != nil {
+		rule := proto.CloneOf(rule)
+		field := fmt.Sprintf("rules[%d]", i)
+		if err := checkConditions(rule); err != nil {
+			return nil, problem.Invalid(field, "%s: %v", field, err)
+		}
+		if err := takeNames(rule, taken); err != nil {
 			return nil, problem.Invalid(field, "%s: %v", field, err)
 		}
 		if err := c.checkTargets(field, rule); err != nil {
@@ -49,29 +53,41 @@ func (c Context) checkRules(given []*pb.Rule) ([]*pb.Rule, error) {
 		rules = append(rules, rule)
 	}
 	for _, rule := range rules {
-		name(&rule.Name, taken, func(n int) string { return fmt.Sprint("rule-", n+1) })
+		if rule.GetName() == "" {
+			rule.Name = takeFreeName(taken, nthRuleName)
+		}
 		for _, variant := range rule.GetSplit() {
-			name(&variant.Name, taken, func(n int) string { return string(rune('a'+n%26)) + strings.Repeat("'", n/26) })
+			if variant.GetName() == "" {
+				variant.Name = takeFreeName(taken, nthVariantName)
+			}
 		}
 	}
 	return rules, nil
 }
 
-func name(held *string, taken map[string]bool, nth func(int) string) {
-	for n := 0; *held == ""; n++ {
-		if !taken[nth(n)] {
-			*held, taken[nth(n)] = nth(n), true
-		}
+func nthRuleName(n int) string { return fmt.Sprint("rule-", n+1) }
+
+// nthVariantName counts a to z, then a' to z', and so on.
+func nthVariantName(n int) string { return string(rune('a'+n%26)) + strings.Repeat("'", n/26) }
+
+func takeFreeName(taken map[string]bool, nthName func(int) string) string {
+	n := 0
+	for taken[nthName(n)] {
+		n++
 	}
+	taken[nthName(n)] = true
+	return nthName(n)
 }
 
+// takeNames checks the names that the owner gave a rule and its variants, and marks them as taken.
 func takeNames(rule *pb.Rule, taken map[string]bool) error {
 	names := []*string{&rule.Name}
 	for _, variant := range rule.GetSplit() {
 		names = append(names, &variant.Name)
 	}
 	for _, name := range names {
-		switch *name = strings.TrimSpace(*name); {
+		*name = strings.TrimSpace(*name)
+		switch {
 		case *name == "":
 		case len(*name) > maxNameBytes || strings.ContainsFunc(*name, unicode.IsControl):
 			return fmt.Errorf("a name is at most %d bytes, with no control characters", maxNameBytes)
@@ -87,14 +103,22 @@ func takeNames(rule *pb.Rule, taken map[string]bool) error {
 }
 
 func checkConditions(rule *pb.Rule) error {
-	if err := cmp.Or(
-		respell("country", rule.Countries, country, "a two-letter code such as DE or GB"),
-		respell("device", rule.Devices, oneOf(link.Devices), "one of "+strings.Join(link.Devices, ", ")),
-		respell("os", rule.Systems, oneOf(link.Systems), "one of "+strings.Join(link.Systems, ", ")),
-		respell("language", rule.Languages, languageOf, "a tag such as de or pt-BR"),
-		respell("days", rule.Days, oneOf(link.Days), "one of "+strings.Join(link.Days, ", ")),
-	); err != nil {
-		return err
+	lists := []struct {
+		field    string
+		values   []string
+		spelling func(string) string
+		wanted   string
+	}{
+		{"country", rule.GetCountries(), country, "a two-letter code such as DE or GB"},
+		{"device", rule.GetDevices(), oneOf(link.Devices), "one of " + strings.Join(link.Devices, ", ")},
+		{"os", rule.GetSystems(), oneOf(link.Systems), "one of " + strings.Join(link.Systems, ", ")},
+		{"language", rule.GetLanguages(), languageOf, "a tag such as de or pt-BR"},
+		{"days", rule.GetDays(), oneOf(link.Days), "one of " + strings.Join(link.Days, ", ")},
+	}
+	for _, list := range lists {
+		if err := respell(list.field, list.values, list.spelling, list.wanted); err != nil {
+			return err
+		}
 	}
 	for name, value := range rule.GetQuery() {
 		if name == "" || max(len(name), len(value)) > maxValueBytes || len(rule.GetQuery()) > maxParameters {
@@ -108,13 +132,15 @@ func checkConditions(rule *pb.Rule) error {
 	return err
 }
 
-// respell gives each value the spelling that edges compare with; spelling gives "" for a wrong one.
+// respell rewrites the values in place, in the spelling that edges compare with. spelling returns ""
+// for an invalid value.
 func respell(field string, values []string, spelling func(string) string, wanted string) error {
 	if len(values) > maxListed {
 		return fmt.Errorf("%s has more than the limit of %d values", field, maxListed)
 	}
 	for i, value := range values {
-		if values[i] = spelling(strings.TrimSpace(value)); values[i] == "" {
+		values[i] = spelling(strings.TrimSpace(value))
+		if values[i] == "" {
 			return fmt.Errorf("%s %.40q is not %s", field, value, wanted)
 		}
 	}
@@ -132,7 +158,8 @@ func oneOf(known []string) func(string) string {
 
 func country(value string) string {
 	region, err := language.ParseRegion(value)
-	if region = region.Canonicalize(); err != nil || len(value) != 2 || !region.IsCountry() {
+	region = region.Canonicalize()
+	if err != nil || len(value) != 2 || !region.IsCountry() {
 		return ""
 	}
 	return region.String()
@@ -163,7 +190,8 @@ func (c Context) checkTargets(field string, rule *pb.Rule) (err error) {
 		if variant.GetWeight() > maxWeight {
 			return problem.Invalid(field+".weight", "%s.weight is above the limit of %d", field, maxWeight)
 		}
-		if variant.LongUrl, err = c.destination(field+".long_url", variant.GetLongUrl()); err != nil {
+		variant.LongUrl, err = c.destination(field+".long_url", variant.GetLongUrl())
+		if err != nil {
 			return err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"waypost/internal/domain/api"
 	"waypost/internal/domain/link"
 	"waypost/internal/domain/password"
 	"waypost/internal/domain/problem"
@@ -22,67 +23,30 @@ const (
 	maxTags         = 50
 	maxTagBytes     = 64
 	maxCacheSeconds = 30 * 24 * 60 * 60
-	// maxUses bounds the rows under one key of the link store.
+	// maxUses is the limit of max_clicks. Each use is a row under one key of the link store.
 	maxUses       = 1_000_000
 	maxTTLDays    = 36500
 	maxValueBytes = 256
-	// maxSettingsBytes leaves an event room within a NATS message.
+	// maxSettingsBytes keeps a whole event within one NATS message.
 	maxSettingsBytes = 850 << 10
 )
 
-// patched is the settings with the patch's fields checked and changed.
+// patched returns a copy of the current settings with the patch checked and applied.
 func (c Context) patched(current *pb.LinkSettings, patch *pb.SettingsPatch) (*pb.LinkSettings, error) {
-	settings, given := &pb.LinkSettings{}, patch.GetValues()
+	settings := &pb.LinkSettings{}
 	proto.Merge(settings, current)
 	for _, field := range patch.GetFields() {
-		var err error
-		switch field {
-		case "long_url":
-			settings.LongUrl, err = c.destination(field, given.GetLongUrl())
-		case "title":
-			if settings.Title = strings.TrimSpace(given.GetTitle()); len(settings.Title) > maxTitleBytes {
-				err = problem.Invalid(field, "title is longer than the limit of %d bytes", maxTitleBytes)
-			}
-		case "tags":
-			settings.Tags, err = checkTags(given.GetTags())
-		case "expires_at", "ttl_days":
-			settings.ExpiresAt, err = c.expiry(patch)
-		case "forward_query":
-			settings.DropQuery = given.GetDropQuery()
-		case "redirect_status":
-			if settings.RedirectStatus = given.GetRedirectStatus(); !slices.Contains([]uint32{0, 301, 302, 307, 308}, settings.RedirectStatus) {
-				err = problem.Invalid(field, "redirect_status must be 301, 302, 307 or 308")
-			}
-		case "cache_ttl_seconds":
-			if settings.CacheTtlSeconds = given.GetCacheTtlSeconds(); settings.CacheTtlSeconds > maxCacheSeconds {
-				err = problem.Invalid(field, "cache_ttl_seconds must be from 0 to %d (30 days)", maxCacheSeconds)
-			}
-		case "starts_at":
-			if settings.StartsAt = given.GetStartsAt(); settings.StartsAt != nil && !settings.StartsAt.IsValid() {
-				err = problem.Invalid(field, "starts_at is not between the years 1 and 9999")
-			}
-		case "fallback_url":
-			settings.FallbackUrl, err = c.optionalDestination(field, given.GetFallbackUrl())
-		case "utm":
-			settings.Utm, err = checkUTM(given.GetUtm())
-		case "password":
-			settings.PasswordHash, err = c.passwordHash(patch)
-		case "max_clicks":
-			if settings.MaxClicks = given.GetMaxClicks(); settings.MaxClicks > maxUses {
-				err = problem.Invalid(field, "max_clicks is above the limit of %d", maxUses)
-			}
-		case "confirm":
-			settings.Confirm = given.GetConfirm()
-		case "rules":
-			settings.Rules, err = c.checkRules(given.GetRules())
-		default:
-			err = problem.Invalid(field, "%s is not a setting that this version knows", field)
+		setting, known := api.SettingNamed(field)
+		if !known {
+			return nil, problem.Invalid(field, "%s is not a setting that this version knows", field)
 		}
-		if err != nil {
+		setting.Copy(settings, patch.GetValues())
+		if err := c.checkSetting(field, settings, patch); err != nil {
 			return nil, err
 		}
 	}
-	switch start, end := settings.GetStartsAt(), settings.GetExpiresAt(); {
+	start, end := settings.GetStartsAt(), settings.GetExpiresAt()
+	switch {
 	case settings.GetLongUrl() == "":
 		return nil, problem.Invalid("long_url", "long_url is required")
 	case start != nil && end != nil && !start.AsTime().Before(end.AsTime()):
@@ -93,6 +57,50 @@ func (c Context) patched(current *pb.LinkSettings, patch *pb.SettingsPatch) (*pb
 	return settings, nil
 }
 
+// checkSetting validates a setting that was just copied from the patch, and replaces it with the
+// form to store. A setting without a case here is stored as given.
+func (c Context) checkSetting(field string, s *pb.LinkSettings, patch *pb.SettingsPatch) (err error) {
+	switch field {
+	case "long_url":
+		s.LongUrl, err = c.destination(field, s.GetLongUrl())
+	case "title":
+		s.Title = strings.TrimSpace(s.GetTitle())
+		if len(s.GetTitle()) > maxTitleBytes {
+			return problem.Invalid(field, "title is longer than the limit of %d bytes", maxTitleBytes)
+		}
+	case "tags":
+		s.Tags, err = checkTags(s.GetTags())
+	case "expires_at", "ttl_days":
+		s.ExpiresAt, err = c.expiry(patch)
+	case "redirect_status":
+		if !slices.Contains([]uint32{0, 301, 302, 307, 308}, s.GetRedirectStatus()) {
+			return problem.Invalid(field, "redirect_status must be 301, 302, 307 or 308")
+		}
+	case "cache_ttl_seconds":
+		if s.GetCacheTtlSeconds() > maxCacheSeconds {
+			return problem.Invalid(field, "cache_ttl_seconds must be from 0 to %d (30 days)", maxCacheSeconds)
+		}
+	case "starts_at":
+		if s.GetStartsAt() != nil && !s.GetStartsAt().IsValid() {
+			return problem.Invalid(field, "starts_at is not between the years 1 and 9999")
+		}
+	case "fallback_url":
+		s.FallbackUrl, err = c.optionalDestination(field, s.GetFallbackUrl())
+	case "utm":
+		s.Utm, err = checkUTM(s.GetUtm())
+	case "password":
+		s.PasswordHash, err = c.passwordHash(patch)
+	case "max_clicks":
+		if s.GetMaxClicks() > maxUses {
+			return problem.Invalid(field, "max_clicks is above the limit of %d", maxUses)
+		}
+	case "rules":
+		s.Rules, err = c.checkRules(s.GetRules())
+	}
+	return err
+}
+
+// passwordHash is the hash of a new password, or the one that an import brings, or "" for none.
 func (c Context) passwordHash(patch *pb.SettingsPatch) (string, error) {
 	hash := patch.GetValues().GetPasswordHash()
 	switch {
@@ -107,7 +115,8 @@ func (c Context) passwordHash(patch *pb.SettingsPatch) (string, error) {
 func checkUTM(given *pb.Utm) (*pb.Utm, error) {
 	utm := proto.CloneOf(cmp.Or(given, &pb.Utm{}))
 	for _, value := range []*string{&utm.Source, &utm.Medium, &utm.Campaign, &utm.Term, &utm.Content} {
-		if *value = strings.TrimSpace(*value); len(*value) > maxValueBytes || strings.ContainsFunc(*value, unicode.IsControl) {
+		*value = strings.TrimSpace(*value)
+		if len(*value) > maxValueBytes || strings.ContainsFunc(*value, unicode.IsControl) {
 			return nil, problem.Invalid("utm", "a utm field is at most %d bytes, with no control characters", maxValueBytes)
 		}
 	}
@@ -124,6 +133,7 @@ func (c Context) optionalDestination(field, given string) (string, error) {
 	return c.destination(field, given)
 }
 
+// destination normalizes a URL, and refuses one that could loop or that the host lists forbid.
 func (c Context) destination(field, given string) (string, error) {
 	location, err := c.Policy.Normalize(given)
 	if err != nil {
@@ -144,7 +154,8 @@ func checkTags(given []string) ([]string, error) {
 	}
 	var tags []string
 	for _, tag := range given {
-		switch tag = norm.NFC.String(strings.TrimSpace(tag)); {
+		tag = norm.NFC.String(strings.TrimSpace(tag))
+		switch {
 		case tag == "":
 			return nil, problem.Invalid("tags", "a tag is empty")
 		case len(tag) > maxTagBytes:
@@ -158,6 +169,7 @@ func checkTags(given []string) ([]string, error) {
 	return tags, nil
 }
 
+// expiry works out the expiry from ttl_days or expires_at. Only an import can bring a past one.
 func (c Context) expiry(patch *pb.SettingsPatch) (*timestamppb.Timestamp, error) {
 	at, days := patch.GetValues().GetExpiresAt(), patch.GetTtlDays()
 	switch {
