@@ -13,8 +13,8 @@ import (
 // ETag is the entity tag of a link's version.
 func ETag(version uint64) string { return `"` + strconv.FormatUint(version, 10) + `"` }
 
-// A weak tag counts, since a proxy that compresses weakens ours. So does a bare number, since a
-// shell eats the quotes.
+// firstTag accepts a weak tag, because a compressing proxy makes ours weak, and a bare number,
+// because a shell removes the quotes.
 var firstTag = regexp.MustCompile(`^(?:(?:W/)?"([^"]*)"|(\d+))[ \t]*(?:,[ \t,]*|$)`)
 
 // IfMatch reads the header. The precondition is nil if any version will do.
@@ -33,7 +33,8 @@ func IfMatch(header string) (*pb.Precondition, error) {
 		if err != nil {
 			version = 0 // Not a tag of ours, so it matches no version.
 		}
-		precondition.Versions, rest = append(precondition.Versions, version), rest[len(match[0]):]
+		precondition.Versions = append(precondition.Versions, version)
+		rest = rest[len(match[0]):]
 	}
 	return precondition, nil
 }

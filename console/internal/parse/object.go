@@ -4,16 +4,17 @@ package parse
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"maps"
 	"net/http"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"waypost/internal/domain/problem"
 )
@@ -28,15 +29,28 @@ type Object[T any] struct {
 // Has reports whether a member was given with a value.
 func (o Object[T]) Has(name string) bool { return slices.Contains(o.Set, name) }
 
-// Part is an object without some of its members.
+// Part makes an Object of value, which is the part of whole that is left without the named members.
 func Part[Whole, T any](whole Object[Whole], value T, without ...string) Object[T] {
 	dropped := func(name string) bool { return slices.Contains(without, name) }
 	return Object[T]{value, slices.DeleteFunc(slices.Clone(whole.Set), dropped), slices.DeleteFunc(slices.Clone(whole.Null), dropped)}
 }
 
+// occurrences holds each value that an object gives for one name.
+type occurrences []jsontext.Value
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (o *occurrences) UnmarshalJSON(value []byte) error {
+	*o = append(*o, bytes.Clone(value))
+	return nil
+}
+
+// memberOptions refuse unknown names at any depth, since a mistyped condition would make a rule match
+// everyone. In other respects nested values are read as by encoding/json, which clients may rely on.
+var memberOptions = json.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false),
+	json.RejectUnknownMembers(true), jsontext.AllowInvalidUTF8(false))
+
 // JSON reads an object into the struct T, whose fields are required unless tagged omitempty or
-// omitzero. It refuses what encoding/json lets pass: names that are unknown, in another letter case
-// or repeated, and text that it would mend.
+// omitzero. It refuses invalid UTF-8, and members that are unknown, repeated or in another letter case.
 func JSON[T any](data []byte) (Object[T], error) {
 	var object Object[T]
 	members, err := membersOf(bytes.TrimPrefix(data, []byte("\uFEFF")))
@@ -46,18 +60,18 @@ func JSON[T any](data []byte) (Object[T], error) {
 	fields, required := fieldsOf(reflect.ValueOf(&object.Value).Elem())
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		field, known := fields[name]
-		value := members[name]
+		value := members[name][0]
 		switch {
+		case len(members[name]) > 1:
+			return object, problem.Invalid(clip(name), "%q is given twice", clip(name))
 		case !known:
 			return object, problem.Invalid(clip(name), "%q is not a known field: the fields are %s",
 				clip(name), strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
 		case string(value) == "null":
 			object.Null = append(object.Null, name)
-		case !utf8.Valid(value) || hasLoneSurrogate(value):
-			return object, problem.Invalid(name, "%s is not valid UTF-8", name)
 		default:
-			if err := decodeMember(name, value, field); err != nil {
-				return object, err
+			if err := json.Unmarshal(value, field.Addr().Interface(), memberOptions); err != nil {
+				return object, refusal(name, field.Type(), err)
 			}
 			object.Set = append(object.Set, name)
 		}
@@ -70,50 +84,33 @@ func JSON[T any](data []byte) (Object[T], error) {
 	return object, nil
 }
 
-// decodeMember refuses unknown names at any depth: a mistyped condition would make a rule match everyone.
-func decodeMember(name string, value []byte, field reflect.Value) error {
-	decoder := json.NewDecoder(bytes.NewReader(value))
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode(field.Addr().Interface())
-	if err == nil {
-		return nil
-	}
-	if unknown, found := strings.CutPrefix(err.Error(), "json: unknown field "); found {
-		return problem.Invalid(name, "%s has the field %s, which is not known: see /openapi.json", name, clip(unknown))
-	}
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
-		return problem.Invalid(name, "%s in %s must be %s", clip(mismatch.Field), name, describe(mismatch.Type))
-	}
-	if _, ok := errors.AsType[*time.ParseError](err); ok && field.Kind() == reflect.Slice {
-		return problem.Invalid(name, "a time in %s must be %s", name, describe(reflect.TypeFor[time.Time]()))
-	}
-	return problem.Invalid(name, "%s must be %s", name, describe(field.Type()))
-}
-
-func membersOf(data []byte) (map[string]json.RawMessage, error) {
-	var whole json.RawMessage
-	err := json.Unmarshal(data, &whole)
-	if syntax, broken := errors.AsType[*json.SyntaxError](err); broken {
+// membersOf checks only the syntax, so that every other fault is reported under its member's name.
+func membersOf(data []byte) (map[string]occurrences, error) {
+	var members map[string]occurrences
+	err := json.Unmarshal(data, &members, jsonv1.DefaultOptionsV1(), jsonv1.MergeWithLegacySemantics(false))
+	if syntax, broken := errors.AsType[*jsonv1.SyntaxError](err); broken {
 		return nil, problem.New(http.StatusBadRequest, "body", "the body is not valid JSON: %v, at byte %d", syntax, syntax.Offset)
 	}
-	decoder := json.NewDecoder(bytes.NewReader(whole))
-	if first, _ := decoder.Token(); first != json.Delim('{') {
+	if members == nil {
 		return nil, problem.Invalid("body", "the body must be a JSON object")
 	}
-	members := map[string]json.RawMessage{}
-	for decoder.More() {
-		var value json.RawMessage
-		token, err := decoder.Token()
-		if err := errors.Join(err, decoder.Decode(&value)); err != nil {
-			return nil, problem.New(http.StatusBadRequest, "body", "the body is not valid JSON: %v", err)
-		}
-		name, _ := token.(string)
-		if members[name] != nil {
-			return nil, problem.Invalid(clip(name), "%q is given twice", clip(name))
-		}
-		members[name] = value
-	}
 	return members, nil
+}
+
+// refusal words the error from decoding a member for a person.
+func refusal(name string, wanted reflect.Type, err error) error {
+	mismatch, isMismatch := errors.AsType[*json.SemanticError](err)
+	if !isMismatch { // The rest of the syntax has been checked.
+		return problem.Invalid(name, "%s is not valid UTF-8", name)
+	}
+	inner := clip(mismatch.JSONPointer.LastToken())
+	switch {
+	case errors.Is(err, json.ErrUnknownName):
+		return problem.Invalid(name, "%s has the field %q, which is not known: see /openapi.json", name, inner)
+	case strings.Trim(inner, "0123456789") != "" && mismatch.GoType != nil: // A nested member, not an array's item.
+		return problem.Invalid(name, "%s in %s must be %s", inner, name, describe(mismatch.GoType))
+	}
+	return problem.Invalid(name, "%s must be %s", name, describe(wanted))
 }
 
 func fieldsOf(target reflect.Value) (fields map[string]reflect.Value, required []string) {
@@ -129,13 +126,6 @@ func fieldsOf(target reflect.Value) (fields map[string]reflect.Value, required [
 		}
 	}
 	return fields, required
-}
-
-// escape matches a surrogate pair, else half of one (the group), else any other escape.
-var escape = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f])|\\.`)
-
-func hasLoneSurrogate(value []byte) bool {
-	return slices.ContainsFunc(escape.FindAllSubmatch(value, -1), func(match [][]byte) bool { return match[1] != nil })
 }
 
 func describe(t reflect.Type) string {

@@ -17,6 +17,7 @@ var refusedBodies = []struct{ body, field, cause string }{
 	{`{"long_url":`, "body", "not valid JSON"},
 	{`{"long_url":"a"} {}`, "body", "not valid JSON"},
 	{`long_url=a`, "body", "not valid JSON"},
+	{`[a]`, "body", "not valid JSON"},
 	{`null`, "body", "JSON object"},
 	{`["a"]`, "body", "JSON object"},
 	{`{}`, "long_url", "required"},
@@ -29,6 +30,11 @@ var refusedBodies = []struct{ body, field, cause string }{
 	{`{"long_url":"a","expires_at":"soon"}`, "expires_at", "RFC 3339"},
 	{`{"long_url":"a","forward_query":"no"}`, "forward_query", "true or false"},
 	{"{\"long_url\":\"a\xff\"}", "long_url", "UTF-8"},
+	{`{"long_url":"a","title":null,"title":null}`, "title", "twice"},
+	{`{"long_url":"a","rules":[{"contry":"DE"}]}`, "rules", `"contry", which is not known`},
+	{`{"long_url":"a","rules":[{"split":[{"weight":-1}]}]}`, "rules", "weight in rules must be a whole number"},
+	{`{"long_url":"a","rules":[{"from":"soon"}]}`, "rules", "RFC 3339"},
+	{`{"long_url":"a","rules":[{"os":"\ud83d"}]}`, "rules", "UTF-8"},
 	{`{"long_url":"a\ud83d"}`, "long_url", "UTF-8"},
 	{`{"long_url":"a\uDE00\ud83d"}`, "long_url", "UTF-8"},
 }
@@ -50,6 +56,13 @@ func TestNewLinkPatchHoldsOnlySettingsWithAValue(t *testing.T) {
 	patch := NewLinkPatch(request)
 	if !slices.Equal(patch.GetFields(), []string{"long_url", "title"}) || patch.GetValues().GetTitle() != `😀 \ud83d` {
 		t.Errorf("got %v", patch)
+	}
+}
+
+func TestNestedNamesMatchInAnyCase(t *testing.T) {
+	request, err := JSON[api.Edit]([]byte(`{"utm":{"Source":"a"}}`))
+	if err != nil || request.Value.UTM.Source != "a" {
+		t.Errorf("got %+v, %v", request, err)
 	}
 }
 
