@@ -39,7 +39,7 @@ var fieldNames = [fieldCount]string{
 	"status", "banned", "password", "waypost_settings",
 }
 
-// synonyms holds the names that a field's column can have, as plain gives them, best first.
+// synonyms holds the normalized names that a field's column can have, best first.
 var synonyms = [fieldCount]string{
 	longURL:     "longurl destinationurl destination targeturl target originalurl longlink originallink destinationlink redirecturl redirectto zielurl ziel",
 	shortURL:    "shorturl shortlink bitlink shortenedurl shortenedlink kurzlink",
@@ -59,10 +59,12 @@ var synonyms = [fieldCount]string{
 	ownSettings: "waypostsettings",
 }
 
-// eitherURL names a column that is the destination, unless another one is: then it is the short link.
+// eitherURL holds vague column names. Such a column is the destination, or the short link if
+// another column is clearly the destination.
 var eitherURL = []string{"url", "link", "urls", "links", "website", "webadresse"}
 
-// products are known by columns that they all have. Some add a name for the code that elsewhere means something else.
+// products are recognised by having all the columns in has. code is the product's own name for
+// the code's column, which in other files means something else.
 var products = []struct{ name, has, code string }{
 	{"Waypost CSV", "waypostsettings", ""},
 	{"Shlink", "shortcode longurl", ""},
@@ -77,8 +79,8 @@ var products = []struct{ name, has, code string }{
 	{"Bitly", "custombitlinks", ""},
 }
 
-// plain drops a name's case, accents, spacing and remark in brackets.
-func plain(name string) string {
+// normalized drops a name's case, accents, spacing and any remark in brackets.
+func normalized(name string) string {
 	if before, _, _ := strings.Cut(name, "("); strings.TrimSpace(before) != "" {
 		name = before
 	}
@@ -110,53 +112,55 @@ type layout struct {
 	index   [fieldCount]int // -1 for a field that the file lacks.
 	// vague means that the destination's column has a name such as URL.
 	vague bool
-	// fault is why the names cannot be used, though they are a header.
+	// fault is why this header cannot be used, if it cannot.
 	fault error
 }
 
-// layoutOf reads names as a header. It is one if it has a destination.
+// layoutOf tries names as a header. If they are none, the layout has no longURL column.
 func (f *File) layoutOf(names []string) *layout {
-	l, plains := &layout{product: "spreadsheet", names: slices.Clone(names)}, make([]string, len(names))
+	l := &layout{product: "spreadsheet", names: slices.Clone(names)}
+	normalizedNames := make([]string, len(names))
 	for i, name := range names {
 		if !strings.Contains(name, "://") {
-			plains[i] = plain(name)
+			normalizedNames[i] = normalized(name)
 		}
 	}
 	known := synonyms
 	for _, product := range products {
-		if !slices.ContainsFunc(strings.Fields(product.has), func(name string) bool { return !slices.Contains(plains, name) }) {
-			l.product, known[code] = product.name, product.code+" "+known[code]
+		if !slices.ContainsFunc(strings.Fields(product.has), func(name string) bool { return !slices.Contains(normalizedNames, name) }) {
+			l.product = product.name
+			known[code] = product.code + " " + known[code]
 			break
 		}
 	}
 	for i := range fieldCount {
 		if column, mapped := f.mapped[i]; mapped {
-			l.index[i] = l.named(column, plains)
+			l.index[i] = l.named(column, normalizedNames)
 		} else {
 			l.index[i] = -1
 		}
 	}
 	for i := range fieldCount {
 		if _, mapped := f.mapped[i]; !mapped {
-			l.take(i, strings.Fields(known[i]), plains)
+			l.take(i, strings.Fields(known[i]), normalizedNames)
 		}
 	}
 	if _, mapped := f.mapped[longURL]; !mapped && l.index[longURL] < 0 {
-		l.take(longURL, eitherURL, plains)
+		l.take(longURL, eitherURL, normalizedNames)
 		l.vague = true
 	} else if _, mapped := f.mapped[shortURL]; !mapped && l.index[shortURL] < 0 {
-		l.take(shortURL, eitherURL[:2], plains)
+		l.take(shortURL, eitherURL[:2], normalizedNames)
 	}
 	return l
 }
 
 // named finds a column by its name or number. An empty name leaves the field out.
-func (l *layout) named(column string, plains []string) int {
+func (l *layout) named(column string, normalizedNames []string) int {
 	i := slices.IndexFunc(l.names, func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), column) })
-	if i < 0 && plain(column) != "" {
-		i = slices.Index(plains, plain(column))
+	if i < 0 && normalized(column) != "" {
+		i = slices.Index(normalizedNames, normalized(column))
 	}
-	if number, err := strconv.Atoi(column); i < 0 && err == nil && 0 < number && number <= len(plains) {
+	if number, err := strconv.Atoi(column); i < 0 && err == nil && 0 < number && number <= len(normalizedNames) {
 		i = number - 1
 	}
 	if column == "" {
@@ -167,10 +171,12 @@ func (l *layout) named(column string, plains []string) int {
 	return i
 }
 
-func (l *layout) take(wanted field, names, plains []string) {
+// take gives a field the first of the named columns that no other field has.
+func (l *layout) take(wanted field, names, normalizedNames []string) {
 	for _, name := range names {
-		if i := slices.Index(plains, name); i >= 0 && !slices.Contains(l.index[:], i) {
-			if l.index[wanted] = i; slices.Contains(plains[i+1:], name) {
+		if i := slices.Index(normalizedNames, name); i >= 0 && !slices.Contains(l.index[:], i) {
+			l.index[wanted] = i
+			if slices.Contains(normalizedNames[i+1:], name) {
 				l.fault = cmp.Or(l.fault, refuse("two columns are named %.64q: choose one by its number, as in --columns %s=%d", l.names[i], fieldNames[wanted], i+1))
 			}
 			return
@@ -178,6 +184,7 @@ func (l *layout) take(wanted field, names, plains []string) {
 	}
 }
 
+// found counts the fields that have a column.
 func (l *layout) found() (count int) {
 	for _, i := range l.index {
 		if i >= 0 {
@@ -187,12 +194,14 @@ func (l *layout) found() (count int) {
 	return count
 }
 
-// adopt makes the layout the file's. first is its first row.
+// adopt records the file's layout, once. first is the first row of data, which can show that a
+// vague name for the destination is ambiguous.
 func (f *File) adopt(l *layout, first []string) error {
 	if f.Layout != "" || l.fault != nil {
 		return l.fault
 	}
-	f.Layout, f.Columns = l.product, map[string]string{}
+	f.Layout = l.product
+	f.Columns = map[string]string{}
 	f.destinations = l.index[longURL]
 	var unread []string
 	for i, name := range l.names {
@@ -201,8 +210,8 @@ func (f *File) adopt(l *layout, first []string) error {
 		} else if l.vague && i < len(first) && isWebURL(first[i]) {
 			return refuse("both %.64q and %.64q hold URLs: name the destination's column, as in --columns long_url=%d",
 				l.names[l.index[longURL]], name, i+1)
-		} else if name = strings.TrimSpace(name); name != "" && len(unread) < 30 {
-			unread = append(unread, clip(name))
+		} else if trimmed := strings.TrimSpace(name); trimmed != "" && len(unread) < 30 {
+			unread = append(unread, clip(trimmed))
 		}
 	}
 	if len(unread) > 0 {

@@ -33,7 +33,8 @@ type dates struct {
 	from1904 bool
 }
 
-// dateEvidence holds the first line of each kind of date that is all numbers and ends in its year.
+// dateEvidence tells whether dates such as 03/04/2026 put the day or the month first. It holds the
+// first line that proves each order, and the first that could be either.
 type dateEvidence struct {
 	dayFirst, monthFirst, either int
 	example                      string
@@ -52,7 +53,8 @@ func (e *dateEvidence) add(line int, cells ...string) {
 		}
 		switch a, b := number(match[1]), number(match[2]); {
 		case len(match[3]) == 2 || a <= 12 && b <= 12 && a != b: // In 26/03/04 the year could come first.
-			e.either, e.example = cmp.Or(e.either, line), cmp.Or(e.example, clip(cell))
+			e.either = cmp.Or(e.either, line)
+			e.example = cmp.Or(e.example, clip(cell))
 		case a > 12 && b <= 12:
 			e.dayFirst = cmp.Or(e.dayFirst, line)
 		case b > 12 && a <= 12:
@@ -61,7 +63,7 @@ func (e *dateEvidence) add(line int, cells ...string) {
 	}
 }
 
-// order is what the dates prove, which is nothing if none needs it.
+// order is "dmy" or "mdy" as the dates prove, or "" if no date depends on the order.
 func (e *dateEvidence) order() (string, error) {
 	switch {
 	case e.dayFirst > 0 && e.monthFirst > 0:
@@ -109,7 +111,7 @@ func (d *dates) read(text string) (time.Time, bool) {
 	if m := monthNamed.FindStringSubmatch(text); m != nil {
 		return d.at(m[3], monthOf(m[1]), m[2], m[4])
 	}
-	return d.counted(text)
+	return d.fromNumber(text)
 }
 
 func monthOf(name string) int {
@@ -121,9 +123,11 @@ func monthOf(name string) int {
 	return 0
 }
 
-// counted reads a spreadsheet's days, or Unix seconds or milliseconds. For likely dates their ranges lie far apart.
-func (d *dates) counted(text string) (time.Time, bool) {
-	switch n, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64); {
+// fromNumber reads a spreadsheet's serial date, Unix seconds or Unix milliseconds. The size of the
+// number tells which, since for likely dates their ranges lie far apart.
+func (d *dates) fromNumber(text string) (time.Time, bool) {
+	n, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
+	switch {
 	case err != nil:
 	case 25_000 < n && n < 100_000:
 		at, err := excelize.ExcelDateToTime(n, d.from1904)
@@ -137,23 +141,33 @@ func (d *dates) counted(text string) (time.Time, bool) {
 	return time.Time{}, false
 }
 
+// at builds a time from a date's parts. rest is the text after the date: a time of day and a zone, if any.
 func (d *dates) at(yearText string, month int, dayText, rest string) (time.Time, bool) {
 	m := clock.FindStringSubmatch(rest)
 	if m == nil {
 		return time.Time{}, false
 	}
-	year, day, hour, zone := number(yearText), number(dayText), number(m[1]), d.zone
+	year, day := number(yearText), number(dayText)
+	hour, minute, second := number(m[1]), number(m[2]), number(m[3])
+	nanosecond := number((m[4] + "000000000")[:9])
 	if len(yearText) == 2 {
 		year += 2000
 	}
 	if half := strings.ToUpper(m[5]); half != "" && hour <= 12 {
-		if hour %= 12; half == "PM" {
+		hour %= 12
+		if half == "PM" {
 			hour += 12
 		}
 	}
-	if m[6]+m[7] != "" {
-		zone = time.FixedZone("", number(m[7]+"60")*(60*number(m[8])+number(m[9])))
+	zone := d.zone
+	if utc, sign := m[6], m[7]; utc != "" || sign != "" {
+		offset := 60 * (60*number(m[8]) + number(m[9]))
+		if sign == "-" {
+			offset = -offset
+		}
+		zone = time.FixedZone("", offset)
 	}
-	at := time.Date(year, time.Month(month), day, hour, number(m[2]), number(m[3]), number((m[4] + "000000000")[:9]), zone)
-	return at, at.Day() == day && int(at.Month()) == month && number(m[2]) < 60 && number(m[3]) < 60
+	at := time.Date(year, time.Month(month), day, hour, minute, second, nanosecond, zone)
+	// time.Date carries an overflow, such as 31 April, into the next unit.
+	return at, at.Day() == day && int(at.Month()) == month && minute < 60 && second < 60
 }

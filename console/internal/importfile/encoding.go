@@ -19,7 +19,7 @@ import (
 
 func (f *File) whole() io.Reader { return io.NewSectionReader(f.file, 0, math.MaxInt64) }
 
-// decoding gives a way to read the file from its start, as UTF-8 with plain line ends.
+// decoding returns a function that reads the file from its start, as UTF-8 with LF line ends.
 func (f *File) decoding() (func() io.Reader, error) {
 	decoder, err := f.decoder()
 	return func() io.Reader { return &lineEnds{Reader: transform.NewReader(f.whole(), decoder)} }, err
@@ -27,7 +27,7 @@ func (f *File) decoding() (func() io.Reader, error) {
 
 func (f *File) decoder() (transform.Transformer, error) {
 	start := make([]byte, 4)
-	_, _ = f.file.ReadAt(start, 0) // A shorter file is no UTF-16.
+	_, _ = f.file.ReadAt(start, 0) // A shorter file leaves zeros.
 	marked := unicode.BOMOverride(transform.Nop)
 	switch {
 	case string(start) == "\xff\xfe\x00\x00" || string(start) == "\x00\x00\xfe\xff":
@@ -48,7 +48,8 @@ func (f *File) decoder() (transform.Transformer, error) {
 	return f.unmarked()
 }
 
-// unmarked tells UTF-8 from Windows-1252, in which accents stand between plain letters. Anything else needs its name.
+// unmarked chooses between UTF-8 and Windows-1252 for a file without a byte order mark. It refuses
+// long runs of non-ASCII bytes, which suggest another code page: Western accents mostly stand alone.
 func (f *File) unmarked() (transform.Transformer, error) {
 	var valid, invalid, run, inRuns, strange int
 	for text := bufio.NewReader(f.whole()); ; {
@@ -67,7 +68,9 @@ func (f *File) unmarked() (transform.Transformer, error) {
 		}
 		_ = text.UnreadRune()
 		b, _ := text.ReadByte()
-		if invalid, run = invalid+1, run+1; run > 2 {
+		invalid++
+		run++
+		if run > 2 {
 			inRuns++
 		}
 		// Letters of other code pages, which in Windows-1252 are nothing or all but unused.
@@ -96,7 +99,8 @@ func (l *lineEnds) Read(into []byte) (int, error) {
 	kept := 0
 	for _, b := range into[:n] {
 		skip := l.afterCR && b == '\n'
-		if l.afterCR = b == '\r'; l.afterCR {
+		l.afterCR = b == '\r'
+		if l.afterCR {
 			b = '\n'
 		}
 		if !skip {

@@ -21,13 +21,13 @@ const (
 	sniffBytes = 256 << 10
 )
 
-// Options say what a file does not.
+// Options supply what cannot be told from the file itself.
 type Options struct {
 	// Columns is a list such as "long_url=Target,code=2", of a field and a column's name or number.
 	Columns string
 	// DateOrder is "dmy" or "mdy", for dates such as 03/04/2026.
 	DateOrder string
-	// Zone is that of times without one.
+	// Zone applies to times that name none.
 	Zone            *time.Location
 	Encoding, Sheet string
 }
@@ -35,18 +35,18 @@ type Options struct {
 // Row is a link, or the reason why there is none.
 type Row struct {
 	Line int
-	// Link's domains are the file's hosts, which are empty where it has none.
+	// Link has hosts as the file gives them for its domains, and "" where the file gives none.
 	Link api.Portable
 	// Extra is further codes of the link.
 	Extra []api.PortableCode
 	Err   error
 }
 
-// record is a row or an object, not yet understood.
+// record is a table's row or a JSON object, before its cells are parsed.
 type record struct {
 	line  int
 	cells [fieldCount]string
-	own   *api.Portable // Instead of cells.
+	own   *api.Portable // Set instead of cells for a line of Waypost's JSON Lines.
 	err   error
 }
 
@@ -66,7 +66,7 @@ type File struct {
 	options Options
 	mapped  map[field]string
 	dates   dates
-	// destinations is the index of their column.
+	// destinations is the index of the long_url column.
 	destinations int
 	records      func(visit func(record) error) error
 }
@@ -76,12 +76,14 @@ func refuse(format string, args ...any) error { return problem.Invalid("body", f
 // Open finds the layout, and fails if the file cannot be read to its end without a guess.
 func Open(file *os.File, options Options) (f *File, err error) {
 	f = &File{file: file, options: options, Hosts: map[string]bool{}, dates: dates{zone: cmp.Or(options.Zone, time.UTC), order: options.DateOrder}}
-	if f.mapped, err = parseColumns(options.Columns); err != nil {
+	f.mapped, err = parseColumns(options.Columns)
+	if err != nil {
 		return nil, err
 	}
 	start := make([]byte, 8)
 	n, _ := file.ReadAt(start, 0)
-	switch start = start[:n]; {
+	start = start[:n]
+	switch {
 	case bytes.HasPrefix(start, []byte("PK\x03\x04")):
 		f.records = f.workbookRecords
 	case bytes.HasPrefix(start, []byte("\xd0\xcf\x11\xe0")):
@@ -130,13 +132,15 @@ func (f *File) survey() error {
 		evidence.add(r.line, r.cells[createdAt], r.cells[startsAt], r.cells[expiresAt])
 		var codes []api.PortableCode
 		if r.own != nil {
-			if f.Own, codes = true, append(codes, api.PortableCode{Domain: r.own.Domain}); r.own.SameAs != nil {
+			f.Own = true
+			codes = append(codes, api.PortableCode{Domain: r.own.Domain})
+			if r.own.SameAs != nil {
 				codes = append(codes, *r.own.SameAs)
 			}
 		} else if r.err == nil && r.cells[longURL]+r.cells[ownSettings] != "" {
 			codes, _ = codesOf(&r.cells)
-			if settings := new(api.Portable); r.cells[ownSettings] != "" && decodeStrictly([]byte(r.cells[ownSettings]), settings) == nil && settings.SameAs != nil {
-				codes = append(codes, *settings.SameAs)
+			if sameAs := sameAsIn(r.cells[ownSettings]); sameAs != nil {
+				codes = append(codes, *sameAs)
 			}
 		}
 		for _, code := range codes {
@@ -161,6 +165,18 @@ func (f *File) survey() error {
 	return err
 }
 
+// sameAsIn returns the link that a waypost_settings cell makes its row an extra code of, or nil.
+func sameAsIn(cell string) *api.PortableCode {
+	if cell == "" {
+		return nil
+	}
+	var settings api.Portable
+	if err := decodeStrictly([]byte(cell), &settings); err != nil {
+		return nil // Each reports it.
+	}
+	return settings.SameAs
+}
+
 func (f *File) note(format string, args ...any) {
 	f.Notes = append(f.Notes, fmt.Sprintf(format, args...))
 }
@@ -172,7 +188,7 @@ func (f *File) Each(visit func(Row) error) error {
 		if r.own != nil {
 			row.Link = *r.own
 		} else if r.err == nil {
-			row.Err = f.understand(&r.cells, &row)
+			row.Err = f.parseRow(&r.cells, &row)
 		}
 		return visit(row)
 	})

@@ -35,11 +35,12 @@ type jsonReader struct {
 }
 
 func (j *jsonReader) Read(into []byte) (int, error) {
-	n, err := j.source.Read(into[:min(len(into), 4096)]) // Little ahead, since line looks through it.
+	n, err := j.source.Read(into[:min(len(into), 4096)]) // Small reads keep the buffer that line scans small.
 	j.newlines += bytes.Count(into[:n], []byte("\n"))
 	return n, err
 }
 
+// line is the line that the decoder has reached.
 func (j *jsonReader) line() int {
 	ahead, _ := io.ReadAll(j.decoder.Buffered())
 	return 1 + j.newlines - bytes.Count(ahead, []byte("\n"))
@@ -69,7 +70,7 @@ func (f *File) jsonRecords(text io.Reader, visit func(record) error) error {
 	}
 }
 
-// value reads the rest of what begins with a token.
+// value reads the rest of the value whose first token was just read.
 func (j *jsonReader) value(first json.Token, depth int) error {
 	switch {
 	case depth > maxDepth:
@@ -99,13 +100,16 @@ func (j *jsonReader) next(depth int) error {
 }
 
 func (j *jsonReader) object(depth int) error {
-	line, members, wraps := j.line(), map[string]json.RawMessage{}, false
+	line := j.line()
+	members := map[string]json.RawMessage{}
+	wraps := false // Whether the object only wraps a list of links.
 	for j.decoder.More() {
 		token, err := j.decoder.Token()
 		name, _ := token.(string)
 		numbered := strings.HasPrefix(name, "link_") && strings.Trim(name[5:], "0123456789") == "" // As YOURLS lists them.
-		if err == nil && (numbered || slices.Contains(wrappers, plain(name))) && j.opens() {
-			wraps, err = true, j.next(depth+1)
+		if err == nil && (numbered || slices.Contains(wrappers, normalized(name))) && j.opens() {
+			wraps = true
+			err = j.next(depth + 1)
 		} else if err == nil {
 			var value json.RawMessage
 			err = j.decoder.Decode(&value)
@@ -123,7 +127,7 @@ func (j *jsonReader) object(depth int) error {
 		return j.emit(ownRecord(line, members))
 	}
 	var limits map[string]json.RawMessage // Shlink's API nests them.
-	if json.Unmarshal(members["meta"], &limits) == nil && limits != nil {
+	if err := json.Unmarshal(members["meta"], &limits); err == nil && limits != nil {
 		maps.Copy(limits, members)
 		members = limits
 	}
@@ -141,9 +145,11 @@ func (j *jsonReader) object(depth int) error {
 	for i, name := range names {
 		cells[i] = textOf(members[name])
 	}
-	// The members of a product's API, such as a preview image, are no rivals for the destination.
-	if j.layout.vague = j.layout.vague && j.layout.product == "spreadsheet"; j.layout.product == "spreadsheet" {
+	if j.layout.product == "spreadsheet" {
 		j.layout.product = "JSON"
+	} else {
+		// In a known product's JSON, another URL such as a preview image does not make the destination ambiguous.
+		j.layout.vague = false
 	}
 	if err := j.adopt(j.layout, cells); err != nil {
 		return err
@@ -151,7 +157,7 @@ func (j *jsonReader) object(depth int) error {
 	return j.emit(j.layout.record(line, cells))
 }
 
-// opens reports whether the member whose name was just read is an array or an object, or too far ahead to tell.
+// opens reports whether the next value is an array or an object. It assumes so if the value is not buffered yet.
 func (j *jsonReader) opens() bool {
 	ahead, _ := io.ReadAll(io.LimitReader(j.decoder.Buffered(), 256))
 	ahead = bytes.TrimLeft(ahead, ": \t\n")
@@ -164,7 +170,7 @@ func (j *jsonReader) emit(r record) error {
 }
 
 func ownRecord(line int, members map[string]json.RawMessage) record {
-	whole, _ := json.Marshal(members) // It was just read.
+	whole, _ := json.Marshal(members) // It cannot fail: the members were decoded from JSON.
 	link := new(api.Portable)
 	err := decodeStrictly(whole, link)
 	if link.Format != api.PortableFormat {

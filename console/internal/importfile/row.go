@@ -30,7 +30,7 @@ var (
 
 	// Other shorteners go on redirecting what is archived or hidden.
 	stillLive = []string{"live", "enabled", "published", "public", "ok", "aktiv", "archived", "hidden"}
-	// noCode is the part of nothing that nobody would choose as a code.
+	// noCode is like nothing, without the words that somebody could choose as a code.
 	noCode = []string{"", "null", "n/a", "#n/a", "-", "–", "—", `\n`}
 
 	// A count has no fraction, so any mark between groups of three digits is a thousands separator.
@@ -48,8 +48,9 @@ func cleaned(cell string) string {
 	return sheet.Unguard(cell)
 }
 
-// understand fills in as much of the row as it can, so that its report can name it.
-func (f *File) understand(cells *[fieldCount]string, row *Row) error {
+// parseRow fills in the row from its cells. It sets the code and destination first, so that the
+// report of a faulty row can name them.
+func (f *File) parseRow(cells *[fieldCount]string, row *Row) error {
 	l := &row.Link
 	if slices.ContainsFunc(cells[:], func(cell string) bool { return !utf8.ValidString(cell) }) {
 		return errNotUTF8
@@ -59,34 +60,38 @@ func (f *File) understand(cells *[fieldCount]string, row *Row) error {
 			return fmt.Errorf("waypost_settings: %w", err)
 		}
 	}
-	l.LongURL, l.Title = cells[longURL], cells[title]
+	l.LongURL = cells[longURL]
+	l.Title = cells[title]
 	codes, err := codesOf(cells)
 	if err != nil {
 		return err
 	}
-	l.Code, l.Domain, row.Extra = codes[0].Code, codes[0].Domain, codes[1:]
+	l.Code, l.Domain = codes[0].Code, codes[0].Domain
+	row.Extra = codes[1:]
 	if l.LongURL == "" && l.SameAs == nil {
 		return errors.New("it has no destination")
 	}
-	errs := make([]error, 7)
-	l.Tags, errs[0] = f.tagsOf(cells[tags])
-	l.CreatedAt, errs[1] = f.dates.parse("created_at", cells[createdAt])
-	l.ExpiresAt, errs[2] = f.dates.parse("expires_at", cells[expiresAt])
-	l.Clicks, errs[3] = countOf("clicks", cells[clicks])
-	var limit *uint64
-	if limit, errs[4] = countOf("max_clicks", cells[maxClicks]); limit != nil {
-		if l.MaxClicks = limit; l.Clicks != nil {
+	var tagsErr, createdErr, expiresErr, clicksErr, startsErr error
+	l.Tags, tagsErr = f.tagsOf(cells[tags])
+	l.CreatedAt, createdErr = f.dates.parse("created_at", cells[createdAt])
+	l.ExpiresAt, expiresErr = f.dates.parse("expires_at", cells[expiresAt])
+	l.Clicks, clicksErr = countOf("clicks", cells[clicks])
+	limit, limitErr := countOf("max_clicks", cells[maxClicks])
+	if limit != nil {
+		l.MaxClicks = limit
+		if l.Clicks != nil {
 			l.Uses = *l.Clicks
 		}
 	}
 	if cells[startsAt] != "" {
-		l.StartsAt, errs[6] = f.dates.parse("starts_at", cells[startsAt])
+		l.StartsAt, startsErr = f.dates.parse("starts_at", cells[startsAt])
 	}
-	errs[5] = takeState(cells, l)
-	return cmp.Or(errs...)
+	stateErr := takeState(cells, l)
+	return cmp.Or(tagsErr, createdErr, expiresErr, clicksErr, limitErr, stateErr, startsErr)
 }
 
-// takeState never lets a link through that was protected or stopped.
+// takeState reads the status and password cells. It refuses a link that was banned, or whose
+// password is hidden, since importing it would open it to everybody.
 func takeState(cells *[fieldCount]string, l *api.Portable) error {
 	switch state := strings.ToLower(cells[status]); {
 	case among(yes, cells[password]) || strings.HasPrefix(cells[password], "$") && strings.Count(cells[password], "$") > 2 ||
@@ -125,7 +130,8 @@ func codesOf(cells *[fieldCount]string) ([]api.PortableCode, error) {
 		}
 	}
 	if name := cells[domain]; own.Domain == "" && !among(nothing, name) && name != "DEFAULT" {
-		if own.Domain = cmp.Or(link.HostOf(name), link.Host(name)); own.Domain == "" {
+		own.Domain = cmp.Or(link.HostOf(name), link.Host(name))
+		if own.Domain == "" {
 			return nil, fmt.Errorf("domain %q is not a host name", clip(name))
 		}
 	}
@@ -135,9 +141,10 @@ func codesOf(cells *[fieldCount]string) ([]api.PortableCode, error) {
 			continue
 		}
 		extra, err := codeOf(text)
-		if extra.Domain = cmp.Or(extra.Domain, own.Domain); err != nil {
+		if err != nil {
 			return nil, err
 		}
+		extra.Domain = cmp.Or(extra.Domain, own.Domain)
 		if codes[0].Code == "" {
 			codes[0] = extra
 		} else if !slices.Contains(codes, extra) {
@@ -153,12 +160,15 @@ func codeOf(text string) (found api.PortableCode, err error) {
 		return found, nil
 	}
 	if _, rest, hasScheme := strings.Cut(text, "://"); hasScheme {
-		if text = rest; !strings.Contains(strings.TrimRight(text, "/"), "/") {
+		text = rest
+		if !strings.Contains(strings.TrimRight(text, "/"), "/") {
 			return found, fmt.Errorf("the short link %q has no code: a domain's own redirect is its root_url", clip(text))
 		}
 	}
 	if host, path, cut := strings.Cut(strings.TrimRight(text, "/"), "/"); cut && (strings.ContainsAny(host, ".:") || host == "localhost") {
-		if found.Domain, text = link.Host(host), path; found.Domain == "" {
+		text = path
+		found.Domain = link.Host(host)
+		if found.Domain == "" {
 			return found, fmt.Errorf("the short link's host %q is not valid", clip(host))
 		}
 	}
@@ -171,13 +181,14 @@ func codeOf(text string) (found api.PortableCode, err error) {
 
 func (f *File) tagsOf(cell string) (found []string, err error) {
 	var items []json.RawMessage
-	if json.Unmarshal([]byte(cell), &items) != nil {
+	if err := json.Unmarshal([]byte(cell), &items); err != nil {
 		separators := ",;|"
 		if f.Layout == "Shlink" {
 			separators = "|"
 		}
 		for tag := range strings.FieldsFuncSeq(cell, func(r rune) bool { return r == '\n' || strings.ContainsRune(separators, r) }) {
-			if tag = strings.TrimSpace(tag); tag != "" {
+			tag = strings.TrimSpace(tag)
+			if tag != "" {
 				found = append(found, tag)
 			}
 		}
@@ -185,7 +196,11 @@ func (f *File) tagsOf(cell string) (found []string, err error) {
 	}
 	for _, item := range items {
 		var tag struct{ Name string }
-		if json.Unmarshal(item, &tag.Name) != nil && json.Unmarshal(item, &tag) != nil {
+		err := json.Unmarshal(item, &tag.Name)
+		if err != nil {
+			err = json.Unmarshal(item, &tag)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("the tag %s is not text", clip(string(item)))
 		}
 		found = append(found, tag.Name)

@@ -22,7 +22,7 @@ const (
 // rows passes on each row of a table with the line on which it begins.
 type rows func(visit func(line int, cells []string) error) error
 
-// recording keeps what has been read since a row began.
+// recording keeps the bytes of the current row, so that one that encoding/csv refuses can be read again.
 type recording struct {
 	bounded
 	held  []byte
@@ -37,13 +37,18 @@ func (r *recording) Read(into []byte) (int, error) {
 
 func (r *recording) take(end int64) []byte {
 	row := r.held[:end-r.start]
-	r.held, r.start, r.sinceRow = r.held[len(row):], end, 0
+	r.held = r.held[len(row):]
+	r.start = end
+	r.sinceRow = 0
 	return row
 }
 
 func newCSVReader(text io.Reader, separator rune) *csv.Reader {
 	reader := csv.NewReader(text)
-	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord, reader.TrimLeadingSpace = separator, -1, true, separator != '\t'
+	reader.Comma = separator
+	reader.FieldsPerRecord = -1
+	reader.ReuseRecord = true
+	reader.TrimLeadingSpace = separator != '\t'
 	return reader
 }
 
@@ -55,7 +60,9 @@ func csvRows(text io.Reader, separator rune) rows {
 			cells, err := reader.Read()
 			raw := source.take(reader.InputOffset())
 			if fault, broken := errors.AsType[*csv.ParseError](err); broken {
-				if line, cells = fault.StartLine, mended(raw, separator); cells == nil {
+				line = fault.StartLine
+				cells = splitLeniently(raw, separator)
+				if cells == nil {
 					return refuse("line %d: a quotation mark is not closed, or has text after it; within quotation marks, write each as two", line)
 				}
 			} else if errors.Is(err, io.EOF) {
@@ -72,18 +79,23 @@ func csvRows(text io.Reader, separator rune) rows {
 	}
 }
 
-// mended reads a line as people type it: with 5" in a cell, or a space after a quoted one. It is nil for any other fault.
-func mended(raw []byte, separator rune) (cells []string) {
+// splitLeniently reads a line as people type it: with 5" in a cell, or a space after a quoted cell.
+// It returns nil for any other fault.
+func splitLeniently(raw []byte, separator rune) (cells []string) {
 	for rest, more := strings.Trim(string(raw), "\n"), true; more; {
 		var cell string
 		if quoted := quotedCell.FindStringSubmatch(rest); quoted != nil {
 			var after string
-			if after, rest, more = strings.Cut(rest[len(quoted[0]):], string(separator)); !isBlank(after) {
+			after, rest, more = strings.Cut(rest[len(quoted[0]):], string(separator))
+			if !isBlank(after) {
 				return nil
 			}
 			cell = strings.ReplaceAll(quoted[1], `""`, `"`)
-		} else if cell, rest, more = strings.Cut(rest, string(separator)); strings.HasPrefix(strings.TrimSpace(cell), `"`) {
-			return nil
+		} else {
+			cell, rest, more = strings.Cut(rest, string(separator))
+			if strings.HasPrefix(strings.TrimSpace(cell), `"`) {
+				return nil
+			}
 		}
 		cells = append(cells, cell)
 	}
@@ -123,7 +135,8 @@ func (f *File) header(table rows) (best *layout, line int) {
 				for i := range names {
 					names[i] = fmt.Sprint("column ", i+1)
 				}
-				if best = f.layoutOf(names); len(f.mapped) == 0 {
+				best = f.layoutOf(names)
+				if len(f.mapped) == 0 {
 					best.index[longURL] = 0
 				}
 			}
@@ -136,7 +149,8 @@ func (f *File) header(table rows) (best *layout, line int) {
 		if l := f.layoutOf(cells); l.index[longURL] >= 0 && (best == nil || l.found() >= best.found()) {
 			best, line = l, at
 		}
-		if seen++; seen == maxTitleRows || best != nil && best.found() > 1 && !f.numbered() {
+		seen++
+		if seen == maxTitleRows || best != nil && best.found() > 1 && !f.numbered() {
 			return errFound
 		}
 		return nil
@@ -144,11 +158,12 @@ func (f *File) header(table rows) (best *layout, line int) {
 	return best, line
 }
 
+// numbered reports whether --columns gives the destination's column by its number.
 func (f *File) numbered() bool {
 	return f.mapped[longURL] != "" && strings.Trim(f.mapped[longURL], "0123456789") == ""
 }
 
-// separatorOf is the one under which the header names the most fields.
+// separatorOf picks the separator with which the header names the most fields.
 func (f *File) separatorOf(sample []byte) rune {
 	chosen, best, bestLine := ',', 0, 0
 	for _, separator := range []rune{noSeparator, ',', ';', '\t', '|'} {
@@ -166,7 +181,10 @@ func (f *File) separatorOf(sample []byte) rune {
 		if separator == noSeparator && line > 0 && bytes.ContainsAny(bytes.Split(sample, []byte("\n"))[line-1], ",;\t|") {
 			continue
 		}
-		if score += 1_000_000 * min(line, 1); score > best || score/1000 == best/1000 && line > bestLine {
+		if line > 0 {
+			score += 1_000_000 // Any header beats none.
+		}
+		if score > best || score/1000 == best/1000 && line > bestLine {
 			bestLine = line
 			chosen, best = separator, score
 		}
@@ -189,8 +207,13 @@ func (f *File) tableRecords(table func() rows, visit func(record) error) error {
 	}
 	named := len(l.names)
 	return table()(func(line int, cells []string) error {
-		if line <= headerLine || width(cells) == 0 || (strings.HasPrefix(cells[0], "# ") || cells[0] == "```") && width(cells) == 1 ||
-			headerLine > 0 && l.index[longURL] < len(cells) && cleaned(cells[l.index[longURL]]) == cleaned(l.names[l.index[longURL]]) {
+		if line <= headerLine || width(cells) == 0 {
+			return nil
+		}
+		if width(cells) == 1 && (strings.HasPrefix(cells[0], "# ") || cells[0] == "```") {
+			return nil // A comment, or a Markdown fence.
+		}
+		if at := l.index[longURL]; headerLine > 0 && at < len(cells) && cleaned(cells[at]) == cleaned(l.names[at]) {
 			return nil // Files that were joined repeat the header.
 		}
 		if err := f.adopt(l, cells); err != nil {

@@ -53,7 +53,8 @@ func (f *File) workbookRecords(visit func(record) error) error {
 	})
 }
 
-// checkParts bounds what excelize holds in memory, which is all but the large sheets and the shared strings.
+// checkParts refuses a workbook of which excelize would hold too much in memory. It holds everything
+// except large sheets and shared strings. small means that the whole workbook may be held.
 func (f *File) checkParts() (small bool, err error) {
 	archive, err := zip.OpenReader(f.file.Name())
 	if err != nil {
@@ -64,7 +65,8 @@ func (f *File) checkParts() (small bool, err error) {
 	for _, part := range archive.File {
 		size := min(part.UncompressedSize64, maxUnpacked)
 		streamed := strings.HasPrefix(part.Name, "xl/worksheets/sheet") || part.Name == "xl/sharedStrings.xml"
-		if all += size; !streamed || size <= excelize.StreamChunkSize {
+		all += size
+		if !streamed || size <= excelize.StreamChunkSize {
 			held += size
 		}
 	}
@@ -74,7 +76,8 @@ func (f *File) checkParts() (small bool, err error) {
 	return all <= maxSmall, nil
 }
 
-// chooseSheet takes the only one with links, so that none is passed over unasked.
+// chooseSheet returns the sheet that was asked for, or else the only one with links. It refuses to
+// pick among several.
 func (f *File) chooseSheet(book *excelize.File) (string, error) {
 	sheets := book.GetSheetList()
 	if len(sheets) == 0 {
@@ -108,7 +111,8 @@ func sheetRows(book *excelize.File, sheet string) rows {
 		defer func() { _ = reader.Close() }()
 		for line := 1; reader.Next(); line++ {
 			cells, err := reader.Columns(excelize.Options{RawCellValue: true})
-			if err = cmp.Or(err, reader.Error()); err != nil {
+			err = cmp.Or(err, reader.Error())
+			if err != nil {
 				return refuse("row %d cannot be read: %v", line, err)
 			}
 			if err := visit(line, cells); err != nil {

@@ -1,4 +1,5 @@
-// Package sheet keeps users' text from being run as a formula by a spreadsheet.
+// Package sheet writes CSV whose cells a spreadsheet will not run as formulas. It guards such a cell
+// with an apostrophe, and removes that again on import.
 package sheet
 
 import (
@@ -8,16 +9,17 @@ import (
 	"strings"
 )
 
-// ContentType is a Writer's.
+// ContentType is the media type of what a Writer writes.
 const ContentType = "text/csv; charset=utf-8"
 
-// Where semicolons separate cells, Excel also begins one after each.
+// In locales whose separator is the semicolon, Excel starts a new cell after one, so a formula can start there too.
 var (
 	formulaInside = regexp.MustCompile(`;('*[=+@-])`)
 	guardedInside = regexp.MustCompile(`;'('*[=+@-])`)
 )
 
-// dangerous also holds for a guarded cell, so that guarding can always be undone.
+// dangerous reports whether a cell looks like a formula. It ignores leading apostrophes, so a cell
+// that already has one gets another, and Unguard restores it exactly.
 func dangerous(cell string) bool {
 	cell = strings.TrimLeft(cell, "' ")
 	return strings.IndexAny(cell, "=+-@\t\r\n＝＋－＠") == 0
@@ -47,14 +49,15 @@ func NewWriter(out io.Writer) *Writer {
 func (w *Writer) Row(cells ...string) {
 	guarded := make([]string, len(cells))
 	for i, cell := range cells {
-		if guarded[i] = formulaInside.ReplaceAllString(cell, ";'$1"); dangerous(cell) {
+		guarded[i] = formulaInside.ReplaceAllString(cell, ";'$1")
+		if dangerous(cell) {
 			guarded[i] = "'" + guarded[i]
 		}
 	}
 	_ = w.csv.Write(guarded) // Close reports it.
 }
 
-// Close gives the first error.
+// Close flushes the rows, and returns the first error of any write.
 func (w *Writer) Close() error {
 	w.csv.Flush()
 	return w.csv.Error()

@@ -9,7 +9,7 @@ import (
 	"waypost/internal/domain/api"
 )
 
-// keysCommand lists by itself, like its subcommand.
+// keysCommand does the same as `keys list` when it is given no subcommand.
 func keysCommand() *cobra.Command {
 	cmd := listKeysCommand("keys", "List, create and revoke API keys")
 	cmd.Args = cobra.NoArgs

@@ -47,7 +47,8 @@ func bulkCommand() *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("from item %d: %w; %s", len(all.Results)+1, err, again)
 			}
-			all.Results, all.Failed = append(all.Results, result.Results...), all.Failed+result.Failed
+			all.Results = append(all.Results, result.Results...)
+			all.Failed += result.Failed
 		}
 		if err := in.show(all, func() { printResults(in.out, all.Results) }); err != nil || all.Failed == 0 {
 			return err
@@ -79,18 +80,19 @@ func (in *invocation) readItems(path string) (items []json.RawMessage, err error
 	limited := &io.LimitedReader{R: transform.NewReader(bufio.NewReader(file), unicode.BOMOverride(transform.Nop)), N: maxBulkBytes + 1}
 	for values := json.NewDecoder(limited); ; {
 		var value json.RawMessage
-		var array []json.RawMessage
-		switch err := values.Decode(&value); {
+		err := values.Decode(&value)
+		switch {
 		case limited.N == 0:
 			return nil, errors.New("the file is larger than the limit of 20 MiB: split it, or use `waypost import`")
 		case errors.Is(err, io.EOF):
 			return items, nil
 		case err != nil:
 			return nil, fmt.Errorf("item %d is not valid JSON (%w); for a spreadsheet, use `waypost import`", len(items)+1, err)
-		case json.Unmarshal(value, &array) == nil:
-			items = append(items, array...)
-		default:
-			items = append(items, value)
 		}
+		var array []json.RawMessage
+		if err := json.Unmarshal(value, &array); err != nil {
+			array = []json.RawMessage{value} // A line of JSON Lines.
+		}
+		items = append(items, array...)
 	}
 }

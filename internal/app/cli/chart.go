@@ -74,7 +74,8 @@ func chartRows(series []api.SeriesPoint, interval string) [][]string {
 			bar.Clicks += point.Clicks
 			bar.BotClicks += point.BotClicks
 		}
-		bars, tallest = append(bars, bar), max(tallest, bar.Clicks+bar.BotClicks)
+		bars = append(bars, bar)
+		tallest = max(tallest, bar.Clicks+bar.BotClicks)
 	}
 	heading := strings.ToUpper(interval)
 	if perRow > 1 {
@@ -101,7 +102,7 @@ func startLayout(interval string) string {
 	return "02 Jan 15:04"
 }
 
-// breakdownRows lists the top values of each dimension that tells something.
+// breakdownRows lists the top values of each dimension, except one whose only value is a placeholder.
 func breakdownRows(stats *api.Stats) [][]string {
 	others := slices.DeleteFunc(slices.Sorted(maps.Keys(stats.Breakdowns)), func(dimension string) bool {
 		return slices.Contains(firstDimensions, dimension)
@@ -110,7 +111,8 @@ func breakdownRows(stats *api.Stats) [][]string {
 	label := "  link"
 	for _, top := range stats.TopLinks[:min(len(stats.TopLinks), 2*topValueCount)] {
 		share := fmt.Sprintf("%.0f%%", 100*float64(top.Clicks)/float64(stats.Clicks))
-		rows, label = append(rows, []string{label, clip(top.ShortURL, 60), count(top.Clicks), share}), ""
+		rows = append(rows, []string{label, clip(top.ShortURL, 60), count(top.Clicks), share})
+		label = ""
 	}
 	for _, dimension := range slices.Concat(firstDimensions, others) {
 		values := stats.Breakdowns[dimension]
@@ -124,7 +126,8 @@ func breakdownRows(stats *api.Stats) [][]string {
 				clicks = "~" + clicks
 			}
 			share := fmt.Sprintf("%.0f%%", 100*float64(value.Clicks)/float64(stats.Clicks))
-			rows, label = append(rows, []string{label, clip(value.Value, 40), clicks, share}), ""
+			rows = append(rows, []string{label, clip(value.Value, 40), clicks, share})
+			label = ""
 		}
 	}
 	return rows

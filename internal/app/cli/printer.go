@@ -12,8 +12,8 @@ import (
 	"unicode"
 )
 
-// printer is the only way to the terminal, and lets no control character of
-// its arguments through. It keeps the first write error.
+// printer writes all of the CLI's output. It replaces control characters in its arguments, so that
+// a link's text cannot steer the terminal. It keeps the first write error.
 type printer struct {
 	w   io.Writer
 	err error
@@ -55,7 +55,8 @@ func (p *printer) encode(value any, indent string) {
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", indent)
-	if p.err = encoder.Encode(value); p.err != nil {
+	p.err = encoder.Encode(value)
+	if p.err != nil {
 		return
 	}
 	var escaped strings.Builder

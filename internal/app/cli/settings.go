@@ -162,7 +162,8 @@ func parseRules(text string) (rules []api.Rule, err error) {
 	}
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&rules); err != nil || decoder.More() {
+	err = decoder.Decode(&rules)
+	if err != nil || decoder.More() {
 		return nil, fmt.Errorf(`--rules must be one JSON array, such as [{"country": "DE", "long_url": "https://example.org/de"}]: %w`,
 			cmp.Or(err, errors.New("there is more after it")))
 	}

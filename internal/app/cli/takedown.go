@@ -59,13 +59,16 @@ func (in *invocation) showSuspension(suspended bool, err error) error {
 	if err != nil {
 		return err
 	}
-	return in.show(map[string]any{"name": in.args[0], "suspended": suspended}, func() {
-		in.out.linef("%s %s.", map[bool]string{true: "Suspended", false: "Reinstated"}[suspended], in.args[0])
-	})
+	done := "Reinstated"
+	if suspended {
+		done = "Suspended"
+	}
+	return in.show(map[string]any{"name": in.args[0], "suspended": suspended}, func() { in.out.linef("%s %s.", done, in.args[0]) })
 }
 
-// erasing makes a command ask for --yes, which no setting can give.
-func erasing(cmd *cobra.Command) func(*invocation, func() (*api.Erasure, error)) error {
+// requireYes adds --yes, which neither the environment nor a config file can set. It returns a
+// function that erases only if the flag was given, and shows the result.
+func requireYes(cmd *cobra.Command) func(*invocation, func() (*api.Erasure, error)) error {
 	yes := cmd.Flags().Bool("yes", false, "confirm that this cannot be undone")
 	flagsource.CommandLineOnly(cmd.Flags())
 	return func(in *invocation, erase func() (*api.Erasure, error)) error {
@@ -85,7 +88,7 @@ func erasing(cmd *cobra.Command) func(*invocation, func() (*api.Erasure, error))
 
 func eraseCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "erase CODE", Short: "Remove a link's content from every region, for good (admins only)"}
-	confirmed := erasing(cmd)
+	confirmed := requireYes(cmd)
 	return linkCommand(cmd, func(ctx context.Context, in *invocation, t target) error {
 		return confirmed(in, func() (*api.Erasure, error) { return in.api.Erase(ctx, t.code, t.with()...) })
 	})
@@ -93,7 +96,7 @@ func eraseCommand() *cobra.Command {
 
 func eraseOwnerCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "erase NAME", Short: "Erase all of an owner's links and end their keys, for good"}
-	confirmed := erasing(cmd)
+	confirmed := requireYes(cmd)
 	return apiCommand(cmd, func(ctx context.Context, in *invocation) error {
 		return confirmed(in, func() (*api.Erasure, error) { return in.api.EraseOwner(ctx, in.args[0]) })
 	})

@@ -42,7 +42,8 @@ func importCommand() *cobra.Command {
 			return err
 		}
 		defer func() { _ = file.Close() }()
-		steps, unchanged := progress.New(in.notes.w), 0
+		steps := progress.New(in.notes.w)
+		unchanged := 0
 		summary, err := in.api.Import(ctx, file, func(line api.ImportLine) {
 			if line.Progress != nil {
 				steps.Update("rows", line.Progress.Done, line.Progress.Total)
@@ -50,13 +51,15 @@ func importCommand() *cobra.Command {
 				in.out.jsonLine(line)
 			} else if line.Row.Outcome != api.RowUnchanged || unchanged < namedUnchanged {
 				steps.Clear()
-				if printRow(in.out, line.Row); line.Row.Outcome == api.RowUnchanged {
+				printRow(in.out, line.Row)
+				if line.Row.Outcome == api.RowUnchanged {
 					unchanged++
 				}
 			}
 		}, append(texts(), client.Param("dry_run", strconv.FormatBool(*dryRun)),
 			client.Param("update", strconv.FormatBool(*update)), client.Param("merge", strconv.FormatBool(*merge)))...)
-		if steps.End(); err != nil {
+		steps.End()
+		if err != nil {
 			return err
 		}
 		if in.wantJSON {
@@ -92,12 +95,20 @@ func printSummary(out *printer, s *api.ImportSummary) {
 	}
 	out.linef("%s", strings.TrimSuffix("Read as "+s.Layout+": "+strings.Join(columns, ", "), ": "))
 	for _, host := range slices.Sorted(maps.Keys(s.Domains)) {
-		out.linef("Codes %s land on %s.", map[bool]string{true: "without a host", false: "of " + host}[host == ""], s.Domains[host])
+		which := "of " + host
+		if host == "" {
+			which = "without a host"
+		}
+		out.linef("Codes %s land on %s.", which, s.Domains[host])
 	}
 	for _, note := range s.Notes {
 		out.linef("%s", note)
 	}
-	out.linef("%s%s created, %s updated, %s there already, %s left out.", map[bool]string{true: "Dry run, nothing was changed: "}[s.DryRun],
+	prefix := ""
+	if s.DryRun {
+		prefix = "Dry run, nothing was changed: "
+	}
+	out.linef("%s%s created, %s updated, %s there already, %s left out.", prefix,
 		count(s.Created), count(s.Updated), count(s.Unchanged), count(s.LeftOut))
 }
 

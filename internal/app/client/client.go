@@ -37,7 +37,7 @@ type Client struct {
 func New(server, key string) *Client {
 	return &Client{Server: strings.TrimRight(server, "/"), Key: key, HTTP: &http.Client{
 		Timeout: requestTimeout,
-		// Following one would turn a POST into a GET, or visit a destination.
+		// Following a redirect would turn a POST into a GET, or visit a destination.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 }
@@ -54,10 +54,11 @@ func Status(err error) int {
 func call[T any](ctx context.Context, c *Client, method, path string, body any, options []Option) (*T, error) {
 	r := newRequest(method, path, options)
 	if body != nil {
-		var err error
-		if r.body, err = json.Marshal(body); err != nil {
+		encoded, err := json.Marshal(body)
+		if err != nil {
 			return nil, fmt.Errorf("encode the request: %w", err)
 		}
+		r.body = encoded
 		r.header.Set("Content-Type", "application/json")
 	}
 	answer := new(T)
@@ -127,8 +128,8 @@ func (c *Client) decode(status int, data []byte, answer any) error {
 		return nil
 	}
 	refusal := new(api.Problem)
-	if json.Unmarshal(data, refusal) != nil || refusal.Detail == "" {
-		// A proxy, or the listener for visitors.
+	if err := json.Unmarshal(data, refusal); err != nil || refusal.Detail == "" {
+		// The answer came from a proxy, or from the listener for visitors.
 		refusal = &api.Problem{Type: "about:blank", Title: http.StatusText(status), Detail: fmt.Sprintf(
 			"%s answered %d %s, but not as Waypost's API does: is that the API's address?",
 			c.Server, status, http.StatusText(status))}

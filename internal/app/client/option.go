@@ -57,7 +57,7 @@ func ResponseHeader(into *http.Header) Option {
 	return func(r *request) { r.responseHeader = into }
 }
 
-// once gives a retrying client's change a key, which the caller's own replaces.
+// once adds a random Idempotency-Key if the client retries. A key among the options overrides it.
 func (c *Client) once(options []Option) []Option {
 	if c.RetryFor <= 0 {
 		return options

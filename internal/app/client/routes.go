@@ -14,8 +14,8 @@ func segment(text string) string { return strings.ReplaceAll(url.PathEscape(text
 
 func linkPath(code string) string { return "/v1/links/" + segment(code) }
 
-// about is the path of a link, or for "" of all links.
-func about(code string) string {
+// statsBase is the path below which a link's stats are, or those of all links if code is "".
+func statsBase(code string) string {
 	if code == "" {
 		return "/v1"
 	}
@@ -60,7 +60,7 @@ func (c *Client) History(ctx context.Context, code string, options ...Option) (*
 
 // Stats reads a link's figures, or for "" those of many. It takes the Params window, from, to, tz, interval and the dimensions.
 func (c *Client) Stats(ctx context.Context, code string, options ...Option) (*api.Stats, error) {
-	return call[api.Stats](ctx, c, http.MethodGet, about(code)+"/stats", nil, options)
+	return call[api.Stats](ctx, c, http.MethodGet, statsBase(code)+"/stats", nil, options)
 }
 
 // Block stops a link from redirecting, whatever its owner does.

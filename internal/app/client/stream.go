@@ -49,7 +49,7 @@ func (c *Client) QR(ctx context.Context, code string, to io.Writer, options ...O
 
 // StatsCSV is Stats as a table.
 func (c *Client) StatsCSV(ctx context.Context, code string, to io.Writer, options ...Option) error {
-	return c.download(ctx, about(code)+"/stats.csv", to, options)
+	return c.download(ctx, statsBase(code)+"/stats.csv", to, options)
 }
 
 // Export writes links. It takes the Params format, owner and domain.
@@ -59,9 +59,10 @@ func (c *Client) Export(ctx context.Context, to io.Writer, options ...Option) er
 
 // Watch passes on each second's clicks on a link, or for "" on all, until visit fails or ctx ends.
 func (c *Client) Watch(ctx context.Context, code string, visit func(api.Tick) error, options ...Option) error {
-	return c.stream(ctx, newRequest(http.MethodGet, about(code)+"/live", options), nil, func(body io.Reader) error {
+	return c.stream(ctx, newRequest(http.MethodGet, statsBase(code)+"/live", options), nil, func(body io.Reader) error {
 		lines := bufio.NewScanner(body)
-		for lines.Buffer(nil, 1<<20); lines.Scan(); {
+		lines.Buffer(nil, 1<<20)
+		for lines.Scan() {
 			if data, isData := strings.CutPrefix(lines.Text(), "data: "); isData {
 				var tick api.Tick
 				if err := json.Unmarshal([]byte(data), &tick); err != nil {
@@ -87,7 +88,8 @@ func (c *Client) Import(ctx context.Context, file io.Reader, visit func(api.Impo
 			if err := lines.Decode(&line); err != nil {
 				return fmt.Errorf("the import was cut off (%w): run it again, which duplicates nothing", err)
 			}
-			if summary = line.Summary; summary == nil {
+			summary = line.Summary
+			if summary == nil {
 				visit(line)
 			}
 		}

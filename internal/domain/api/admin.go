@@ -33,7 +33,7 @@ type DomainList struct {
 	Domains []Domain `json:"domains" nullable:"false"`
 }
 
-// Subject is a link, or else an owner.
+// Subject is what a block or an erasure applies to: either a link or an owner.
 type Subject struct {
 	Link  *Code  `json:"link,omitempty"`
 	Owner string `json:"owner,omitempty"`

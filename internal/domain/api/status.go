@@ -19,7 +19,7 @@ type Process struct {
 	Edge                *EdgeStatus        `json:"edge,omitempty"`
 }
 
-// EdgeStatus has its figures for the time since the status was last asked for.
+// EdgeStatus describes an edge. Its rates cover the time since the previous status request.
 type EdgeStatus struct {
 	Mode              string   `json:"mode"`
 	Reason            string   `json:"reason"`

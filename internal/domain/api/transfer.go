@@ -15,7 +15,7 @@ type BulkResult struct {
 	Failed  int          `json:"failed"`
 }
 
-// ItemResult is what the same request would have got alone.
+// ItemResult is the answer that the item would have got as a request of its own.
 type ItemResult struct {
 	Status  int      `json:"status"`
 	Link    *Link    `json:"link,omitempty"`
@@ -81,7 +81,7 @@ const (
 	RowLeftOut   = "left_out"
 )
 
-// ImportRow reports a row that was left out or was there already, and in a dry run the first of the others.
+// ImportRow reports a row that was left out or was there already. A dry run also reports the first few other rows.
 type ImportRow struct {
 	Line     int    `json:"line"`
 	Outcome  string `json:"outcome" enum:"created,updated,unchanged,left_out"`

@@ -9,7 +9,7 @@ import (
 	pb "waypost/proto"
 )
 
-// QRMark is the query by which a QR code's URL tells a scan from a click.
+// QRMark is the query in a QR code's URL, which tells a scan from a click.
 const QRMark = "qr=1"
 
 // Destinations lists every URL to which a link can send a visitor.
@@ -43,8 +43,8 @@ func HostOf(url string) string {
 	return Host(rest[strings.LastIndexByte(rest, '@')+1:])
 }
 
-// Host gives one spelling for all of a host's: ASCII, in lower case, without a port or a last
-// dot. It is "" for what is no host.
+// Host returns a host's canonical spelling: ASCII, in lower case, without a port or a trailing dot.
+// It returns "" if text is not a host.
 func Host(text string) string {
 	if isPlainHost(text) {
 		return text
@@ -63,7 +63,8 @@ func Host(text string) string {
 	return strings.TrimRight(parsed.Hostname(), ".")
 }
 
-// isPlainHost spares most hosts the parser. A last label of letters rules out an address.
+// isPlainHost reports whether text is already canonical, so that most hosts skip the parser.
+// A last label that starts with a letter rules out an IP address.
 func isPlainHost(text string) bool {
 	last := text[strings.LastIndexByte(text, '.')+1:]
 	return last != "" && last[0] >= 'a' && !strings.ContainsFunc(text, func(r rune) bool {

@@ -27,8 +27,8 @@ func CheckReader(minReader uint32) error {
 	return nil
 }
 
-// Decode reads an event. One that is too new decodes all the same, so that the
-// caller knows which link it cannot serve: see CheckReader.
+// Decode reads an event. It also decodes one that is too new for this build, so that the caller
+// knows which link it cannot serve: see CheckReader.
 func Decode(data []byte) (*pb.LinkEvent, error) {
 	event := new(pb.LinkEvent)
 	if err := proto.Unmarshal(data, event); err != nil {
@@ -40,7 +40,7 @@ func Decode(data []byte) (*pb.LinkEvent, error) {
 	return event, nil
 }
 
-// Rank places an event among those of its key. The first in rank is the link.
+// Rank orders the events of one key. The event that beats all others is the link's current state.
 type Rank struct {
 	// Claim is the same for all events of a link. The lower one wins, so a
 	// second origin can never take a key over.
@@ -103,7 +103,7 @@ func VisibleTo(event *pb.LinkEvent, actor *pb.Actor) bool {
 	return event != nil && (actor.GetAdmin() || event.GetOwner() == actor.GetOwner())
 }
 
-// IsUse reports whether the event is a use of max_clicks, and so no state of its link.
+// IsUse reports whether the event records one use of max_clicks. Such an event does not carry the link's state.
 func IsUse(event *pb.LinkEvent) bool { return event.GetChange() == pb.Change_CHANGE_USED }
 
 // Erased reports whether the event is a tombstone.

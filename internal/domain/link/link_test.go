@@ -18,7 +18,8 @@ func TestFoldIgnoresOrderAndRepeats(t *testing.T) {
 		var events []*pb.LinkEvent
 		epoch, version := uint32(1), uint64(0)
 		for range 1 + random.IntN(10) {
-			if version++; random.IntN(4) == 0 {
+			version++
+			if random.IntN(4) == 0 {
 				// A re-seeded region can have lost its newest versions.
 				epoch, version = epoch+1, 1+random.Uint64N(version)
 			}

@@ -23,7 +23,7 @@ var (
 
 const minutesInDay = 24 * 60
 
-// zones holds only those that exist, which are a few hundred.
+// zones caches time zones by name. It is bounded, since only the few hundred valid names enter it.
 var zones sync.Map
 
 // Schedule is the part of each week in which a rule applies.
@@ -33,24 +33,26 @@ type Schedule struct {
 	from, to int // Minutes of the day.
 }
 
-// ScheduleOf is nil for a rule without days or hours.
-func ScheduleOf(rule *pb.Rule) (s *Schedule, err error) {
+// ScheduleOf parses a rule's days, hours and tz. It returns nil for a rule without days or hours.
+func ScheduleOf(rule *pb.Rule) (*Schedule, error) {
 	if len(rule.GetDays()) == 0 && rule.GetHours() == "" {
 		if rule.GetTz() != "" {
 			return nil, errors.New("tz needs days or hours")
 		}
 		return nil, nil
 	}
-	s = &Schedule{to: minutesInDay}
-	if s.zone, err = zoneNamed(rule.GetTz()); err != nil {
+	zone, err := zoneNamed(rule.GetTz())
+	if err != nil {
 		return nil, err
 	}
+	s := &Schedule{zone: zone, to: minutesInDay}
 	for day, name := range Days {
 		s.days[day] = len(rule.GetDays()) == 0 || slices.Contains(rule.GetDays(), name)
 	}
 	if rule.GetHours() != "" {
 		from, to, _ := strings.Cut(rule.GetHours(), "-")
-		if s.from, s.to = minuteOfDay(from), minuteOfDay(to); s.from < 0 || s.to < 0 || s.from == s.to || s.from == minutesInDay {
+		s.from, s.to = minuteOfDay(from), minuteOfDay(to)
+		if s.from < 0 || s.to < 0 || s.from == s.to || s.from == minutesInDay {
 			return nil, errors.New("hours must be a range such as 09:00-17:00")
 		}
 	}
@@ -69,8 +71,10 @@ func zoneNamed(name string) (*time.Location, error) {
 	return zone, nil
 }
 
+// minuteOfDay parses a time such as 09:30. It returns -1 for an invalid one.
 func minuteOfDay(text string) int {
-	if text = strings.TrimSpace(text); text == "24:00" {
+	text = strings.TrimSpace(text)
+	if text == "24:00" {
 		return minutesInDay
 	}
 	clock, err := time.Parse("15:04", text)
@@ -84,7 +88,8 @@ func minuteOfDay(text string) int {
 func (s *Schedule) Covers(at time.Time) bool {
 	local := at.In(s.zone)
 	hour, minute, _ := local.Clock()
-	minute, day := hour*60+minute, local.Weekday()
+	minute += hour * 60
+	day := local.Weekday()
 	if s.from < s.to {
 		return s.days[day] && s.from <= minute && minute < s.to
 	}
