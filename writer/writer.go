@@ -208,10 +208,7 @@ func (w *Writer) handle(ctx context.Context, at *home, command *pb.Command) (res
 	if err != nil {
 		return nil, err
 	}
-	if domain := command.GetCreateLink().GetDomain(); !w.config.Control.Domains().Serves(domain) {
-		// It may have been registered a moment ago.
-		_ = w.config.Control.Cursors.Of(w.config.Mesh.DefaultHome().ID).Sync(ctx)
-	}
+	w.awaitNames(ctx, command)
 	decision := decide.Context{
 		Command: command, Principal: principal, Origin: at.ID, Epoch: at.epoch,
 		Policy: w.policy, Lists: w.config.Lists, Domains: w.config.Control.Domains(),

@@ -48,6 +48,7 @@ func (s *State) KeyFor(token, owner, name string, scope pb.Scope) *pb.ApiKey {
 
 func (s *State) addKey(event *pb.ControlEvent) {
 	created, at := event.GetKeyCreated(), event.GetAt().AsTime()
+	// The owner's own event may still be on its way from another region, and FirstOwner has none.
 	s.addOwner(created.GetOwner(), at)
 	if known, ok := s.keys[created.GetId()]; !ok || at.Before(known.CreatedAt) {
 		s.keys[created.GetId()] = Key{
