@@ -38,32 +38,18 @@ func (a *Attempts) Take(key link.Key, address netip.Addr, now time.Time) (refund
 	own := &a.paidUntil[maphash.Comparable(a.seed, guesser{key, subscriberOf(address)})%attemptSlots]
 	all := &a.paidUntil[maphash.Comparable(a.seed, key)%attemptSlots]
 	hashes := &a.paidUntil[maphash.Comparable(a.seed, subscriberOf(address))%attemptSlots]
-	if !trySpend(hashes, hashCost, now) {
+	if !tryCharge(hashes, hashCost, attemptWindow, now) {
 		return nil
 	}
-	if !trySpend(own, clientCost, now) {
+	if !tryCharge(own, clientCost, attemptWindow, now) {
 		return nil
 	}
-	if !trySpend(all, linkCost, now) {
+	if !tryCharge(all, linkCost, attemptWindow, now) {
 		own.Add(-int64(clientCost))
 		return nil
 	}
 	return func() {
 		own.Add(-int64(clientCost))
 		all.Add(-int64(linkCost))
-	}
-}
-
-// trySpend adds cost to a slot's debt, unless the debt would then exceed attemptWindow.
-func trySpend(paidUntil *atomic.Int64, cost time.Duration, now time.Time) bool {
-	for {
-		old := paidUntil.Load()
-		next := max(old, now.UnixNano()) + int64(cost)
-		if next > now.Add(attemptWindow).UnixNano() {
-			return false
-		}
-		if paidUntil.CompareAndSwap(old, next) {
-			return true
-		}
 	}
 }
