@@ -41,20 +41,24 @@ func measureAnalytics(ctx context.Context, s *session) ([]row, error) {
 	var output strings.Builder
 	command := exec.CommandContext(ctx, "go", "test", "-tags", "servers", "-run", "^$", "-bench", "^Benchmark(Ingest|Stats|List)$",
 		"-benchtime", "1x", "-timeout", "1h", "waypost/analytics")
-	command.Stdout, command.Stderr = io.MultiWriter(&output, os.Stderr), os.Stderr
+	command.Stdout = io.MultiWriter(&output, os.Stderr)
+	command.Stderr = os.Stderr
 	if err := command.Run(); err != nil {
 		return nil, fmt.Errorf("run the benchmarks: %w", err)
 	}
 	rows, err := analyticsRows(output.String())
+	if err != nil {
+		return nil, err
+	}
 	for _, about := range analyticsBenchmarks {
-		if err == nil && !slices.ContainsFunc(rows, func(r row) bool { return strings.HasPrefix(r.what, about) && r.target != "" }) {
-			err = fmt.Errorf("ClickHouse has no figure for %q", about)
+		if !slices.ContainsFunc(rows, func(r row) bool { return strings.HasPrefix(r.what, about) && r.target != "" }) {
+			return rows, fmt.Errorf("ClickHouse has no figure for %q", about)
 		}
 	}
-	return rows, err
+	return rows, nil
 }
 
-// analyticsRows gives the figure at a tenth of the size as the baseline, so the ratio is the growth.
+// analyticsRows uses the figure at a tenth of the size as the baseline, so the ratio is the growth.
 func analyticsRows(output string) (rows []row, err error) {
 	tenths := map[figure]float64{}
 	for _, line := range sizedLine.FindAllStringSubmatch(output, -1) {
@@ -79,19 +83,17 @@ func analyticsRows(output string) (rows []row, err error) {
 }
 
 func (f figure) row(full, tenth float64) row {
-	format := func(millis float64) string { return fmt.Sprintf("%.1f ms", millis) }
+	format := millis
 	target, met := fmt.Sprintf("< %d ms", maxQueryMillis), full < maxQueryMillis
 	if f.unit == "rows/s" {
 		format = func(rate float64) string { return grouped(rate) + " a second" }
-		target, met = "≥ "+grouped(float64(minRowsPerSecond)), full >= minRowsPerSecond
+		target, met = "≥ "+grouped(minRowsPerSecond), full >= minRowsPerSecond
 	}
-	r := row{
-		what:   fmt.Sprintf("%s, %s, on %s, against a tenth", analyticsBenchmarks[f.benchmark], f.name, f.store),
-		figure: format(full), baseline: format(tenth), ratio: ratio(full, tenth),
-	}
-	// A filter reads the detail itself, and has no target.
+	what := fmt.Sprintf("%s, %s, on %s, against a tenth", analyticsBenchmarks[f.benchmark], f.name, f.store)
+	r := compared(what, format, full, tenth)
+	// A filtered query reads the detail rather than the roll-ups, and has no target.
 	if strings.EqualFold(f.store, "clickhouse") && f.name != "filtered" {
-		r.target, r.met = target, met
+		return r.withTarget(target, met)
 	}
 	return r
 }

@@ -16,17 +16,11 @@ import (
 
 const (
 	capacityLoad = 3 * time.Minute
-	// flushPeriod is the shortest that Cassandra takes.
+	// flushPeriod is the shortest memtable_flush_period_in_ms that Cassandra accepts.
 	flushPeriod = time.Minute
 )
 
 var separateRoles = []string{"edge", "writer", "projector", "analytics", "console"}
-
-// sizing is a region with a process for each role, on the real servers.
-type sizing struct {
-	cluster *rig.Cluster
-	log     *seeder
-}
 
 // measureCapacity gives the figures from which docs/operators/capacity.md sizes a deployment.
 func measureCapacity(ctx context.Context, s *session) (_ []row, err error) {
@@ -34,23 +28,19 @@ func measureCapacity(ctx context.Context, s *session) (_ []row, err error) {
 	if err != nil {
 		return nil, err
 	}
-	var z sizing
-	if z.cluster, err = s.cluster(rig.NATSOptions{}, stores); err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, z.cluster.Close(), z.cluster.NATS.Close(), stores.Drop()) }()
-	if z.log, err = newSeeder(ctx, z.cluster); err != nil {
-		return nil, err
-	}
-	defer z.log.close()
-	if _, err := z.cluster.Start(separateRoles, "--trusted-proxies", "loopback"); err != nil {
-		return nil, err
-	}
-	links, err := z.perLink(ctx, s.links/10)
+	cluster, err := s.newCluster(ctx, rig.NATSOptions{}, stores)
 	if err != nil {
 		return nil, err
 	}
-	clicks, err := z.perClick(ctx, s.rate)
+	defer func() { err = errors.Join(err, cluster.Close()) }()
+	if _, err := cluster.Start(separateRoles, "--trusted-proxies", "loopback"); err != nil {
+		return nil, err
+	}
+	links, err := cluster.costPerLink(ctx, s.links/10)
+	if err != nil {
+		return nil, err
+	}
+	clicks, err := cluster.costPerClick(ctx, s.rate)
 	return append(links, clicks...), err
 }
 
@@ -58,14 +48,14 @@ func bytesEach(what string, bytes, count uint64) row {
 	return row{what: what, figure: fmt.Sprintf("%.1f B", float64(bytes)/float64(count))}
 }
 
-func (z sizing) perLink(ctx context.Context, links int) ([]row, error) {
-	if err := z.log.fill(ctx, links); err != nil {
+func (c *seededCluster) costPerLink(ctx context.Context, links int) ([]row, error) {
+	if err := c.fill(ctx, links); err != nil {
 		return nil, err
 	}
-	stores := z.cluster.Stores
+	stores := c.Stores
 	if _, err := timeUntil("the views have the links", time.Now(), func() (bool, error) {
 		var listed uint64
-		metrics, err := z.cluster.Members[2].Metrics(ctx)
+		metrics, err := c.Members[2].Metrics(ctx)
 		stored, _ := metrics.Sum("waypost_projector_sequence")
 		err = errors.Join(err, stores.SQL(ctx, "SELECT count() FROM "+stores.Name+".listing", &listed))
 		return int(stored) >= links && int(listed) >= links, err
@@ -80,9 +70,9 @@ func (z sizing) perLink(ctx context.Context, links int) ([]row, error) {
 	retry.Pause(ctx, flushPeriod+15*time.Second)
 	var mebibytes int64
 	err := stores.CQL(ctx, "SELECT mebibytes FROM system_views.disk_usage WHERE keyspace_name = '"+stores.Name+"' AND table_name = 'link_rows'", &mebibytes)
-	logged, logErr := z.logBytes(ctx, eventlog.Links)
-	states, _, statesErr := z.tableSize(ctx, "links")
-	listing, _, listingErr := z.tableSize(ctx, "listing")
+	logged, logErr := c.logBytes(ctx, eventlog.Links)
+	states, _, statesErr := c.tableSize(ctx, "links")
+	listing, _, listingErr := c.tableSize(ctx, "listing")
 	return []row{
 		bytesEach("A link in the link log", logged, uint64(links)),
 		bytesEach("A link in Cassandra", uint64(mebibytes)<<20, uint64(links)),
@@ -90,18 +80,19 @@ func (z sizing) perLink(ctx context.Context, links int) ([]row, error) {
 	}, errors.Join(err, logErr, statesErr, listingErr)
 }
 
-func (z sizing) perClick(ctx context.Context, rate int) (rows []row, err error) {
-	processes := []*rig.Process{z.cluster.NATS.Nodes[0].Process}
-	for _, member := range z.cluster.Members {
+func (c *seededCluster) costPerClick(ctx context.Context, rate int) (rows []row, err error) {
+	processes := []*rig.Process{c.NATS.Nodes[0].Process}
+	for _, member := range c.Members {
 		processes = append(processes, member.Process)
 	}
 	before := make([]rig.Usage, len(processes))
 	for i, process := range processes {
-		if before[i], err = process.Usage(); err != nil {
+		before[i], err = process.Usage()
+		if err != nil {
 			return nil, err
 		}
 	}
-	report, err := runLoad(ctx, z.cluster.Members[0], z.cluster.Members[4], "steady", rate, capacityLoad, "--links", "5000")
+	report, err := runLoad(ctx, c.Members[0], c.Members[4], "steady", rate, capacityLoad, "--links", "5000")
 	if err != nil {
 		return nil, err
 	}
@@ -116,17 +107,17 @@ func (z sizing) perClick(ctx context.Context, rate int) (rows []row, err error) 
 		})
 	}
 	clicks := report.Counts.People.Counted + report.Counts.Bots.Counted
-	logged, logErr := z.logBytes(ctx, eventlog.Clicks)
-	detail, _, detailErr := z.tableSize(ctx, "details")
-	rolledUp, buckets, bucketsErr := z.tableSize(ctx, "buckets")
+	logged, logErr := c.logBytes(ctx, eventlog.Clicks)
+	detail, _, detailErr := c.tableSize(ctx, "details")
+	rolledUp, buckets, bucketsErr := c.tableSize(ctx, "buckets")
 	return append(rows,
 		bytesEach("A click in the click log", logged, clicks), bytesEach("A click's detail in ClickHouse", detail, clicks),
 		bytesEach("A click's roll-ups in ClickHouse", rolledUp, clicks), bytesEach("A bucket in ClickHouse", rolledUp, buckets),
 	), errors.Join(logErr, detailErr, bucketsErr)
 }
 
-func (z sizing) logBytes(ctx context.Context, log eventlog.Log) (uint64, error) {
-	stream, err := z.log.mesh.Local.Home.Stream(ctx, string(log))
+func (c *seededCluster) logBytes(ctx context.Context, log eventlog.Log) (uint64, error) {
+	stream, err := c.mesh.Local.Home.Stream(ctx, string(log))
 	if err != nil {
 		return 0, err
 	}
@@ -134,8 +125,8 @@ func (z sizing) logBytes(ctx context.Context, log eventlog.Log) (uint64, error) 
 }
 
 // tableSize merges a table first, as ClickHouse would in time.
-func (z sizing) tableSize(ctx context.Context, table string) (bytes, rows uint64, err error) {
-	stores := z.cluster.Stores
+func (c *seededCluster) tableSize(ctx context.Context, table string) (bytes, rows uint64, err error) {
+	stores := c.Stores
 	if err := stores.SQL(ctx, "OPTIMIZE TABLE "+stores.Name+"."+table+" FINAL"); err != nil {
 		return 0, 0, err
 	}
@@ -152,14 +143,16 @@ func runLoad(ctx context.Context, edge, console *rig.System, scenario string, ra
 	if err != nil {
 		return nil, err
 	}
-	defer context.AfterFunc(ctx, process.Kill)()
+	stopWatching := context.AfterFunc(ctx, process.Kill)
+	defer stopWatching()
 	if err := process.Wait(length + 10*time.Minute); err != nil {
 		return nil, err
 	}
 	report := new(loadtool.Report)
 	if err := json.Unmarshal([]byte(process.Stdout()), report); err != nil {
 		return nil, fmt.Errorf("the load gave no report: %.2000s", process.Output())
-	} else if process.ExitCode() != 0 {
+	}
+	if process.ExitCode() != 0 {
 		return nil, fmt.Errorf("the load failed: %q", report.Failures)
 	}
 	return report, nil

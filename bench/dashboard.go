@@ -27,11 +27,7 @@ var importedModule = regexp.MustCompile(`(?m)^import .* from '\./(\w+\.js)'`)
 
 // measureDashboard fetches, one after the other, what a browser with an empty cache needs for each page.
 func measureDashboard(ctx context.Context, s *session) (rows []row, err error) {
-	program, err := s.program()
-	if err != nil {
-		return nil, err
-	}
-	system, err := program.Serve(rig.Options{})
+	system, err := s.serve(rig.Options{})
 	if err != nil {
 		return nil, err
 	}
@@ -44,31 +40,39 @@ func measureDashboard(ctx context.Context, s *session) (rows []row, err error) {
 	periods := func(route string) string {
 		return fmt.Sprintf("%[1]s?tz=Europe/Berlin&from=%[2]s %[1]s?tz=Europe/Berlin&from=%[3]s&to=%[2]s&totals_only=true", route, day(29), day(59))
 	}
-	for _, page := range [][3]string{
-		{"Links", "links", list}, {"Links by clicks", "links", list + "&sort=clicks"}, {"A search", "links", list + "&q=offer+777"},
+	for _, page := range []struct{ name, module, calls string }{
+		{"Links", "links", list},
+		{"Links by clicks", "links", list + "&sort=clicks"},
+		{"A search", "links", list + "&q=offer+777"},
 		{"A link", "link", fmt.Sprintf("%[1]s %[1]s/history %[1]s/codes %[1]s/qr?format=svg %s", one, periods(one+"/stats"))},
-		{"All links' stats", "stats", "/v1/domains " + periods("/v1/stats")}, {"The editor", "editor", one}, {"Import", "import", "/v1/domains"},
-		{"Settings", "settings", "/v1/keys /v1/domains"}, {"API", "reference", "/openapi.json"}, {"Operations", "operations", "/v1/status /v1/blocks /v1/erasures"},
+		{"All links' stats", "stats", "/v1/domains " + periods("/v1/stats")},
+		{"The editor", "editor", one},
+		{"Import", "import", "/v1/domains"},
+		{"Settings", "settings", "/v1/keys /v1/domains"},
+		{"API", "reference", "/openapi.json"},
+		{"Operations", "operations", "/v1/status /v1/blocks /v1/erasures"},
 	} {
-		var millis []float64
+		targets := strings.Fields("/ /app/style.css /app/icon.svg /app/app.js /session /v1/me /app/" + page.module + ".js " + page.calls)
+		var times []float64
 		var size int
 		for range s.runs {
 			began := time.Now()
-			if size, err = fetchPage(ctx, system, strings.Fields("/ /app/style.css /app/icon.svg /app/app.js /session /v1/me /app/"+page[1]+".js "+page[2])); err != nil {
+			size, err = fetchPage(ctx, system, targets)
+			if err != nil {
 				return rows, err
 			}
-			millis = append(millis, time.Since(began).Seconds()*1000)
+			times = append(times, time.Since(began).Seconds()*1000)
 		}
 		rows = append(rows, row{
-			what: "Page: " + page[0], figure: fmt.Sprintf("%d KB in %.0f ms", size/1000, median(millis)),
-			target: "< 150 KB, < 200 ms", met: size < maxPageBytes && median(millis) < maxPageMillis,
+			what: "Page: " + page.name, figure: fmt.Sprintf("%d KB in %.0f ms", size/1000, median(times)),
+			target: "< 150 KB, < 200 ms", met: size < maxPageBytes && median(times) < maxPageMillis,
 		})
 	}
 	return rows, nil
 }
 
 func fillDashboard(ctx context.Context, system *rig.System) error {
-	progress("  importing %s links, and generating 63 days of clicks", grouped(uint64(dashboardLinks)))
+	progress("  importing %s links, and generating 63 days of clicks", grouped(dashboardLinks))
 	admin := system.Admin()
 	codes, err := generated.Links(ctx, admin)
 	if err == nil {
@@ -93,6 +97,7 @@ func fillDashboard(ctx context.Context, system *rig.System) error {
 	return nil
 }
 
+// fetchPage fetches the targets and the modules that they import, each once, and returns their total size.
 func fetchPage(ctx context.Context, system *rig.System, targets []string) (size int, err error) {
 	fetched := map[string]bool{}
 	for ; len(targets) > 0; targets = targets[1:] {
@@ -102,10 +107,12 @@ func fetchPage(ctx context.Context, system *rig.System, targets []string) (size 
 		response, err := rig.Send(ctx, system.APIURL, rig.Request{Target: targets[0], Header: rig.Header{"Authorization": "Bearer " + system.AdminKey}})
 		if err != nil {
 			return 0, err
-		} else if response.Status != http.StatusOK {
+		}
+		if response.Status != http.StatusOK {
 			return 0, fmt.Errorf("%s: %d %.200s", targets[0], response.Status, response.Body)
 		}
-		fetched[targets[0]], size = true, size+len(response.Body)
+		fetched[targets[0]] = true
+		size += len(response.Body)
 		for _, module := range importedModule.FindAllStringSubmatch(response.Body, -1) {
 			targets = append(targets, "/app/"+module[1])
 		}

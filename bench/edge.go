@@ -14,40 +14,33 @@ import (
 type loneEdge struct {
 	*rig.System
 	back    *rig.System
-	cluster *rig.Cluster
+	cluster *seededCluster
 	codes   []string
 	cpu     []int
 	loadCPU int
 }
 
-// The roles beside a lone edge. Without analytics, which would share its two cores, clicks go as far as the click log.
+// The roles that run beside a lone edge. Analytics competes for the CPUs, so most scenarios leave clicks in the click log.
 const (
 	withoutAnalytics = "writer,projector,console"
 	withAnalytics    = withoutAnalytics + ",analytics"
 )
 
-// withLoneEdge gives measure an edge whose links are in its store, and in neither its cache nor its tail.
+// withLoneEdge calls measure with an edge whose links are in its store, and in neither its cache nor its tail.
 func (s *session) withLoneEdge(ctx context.Context, links int, others string, measure func(*loneEdge) ([]row, error)) (_ []row, err error) {
-	cpus, err := rig.AllowedCPUs()
-	if err = errors.Join(err, checkLoadTools()); err != nil || len(cpus) < 2 {
-		return nil, errors.Join(errors.New("it needs two CPUs and the load tools"), err)
-	}
-	e := &loneEdge{cpu: cpus[:1], loadCPU: cpus[1]}
-	if e.cluster, err = s.cluster(rig.NATSOptions{NoSync: links > seedBatch}, rig.Stores{}); err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, e.cluster.Close(), e.cluster.NATS.Close()) }()
-	log, err := newSeeder(ctx, e.cluster)
+	cpus, err := cpusForLoad()
 	if err != nil {
 		return nil, err
 	}
-	defer log.close()
-	if err := log.fill(ctx, links); err != nil {
+	cluster, err := s.newCluster(ctx, rig.NATSOptions{NoSync: links > seedBatch}, rig.Stores{})
+	if err != nil {
 		return nil, err
 	}
-	for i := range links {
-		e.codes = append(e.codes, log.code(i))
+	defer func() { err = errors.Join(err, cluster.Close()) }()
+	if err := cluster.fill(ctx, links); err != nil {
+		return nil, err
 	}
+	e := &loneEdge{cluster: cluster, codes: cluster.codes(), cpu: cpus[:1], loadCPU: cpus[1]}
 	members, err := e.cluster.Start([]string{"edge,projector", others}, "--trusted-proxies", "loopback")
 	if err != nil {
 		return nil, err
@@ -66,7 +59,7 @@ func (s *session) withLoneEdge(ctx context.Context, links int, others string, me
 	return measure(e)
 }
 
-// metric is -1 if it cannot be read, which meets no target.
+// metric returns -1 if the metric cannot be read, so that the target is missed.
 func (e *loneEdge) metric(ctx context.Context, name string, labels ...string) float64 {
 	metrics, _ := e.Metrics(ctx)
 	value, err := metrics.Sum(name, labels...)

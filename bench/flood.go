@@ -19,7 +19,7 @@ import (
 const (
 	unknownCodes, distinctAgents = 10_000_000, 1_000_000
 	floodScanners                = 4096
-	floodLines, floodPipeline    = 20, 100
+	floodConns, floodPipeline    = 20, 100
 	maxFloodMiB                  = 256
 )
 
@@ -42,12 +42,9 @@ func measureFloods(ctx context.Context, s *session) ([]row, error) {
 				return appendRequest(to, e.codes[0], 2*floodScanners+i, fmt.Sprint(rig.BrowserAgent, " Build/", i), fmt.Sprintf("https://site%d.example/", i))
 			}},
 		} {
-			flooding, ended := context.WithCancel(ctx)
-			peak := make(chan int64)
-			go func() { peak <- peakResident(flooding, e.Process) }()
+			peakResident := watchResident(ctx, e.Process)
 			answers, err := flood(ctx, e.VisitorURL, f.count, f.request)
-			ended()
-			mebibytes := <-peak >> 20
+			mebibytes := peakResident() >> 20
 			if err != nil {
 				return rows, err
 			}
@@ -60,12 +57,22 @@ func measureFloods(ctx context.Context, s *session) ([]row, error) {
 	})
 }
 
-func peakResident(ctx context.Context, process *rig.Process) (peak int64) {
-	for retry.Pause(ctx, 100*time.Millisecond) {
-		usage, _ := process.Usage()
-		peak = max(peak, usage.ResidentBytes)
+// watchResident samples a process's resident memory until stop is called, which returns the peak in bytes.
+func watchResident(ctx context.Context, process *rig.Process) (stop func() int64) {
+	ctx, cancel := context.WithCancel(ctx)
+	var peak int64
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		for retry.Pause(ctx, 100*time.Millisecond) {
+			usage, _ := process.Usage()
+			peak = max(peak, usage.ResidentBytes)
+		}
+	})
+	return func() int64 {
+		cancel()
+		watching.Wait()
+		return peak
 	}
-	return peak
 }
 
 // flood pipelines its requests, and sums up the answers by status.
@@ -73,24 +80,24 @@ func flood(ctx context.Context, baseURL string, count int, request func([]byte, 
 	var mu sync.Mutex
 	statuses := map[int]uint64{}
 	group, ctx := errgroup.WithContext(ctx)
-	for lane := range floodLines {
+	for lane := range floodConns {
 		group.Go(func() error {
-			l, err := dialLine(baseURL)
+			conn, err := dialRaw(baseURL)
 			if err != nil {
 				return err
 			}
-			defer func() { _ = l.Close() }()
+			defer func() { _ = conn.Close() }()
 			var batch []byte
-			for first := lane * floodPipeline; first < count && ctx.Err() == nil; first += floodLines * floodPipeline {
+			for first := lane * floodPipeline; first < count && ctx.Err() == nil; first += floodConns * floodPipeline {
 				batch = batch[:0]
 				for i := range floodPipeline {
 					batch = request(batch, first+i)
 				}
-				if _, err := l.Write(batch); err != nil {
+				if _, err := conn.Write(batch); err != nil {
 					return err
 				}
 				for range floodPipeline {
-					status, err := l.status()
+					status, err := conn.status()
 					if err != nil {
 						return err
 					}

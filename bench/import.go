@@ -24,35 +24,28 @@ func measureImport(ctx context.Context, s *session) (rows []row, err error) {
 		}
 		peaks[i] = float64(peak >> 20)
 		rows = append(rows, row{
-			what: fmt.Sprintf("Links imported a second, of %s", grouped(uint64(links))), figure: grouped(rate),
-			target: "≥ " + grouped(float64(minImportRate)), met: rate >= minImportRate,
+			what: fmt.Sprintf("Links imported a second, of %s", grouped(links)), figure: grouped(rate),
+			target: "≥ " + grouped(minImportRate), met: rate >= minImportRate,
 		})
 	}
-	return append(rows, row{
-		"The importer's peak memory, against a tenth of the rows", fmt.Sprintf("%.0f MiB", peaks[1]), fmt.Sprintf("%.0f MiB", peaks[0]),
-		ratio(peaks[1], peaks[0]), "≤ 1.25×", peaks[1] <= 1.25*peaks[0],
-	}), nil
+	mebibytes := func(n float64) string { return fmt.Sprintf("%.0f MiB", n) }
+	memory := compared("The importer's peak memory, against a tenth of the rows", mebibytes, peaks[1], peaks[0])
+	return append(rows, memory.withTarget("≤ 1.25×", peaks[1] <= 1.25*peaks[0])), nil
 }
 
 func (s *session) importOnce(ctx context.Context, links int) (rate float64, peak int64, err error) {
-	program, err := s.program()
-	if err != nil {
-		return 0, 0, err
-	}
-	system, err := program.Serve(rig.Options{})
+	system, err := s.serve(rig.Options{})
 	if err != nil {
 		return 0, 0, err
 	}
 	defer func() { err = errors.Join(err, system.Close()) }()
-	progress("  importing %s rows into %s", grouped(uint64(links)), system.OpsURL)
-	importing, ended := context.WithCancel(ctx)
-	peaks := make(chan int64)
-	go func() { peaks <- peakResident(importing, system.Process) }()
+	progress("  importing %s rows into %s", grouped(links), system.OpsURL)
+	peakResident := watchResident(ctx, system.Process)
 	began := time.Now()
 	summary, err := system.Admin().Import(ctx, importRows(links), func(api.ImportLine) {})
 	took := time.Since(began)
-	ended()
-	if peak = <-peaks; err == nil && summary.Created != uint64(links) {
+	peak = peakResident()
+	if err == nil && summary.Created != uint64(links) {
 		err = fmt.Errorf("the import ended with %+v", summary)
 	}
 	return float64(links) / took.Seconds(), peak, err

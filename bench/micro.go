@@ -24,7 +24,7 @@ func measureIDs(ctx context.Context, s *session) ([]row, error) {
 	rate := 1e9 / median(measured.nanoseconds)
 	return []row{{
 		what: "Ids minted a second", figure: grouped(rate),
-		target: "≥ " + grouped(float64(minIDsPerSecond)), met: rate >= minIDsPerSecond,
+		target: "≥ " + grouped(minIDsPerSecond), met: rate >= minIDsPerSecond,
 	}}, nil
 }
 
@@ -57,7 +57,8 @@ func parseBenchmark(output string) (timings, error) {
 		if timeErr != nil || countErr != nil {
 			return timings{}, fmt.Errorf("cannot read the figures in %q", line[0])
 		}
-		t.nanoseconds, t.allocations = append(t.nanoseconds, nanoseconds), append(t.allocations, allocations)
+		t.nanoseconds = append(t.nanoseconds, nanoseconds)
+		t.allocations = append(t.allocations, allocations)
 	}
 	if len(t.nanoseconds) == 0 {
 		return timings{}, fmt.Errorf("no benchmark ran:\n%s", output)

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// Of each 100 redirects, 5 are of a link's first visit. One link is created meanwhile.
+	// For every 100 redirects, 5 are a link's first visit, and one link is created.
 	uncachedPercent, createPercent = 5, 1
 	maxUncachedMillis              = 20
 	maxCreateMillis                = 50
@@ -41,31 +41,26 @@ func measureMixed(ctx context.Context, s *session) (_ []row, err error) {
 	if err != nil {
 		return nil, err
 	}
-	cluster, err := s.cluster(rig.NATSOptions{}, stores)
+	cluster, err := s.newCluster(ctx, rig.NATSOptions{}, stores)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, cluster.Close(), cluster.NATS.Close(), stores.Drop()) }()
-	hot, perRun := s.rate/4, newMix(s.rate, nil, nil, nil).uncached.count(s.load)
-	log, err := newSeeder(ctx, cluster)
+	defer func() { err = errors.Join(err, cluster.Close()) }()
+	hot := s.rate / 4
+	// Each of the three runs needs this many links that nobody has visited.
+	perRun := newMix(s.rate, nil, nil, nil).uncached.count(s.load)
+	system, err := serveSeeded(ctx, cluster, hot+3*perRun)
 	if err != nil {
 		return nil, err
 	}
-	defer log.close()
-	system, err := serveSeeded(ctx, cluster, log, hot+3*perRun)
-	if err != nil {
-		return nil, err
-	}
-	// Stats have machines of their own in production. Here the clicks wait in their log at first.
+	// In production analytics has machines of its own, so the first measurement runs without it.
 	analytics := cluster.Members[1]
 	if err := analytics.Stop(); err != nil {
 		return nil, err
 	}
-	visit, admin := visitor(system.VisitorURL), system.Admin()
-	codes := make([]string, log.seeded)
-	for i := range codes {
-		codes[i] = log.code(i)
-	}
+	visit := visitor(system.VisitorURL)
+	admin := system.Admin()
+	codes := cluster.codes()
 	unvisited := codes[hot:]
 	waypost := newMix(s.rate,
 		func(i int) error { return visit(codes[i%hot]) },
@@ -96,13 +91,13 @@ func measureMixed(ctx context.Context, s *session) (_ []row, err error) {
 	if err != nil {
 		return nil, err
 	}
-	rows := []row{{what: "Redirects and creates a second", figure: fmt.Sprintf("%s and %d", grouped(uint64(s.rate)), waypost.creates.perSecond)}}
+	rows := []row{{what: "Redirects and creates a second", figure: fmt.Sprintf("%s and %d", grouped(s.rate), waypost.creates.perSecond)}}
 	rows = append(rows, latencyRows("Cached redirect", waypost.cached, bare.cached, 0)...)
 	rows = append(rows, latencyRows("Uncached redirect", waypost.uncached, bare.uncached, maxUncachedMillis)...)
 	rows = append(rows, latencyRows("Create", waypost.creates, bare.creates, maxCreateMillis)...)
 	for i, what := range []string{"Cache misses", "Links read from Cassandra"} {
 		rows = append(rows, row{
-			what: what + ", against uncached redirects", figure: grouped(after[i] - before[i]), baseline: grouped(uint64(perRun)),
+			what: what + ", against uncached redirects", figure: grouped(after[i] - before[i]), baseline: grouped(perRun),
 			target: "no fewer", met: after[i]-before[i] >= float64(perRun),
 		})
 	}
@@ -122,13 +117,13 @@ func measureMixed(ctx context.Context, s *session) (_ []row, err error) {
 	return append(rows, row{what: "From the last redirect until the stats have them all", figure: fmt.Sprintf("%.1f s", counted.Seconds())}), err
 }
 
-// serveSeeded gives a server whose links are in Cassandra, and in neither its cache nor its tail.
-func serveSeeded(ctx context.Context, cluster *rig.Cluster, log *seeder, links int) (*rig.System, error) {
+// serveSeeded starts a server whose links are in Cassandra, and in neither its cache nor its tail.
+func serveSeeded(ctx context.Context, cluster *seededCluster, links int) (*rig.System, error) {
 	members, err := cluster.Start([]string{"edge,writer,projector,console", "analytics"})
 	if err != nil {
 		return nil, err
 	}
-	if err := log.fill(ctx, links); err != nil {
+	if err := cluster.fill(ctx, links); err != nil {
 		return nil, err
 	}
 	system := members[0]
@@ -144,7 +139,7 @@ func serveSeeded(ctx context.Context, cluster *rig.Cluster, log *seeder, links i
 	return system, system.Restart()
 }
 
-// coldReads is the cache's misses and the store's finds so far.
+// coldReads returns the cache misses, and the store reads that found a link, so far.
 func coldReads(ctx context.Context, system *rig.System) ([2]float64, error) {
 	metrics, err := system.Metrics(ctx)
 	if err != nil {
@@ -188,16 +183,13 @@ func visitor(baseURL string) func(code string) error {
 	}
 }
 
-// latencyRows holds p99 to the limit, if there is one.
+// latencyRows reports p50 and p99. A limit above zero is the target for p99.
 func latencyRows(what string, waypost, bare *stream, limit float64) (rows []row) {
 	for _, p := range []float64{50, 99} {
 		figure, baseline := waypost.percentile(p), bare.percentile(p)
-		r := row{
-			what: fmt.Sprintf("%s, p%.0f", what, p), figure: fmt.Sprintf("%.1f ms", figure),
-			baseline: fmt.Sprintf("%.1f ms", baseline), ratio: ratio(figure, baseline),
-		}
+		r := compared(fmt.Sprintf("%s, p%.0f", what, p), millis, figure, baseline)
 		if p == 99 && limit > 0 {
-			r.target, r.met = fmt.Sprintf("< %.0f ms", limit), figure < limit
+			r = r.withTarget(fmt.Sprintf("< %.0f ms", limit), figure < limit)
 		}
 		rows = append(rows, r)
 	}

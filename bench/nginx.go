@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"waypost/internal/testing/rig"
@@ -14,7 +15,7 @@ import (
 
 const (
 	zipfLinks = 100_000
-	// scriptedVisits is how many requests wrk goes round, each by another visitor.
+	// scriptedVisits is how many requests wrk cycles through, each from a different visitor.
 	scriptedVisits = 500_000
 )
 
@@ -74,8 +75,9 @@ func measureNginx(ctx context.Context, s *session) ([]row, error) {
 			if err != nil {
 				return nil, err
 			}
-			measured, err := s.race(ctx, e, traffic.name, script, append([]contender(nil), servers...))
-			if rows = append(rows, measured...); err != nil {
+			measured, err := s.race(ctx, e, traffic.name, script, slices.Clone(servers))
+			rows = append(rows, measured...)
+			if err != nil {
 				return rows, err
 			}
 		}
@@ -93,16 +95,18 @@ func startNginx(ctx context.Context, dir, name, accessLog string, cpus []int) (c
 		return contender{}, err
 	}
 	nginx := contender{name: name, baseURL: "http://" + address.String()}
-	if nginx.process, err = (rig.Command{Path: "nginx", Args: []string{"-e", "stderr", "-c", settings}, CPUs: cpus}).Start(); err != nil {
+	nginx.process, err = rig.Command{Path: "nginx", Args: []string{"-e", "stderr", "-c", settings}, CPUs: cpus}.Start()
+	if err != nil {
 		return contender{}, err
 	}
-	if _, err = timeUntil("nginx answers", time.Now(), func() (bool, error) {
+	_, err = timeUntil("nginx answers", time.Now(), func() (bool, error) {
 		if !nginx.process.Running() {
 			return false, fmt.Errorf("it has ended (`apt install nginx-light` installs it): %s", nginx.process.Output())
 		}
 		_, refused := rig.Send(ctx, nginx.baseURL, rig.Request{Target: "/"})
 		return refused == nil, nil
-	}); err != nil {
+	})
+	if err != nil {
 		nginx.process.Kill()
 	}
 	return nginx, err
@@ -117,40 +121,42 @@ func writeScript(dir string, pick func() string) (string, error) {
 	return script, errors.Join(os.WriteFile(list, requests, 0o600), os.WriteFile(script, fmt.Appendf(nil, wrkScript, list), 0o600))
 }
 
-// race alternates the servers, of which Waypost is the first. Run 0 fills the caches.
+// race compares Waypost, which is the first of the servers, with each of the others.
 func (s *session) race(ctx context.Context, e *loneEdge, what, script string, servers []contender) (rows []row, err error) {
-	for run := range s.runs + 1 {
+	for i := range servers {
+		servers[i].wrkArgs = []string{"--script", script}
+	}
+	waypost := &servers[0]
+	if err := s.fillCache(ctx, e, waypost); err != nil {
+		return nil, fmt.Errorf("load %s: %w", waypost.name, err)
+	}
+	for range s.runs {
 		for i := range servers {
-			c := &servers[i]
-			if c.wrkArgs = []string{"--script", script}; run == 0 && i > 0 {
-				continue
-			}
-			err := errors.Join(ctx.Err(), c.measure(e.loadCPU, s.duration))
-			// Warm means that a whole run found every link in the cache.
-			for loads := -1.0; err == nil && run == 0 && loads != e.metric(ctx, "waypost_edge_loads_total"); {
-				loads, err = e.metric(ctx, "waypost_edge_loads_total"), c.warmUp(e.loadCPU, 2*s.duration)
-			}
-			if err != nil {
-				return nil, fmt.Errorf("load %s: %w", c.name, err)
-			}
-			if run == 0 {
-				c.rates, c.cpuMicros = nil, nil
+			if err := errors.Join(ctx.Err(), servers[i].measure(e.loadCPU, s.duration)); err != nil {
+				return nil, fmt.Errorf("load %s: %w", servers[i].name, err)
 			}
 		}
 	}
-	rate, cpu := median(servers[0].rates), median(servers[0].cpuMicros)
+	rate, cpu := median(waypost.rates), median(waypost.cpuMicros)
 	for i, nginx := range servers[1:] {
-		theirRate, theirCPU := median(nginx.rates), median(nginx.cpuMicros)
-		byCPU := row{
-			what: what + ": CPU time for each, against " + nginx.name, figure: fmt.Sprintf("%.2f µs", cpu),
-			baseline: fmt.Sprintf("%.2f µs", theirCPU), ratio: ratio(cpu, theirCPU),
-		}
+		byRate := compared(what+": redirects a second, against "+nginx.name, grouped, rate, median(nginx.rates))
+		byCPU := compared(what+": CPU time for each, against "+nginx.name, micros, cpu, median(nginx.cpuMicros))
 		if i == 0 {
-			byCPU.target, byCPU.met = "≤ 1.0×", cpu <= theirCPU
+			byCPU = byCPU.withTarget("≤ 1.0×", cpu <= median(nginx.cpuMicros))
 		}
-		rows = append(rows, row{
-			what: what + ": redirects a second, against " + nginx.name, figure: grouped(rate), baseline: grouped(theirRate), ratio: ratio(rate, theirRate),
-		}, byCPU)
+		rows = append(rows, byRate, byCPU)
 	}
 	return rows, nil
+}
+
+// fillCache loads the edge until a whole run finds every link in its cache.
+func (s *session) fillCache(ctx context.Context, e *loneEdge, waypost *contender) error {
+	const loads = "waypost_edge_loads_total"
+	for {
+		before := e.metric(ctx, loads)
+		_, err := waypost.runWrk(e.loadCPU, 2*s.duration)
+		if err != nil || e.metric(ctx, loads) == before {
+			return err
+		}
+	}
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -74,16 +73,22 @@ func measurePause(ctx context.Context, s *session) ([]row, error) {
 }
 
 func (e *loneEdge) settledStats(ctx context.Context, code string, sent int) (stats *api.Stats, err error) {
-	for began := time.Now(); ; {
+	began := time.Now()
+	for {
 		stats, err = e.back.Admin().Stats(ctx, code, client.Param("window", "1h"))
-		if err == nil && stats.Clicks >= uint64(sent) || time.Since(began) > statsWait || !retry.Pause(ctx, time.Second/2) {
+		complete := err == nil && stats.Clicks >= uint64(sent)
+		if complete || time.Since(began) > statsWait {
+			return stats, err
+		}
+		if !retry.Pause(ctx, time.Second/2) {
 			return stats, err
 		}
 	}
 }
 
 func pauseRows(viral, quiet *stream, viralStats, quietStats *api.Stats, modes []string) []row {
-	sent, quietSent, uniques := uint64(len(viral.latencies)), uint64(len(quiet.latencies)), float64(*viralStats.UniqueVisitors)
+	sent, quietSent := uint64(len(viral.latencies)), uint64(len(quiet.latencies))
+	uniques := float64(*viralStats.UniqueVisitors)
 	var known uint64
 	for _, referrer := range quietStats.Breakdowns["referrer"] {
 		if referrer.Value == "news.example" && !quietStats.Sampled {
@@ -92,10 +97,10 @@ func pauseRows(viral, quiet *stream, viralStats, quietStats *api.Stats, modes []
 	}
 	path := strings.Join(modes, ", ")
 	return []row{
-		{what: "p99 at 12,000 a second with NATS paused for 60 s, without an error", figure: fmt.Sprintf("%.1f ms", viral.percentile(99))},
+		{what: "p99 at 12,000 a second with NATS paused for 60 s, without an error", figure: millis(viral.percentile(99))},
 		{what: "Modes", figure: path, target: "STALLED, RECOVERY, NORMAL", met: strings.Contains(path, "STALLED") && strings.HasSuffix(path, "RECOVERY, NORMAL")},
 		{what: "Clicks in the stats, against redirects", figure: grouped(viralStats.Clicks), baseline: grouped(sent), target: "equal", met: viralStats.Clicks == sent},
-		{"Unique visitors, against people", grouped(uniques), grouped(sent), ratio(uniques, float64(sent)), "within 2%", math.Abs(uniques/float64(sent)-1) <= 0.02},
+		compared("Unique visitors, against people", grouped, uniques, float64(sent)).withTarget("within 2%", math.Abs(uniques/float64(sent)-1) <= 0.02),
 		{what: "A quiet owner's clicks with full detail", figure: grouped(known), baseline: grouped(quietSent), target: "all", met: known == quietSent},
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"waypost/internal/base/retry"
@@ -34,34 +35,32 @@ type rebuilds struct {
 }
 
 func measureRebuild(ctx context.Context, s *session) (_ []row, err error) {
-	cluster, err := s.cluster(rig.NATSOptions{NoSync: true}, rig.Stores{})
+	cluster, err := s.newCluster(ctx, rig.NATSOptions{NoSync: true}, rig.Stores{})
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, cluster.NATS.Close()) }()
-	log, err := newSeeder(ctx, cluster)
-	if err != nil {
-		return nil, err
-	}
-	defer log.close()
+	defer func() { err = errors.Join(err, cluster.Close()) }()
 	small, large := &rebuilds{links: s.links / 10}, &rebuilds{links: s.links}
 	for _, size := range []*rebuilds{small, large} {
-		if err := log.fill(ctx, size.links); err != nil {
+		if err := cluster.fill(ctx, size.links); err != nil {
 			return nil, err
 		}
 		if size == small {
-			// Otherwise the small size alone would pay for the JVM's compiling.
-			if _, err := s.intoCassandra(ctx, cluster, log); err != nil {
+			// Warm Cassandra's JIT up first, or only the small size would pay for it.
+			if _, err := s.intoCassandra(ctx, cluster); err != nil {
 				return nil, fmt.Errorf("warm up: %w", err)
 			}
 		}
-		if size.heap, err = idleHeap(ctx, cluster.NATS.Nodes[0]); err != nil {
+		size.heap, err = idleHeap(ctx, cluster.NATS.Nodes[0])
+		if err != nil {
 			return nil, err
 		}
-		if size.cassandra, err = s.intoCassandra(ctx, cluster, log); err != nil {
+		size.cassandra, err = s.intoCassandra(ctx, cluster)
+		if err != nil {
 			return nil, err
 		}
-		if size.sqlite, err = intoSQLite(ctx, cluster, log); err != nil {
+		size.sqlite, err = intoSQLite(ctx, cluster)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -84,35 +83,36 @@ func idleHeap(ctx context.Context, node *rig.NATSNode) (least uint64, err error)
 	return least, nil
 }
 
-func (s *session) intoCassandra(ctx context.Context, cluster *rig.Cluster, log *seeder) (_ time.Duration, err error) {
+func (s *session) intoCassandra(ctx context.Context, cluster *seededCluster) (_ time.Duration, err error) {
 	stores, err := s.stores(ctx)
 	if err != nil {
 		return 0, err
 	}
 	defer func() { err = errors.Join(err, stores.Drop()) }()
-	return timeRebuild(ctx, cluster, log, "--to-cassandra", stores.CassandraURL(), func() (linkstore.Store, error) {
+	return timeRebuild(ctx, cluster, "--to-cassandra", stores.CassandraURL(), func() (linkstore.Store, error) {
 		return cassandrastore.Open(ctx, stores.CassandraURL(), 0, slog.Default())
 	})
 }
 
-func intoSQLite(ctx context.Context, cluster *rig.Cluster, log *seeder) (_ time.Duration, err error) {
+func intoSQLite(ctx context.Context, cluster *seededCluster) (_ time.Duration, err error) {
 	dir, err := os.MkdirTemp("", "waypost-rebuild-")
 	if err != nil {
 		return 0, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	file := filepath.Join(dir, "links.db")
-	return timeRebuild(ctx, cluster, log, "--to-links-file", file, func() (linkstore.Store, error) { return sqlitestore.Open(ctx, file) })
+	return timeRebuild(ctx, cluster, "--to-links-file", file, func() (linkstore.Store, error) { return sqlitestore.Open(ctx, file) })
 }
 
 // timeRebuild times the whole command, and then looks for a sample of the links in its result.
-func timeRebuild(ctx context.Context, cluster *rig.Cluster, log *seeder, flag, to string, open func() (linkstore.Store, error)) (time.Duration, error) {
+func timeRebuild(ctx context.Context, cluster *seededCluster, flag, to string, open func() (linkstore.Store, error)) (time.Duration, error) {
 	started := time.Now()
 	process, err := cluster.Command("rebuild", flag, to).Start()
 	if err != nil {
 		return 0, err
 	}
-	defer context.AfterFunc(ctx, process.Kill)()
+	stopWatching := context.AfterFunc(ctx, process.Kill)
+	defer stopWatching()
 	if err := process.Wait(rebuildLimit); err != nil {
 		return 0, err
 	}
@@ -126,8 +126,8 @@ func timeRebuild(ctx context.Context, cluster *rig.Cluster, log *seeder, flag, t
 		return 0, err
 	}
 	defer func() { _ = store.Close() }()
-	for i := log.seeded - 1; i >= 0; i -= max(log.seeded/200, 1) {
-		if stored, err := store.First(ctx, linkstore.LinkRow(link.Key{Code: log.code(i)})); stored == nil {
+	for i := cluster.seeded - 1; i >= 0; i -= max(cluster.seeded/200, 1) {
+		if stored, err := store.First(ctx, linkstore.LinkRow(link.Key{Code: cluster.code(i)})); stored == nil {
 			return 0, errors.Join(fmt.Errorf("link %d is missing after rebuild %s", i, flag), err)
 		}
 	}
@@ -135,22 +135,20 @@ func timeRebuild(ctx context.Context, cluster *rig.Cluster, log *seeder, flag, t
 }
 
 func rebuildRows(small, large *rebuilds) []row {
-	sizes := fmt.Sprintf("%s links against %s", grouped(uint64(large.links)), grouped(uint64(small.links)))
+	sizes := fmt.Sprintf("%s links against %s", grouped(large.links), grouped(small.links))
+	seconds := func(n float64) string { return fmt.Sprintf("%.1f s", n) }
+	mebibytes := func(bytes float64) string { return fmt.Sprintf("%.1f MiB", bytes/(1<<20)) }
 	speed := func(store string, smallTime, largeTime time.Duration) []row {
 		rate, smallRate := float64(large.links)/largeTime.Seconds(), float64(small.links)/smallTime.Seconds()
-		return []row{{
-			what: "Rebuild into " + store + ", " + sizes, figure: fmt.Sprintf("%.1f s", largeTime.Seconds()),
-			baseline: fmt.Sprintf("%.1f s", smallTime.Seconds()), ratio: ratio(largeTime.Seconds(), smallTime.Seconds()),
-		}, {
-			what: "Links a second into " + store, figure: grouped(rate), baseline: grouped(smallRate), ratio: ratio(rate, smallRate),
-		}}
+		return []row{
+			compared("Rebuild into "+store+", "+sizes, seconds, largeTime.Seconds(), smallTime.Seconds()),
+			compared("Links a second into "+store, grouped, rate, smallRate),
+		}
 	}
-	mebibytes := func(bytes uint64) string { return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20)) }
 	perLink := (float64(large.heap) - float64(small.heap)) / float64(large.links-small.links)
-	return append(append(speed("Cassandra", small.cassandra, large.cassandra), speed("SQLite", small.sqlite, large.sqlite)...), row{
-		what: "NATS's idle heap, " + sizes, figure: mebibytes(large.heap), baseline: mebibytes(small.heap),
-		ratio: ratio(float64(large.heap), float64(small.heap)),
-	}, row{
+	rows := slices.Concat(speed("Cassandra", small.cassandra, large.cassandra), speed("SQLite", small.sqlite, large.sqlite))
+	heap := compared("NATS's idle heap, "+sizes, mebibytes, float64(large.heap), float64(small.heap))
+	return append(rows, heap, row{
 		what: "NATS's heap for each further link", figure: fmt.Sprintf("%.1f B", perLink),
 		target: fmt.Sprintf("< %d B", maxHeapBytesPerLink), met: perLink < maxHeapBytesPerLink,
 	})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"waypost/internal/app/client"
@@ -31,22 +32,12 @@ type contender struct {
 }
 
 func measureRedirects(ctx context.Context, s *session) (_ []row, err error) {
-	if err := checkLoadTools(); err != nil {
-		return nil, err
-	}
-	cpus, err := rig.AllowedCPUs()
+	cpus, err := cpusForLoad()
 	if err != nil {
 		return nil, err
-	}
-	if len(cpus) < 2 {
-		return nil, errors.New("it needs two CPUs: one for the server and one for wrk")
 	}
 	serverCPU, wrkCPU := cpus[:1], cpus[1]
-	program, err := s.program()
-	if err != nil {
-		return nil, err
-	}
-	system, err := program.Serve(rig.Options{CPUs: serverCPU})
+	system, err := s.serve(rig.Options{CPUs: serverCPU})
 	if err != nil {
 		return nil, err
 	}
@@ -62,18 +53,8 @@ func measureRedirects(ctx context.Context, s *session) (_ []row, err error) {
 
 	waypost := &contender{name: "waypost", baseURL: system.VisitorURL, process: system.Process}
 	bare := &contender{name: "bare", baseURL: bareURL, process: bareProcess}
-	// Alternating spreads the machine's drift over both. Run 0 is the warm-up.
-	for run := range s.runs + 1 {
-		for _, c := range []*contender{bare, waypost} {
-			if run == 0 {
-				err = c.warmUp(wrkCPU, warmUp)
-			} else {
-				err = c.measure(wrkCPU, s.duration)
-			}
-			if err = errors.Join(ctx.Err(), err); err != nil {
-				return nil, fmt.Errorf("load %s: %w", c.name, err)
-			}
-		}
+	if err := s.alternate(ctx, wrkCPU, bare, waypost); err != nil {
+		return nil, err
 	}
 	counting, err := countingRows(ctx, system, waypost.requests, uint64(s.runs+1)*connections)
 	if err != nil {
@@ -84,13 +65,30 @@ func measureRedirects(ctx context.Context, s *session) (_ []row, err error) {
 		return nil, err
 	}
 	memory := row{what: "Resident memory after the load", figure: fmt.Sprintf("%d MiB", usage.ResidentBytes>>20)}
-	return append(append(speedRows(waypost, bare), counting...), memory), nil
+	return slices.Concat(speedRows(waypost, bare), counting, []row{memory}), nil
 }
 
-func (c *contender) warmUp(wrkCPU int, duration time.Duration) error {
+// alternate warms the contenders up and measures them in turn, so that the machine's drift affects them equally.
+func (s *session) alternate(ctx context.Context, wrkCPU int, contenders ...*contender) (err error) {
+	for run := range s.runs + 1 {
+		for _, c := range contenders {
+			if run == 0 {
+				_, err = c.runWrk(wrkCPU, warmUp)
+			} else {
+				err = c.measure(wrkCPU, s.duration)
+			}
+			if err := errors.Join(ctx.Err(), err); err != nil {
+				return fmt.Errorf("load %s: %w", c.name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (c *contender) runWrk(wrkCPU int, duration time.Duration) (load, error) {
 	seen, err := runWrk(c.baseURL+"/"+cmp.Or(c.code, hotCode), wrkCPU, duration, c.wrkArgs...)
 	c.requests += seen.requests
-	return err
+	return seen, err
 }
 
 func (c *contender) measure(wrkCPU int, duration time.Duration) error {
@@ -98,7 +96,7 @@ func (c *contender) measure(wrkCPU int, duration time.Duration) error {
 	if err != nil {
 		return err
 	}
-	seen, err := runWrk(c.baseURL+"/"+cmp.Or(c.code, hotCode), wrkCPU, duration, c.wrkArgs...)
+	seen, err := c.runWrk(wrkCPU, duration)
 	if err != nil {
 		return err
 	}
@@ -107,27 +105,24 @@ func (c *contender) measure(wrkCPU int, duration time.Duration) error {
 		return err
 	}
 	cpuMicros := float64((after.CPU - before.CPU).Microseconds()) / float64(seen.requests)
-	c.requests += seen.requests
-	c.rates, c.cpuMicros = append(c.rates, seen.perSecond), append(c.cpuMicros, cpuMicros)
+	c.rates = append(c.rates, seen.perSecond)
+	c.cpuMicros = append(c.cpuMicros, cpuMicros)
 	progress("  %-26s %9s a second, %.2f µs of CPU each", c.name, grouped(seen.perSecond), cpuMicros)
 	return nil
 }
 
-// speedRows gives CPU time too, since equal rates may only mean that wrk is the limit.
+// speedRows reports CPU time too, since equal rates may only mean that wrk is the limit.
 func speedRows(waypost, bare *contender) []row {
 	rate, bareRate := median(waypost.rates), median(bare.rates)
-	cpu, bareCPU := median(waypost.cpuMicros), median(bare.cpuMicros)
-	return []row{{
-		what: "Redirects a second on one core, against bare fasthttp", figure: grouped(rate), baseline: grouped(bareRate),
-		ratio: ratio(rate, bareRate), target: fmt.Sprintf("≥ %.2f×", minRatio), met: rate >= minRatio*bareRate,
-	}, {
-		what: "Server CPU time for each redirect", figure: fmt.Sprintf("%.2f µs", cpu), baseline: fmt.Sprintf("%.2f µs", bareCPU),
-		ratio: ratio(cpu, bareCPU),
-	}}
+	speed := compared("Redirects a second on one core, against bare fasthttp", grouped, rate, bareRate)
+	return []row{
+		speed.withTarget(fmt.Sprintf("≥ %.2f×", minRatio), rate >= minRatio*bareRate),
+		compared("Server CPU time for each redirect", micros, median(waypost.cpuMicros), median(bare.cpuMicros)),
+	}
 }
 
-// countingRows holds the stats to the edge's own count of its answers, and that
-// count to wrk's, which leaves out the requests in flight when a run ends.
+// countingRows compares the stats with the edge's own count of its answers, and that
+// count with wrk's, which leaves out the requests in flight when a run ends.
 func countingRows(ctx context.Context, system *rig.System, seenByWrk, maxInFlight uint64) ([]row, error) {
 	var clicks, answered uint64
 	for giveUp := time.Now().Add(statsWait); ; time.Sleep(100 * time.Millisecond) {
@@ -135,10 +130,12 @@ func countingRows(ctx context.Context, system *rig.System, seenByWrk, maxInFligh
 		if err != nil {
 			return nil, fmt.Errorf("read the stats: %w", err)
 		}
-		if answered, err = system.Redirects(ctx); err != nil {
+		answered, err = system.Redirects(ctx)
+		if err != nil {
 			return nil, err
 		}
-		if clicks = stats.Clicks; clicks >= answered || time.Now().After(giveUp) {
+		clicks = stats.Clicks
+		if clicks >= answered || time.Now().After(giveUp) {
 			break
 		}
 	}

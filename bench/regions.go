@@ -35,20 +35,21 @@ func measureRegions(ctx context.Context, s *session) (rows []row, err error) {
 	defer func() { err = errors.Join(err, world.Close()) }()
 	for _, measure := range []func(context.Context, *session, *rig.World) ([]row, error){measureLocal, measureSpread, measureCut} {
 		measured, err := measure(ctx, s, world)
-		if rows = append(rows, measured...); err != nil {
+		rows = append(rows, measured...)
+		if err != nil {
 			return rows, err
 		}
 	}
 	return rows, nil
 }
 
-// timeRows holds a percentile to a limit, and gives the median beside it.
+// timeRows reports p50 and p99 beside the delay between regions. limit is the target for p99.
 func timeRows(what string, times []time.Duration, limit time.Duration) (rows []row) {
 	delay := regionDelay.Seconds() * 1000
 	for _, p := range []float64{50, 99} {
 		figure := (&stream{latencies: times}).percentile(p)
 		rows = append(rows, row{
-			what: fmt.Sprintf("%s, p%.0f of %d", what, p, len(times)), figure: fmt.Sprintf("%.1f ms", figure),
+			what: fmt.Sprintf("%s, p%.0f of %d", what, p, len(times)), figure: millis(figure),
 			baseline: fmt.Sprintf("%.0f ms one way", delay), ratio: ratio(figure, delay), met: figure < limit.Seconds()*1000,
 		})
 	}
@@ -57,7 +58,7 @@ func timeRows(what string, times []time.Duration, limit time.Duration) (rows []r
 }
 
 // measureLocal creates links in us and then visits each for the first time in ap. Neither is the
-// home of aliases, and under the one-way delay neither can have asked another region.
+// home of aliases. A time below the one-way delay proves that no other region was asked.
 func measureLocal(ctx context.Context, s *session, world *rig.World) ([]row, error) {
 	progress("  creates and replicated redirects")
 	us, ap := world.Regions[1].Admin(), world.Regions[2]
@@ -110,7 +111,8 @@ func measureSpread(ctx context.Context, s *session, world *rig.World) ([]row, er
 		if err := errors.Join(editErr, deleteErr); err != nil {
 			return nil, err
 		}
-		edits, deletes = append(edits, edit), append(deletes, deletion)
+		edits = append(edits, edit)
+		deletes = append(deletes, deletion)
 	}
 	return slices.Concat(timeRows("An edit reaches every edge", edits, maxSpread), timeRows("A delete reaches every edge", deletes, maxSpread)), nil
 }
@@ -125,7 +127,7 @@ func timeSpread(ctx context.Context, world *rig.World, code string, status int, 
 	err := rig.InEach(world.Regions, func(r *rig.Region) error {
 		for {
 			response, err := r.Visit(ctx, rig.Request{Target: "/" + code})
-			if err != nil || response.Status == status && response.Location() == location {
+			if err != nil || (response.Status == status && response.Location() == location) {
 				return err
 			}
 			time.Sleep(time.Millisecond)
@@ -172,7 +174,7 @@ func measureCut(ctx context.Context, s *session, world *rig.World) (_ []row, err
 	// The load ends with the cut, since totals that still move cannot be compared.
 	world.Network.Heal()
 	healed := time.Now()
-	if stop() != nil {
+	if err := stop(); err != nil {
 		return nil, errors.New("the load failed")
 	}
 	converged, err := timeUntil("the regions agree", healed, func() (bool, error) { return traffic.Agreed(ctx) == nil, nil })

@@ -17,6 +17,16 @@ type row struct {
 
 func (r row) missed() bool { return r.target != "" && !r.met }
 
+// compared is a row for a figure beside its baseline, both written by format.
+func compared(what string, format func(float64) string, figure, baseline float64) row {
+	return row{what: what, figure: format(figure), baseline: format(baseline), ratio: ratio(figure, baseline)}
+}
+
+func (r row) withTarget(target string, met bool) row {
+	r.target, r.met = target, met
+	return r
+}
+
 func table(rows []row) string {
 	var text strings.Builder
 	text.WriteString("\n| Measure | Figure | Baseline | Ratio | Target | Result |\n|---|--:|--:|--:|---|---|\n")
@@ -37,6 +47,13 @@ func median(values []float64) float64 {
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
-func grouped[N float64 | uint64](n N) string { return humanize.Comma(int64(math.Round(float64(n)))) }
+// grouped rounds a number and groups its digits by thousands.
+func grouped[N float64 | uint64 | int](n N) string {
+	return humanize.Comma(int64(math.Round(float64(n))))
+}
+
+func millis(n float64) string { return fmt.Sprintf("%.1f ms", n) }
+
+func micros(n float64) string { return fmt.Sprintf("%.2f µs", n) }
 
 func ratio(figure, baseline float64) string { return fmt.Sprintf("%.3f×", figure/baseline) }

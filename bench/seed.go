@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -22,42 +23,68 @@ import (
 
 const (
 	seedBatch = 2000
-	// idsPerMilli steps a Snowflake id's time, and leaves its region and worker at 0.
+	// idsPerMilli is the difference between Snowflake ids that are a millisecond apart and otherwise equal.
 	idsPerMilli = 1 << 22
 )
 
-// seeder writes the events of new links straight into a cluster's link log, as a writer would.
-type seeder struct {
+// seededCluster is a cluster whose links are written straight into its link log, as a writer would.
+type seededCluster struct {
+	*rig.Cluster
 	mesh   *mesh.Mesh
 	codec  snowflake.Codec
 	seeded int
 }
 
-func newSeeder(ctx context.Context, cluster *rig.Cluster) (*seeder, error) {
-	m, err := mesh.Connect(mesh.Alone(), 1, func(_ mesh.Region, options ...nats.Option) (*nats.Conn, error) {
-		return cluster.NATS.Connect(options...)
-	}, slog.Default())
+// newCluster starts a NATS node with empty logs, and no Waypost process yet.
+func (s *session) newCluster(ctx context.Context, options rig.NATSOptions, stores rig.Stores) (*seededCluster, error) {
+	program, err := s.program()
 	if err != nil {
 		return nil, err
 	}
-	if err := eventlog.Ensure(ctx, m, cluster.Secret.Fingerprint()); err != nil {
-		m.Close()
+	server, err := program.StartNATS(options)
+	if err != nil {
 		return nil, err
 	}
-	return &seeder{mesh: m, codec: snowflake.NewCodec(cluster.Secret.Key(secret.Codes))}, nil
+	cluster, err := program.NewCluster(server, stores)
+	if err != nil {
+		return nil, errors.Join(err, server.Close())
+	}
+	m, err := mesh.Connect(mesh.Alone(), 1, func(_ mesh.Region, options ...nats.Option) (*nats.Conn, error) {
+		return server.Connect(options...)
+	}, slog.Default())
+	if err != nil {
+		return nil, errors.Join(err, server.Close())
+	}
+	c := &seededCluster{Cluster: cluster, mesh: m, codec: snowflake.NewCodec(cluster.Secret.Key(secret.Codes))}
+	if err := eventlog.Ensure(ctx, m, cluster.Secret.Fingerprint()); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
 }
 
-func (s *seeder) close() { s.mesh.Close() }
+// Close stops the processes and NATS, and drops the stores.
+func (c *seededCluster) Close() error {
+	c.mesh.Close()
+	return errors.Join(c.Cluster.Close(), c.NATS.Close(), c.Stores.Drop())
+}
 
 func seedID(i int) snowflake.ID { return snowflake.ID(i+1) * idsPerMilli }
 
-// code is that of the i'th link. Like any minted code, it is scrambled.
-func (s *seeder) code(i int) string { return s.codec.Encode(seedID(i)) }
+// code returns the code of link number i.
+func (c *seededCluster) code(i int) string { return c.codec.Encode(seedID(i)) }
 
-func (s *seeder) event(i int) *pb.LinkEvent {
+// codes lists the code of every link so far.
+func (c *seededCluster) codes() (codes []string) {
+	for i := range c.seeded {
+		codes = append(codes, c.code(i))
+	}
+	return codes
+}
+
+func (c *seededCluster) event(i int) *pb.LinkEvent {
 	at := timestamppb.New(seedID(i).Time())
 	return &pb.LinkEvent{
-		MinReader: 1, Id: fmt.Sprintf("%022d", i), Key: &pb.LinkKey{Code: s.code(i)}, Epoch: 1, Version: 1,
+		MinReader: 1, Id: fmt.Sprintf("%022d", i), Key: &pb.LinkKey{Code: c.code(i)}, Epoch: 1, Version: 1,
 		Change: pb.Change_CHANGE_CREATED, CodeKind: pb.CodeKind_CODE_KIND_MINTED, At: at, ClaimedAt: at, CreatedAt: at,
 		Owner: control.FirstOwner, Actor: &pb.Actor{Owner: control.FirstOwner, KeyId: "0123456789ab", KeyName: "seed", Admin: true},
 		Settings: &pb.LinkSettings{LongUrl: fmt.Sprint(destination, "&item=", i), Title: fmt.Sprint("Spring sale, item ", i)},
@@ -65,17 +92,17 @@ func (s *seeder) event(i int) *pb.LinkEvent {
 }
 
 // fill adds links until there are this many.
-func (s *seeder) fill(ctx context.Context, links int) error {
-	progress("  seeding the log up to %s links", grouped(uint64(links)))
-	for s.seeded < links {
+func (c *seededCluster) fill(ctx context.Context, links int) error {
+	progress("  seeding the log up to %s links", grouped(links))
+	for c.seeded < links {
 		var sent []jetstream.PubAckFuture
-		for ; s.seeded < links && len(sent) < seedBatch; s.seeded++ {
-			event := s.event(s.seeded)
+		for ; c.seeded < links && len(sent) < seedBatch; c.seeded++ {
+			event := c.event(c.seeded)
 			data, err := proto.Marshal(event)
 			if err != nil {
 				return err
 			}
-			ack, err := s.mesh.Local.Home.PublishAsync(fmt.Sprint("links.", eventlog.StripeOf(event.GetId())), data)
+			ack, err := c.mesh.Local.Home.PublishAsync(fmt.Sprint("links.", eventlog.StripeOf(event.GetId())), data)
 			if err != nil {
 				return fmt.Errorf("seed the log: %w", err)
 			}

@@ -24,7 +24,10 @@ func (s *session) stores(ctx context.Context) (rig.Stores, error) {
 	if err != nil {
 		return rig.Stores{}, errors.Join(err, os.RemoveAll(dir))
 	}
-	s.stopServers = func() error { stop(); return os.RemoveAll(dir) }
+	s.stopServers = func() error {
+		stop()
+		return os.RemoveAll(dir)
+	}
 	for _, variable := range env {
 		name, value, _ := strings.Cut(variable, "=")
 		if err := os.Setenv(name, value); err != nil {
@@ -34,19 +37,11 @@ func (s *session) stores(ctx context.Context) (rig.Stores, error) {
 	return rig.NewStores()
 }
 
-// cluster has a NATS node and no members yet. The caller closes the NATS.
-func (s *session) cluster(options rig.NATSOptions, stores rig.Stores) (*rig.Cluster, error) {
+// serve starts the embedded default. The caller closes it.
+func (s *session) serve(options rig.Options) (*rig.System, error) {
 	program, err := s.program()
 	if err != nil {
 		return nil, err
 	}
-	nats, err := program.StartNATS(options)
-	if err != nil {
-		return nil, err
-	}
-	cluster, err := program.NewCluster(nats, stores)
-	if err != nil {
-		return nil, errors.Join(err, nats.Close())
-	}
-	return cluster, nil
+	return program.Serve(options)
 }

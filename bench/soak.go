@@ -34,11 +34,7 @@ var soakGauges = []struct {
 
 // measureSoak looks for leaks in the embedded default, which has every role and NATS in one process.
 func measureSoak(ctx context.Context, s *session) (rows []row, err error) {
-	program, err := s.program()
-	if err != nil {
-		return nil, err
-	}
-	system, err := program.Serve(rig.Options{Args: []string{"--trusted-proxies", "loopback"}})
+	system, err := s.serve(rig.Options{Args: []string{"--trusted-proxies", "loopback"}})
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +68,7 @@ func measureSoak(ctx context.Context, s *session) (rows []row, err error) {
 			metrics, err := system.Metrics(ctx)
 			for i, gauge := range soakGauges {
 				value, missing := metrics.Sum(gauge.metric)
-				if err = errors.Join(err, missing); err != nil {
+				if err := errors.Join(err, missing); err != nil {
 					return err
 				}
 				samples[i] = append(samples[i], value/gauge.unit)
@@ -101,7 +97,7 @@ func growthRow(what string, samples []float64) row {
 	}
 }
 
-// ownersRound does what the load does not: an owner's calls, and a stream that its reader abandons.
+// ownersRound adds what the load lacks: an owner's API calls, and a live stream that its reader abandons.
 func ownersRound(ctx context.Context, system *rig.System) error {
 	admin := system.Admin()
 	link, err := admin.Shorten(ctx, api.NewLink{LongURL: destination})
@@ -113,7 +109,8 @@ func ownersRound(ctx context.Context, system *rig.System) error {
 	_, historyErr := admin.History(ctx, link.Code)
 	watching, abandon := context.WithTimeout(ctx, 100*time.Millisecond)
 	defer abandon()
-	if err := admin.Watch(watching, "", func(api.Tick) error { return nil }); watching.Err() == nil {
+	err = admin.Watch(watching, "", func(api.Tick) error { return nil })
+	if watching.Err() == nil {
 		return errors.Join(errors.New("the live stream ended"), err)
 	}
 	return errors.Join(editErr, listErr, historyErr, system.Click(ctx, link.Code), admin.QR(ctx, link.Code, io.Discard),

@@ -23,64 +23,64 @@ const (
 	stampedeSize                    = 10_000
 )
 
-// line is a connection that writes requests as they are, which spares the load's core.
-type line struct {
+// rawConn sends requests as ready-made bytes, which costs the load's core less than an HTTP client.
+type rawConn struct {
 	net.Conn
 	reader   *bufio.Reader
 	response fasthttp.Response
 }
 
-func dialLine(baseURL string) (*line, error) {
+func dialRaw(baseURL string) (*rawConn, error) {
 	conn, err := net.Dial("tcp", strings.TrimPrefix(baseURL, "http://"))
 	if err != nil {
 		return nil, err
 	}
-	return &line{Conn: conn, reader: bufio.NewReader(conn)}, conn.SetDeadline(time.Now().Add(10 * time.Minute))
+	return &rawConn{Conn: conn, reader: bufio.NewReader(conn)}, conn.SetDeadline(time.Now().Add(10 * time.Minute))
 }
 
-func (l *line) status() (int, error) {
-	err := l.response.Read(l.reader)
-	return l.response.StatusCode(), err
+func (conn *rawConn) status() (int, error) {
+	err := conn.response.Read(conn.reader)
+	return conn.response.StatusCode(), err
 }
 
-func (l *line) redirected() error {
-	status, err := l.status()
+func (conn *rawConn) redirected() error {
+	status, err := conn.status()
 	if err == nil && status != http.StatusFound {
 		err = fmt.Errorf("a visit got %d", status)
 	}
 	return err
 }
 
-// visits is a stream of visits to one link, each by another person. Call hangUp afterwards.
+// visits is a stream of visits to one link, each by a different person. Call hangUp afterwards.
 func visits(baseURL, code string, perSecond int) (_ *stream, hangUp func(), err error) {
-	// A slow stream needs few, and a server closes one that stays silent.
+	// A slow stream gets fewer connections, because the server closes any that stay silent.
 	connections := min(connections, perSecond)
-	idle := make(chan *line, connections)
+	idle := make(chan *rawConn, connections)
 	hangUp = func() {
 		for len(idle) > 0 {
 			_ = (<-idle).Close()
 		}
 	}
 	for range connections {
-		l, err := dialLine(baseURL)
+		conn, err := dialRaw(baseURL)
 		if err != nil {
 			hangUp()
 			return nil, nil, err
 		}
-		idle <- l
+		idle <- conn
 	}
 	return &stream{name: "visits", perSecond: perSecond, senders: connections, send: func(i int) error {
-		l := <-idle
-		defer func() { idle <- l }()
+		conn := <-idle
+		defer func() { idle <- conn }()
 		var buffer [320]byte
-		if _, err := l.Write(appendRequest(buffer[:0], code, i, rig.BrowserAgent, "https://news.example/")); err != nil {
+		if _, err := conn.Write(appendRequest(buffer[:0], code, i, rig.BrowserAgent, "https://news.example/")); err != nil {
 			return err
 		}
-		return l.redirected()
+		return conn.redirected()
 	}}, hangUp, nil
 }
 
-// p99After runs at the calm rate for a second, and then gives the p99 at another rate on another link.
+// p99After runs at the calm rate for a second, and then returns the p99 at another rate on another link.
 func p99After(ctx context.Context, baseURL, calmCode, code string, rate int, length time.Duration) (float64, error) {
 	calm, hangUpCalm, err := visits(baseURL, calmCode, calmRate)
 	if err != nil {
@@ -126,17 +126,17 @@ func measureSpike(ctx context.Context, s *session) ([]row, error) {
 				return rows, err
 			}
 			progress("  p99 %.1f ms, and %.1f ms for the bare handler", ownP99, theirP99)
-			own, theirs, mostReads = append(own, ownP99), append(theirs, theirP99), max(mostReads, e.metric(ctx, reads)-before)
+			own = append(own, ownP99)
+			theirs = append(theirs, theirP99)
+			mostReads = max(mostReads, e.metric(ctx, reads)-before)
 		}
 		cached, cachedErr := p99After(ctx, e.VisitorURL, e.codes[0], e.codes[0], steadyRate, s.duration)
 		bareCached, bareErr := p99After(ctx, bareURL, hotCode, hotCode, steadyRate, s.duration)
-		latency := func(what string, figure, baseline float64, target string, met bool) row {
-			return row{what, fmt.Sprintf("%.1f ms", figure), fmt.Sprintf("%.1f ms", baseline), ratio(figure, baseline), target, met}
-		}
+		step := compared("p99 of a step from 400 to 40,000 a second, without an error", millis, median(own), median(theirs))
 		return append(rows,
-			latency("p99 of a step from 400 to 40,000 a second, without an error", median(own), median(theirs), "≤ 2×", median(own) <= 2*median(theirs)),
+			step.withTarget("≤ 2×", median(own) <= 2*median(theirs)),
 			row{what: "Store reads in such a step, at most", figure: grouped(mostReads), target: "1 or 2", met: mostReads == 1 || mostReads == 2},
-			latency("Cached p99 at 4,000 a second", cached, bareCached, "< 5 ms", cached < 5),
+			compared("Cached p99 at 4,000 a second", millis, cached, bareCached).withTarget("< 5 ms", cached < 5),
 		), errors.Join(cachedErr, bareErr)
 	})
 }
@@ -156,22 +156,23 @@ func confineTo(cpu int) (release func(), err error) {
 	return func() { _ = pin(allowed...) }, pin(cpu)
 }
 
-// stampede has every request on its way before it reads an answer.
+// stampede sends all of its requests before it reads any answer.
 func stampede(baseURL, code string) (err error) {
-	lines := make([]*line, stampedeSize)
-	for i := range lines {
-		if lines[i], err = dialLine(baseURL); err != nil {
+	conns := make([]*rawConn, stampedeSize)
+	for i := range conns {
+		conns[i], err = dialRaw(baseURL)
+		if err != nil {
 			return err
 		}
-		defer func() { _ = lines[i].Close() }()
+		defer func() { _ = conns[i].Close() }()
 	}
-	for i, l := range lines {
-		if _, err := l.Write(appendRequest(nil, code, i, rig.BrowserAgent, "")); err != nil {
+	for i, conn := range conns {
+		if _, err := conn.Write(appendRequest(nil, code, i, rig.BrowserAgent, "")); err != nil {
 			return err
 		}
 	}
-	for _, l := range lines {
-		if err := l.redirected(); err != nil {
+	for _, conn := range conns {
+		if err := conn.redirected(); err != nil {
 			return err
 		}
 	}

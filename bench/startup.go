@@ -14,7 +14,7 @@ import (
 
 const maxDelay = 2 * time.Second
 
-// delays are the waits in one system's life.
+// delays are what one run measures.
 type delays struct{ firstStart, click, afterKill time.Duration }
 
 func measureStartup(ctx context.Context, s *session) ([]row, error) {
@@ -24,11 +24,13 @@ func measureStartup(ctx context.Context, s *session) ([]row, error) {
 	}
 	var firstStarts, clicks, afterKills []time.Duration
 	for range s.runs {
-		d, err := timeOneLife(ctx, program)
+		d, err := timeDelays(ctx, program)
 		if err != nil {
 			return nil, err
 		}
-		firstStarts, clicks, afterKills = append(firstStarts, d.firstStart), append(clicks, d.click), append(afterKills, d.afterKill)
+		firstStarts = append(firstStarts, d.firstStart)
+		clicks = append(clicks, d.click)
+		afterKills = append(afterKills, d.afterKill)
 	}
 	return []row{
 		delayRow("Ready on a new data folder", firstStarts),
@@ -45,17 +47,19 @@ func delayRow(what string, runs []time.Duration) row {
 	}
 }
 
-func timeOneLife(ctx context.Context, program *rig.Program) (d delays, err error) {
+func timeDelays(ctx context.Context, program *rig.Program) (d delays, err error) {
 	started := time.Now()
 	system, err := program.Serve(rig.Options{})
 	if err != nil {
 		return d, err
 	}
 	defer func() { err = errors.Join(err, system.Close()) }()
-	if d.firstStart, err = timeUntilReady(ctx, system, started); err != nil {
+	d.firstStart, err = timeUntilReady(ctx, system, started)
+	if err != nil {
 		return d, err
 	}
-	if d.click, err = timeClick(ctx, system); err != nil {
+	d.click, err = timeClick(ctx, system)
+	if err != nil {
 		return d, err
 	}
 	if err := system.Kill(); err != nil {
@@ -91,6 +95,7 @@ func timeClick(ctx context.Context, system *rig.System) (time.Duration, error) {
 	})
 }
 
+// timeUntil polls a condition, and returns how long after started it first held.
 func timeUntil(what string, started time.Time, holds func() (bool, error)) (time.Duration, error) {
 	const limit = 30 * time.Second
 	for ; time.Since(started) < limit; time.Sleep(10 * time.Millisecond) {

@@ -24,14 +24,19 @@ type load struct {
 	perSecond float64
 }
 
-func checkLoadTools() error {
+// cpusForLoad returns at least two CPUs, once it has checked that the load tools are installed.
+func cpusForLoad() ([]int, error) {
 	if _, err := exec.LookPath("wrk"); err != nil {
-		return errors.New("wrk is not on the PATH: `apt install wrk`, or build https://github.com/wg/wrk")
+		return nil, errors.New("wrk is not on the PATH: `apt install wrk`, or build https://github.com/wg/wrk")
 	}
 	if _, err := exec.LookPath("taskset"); err != nil {
-		return errors.New("taskset is not on the PATH: it comes with Linux's util-linux package")
+		return nil, errors.New("taskset is not on the PATH: it comes with Linux's util-linux package")
 	}
-	return nil
+	cpus, err := rig.AllowedCPUs()
+	if err == nil && len(cpus) < 2 {
+		return nil, errors.New("it needs two CPUs: one for the server and one for the load")
+	}
+	return cpus, err
 }
 
 // runWrk visits url as a browser would, from one thread on cpu.

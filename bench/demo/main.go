@@ -34,7 +34,8 @@ func main() {
 }
 
 func run(config node.Config) (err error) {
-	if config.DataDir, err = os.MkdirTemp("", "waypost-demo-"); err != nil {
+	config.DataDir, err = os.MkdirTemp("", "waypost-demo-")
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(config.DataDir)) }()
@@ -43,7 +44,8 @@ func run(config node.Config) (err error) {
 	var seedErr error
 	err = node.Run(ctx, config, func(started node.Started) {
 		fmt.Println("Generating traffic.")
-		if seedErr = seed(ctx, config, client.New(started.APIURL, started.AdminKey)); seedErr != nil {
+		seedErr = seed(ctx, config, client.New(started.APIURL, started.AdminKey))
+		if seedErr != nil {
 			stop()
 			return
 		}

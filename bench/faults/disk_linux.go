@@ -22,7 +22,8 @@ func withOwnMounts(ctx context.Context) (ran bool, err error) {
 		return false, err
 	}
 	again := exec.CommandContext(ctx, self, os.Args[1:]...)
-	again.Env, again.Stdout, again.Stderr = append(os.Environ(), insideVariable+"=1"), os.Stdout, os.Stderr
+	again.Env = append(os.Environ(), insideVariable+"=1")
+	again.Stdout, again.Stderr = os.Stdout, os.Stderr
 	again.Cancel = func() error { return again.Process.Signal(syscall.SIGTERM) }
 	again.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS, Pdeathsig: syscall.SIGTERM}
 	if os.Getuid() != 0 {

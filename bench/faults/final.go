@@ -15,15 +15,19 @@ import (
 	"waypost/internal/testing/rig"
 )
 
-// readFinal reads every region until they agree. Whether they came to is for the checks to say.
+// readFinal reads every region until they agree. If they never do, the checks report it.
 func (r *run) readFinal(ctx context.Context) (err error) {
 	_ = eventually(ctx, func() error {
 		final := make([]map[string]check.Link, len(r.regions))
 		var reading errgroup.Group
 		for i, in := range r.regions {
-			reading.Go(func() (err error) { final[i], err = in.read(ctx); return err })
+			reading.Go(func() (err error) {
+				final[i], err = in.read(ctx)
+				return err
+			})
 		}
-		if err = reading.Wait(); err != nil {
+		err = reading.Wait()
+		if err != nil {
 			return err
 		}
 		r.history.Final = map[string]map[string]check.Link{}
@@ -72,7 +76,8 @@ func (r *region) readLink(ctx context.Context, code string, link *check.Link) er
 	if err != nil {
 		return err
 	}
-	link.Status, link.Location, link.Events = response.Status, response.Location(), nil
+	link.Status, link.Location = response.Status, response.Location()
+	link.Events = nil
 	for cursor := new(string); cursor != nil; {
 		page, err := r.api.History(ctx, code, client.Param("cursor", *cursor))
 		if client.Status(err) == http.StatusNotFound {

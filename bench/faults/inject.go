@@ -31,8 +31,7 @@ func (r *run) inject(ctx context.Context, s step) error {
 			return fmt.Errorf("%v: %w", f, err)
 		}
 	}
-	// Among other faults an edge is killed last, with whatever they have made it hold back.
-	late := slices.DeleteFunc(slices.Clone(s.faults), func(f fault) bool { return !r.killsLate(f, s) })
+
 	for end := time.Now().Add(s.hold); time.Now().Before(end) && retry.Pause(ctx, 100*time.Millisecond); {
 		for _, f := range s.faults {
 			if f.action == fill {
@@ -42,12 +41,16 @@ func (r *run) inject(ctx context.Context, s step) error {
 			}
 		}
 	}
-	for _, f := range late {
-		r.kill(f.target)
+	for _, f := range s.faults {
+		if r.killsLate(f, s) {
+			r.kill(f.target)
+		}
 	}
 	return ctx.Err()
 }
 
+// killsLate reports whether a kill waits for the end of its step. An edge's does if there are other
+// faults, so that it dies holding the clicks that they kept it from sending.
 func (r *run) killsLate(f fault, s step) bool {
 	return f.action == kill && len(s.faults) > 1 && r.edges[f.target] != nil
 }
@@ -79,7 +82,8 @@ func (r *run) kill(target string) {
 	if server := r.servers[target]; server != nil {
 		server.Kill()
 	}
-	if process.Kill(); r.members[target] == nil {
+	process.Kill()
+	if r.members[target] == nil {
 		r.earlierLogs[target] += process.Output()
 	}
 	if edge := r.edges[target]; edge != nil {
@@ -117,7 +121,7 @@ func (r *run) heal(ctx context.Context, s step) (err error) {
 	if slices.Contains(s.faults, fault{kill, natsServer}) || slices.Contains(s.faults, fault{fill, natsServer}) {
 		err = errors.Join(err, r.nats().Start())
 	}
-	if err = errors.Join(err, servers.Wait()); err != nil {
+	if err := errors.Join(err, servers.Wait()); err != nil {
 		return err
 	}
 	for _, f := range s.faults {
@@ -128,7 +132,7 @@ func (r *run) heal(ctx context.Context, s step) (err error) {
 	return members.Wait()
 }
 
-// parts reports whether the fault keeps a region from the home of aliases.
-func (f fault) parts(region string) bool {
+// isolates reports whether the fault cuts a region off from the home of aliases.
+func (f fault) isolates(region string) bool {
 	return f.target == region || f.target == "eu" || f.target == natsServer
 }

@@ -31,7 +31,10 @@ type options struct {
 func main() {
 	o := options{profile: short}
 	pattern := func(into **regexp.Regexp) func(string) error {
-		return func(text string) (err error) { *into, err = regexp.Compile(text); return err }
+		return func(text string) (err error) {
+			*into, err = regexp.Compile(text)
+			return err
+		}
 	}
 	isLong := flag.Bool("long", false, "go through the faults nine times, with eu on Cassandra and ClickHouse")
 	embedded := flag.Bool("embedded", false, "keep a long run on the embedded stores")
@@ -60,15 +63,21 @@ func main() {
 	default:
 		err = o.run(ctx)
 	}
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "faults:", err)
 		os.Exit(1)
 	}
 }
 
 func (o options) wants(f fault) bool {
-	return (o.servers || f.target != cassandra && f.target != clickhouse) &&
-		(o.only == nil || o.only.MatchString(f.String())) && (o.skip == nil || !o.skip.MatchString(f.String()))
+	if !o.servers && (f.target == cassandra || f.target == clickhouse) {
+		return false
+	}
+	if o.only != nil && !o.only.MatchString(f.String()) {
+		return false
+	}
+	return o.skip == nil || !o.skip.MatchString(f.String())
 }
 
 func (o options) run(ctx context.Context) (err error) {
@@ -94,7 +103,8 @@ func (o options) run(ctx context.Context) (err error) {
 	r := &run{recorder: newRecorder(o.seed), out: io.MultiWriter(os.Stdout, &printed)}
 	defer func() { err = errors.Join(err, r.close()) }()
 	fmt.Fprintf(r.out, "Seed %d. Times count from %s.\n", o.seed, r.began.Format("15:04:05.000"))
-	if err = r.start(ctx, o.servers, smallDisks); err == nil {
+	err = r.start(ctx, o.servers, smallDisks)
+	if err == nil {
 		err = r.play(ctx, steps)
 	}
 	if r.history.Final != nil {

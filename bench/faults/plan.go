@@ -34,7 +34,7 @@ type fault struct {
 
 func (f fault) String() string { return string(f.action) + " " + f.target }
 
-// faults lists all that there are.
+// faults lists every fault that a run can inject.
 var faults = []fault{
 	{kill, "edge"}, {pause, "edge"},
 	{kill, "writer"}, {pause, "writer"},
@@ -75,7 +75,7 @@ type profile struct {
 	rounds  int
 	// group sorts faults into the steps of one round.
 	group func(round int, random *rand.Rand) [][]fault
-	// holds are drawn from.
+	// holds are the lengths that a step's hold is picked from.
 	holds []time.Duration
 }
 
@@ -85,7 +85,7 @@ var (
 	long = profile{servers: true, rounds: 9, group: shuffled, holds: []time.Duration{
 		time.Second, time.Second, 2 * time.Second, 2 * time.Second, 3 * time.Second, 7 * time.Second,
 	}}
-	// A writer waits out the first, and refuses to mint after the others.
+	// How far a clock can step back. A writer waits out the first, and refuses to mint after the others.
 	clockSteps = []time.Duration{200 * time.Millisecond, 2 * time.Second, 30 * time.Second}
 )
 
@@ -99,7 +99,7 @@ func scripted(int, *rand.Rand) [][]fault {
 	}
 }
 
-// shuffled deals every fault once: several at a time, or in every fourth round alone. No step has two of one target.
+// shuffled uses every fault once, several to a step, or one to a step in every fourth round. No step hits a target twice.
 func shuffled(round int, random *rand.Rand) (groups [][]fault) {
 	together := []int{3, 4, 1, 4}[round%4]
 	for _, i := range random.Perm(len(faults)) {
@@ -110,19 +110,21 @@ func shuffled(round int, random *rand.Rand) (groups [][]fault) {
 			return len(group) < together && !slices.ContainsFunc(group, func(other fault) bool { return other.target == faults[i].target })
 		})
 		if at < 0 {
-			at, groups = len(groups), append(groups, nil)
+			at = len(groups)
+			groups = append(groups, nil)
 		}
 		groups[at] = append(groups[at], faults[i])
 	}
 	return groups
 }
 
-// deal makes the same steps from the same seed.
+// deal plans a run's steps. The same seed gives the same plan.
 func (p profile) deal(seed uint64, wanted func(fault) bool) (steps []step) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	for round := range p.rounds {
 		for _, group := range p.group(round, random) {
-			s := step{slices.DeleteFunc(group, func(f fault) bool { return !wanted(f) }), pick(random, p.holds), pick(random, clockSteps)}
+			group = slices.DeleteFunc(group, func(f fault) bool { return !wanted(f) })
+			s := step{faults: group, hold: pick(random, p.holds), back: pick(random, clockSteps)}
 			if len(s.faults) > 0 {
 				steps = append(steps, s)
 			}

@@ -50,7 +50,8 @@ func (r *recorder) note(change func(*check.History)) {
 func (r *recorder) add(op check.Op) check.Op {
 	op.Return = r.now()
 	r.note(func(h *check.History) {
-		if h.Ops = append(h.Ops, op); !op.Probe && op.Acknowledged() {
+		h.Ops = append(h.Ops, op)
+		if !op.Probe && op.Acknowledged() {
 			r.changes[op.Region]++
 		} else if !op.Probe && op.Redirected() {
 			r.redirects[op.Region]++
@@ -59,13 +60,15 @@ func (r *recorder) add(op check.Op) check.Op {
 	return op
 }
 
-// visit leaves out a request that reached nobody, which cannot have been counted.
+// visit sends a visit and records it, unless it never connected and so cannot have been counted.
 func (r *recorder) visit(ctx context.Context, in *region, op check.Op) check.Op {
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	op.Kind, op.Region, op.Call = check.Visit, in.Name, r.now()
+	op.Kind = check.Visit
+	op.Region = in.Name
+	op.Call = r.now()
 	if response, err := rig.Send(ctx, in.visitorURL, rig.Request{Target: "/" + op.Code}); err == nil {
 		op.Status, op.URL = response.Status, response.Location()
 	} else if !connected.Load() {
@@ -88,21 +91,28 @@ func (r *recorder) command(ctx context.Context, in *region, op check.Op, style s
 	if op.IfMatch != 0 {
 		options = append(options, client.IfMatch(op.IfMatch))
 	}
-	op.Region, op.Call, op.Minted = in.Name, r.now(), op.Kind == check.Create && op.Code == "" && style == ""
+	op.Region = in.Name
+	op.Call = r.now()
+	op.Minted = op.Kind == check.Create && op.Code == "" && style == ""
 	for attempt := 0; ; attempt++ {
 		link, err := send(ctx, in.api, op, style, options)
 		switch status := client.Status(err); {
 		case err == nil:
-			op.Status, op.Code, op.Version = http.StatusOK, link.Code, link.Version
+			op.Status = http.StatusOK
+			op.Code, op.Version = link.Code, link.Version
 			if op.Minted {
 				op.ID, _ = r.codec.Decode(op.Code) // The check reports a zero.
 			}
 		case status == 0 || status == http.StatusServiceUnavailable:
-			if attempt < retries && retry.Pause(ctx, retryPause) {
+			if attempt == retries {
+				break
+			}
+			if retry.Pause(ctx, retryPause) {
 				continue
 			}
 		case attempt == 0 || status != http.StatusGone:
-			// Only a 410 can end, and so let an earlier attempt that is still on its way succeed.
+			// A refusal is final, except a 410 to a retry: after a restore, an earlier attempt that
+			// is still on its way could succeed, so that outcome stays unknown.
 			op.Status = status
 		}
 		return r.add(op)

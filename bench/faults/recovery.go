@@ -18,15 +18,20 @@ import (
 const patience = 90 * time.Second
 
 func eventually(ctx context.Context, try func() error) error {
-	for giveUp := time.Now().Add(patience); ; {
-		if err := try(); err == nil || time.Now().After(giveUp) || !retry.Pause(ctx, 100*time.Millisecond) {
+	giveUp := time.Now().Add(patience)
+	for {
+		err := try()
+		if err == nil || time.Now().After(giveUp) {
+			return err
+		}
+		if !retry.Pause(ctx, 100*time.Millisecond) {
 			return err
 		}
 	}
 }
 
 // awaitServing waits until every process is ready, and each region has made a link that the next
-// has edited and all have redirected. It gives one of these links.
+// has edited and all have redirected. It returns one of these links.
 func (r *run) awaitServing(ctx context.Context) (code string, err error) {
 	codes := make([]string, len(r.regions))
 	var probing errgroup.Group

@@ -52,7 +52,9 @@ func summarize(out io.Writer, h *check.History) {
 	var atRisk, counted, missing uint64
 	for code, tally := range h.Tallies() {
 		clicks := h.Final[h.AliasHome][code].Clicks
-		atRisk, counted, missing = atRisk+tally.AtRisk, counted+clicks, missing+tally.Answered-min(clicks, tally.Answered)
+		atRisk += tally.AtRisk
+		counted += clicks
+		missing += tally.Answered - min(clicks, tally.Answered)
 	}
 	fmt.Fprintf(out, "Commands: %d acknowledged, %d refused, %d unknown, on %d links\n", acknowledged, refused, unknown, len(h.Final[h.AliasHome]))
 	fmt.Fprintf(out, "Visits: %d redirected, %d gone, %d not found, %d unavailable, %d unknown\n", visits[http.StatusFound],
@@ -67,7 +69,8 @@ func tabulate(out io.Writer, outcomes []outcome) {
 		var serving, counting []time.Duration
 		for _, o := range outcomes {
 			if belongs(o.step) {
-				serving, counting = append(serving, o.serving), append(counting, o.counting)
+				serving = append(serving, o.serving)
+				counting = append(counting, o.counting)
 			}
 		}
 		if len(serving) > 0 {
@@ -82,7 +85,8 @@ func tabulate(out io.Writer, outcomes []outcome) {
 }
 
 func spread(times []time.Duration) string {
-	if slices.Sort(times); times[0] == 0 {
+	slices.Sort(times)
+	if times[0] == 0 {
 		return "not timed"
 	}
 	return fmt.Sprintf("%.1f s, %.1f s", times[0].Seconds(), times[len(times)-1].Seconds())
@@ -90,7 +94,8 @@ func spread(times []time.Duration) string {
 
 // keep saves the history with its seed, what the run printed, and every process's log.
 func (r *run) keep(parent string, printed []byte) (dir string, err error) {
-	if dir, err = os.MkdirTemp(parent, fmt.Sprintf("waypost-faults-%d-", r.history.Seed)); err != nil {
+	dir, err = os.MkdirTemp(parent, fmt.Sprintf("waypost-faults-%d-", r.history.Seed))
+	if err != nil {
 		return "", err
 	}
 	history, err := json.Marshal(r.history)

@@ -19,7 +19,7 @@ import (
 type run struct {
 	system
 	*recorder
-	// edges is by the target that runs each.
+	// edges is keyed by the target that runs the edge.
 	edges    map[string]*edgeWatch
 	outcomes []outcome
 	out      io.Writer
@@ -36,7 +36,11 @@ type outcome struct {
 // play takes a started system through the steps, and reads its final state.
 func (r *run) play(ctx context.Context, steps []step) error {
 	for _, in := range r.regions {
-		if err := eventually(ctx, func() error { _, err := in.api.Me(ctx); return err }); err != nil {
+		err := eventually(ctx, func() error {
+			_, err := in.api.Me(ctx)
+			return err
+		})
+		if err != nil {
 			return fmt.Errorf("sign in at %s: %w", in.Name, err)
 		}
 	}
@@ -98,14 +102,15 @@ func (r *run) take(ctx context.Context, s step) (o outcome, err error) {
 	if err := r.heal(ctx, s); err != nil {
 		return o, err
 	}
-	// After several faults at once, the next ones meet analytics while it is still catching up.
-	if o.serving, o.counting, err = r.recover(ctx, ended, len(s.faults) == 1); err != nil {
+	// After several faults at once, do not wait for analytics, so that the next step hits it while it catches up.
+	o.serving, o.counting, err = r.recover(ctx, ended, len(s.faults) == 1)
+	if err != nil {
 		return o, fmt.Errorf("no recovery within %v: %w", patience, err)
 	}
 	r.note(func(h *check.History) {
 		h.Steps++
 		for _, in := range r.regions {
-			if slices.ContainsFunc(s.faults, func(f fault) bool { return f.parts(in.Name) }) {
+			if slices.ContainsFunc(s.faults, func(f fault) bool { return f.isolates(in.Name) }) {
 				h.Apart = append(h.Apart, check.Span{Region: in.Name, From: o.from, To: ended + o.serving})
 			}
 		}
@@ -115,7 +120,8 @@ func (r *run) take(ctx context.Context, s step) (o outcome, err error) {
 
 func (r *run) recover(ctx context.Context, since time.Duration, countToo bool) (serving, counting time.Duration, err error) {
 	code, err := r.awaitServing(ctx)
-	if serving = r.now() - since; err != nil || !countToo {
+	serving = r.now() - since
+	if err != nil || !countToo {
 		return serving, 0, err
 	}
 	err = r.awaitCounting(ctx, code)

@@ -58,30 +58,38 @@ type member struct {
 }
 
 func newMember(args []string) (m *member, flags []string, err error) {
-	m, flags = new(member), slices.Concat(args, []string{"--miss-rate", "0", "--cache-size", "1MiB"})
+	m = new(member)
+	flags = slices.Concat(args, []string{"--miss-rate", "0", "--cache-size", "1MiB"})
 	for flag, url := range map[string]*string{"--listen": &m.visitorURL, "--api-listen": &m.apiURL, "--ops-listen": &m.opsURL} {
 		address, err := rig.FreeAddress()
 		if err != nil {
 			return nil, nil, err
 		}
-		*url, flags = "http://"+address.String(), append(flags, flag, address.String())
+		*url = "http://" + address.String()
+		flags = append(flags, flag, address.String())
 	}
 	return m, flags, nil
 }
 
 // start leaves the system for the caller to close, also after a failure.
 func (s *system) start(ctx context.Context, onServers bool, smallDisks []string) (err error) {
-	s.members, s.servers, s.disks, s.earlierLogs = map[string]*member{}, map[string]*servers.Server{}, map[string]*disk{}, map[string]string{}
-	if s.program, err = rig.Build(rig.SteppedClock); err != nil {
+	s.members = map[string]*member{}
+	s.servers = map[string]*servers.Server{}
+	s.disks = map[string]*disk{}
+	s.earlierLogs = map[string]string{}
+	s.program, err = rig.Build(rig.SteppedClock)
+	if err != nil {
 		return err
 	}
-	if s.world, err = s.program.NewWorld(delay); err != nil {
+	s.world, err = s.program.NewWorld(delay)
+	if err != nil {
 		return err
 	}
 	s.dir = filepath.Dir(s.world.File)
 	var stores rig.Stores
 	if onServers {
-		if stores, err = s.startServers(ctx); err != nil {
+		stores, err = s.startServers(ctx)
+		if err != nil {
 			return err
 		}
 	}
@@ -93,15 +101,16 @@ func (s *system) start(ctx context.Context, onServers bool, smallDisks []string)
 		r.Options.Stores = new(rig.Stores)
 		s.regions = append(s.regions, &region{Region: r})
 	}
-	// The others keep to SQLite, so that each kind of store is compared with the other, and fills a disk.
+	// The other regions stay on SQLite, so that the checks compare both kinds of store, and a full disk hits SQLite.
 	s.regions[0].Options.Stores = &stores
 	// eu's folder holds only its NATS.
 	folders := map[string]string{natsServer: s.regions[0].DataDir, "us": s.regions[1].DataDir, "ap": s.regions[2].DataDir}
 	for _, target := range smallDisks {
-		if s.disks[target], err = mountDisk(filepath.Dir(folders[target])); err != nil {
-			delete(s.disks, target)
+		mounted, err := mountDisk(filepath.Dir(folders[target]))
+		if err != nil {
 			return err
 		}
+		s.disks[target] = mounted
 	}
 	if err := s.world.Form(); err != nil {
 		return err
@@ -146,16 +155,23 @@ func (s *system) startMembers(onServers bool) error {
 		if err != nil {
 			return errors.Join(err, starting.Wait())
 		}
-		s.members[name], eu.storeFlags = m, append(eu.storeFlags, storeFlags...)
-		options.Args, options.Env = flags, []string{"FAULTS_CLOCK_FILE=" + s.clockFile(name)}
-		starting.Go(func() (err error) { m.System, err = s.program.Serve(options); return err })
+		s.members[name] = m
+		eu.storeFlags = append(eu.storeFlags, storeFlags...)
+		options.Args = flags
+		options.Env = []string{"FAULTS_CLOCK_FILE=" + s.clockFile(name)}
+		starting.Go(func() (err error) {
+			m.System, err = s.program.Serve(options)
+			return err
+		})
 	}
 	for _, r := range s.regions[1:] {
 		m, flags, err := newMember(r.Options.Args)
 		if err != nil {
 			return errors.Join(err, starting.Wait())
 		}
-		s.members[r.Name], m.System, r.Options.Args = m, r.System, flags
+		s.members[r.Name] = m
+		m.System = r.System
+		r.Options.Args = flags
 		r.connect(m, m)
 		starting.Go(r.Start)
 	}
@@ -166,7 +182,9 @@ func (s *system) startMembers(onServers bool) error {
 }
 
 func (r *region) connect(edge, console *member) {
-	r.edge, r.visitorURL, r.api = edge, edge.visitorURL, client.New(console.apiURL, r.AdminKey)
+	r.edge = edge
+	r.visitorURL = edge.visitorURL
+	r.api = client.New(console.apiURL, r.AdminKey)
 }
 
 func (s *system) clockFile(target string) string { return filepath.Join(s.dir, target+".clock") }

@@ -51,12 +51,16 @@ func startTraffic(ctx context.Context, r *recorder, regions []*region, seed uint
 		repeat(owners, ownerPause, in, t.change)
 		repeat(visitors, visitorPause, in, t.click)
 	}
-	return func() { finish(); clients.Wait() }
+	return func() {
+		finish()
+		clients.Wait()
+	}
 }
 
-// choose gives the latest known change of a link: mostly a new one, and sometimes one that caches have forgotten.
+// choose returns the latest known change of a link: mostly a new one, and sometimes one that caches have forgotten.
 func (t *traffic) choose(random *rand.Rand) (check.Op, bool) {
-	old, at := random.IntN(4) == 0, random.Float64()
+	old := random.IntN(4) == 0
+	at := random.Float64()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	from := t.codes
@@ -77,22 +81,26 @@ func (t *traffic) click(ctx context.Context, in *region, random *rand.Rand) {
 
 func (t *traffic) change(ctx context.Context, in *region, random *rand.Rand) {
 	link, ok := t.choose(random)
-	op, style := check.Op{Kind: check.Edit, Code: link.Code, IfMatch: link.Version}, ""
+	op := check.Op{Kind: check.Edit, Code: link.Code, IfMatch: link.Version}
+	style := ""
 	switch roll := random.IntN(100); {
 	case roll < 12 || !ok:
 		op = check.Op{Kind: check.Create}
 	case roll < 15:
-		op, style = check.Op{Kind: check.Create}, "short"
+		op = check.Op{Kind: check.Create}
+		style = "short"
 	case roll < 25:
 		op = check.Op{Kind: check.Create, Code: fmt.Sprint("alias-", int(t.now()/aliasEvery))}
-	case roll < 38 || link.Kind == check.Delete && roll < 80:
-		op.Kind, op.Restores = check.Restore, 1+uint64(random.Float64()*float64(link.Version))
+	case roll < 38 || (link.Kind == check.Delete && roll < 80):
+		op.Kind = check.Restore
+		op.Restores = 1 + uint64(random.Float64()*float64(link.Version))
 	case roll < 52:
 		op.Kind = check.Delete
 	case roll < 85:
 		op.IfMatch = 0
 	}
-	if op = t.command(ctx, in, op, style, 2*random.IntN(2)); !op.Acknowledged() {
+	op = t.command(ctx, in, op, style, 2*random.IntN(2))
+	if !op.Acknowledged() {
 		return
 	}
 	t.mu.Lock()

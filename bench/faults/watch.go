@@ -19,14 +19,14 @@ const (
 	silence = 1100 * time.Millisecond
 )
 
-// edgeWatch follows an edge's metrics for the two allowances that the checks make. Taking them
-// from what the edge has done, and not from the clock alone, keeps a slow machine from failing a run.
+// edgeWatch follows an edge's metrics to fill in History.Apart and History.Unflushed. Taking them from
+// what the edge has done, and not from the clock alone, keeps a slow machine from failing a run.
 type edgeWatch struct {
 	*recorder
 	region *region
 
 	mu sync.Mutex
-	// safe is the time before which no click is only in the edge's memory.
+	// Every click before safe has reached the log or the spool.
 	safe time.Duration
 
 	// These are from the last scrape.

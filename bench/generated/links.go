@@ -25,13 +25,14 @@ status;https://status.example.org/;Service status;docs
 press;https://example.org/press/kit.zip;Press kit;launch
 poster;https://example.org/exhibition;Exhibition poster;print, events`
 
-// Links creates a dozen links, one of them with rules and a history, and gives their codes.
+// Links creates a dozen links, one of them with rules and a history, and returns their codes.
 func Links(ctx context.Context, admin *client.Client) (codes []string, err error) {
 	file := "alias;url;title;tags;created\n"
 	for line := range strings.Lines(links) {
 		code, _, _ := strings.Cut(line, ";")
 		codes = append(codes, code)
-		file += fmt.Sprintf("%s;%s\n", strings.TrimSpace(line), time.Now().AddDate(0, 0, -63-len(codes)*5%12).Format(time.DateOnly))
+		created := time.Now().AddDate(0, 0, -63-len(codes)*5%12) // On scattered days before the first click.
+		file += fmt.Sprintf("%s;%s\n", strings.TrimSpace(line), created.Format(time.DateOnly))
 	}
 	if _, err := admin.Import(ctx, strings.NewReader(file), func(api.ImportLine) {}); err != nil {
 		return nil, err

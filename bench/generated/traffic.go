@@ -27,8 +27,11 @@ type Traffic struct {
 
 // Publish writes the clicks to the click log as an edge would, and waits until the stats have them.
 func (t Traffic) Publish(ctx context.Context, origin *mesh.Origin, admin *client.Client) error {
-	random, boot, now := rand.New(rand.NewPCG(1, 2)), rand.Uint64(), time.Now().Truncate(time.Hour)
-	links, people := rand.NewZipf(random, 1.2, 2, uint64(len(t.Codes)-1)), rand.NewZipf(random, 1.01, 2000, 1<<16)
+	random := rand.New(rand.NewPCG(1, 2))
+	boot := rand.Uint64()
+	now := time.Now().Truncate(time.Hour)
+	links := rand.NewZipf(random, 1.2, 2, uint64(len(t.Codes)-1))
+	people := rand.NewZipf(random, 1.01, 2000, 1<<16)
 	var total uint64
 	for hour := range 24 * t.Days {
 		at := now.Add(time.Duration(hour+1-24*t.Days) * time.Hour)
@@ -37,14 +40,16 @@ func (t Traffic) Publish(ctx context.Context, origin *mesh.Origin, admin *client
 		for range int(float64(t.PerDay) / 24 * liveliness(at, now) * (0.7 + 0.6*random.Float64())) {
 			code := t.Codes[links.Uint64()]
 			if tallies[code] == nil {
-				tallies[code], sketches[code] = &pb.Tally{Key: &pb.LinkKey{Code: code}, Owner: control.FirstOwner, Minute: at.Unix() / 60}, hyperloglog.New14()
+				tallies[code] = &pb.Tally{Key: &pb.LinkKey{Code: code}, Owner: control.FirstOwner, Minute: at.Unix() / 60}
+				sketches[code] = hyperloglog.New14()
 			}
 			tally := tallies[code]
 			if random.IntN(9) == 0 {
 				tally.BotClicks++
 				continue
 			}
-			tally.Clicks, total = tally.Clicks+1, total+1
+			tally.Clicks++
+			total++
 			sketches[code].Insert(fmt.Append(nil, people.Uint64()))
 			batch.Details = append(batch.Details, &pb.Detail{
 				Key: tally.GetKey(), Owner: tally.GetOwner(), Minute: tally.GetMinute(), Kept: 1, Weight: 1, Dimensions: dimensions(random, code),
@@ -70,7 +75,7 @@ func (t Traffic) Publish(ctx context.Context, origin *mesh.Origin, admin *client
 	return ctx.Err()
 }
 
-// liveliness has busy afternoons, quiet weekends, growth, and a launch nine days ago.
+// liveliness scales an hour's traffic, to give busy afternoons, quiet weekends, growth, and a launch nine days ago.
 func liveliness(at, now time.Time) float64 {
 	age := now.Sub(at).Hours() / 24
 	level := (1 + 0.7*math.Cos(float64(at.Hour()-15)*math.Pi/12)) * math.Exp(-age/150)

@@ -37,7 +37,8 @@ func (l *lab) serveControl(ctx context.Context) (stop func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	path, mux := "/"+rand.Text(), http.NewServeMux()
+	path := "/" + rand.Text()
+	mux := http.NewServeMux()
 	mux.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) {
 		if err := l.obey(ctx, Order(r.FormValue("order")), r.FormValue("region")); err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
@@ -46,7 +47,11 @@ func (l *lab) serveControl(ctx context.Context) (stop func(), err error) {
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 5 * time.Second}
 	go func() { _ = server.Serve(listener) }()
 	file := filepath.Join(l.Dir, controlFile)
-	return func() { _, _ = server.Close(), os.Remove(file) }, atomicfile.Write(file, []byte("http://"+listener.Addr().String()+path))
+	stop = func() {
+		_ = server.Close()
+		_ = os.Remove(file)
+	}
+	return stop, atomicfile.Write(file, []byte("http://"+listener.Addr().String()+path))
 }
 
 func (l *lab) obey(ctx context.Context, order Order, region string) error {
@@ -85,7 +90,8 @@ func Tell(ctx context.Context, dir string, order Order, region string) error {
 		return notRunning
 	}
 	defer func() { _ = response.Body.Close() }()
-	if refusal, _ := io.ReadAll(io.LimitReader(response.Body, 4096)); response.StatusCode != http.StatusOK {
+	if response.StatusCode != http.StatusOK {
+		refusal, _ := io.ReadAll(io.LimitReader(response.Body, 4096))
 		return errors.New(strings.TrimSpace(string(refusal)))
 	}
 	return nil

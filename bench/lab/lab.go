@@ -77,8 +77,9 @@ func Up(ctx context.Context, config Config) (err error) {
 	if err != nil {
 		return err
 	}
-	// The regions print no key, so a lab that has never been up has not shown one.
-	shown, madeKey := filepath.Join(l.Dir, "key-shown"), ""
+	// A lab makes an admin key each time until it has come up once and shown it. The regions print none.
+	shown := filepath.Join(l.Dir, "key-shown")
+	madeKey := ""
 	if _, err := os.Stat(shown); err != nil && l.AdminKey == "" {
 		madeKey = control.NewToken()
 		l.AdminKey = madeKey
@@ -152,7 +153,7 @@ func (l *lab) startAll(ctx context.Context, file *regions.File) error {
 		}
 		l.members = append(l.members, m)
 	}
-	// Together, since a new region waits for all others; and one that fails ends the wait.
+	// They start together, because a new region waits for all others. If one fails, the rest stop waiting.
 	starting, giveUp := context.WithCancel(ctx)
 	defer giveUp()
 	return l.forAll(func(m *member) error {

@@ -32,7 +32,7 @@ type member struct {
 	mu       sync.Mutex // Held across a start or a stop.
 	process  *exec.Cmd
 	exited   chan struct{}
-	expected atomic.Bool // Whether an exit is somebody's to report already.
+	expected atomic.Bool // Set while start or stop will report an exit, so that watch does not.
 }
 
 func (l *lab) newMember(index int, name string, file *regions.File) (*member, error) {
@@ -41,11 +41,11 @@ func (l *lab) newMember(index int, name string, file *regions.File) (*member, er
 		return nil, err
 	}
 	m := &member{lab: l, name: name, configPath: base + ".config.toml", logPath: filepath.Join(l.Dir, name+".log")}
-	inName := strings.ReplaceAll(name, "-", "_")
+	storeName := strings.ReplaceAll(name, "-", "_")
 	settings, err := toml.Marshal(map[string]string{
 		"data": base, "regions": base + ".regions.toml", "region": name, "trusted-proxies": "loopback",
 		"listen": l.address(index, visitorPort), "api-listen": l.address(index, apiPort), "ops-listen": l.address(index, opsPort),
-		"cassandra": strings.ReplaceAll(l.Cassandra, "{region}", inName), "clickhouse": strings.ReplaceAll(l.ClickHouse, "{region}", inName),
+		"cassandra": strings.ReplaceAll(l.Cassandra, "{region}", storeName), "clickhouse": strings.ReplaceAll(l.ClickHouse, "{region}", storeName),
 	})
 	if err != nil {
 		return nil, err
@@ -69,7 +69,9 @@ func (m *member) start(ctx context.Context) error {
 	process := exec.Command(program, append([]string{"serve", "--config", m.configPath}, m.lab.ServeArgs...)...)
 	// The lab's own variables would override each region's settings.
 	process.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "WAYPOST_") })
-	process.Env, process.Stderr, process.SysProcAttr = append(process.Env, "WAYPOST_ADMIN_KEY="+m.lab.AdminKey), log, childAttributes()
+	process.Env = append(process.Env, "WAYPOST_ADMIN_KEY="+m.lab.AdminKey)
+	process.Stderr = log
+	process.SysProcAttr = childAttributes()
 	banner, err := process.StdoutPipe()
 	if err == nil {
 		err = process.Start()
@@ -87,7 +89,7 @@ func (m *member) start(ctx context.Context) error {
 	case <-ctx.Done():
 	case <-exited:
 		m.process = nil
-		return fmt.Errorf("region %s did not start: %s", m.name, m.lastWords())
+		return fmt.Errorf("region %s did not start: %s", m.name, m.lastLogLine())
 	}
 	return nil
 }
@@ -98,12 +100,13 @@ func (m *member) watch(process *exec.Cmd, banner io.Reader, ready, exited chan s
 		close(ready)
 	}
 	_, _ = io.Copy(io.Discard, banner)
-	if err := process.Wait(); !m.expected.Load() {
+	err := process.Wait()
+	if !m.expected.Load() {
 		_, _ = fmt.Fprintf(m.lab.Out, "Region %s has ended (%v). `waypost lab restart %[1]s` starts it again.\n", m.name, err)
 	}
 }
 
-func (m *member) lastWords() string {
+func (m *member) lastLogLine() string {
 	log, _ := os.ReadFile(m.logPath)
 	text := strings.TrimSpace(string(log))
 	return strings.TrimPrefix(text[strings.LastIndexByte(text, '\n')+1:], "waypost: ")
@@ -113,18 +116,20 @@ func (m *member) stop() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	process := m.process
-	if m.process = nil; process == nil {
+	m.process = nil
+	if process == nil {
 		return nil
 	}
 	m.expected.Store(true)
-	if process.Process.Signal(syscall.SIGTERM) != nil {
+	if err := process.Process.Signal(syscall.SIGTERM); err != nil {
 		_ = process.Process.Kill() // It has ended, or the system has no such signal.
 		<-m.exited
 		return nil
 	}
 	killing := time.AfterFunc(stopPatience, func() { _ = process.Process.Kill() })
 	defer killing.Stop()
-	if <-m.exited; !process.ProcessState.Success() {
+	<-m.exited
+	if !process.ProcessState.Success() {
 		return fmt.Errorf("region %s ended with %s: see %s", m.name, process.ProcessState, m.logPath)
 	}
 	return nil

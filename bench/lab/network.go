@@ -45,10 +45,10 @@ func NewNetwork(delay time.Duration) *Network {
 	return &Network{delay: delay, ctx: ctx, cancel: cancel, faults: map[[2]string]Fault{}, changed: make(chan struct{})}
 }
 
-// Cut parts a region from all others.
+// Cut separates a region from all others.
 func (n *Network) Cut(region string, fault Fault) { n.CutBetween(region, "", fault) }
 
-// CutBetween parts two regions.
+// CutBetween separates two regions.
 func (n *Network) CutBetween(a, b string, fault Fault) {
 	n.change(func() { n.faults[[2]string{a, b}] = fault })
 }
@@ -57,7 +57,12 @@ func (n *Network) CutBetween(a, b string, fault Fault) {
 func (n *Network) Deafen(region string) { n.change(func() { n.deaf = region }) }
 
 // Heal ends every cut.
-func (n *Network) Heal() { n.change(func() { n.faults, n.deaf = map[[2]string]Fault{}, "" }) }
+func (n *Network) Heal() {
+	n.change(func() {
+		clear(n.faults)
+		n.deaf = ""
+	})
+}
 
 // Close ends every relay.
 func (n *Network) Close() {
@@ -73,7 +78,7 @@ func (n *Network) change(apply func()) {
 	n.changed = make(chan struct{})
 }
 
-// Relay gives the address that one region dials to reach another, which listens at target.
+// Relay returns the address that one region dials to reach another, which listens at target.
 func (n *Network) Relay(from, to, target string) (string, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -134,7 +139,10 @@ func (r route) serve(caller net.Conn, target string) {
 	// A caller that tries during a silent cut gives up sooner than this.
 	connecting, connected := context.WithTimeout(ctx, 10*time.Second)
 	defer connected()
-	if !r.await(connecting, isHealthy) || !retry.Pause(ctx, r.delay) {
+	if !r.await(connecting, isHealthy) {
+		return
+	}
+	if !retry.Pause(ctx, r.delay) {
 		return
 	}
 	callee, err := net.Dial("tcp", target)
@@ -149,7 +157,7 @@ func (r route) serve(caller net.Conn, target string) {
 	r.carry(ctx, callee, caller)
 }
 
-// carry delays the end of a connection too, so that a cut hides it.
+// carry copies one direction of a connection, with the delay. Its end is delayed too, so that a cut hides it.
 func (r route) carry(ctx context.Context, to, from net.Conn) {
 	type chunk struct {
 		data []byte // Empty at the end.
@@ -168,7 +176,10 @@ func (r route) carry(ctx context.Context, to, from net.Conn) {
 		}
 	})
 	for next := range inFlight {
-		if !retry.Pause(ctx, time.Until(next.due)) || !r.await(ctx, isHealthy) {
+		if !retry.Pause(ctx, time.Until(next.due)) {
+			return
+		}
+		if !r.await(ctx, isHealthy) {
 			return
 		}
 		if _, err := to.Write(next.data); err != nil {

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,11 +15,12 @@ import (
 
 const (
 	pollEvery = 200 * time.Millisecond
-	// secondLook comes after an edge would have sent a batch again, so that counting it twice shows.
+	// secondLook is long enough for an edge to resend a batch, so that reading the totals again shows a double count.
 	secondLook = 2500 * time.Millisecond
 )
 
-// checkTrust visits each target as two people who differ only in their address.
+// checkTrust makes sure that each target believes X-Forwarded-For, by visiting it as two people who
+// differ only in their address.
 func (r *run) checkTrust(ctx context.Context) error {
 	for _, target := range r.targets {
 		code, err := r.createLink(ctx)
@@ -27,15 +29,17 @@ func (r *run) checkTrust(ctx context.Context) error {
 		}
 		b := newBrowser(target)
 		statuses := [2]int{b.get(code, 0), b.get(code, uint32(len(agents)))}
-		if b.client.CloseIdleConnections(); statuses != [2]int{http.StatusFound, http.StatusFound} {
+		b.client.CloseIdleConnections()
+		if statuses != [2]int{http.StatusFound, http.StatusFound} {
 			return fmt.Errorf("%s does not redirect the links of %s (statuses %v; 0 is no answer): check --target", target, r.Server, statuses)
 		}
 		var stats *api.Stats
-		if counted, err := r.await(ctx, func() (_ bool, err error) {
+		counted, err := r.await(ctx, func() (_ bool, err error) {
 			stats, err = r.api.Stats(ctx, code)
 			return err == nil && stats.Clicks == 2, err
-		}); !counted {
-			return fmt.Errorf("two trial clicks at %s did not reach the stats within %s (last error: %w)", target, r.Settle, orNone(err))
+		})
+		if !counted {
+			return fmt.Errorf("two trial clicks at %s did not reach the stats within %s (last error: %w)", target, r.Settle, cmp.Or(err, errors.New("none")))
 		}
 		if *stats.UniqueVisitors != 2 {
 			return fmt.Errorf("%s ignores the simulated visitors' addresses: start it with --trusted-proxies loopback, or this machine's address", target)
@@ -47,18 +51,16 @@ func (r *run) checkTrust(ctx context.Context) error {
 	return nil
 }
 
-func orNone(err error) error {
-	if err == nil {
-		return errors.New("none")
-	}
-	return err
-}
-
-// await polls until a condition holds or the time to settle is over, and gives the last error.
+// await polls until a condition holds or the time to settle is over, and returns the last error.
 func (r *run) await(ctx context.Context, holds func() (bool, error)) (bool, error) {
-	for began := time.Now(); ; {
-		if done, err := holds(); done || time.Since(began) > r.Settle || !retry.Pause(ctx, pollEvery) {
+	began := time.Now()
+	for {
+		done, err := holds()
+		if done || time.Since(began) > r.Settle {
 			return done, err
+		}
+		if !retry.Pause(ctx, pollEvery) {
+			return false, err
 		}
 	}
 }
@@ -76,8 +78,10 @@ func (r *run) compare(ctx context.Context, counts *Counts) error {
 		return err == nil && counts.People.Counted >= counts.People.Sent && counts.Bots.Counted >= counts.Bots.Sent, err
 	}
 	all, err := r.await(ctx, arrived)
-	if all && retry.Pause(ctx, secondLook) {
-		_, err = r.await(ctx, arrived)
+	if all {
+		if retry.Pause(ctx, secondLook) {
+			_, err = r.await(ctx, arrived)
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("read the totals: %w", err)

@@ -23,7 +23,7 @@ type ledger struct {
 	outcomes                map[int]uint64
 	requests, errors        uint64
 	counts                  Counts
-	// seen marks the visitors of the two links that get the most: the viral one, and the next.
+	// seen is a bit set of visitors for each of the two busiest links: the viral one, and the next.
 	seen [2][]uint64
 }
 
@@ -53,7 +53,8 @@ func (l *ledger) record(sent request, status int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.requests++
-	if l.outcomes[status]++; !expected(sent.kind, status) {
+	l.outcomes[status]++
+	if !expected(sent.kind, status) {
 		l.errors++
 	}
 	micros := min(took, time.Minute).Microseconds()
@@ -64,7 +65,8 @@ func (l *ledger) record(sent request, status int) {
 	if sent.kind == guess {
 		return // Refusals are quick, and would flatter the visits' percentiles.
 	}
-	_, _ = l.visits.RecordValue(micros), l.second.RecordValue(micros)
+	_ = l.visits.RecordValue(micros)
+	_ = l.second.RecordValue(micros)
 	switch {
 	case status == unanswered:
 		l.counts.Unanswered++
@@ -72,7 +74,8 @@ func (l *ledger) record(sent request, status int) {
 	case isBot(sent.visitor):
 		l.counts.Bots.Sent++
 	default:
-		if l.counts.People.Sent++; sent.link < len(l.seen) {
+		l.counts.People.Sent++
+		if sent.link < len(l.seen) {
 			l.seen[sent.link][sent.visitor/64] |= 1 << (sent.visitor % 64)
 		}
 	}
@@ -83,7 +86,7 @@ func latencyOf(h *hdrhistogram.Histogram) Latency {
 	return Latency{Count: h.TotalCount(), P50: at(50), P90: at(90), P99: at(99), P999: at(99.9), Max: at(100)}
 }
 
-// takeSecond gives the visits since the last call, and the errors so far.
+// takeSecond returns the latency of the visits since the last call, and the errors so far.
 func (l *ledger) takeSecond() (Latency, uint64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -93,17 +96,21 @@ func (l *ledger) takeSecond() (Latency, uint64) {
 
 func (l *ledger) fill(report *Report) {
 	report.Requests, report.Errors, report.Counts = l.requests, l.errors, l.counts
-	report.Visits, report.Creates, report.Outcomes = latencyOf(l.visits), latencyOf(l.creates), map[string]uint64{}
+	report.Visits, report.Creates = latencyOf(l.visits), latencyOf(l.creates)
+	report.Outcomes = map[string]uint64{}
 	for status, count := range l.outcomes {
-		name, special := map[int]string{unanswered: "unanswered", unsent: "unsent"}[status]
-		if !special {
-			name = strconv.Itoa(status)
+		switch status {
+		case unanswered:
+			report.Outcomes["unanswered"] = count
+		case unsent:
+			report.Outcomes["unsent"] = count
+		default:
+			report.Outcomes[strconv.Itoa(status)] = count
 		}
-		report.Outcomes[name] = count
 	}
 }
 
-// busiest gives the link with the most distinct people, and their number.
+// busiest returns the link with the most distinct people, and their number.
 func (l *ledger) busiest() (link int, people uint64) {
 	for i, marks := range l.seen {
 		var count uint64

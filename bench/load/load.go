@@ -72,7 +72,7 @@ func (c *Config) check() (targets []*url.URL, err error) {
 	}
 	for i, address := range slices.Concat(c.Targets, c.Ops, []string{c.Server}) {
 		parsed, err := url.Parse(address)
-		if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" {
+		if err != nil || (parsed.Scheme != "http" && parsed.Scheme != "https") || parsed.Hostname() == "" {
 			return nil, fmt.Errorf("%q is not an address such as http://127.0.0.1:8080", address)
 		}
 		if ip, _ := netip.ParseAddr(parsed.Hostname()); !c.AllowRemote && !ip.IsLoopback() && parsed.Hostname() != "localhost" {
@@ -146,12 +146,13 @@ func inParallel(ctx context.Context, count int, do func(context.Context, int) er
 func (r *run) eachPage(ctx context.Context, visit func([]api.ListedLink) error) error {
 	for cursor := new(string); cursor != nil; {
 		page, err := r.api.List(ctx, r.asOwner(), client.Param("limit", "200"), client.Param("cursor", *cursor))
-		if err == nil {
-			cursor, err = page.NextCursor, visit(page.Links)
-		}
 		if err != nil {
 			return err
 		}
+		if err := visit(page.Links); err != nil {
+			return err
+		}
+		cursor = page.NextCursor
 	}
 	return nil
 }

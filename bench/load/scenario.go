@@ -24,7 +24,7 @@ type request struct {
 // viral is the link that is cold until a spike. Zipf's law spreads visits over those after it.
 const viral = 0
 
-// moment is what a scenario chooses a request by.
+// moment is the state of a run, from which a scenario chooses its next request.
 type moment struct {
 	random  *rand.Rand
 	zipf    *rand.Zipf
@@ -46,7 +46,7 @@ type scenario struct {
 
 const spikeStart = 1.0 / 3
 
-// Scenarios names them.
+// Scenarios lists the names that Config.Scenario accepts.
 var Scenarios = []string{"steady", "spike", "stampede", "scan", "mixed"}
 
 var scenarios = map[string]scenario{

@@ -27,7 +27,8 @@ func (r *run) send(ctx context.Context) *Report {
 	for i := range visits {
 		visits[i] = make(chan request, backlog)
 	}
-	report, began := &Report{Scenario: r.Scenario, Rate: r.Rate, Targets: r.Targets, Owner: r.owner}, time.Now()
+	report := &Report{Scenario: r.Scenario, Rate: r.Rate, Targets: r.Targets, Owner: r.owner}
+	began := time.Now()
 	var workers, watching sync.WaitGroup
 	for i := range r.Connections {
 		workers.Go(func() {
@@ -73,28 +74,36 @@ func (r *run) send(ctx context.Context) *Report {
 	return report
 }
 
-// schedule never waits for an answer.
+// schedule emits each request when it is due, and never waits for an answer.
 func (r *run) schedule(ctx context.Context, began time.Time, emit func(request)) {
 	random := rand.New(rand.NewPCG(r.Seed, 0))
 	m := &moment{random: random, zipf: rand.NewZipf(random, zipfExponent, 1, uint64(r.Links-2)), links: r.Links}
-	step, owed, creates := tick, 0.0, 0
+	var owed float64 // Requests that are due and not yet emitted.
+	var creates int
+	step := tick
 	if r.scenario.inBursts {
 		step = time.Second
 	}
 	for m.elapsed = 0; m.elapsed < r.Duration && ctx.Err() == nil; m.elapsed += step {
-		due, pace := began.Add(m.elapsed), 1.0
+		due := began.Add(m.elapsed)
 		time.Sleep(time.Until(due))
-		if m.progress = float64(m.elapsed) / float64(r.Duration); r.scenario.pace != nil {
+		pace := 1.0
+		m.progress = float64(m.elapsed) / float64(r.Duration)
+		if r.scenario.pace != nil {
 			pace = r.scenario.pace(m.progress)
 		}
-		for owed += pace * float64(r.Rate) * step.Seconds(); owed >= 1-1e-9; owed-- {
+		owed += pace * float64(r.Rate) * step.Seconds()
+		for ; owed >= 1-1e-9; owed-- {
 			next := r.scenario.choose(m)
 			if next.kind == create {
-				if creates++; creates > maxLinks {
+				creates++
+				if creates > maxLinks {
 					next = m.popular()
 				}
 			}
-			if next.due, next.visitor = due, random.Uint32N(uint32(r.Visitors)); next.kind == guess {
+			next.due = due
+			next.visitor = random.Uint32N(uint32(r.Visitors))
+			if next.kind == guess {
 				next.visitor = math.MaxUint32 - random.Uint32N(scanners)
 			}
 			emit(next)

@@ -56,20 +56,22 @@ func newBrowser(target *url.URL) *browser {
 	return b
 }
 
-// get gives the status, or 0 if there was no answer.
+// get returns the status, or 0 if there was no answer.
 func (b *browser) get(code string, visitor uint32) int {
 	b.scratch = append(append(b.scratch[:0], '/'), code...)
 	b.request.URI().SetPathBytes(b.scratch)
 	header := &b.request.Header
-	if header.SetUserAgent(agents[int(visitor)%len(agents)]); isBot(visitor) {
+	header.SetUserAgent(agents[int(visitor)%len(agents)])
+	if isBot(visitor) {
 		header.SetUserAgent(botAgent)
 	}
-	if header.Del(fasthttp.HeaderReferer); referrers[int(visitor)%len(referrers)] != "" {
-		header.SetReferer(referrers[int(visitor)%len(referrers)])
+	header.Del(fasthttp.HeaderReferer)
+	if referrer := referrers[int(visitor)%len(referrers)]; referrer != "" {
+		header.SetReferer(referrer)
 	}
 	b.scratch = addressOf(visitor).AppendTo(b.scratch[:0])
 	header.SetBytesV(fasthttp.HeaderXForwardedFor, b.scratch)
-	if b.client.Do(&b.request, &b.response) != nil {
+	if err := b.client.Do(&b.request, &b.response); err != nil {
 		return 0
 	}
 	return b.response.StatusCode()

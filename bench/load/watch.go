@@ -15,13 +15,15 @@ const scrapeTimeout = 500 * time.Millisecond
 // From best to worst.
 var modes = []string{"NORMAL", "RECOVERY", "DEGRADED", "STALLED"}
 
-// watch notes each second, and the rest of the last one.
+// watch records a point each second, and one for the fraction of a second that ends the run.
 func (r *run) watch(ctx context.Context, began time.Time, ended <-chan struct{}) (timeline []Point) {
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
 	reads := map[string]float64{}
 	r.scrape(ctx, reads, new(Point))
-	for last, errorsBefore, running := began, uint64(0), true; running; {
+	last := began
+	var errorsBefore uint64
+	for running := true; running; {
 		select {
 		case <-ticker.C:
 		case <-ended:
@@ -37,7 +39,9 @@ func (r *run) watch(ctx context.Context, began time.Time, ended <-chan struct{})
 			break // Too short to give a rate. The totals include it.
 		}
 		r.scrape(ctx, reads, &point)
-		timeline, last, errorsBefore = append(timeline, point), now, errorsSoFar
+		timeline = append(timeline, point)
+		last = now
+		errorsBefore = errorsSoFar
 		r.sayf("%4.0f s  %8.0f/s  p50 %7.2f ms  p99 %8.2f ms  errors %d  %s", point.Second, point.Rate, point.P50, point.P99, errorsSoFar, point.Mode)
 	}
 	return timeline
@@ -55,7 +59,8 @@ func (r *run) scrape(ctx context.Context, reads map[string]float64, point *Point
 		if before, known := reads[ops]; known {
 			point.StoreReads += max(total-before, 0)
 		}
-		if reads[ops] = total; slices.Index(modes, mode) > slices.Index(modes, point.Mode) {
+		reads[ops] = total
+		if slices.Index(modes, mode) > slices.Index(modes, point.Mode) {
 			point.Mode = mode
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Tally sorts visits by what may become of them.
+// Tally counts a link's visits by whether they must, or only may, appear in its stats.
 type Tally struct {
 	// Answered were redirected, and AtRisk of these by an edge that was killed before it could flush them.
 	Answered, AtRisk uint64
@@ -13,14 +13,15 @@ type Tally struct {
 	Unknown uint64
 }
 
-// Tallies gives the visits by code.
+// Tallies counts the visits by code.
 func (h *History) Tallies() map[string]Tally {
 	tallies := map[string]Tally{}
 	for _, op := range h.Ops {
 		tally := tallies[op.Code]
 		switch {
 		case op.Redirected():
-			if tally.Answered++; slices.ContainsFunc(h.Unflushed, func(s Span) bool { return s.touches(op) }) {
+			tally.Answered++
+			if slices.ContainsFunc(h.Unflushed, func(s Span) bool { return s.overlaps(op) }) {
 				tally.AtRisk++
 			}
 		case op.Kind == Visit && op.Status == Unknown:

@@ -9,7 +9,8 @@ import (
 func Durable(h *History) (violations []error) {
 	for _, op := range h.Ops {
 		for region, links := range h.Final {
-			if op.Acknowledged() && !slices.ContainsFunc(links[op.Code].Events, func(e Event) bool { return e.Version == op.Version && e.causedBy(op) }) {
+			stored := func(e Event) bool { return e.Version == op.Version && e.causedBy(op) }
+			if op.Acknowledged() && !slices.ContainsFunc(links[op.Code].Events, stored) {
 				violations = append(violations, fmt.Errorf("%s has lost: %v", region, op))
 			}
 		}

@@ -1,5 +1,5 @@
 // Package check judges the history of a run under faults. Each guarantee has a pure function of
-// its own, which gives the violations that it finds.
+// its own, which returns the violations that it finds.
 package check
 
 import (
@@ -35,7 +35,7 @@ type History struct {
 	Ops   []Op
 	// Apart has the times in which a region was out of touch with AliasHome.
 	Apart []Span
-	// Unflushed has, for each kill of an edge, the time whose clicks it may still have held in memory.
+	// Unflushed has a span for each kill of an edge. Clicks in that span may have been only in its memory.
 	Unflushed []Span
 	// Final is what each region held at the end, by code.
 	Final map[string]map[string]Link
@@ -49,11 +49,11 @@ type Op struct {
 	Status       int
 	// Code is empty for a create without an alias that was never answered.
 	Code string `json:",omitempty"`
-	// URL is where a visit was sent, or what a create or an edit sets, which no other one does.
+	// URL is where a visit was sent, or the destination that a create or an edit sets. No two set the same one.
 	URL string `json:",omitempty"`
 	// Minted marks a create with a Snowflake code.
 	Minted bool `json:",omitempty"`
-	// ID is what the code of such a create reads as, once it is acknowledged.
+	// ID is the decoded code of such a create, once it is acknowledged.
 	ID snowflake.ID `json:",omitempty"`
 	// IfMatch is set on every delete and restore, and on some edits.
 	IfMatch  uint64 `json:",omitempty"`
@@ -74,13 +74,15 @@ func (o Op) String() string {
 	return fmt.Sprintf("%s %q in %s at %v (status %d, version %d, %s)", o.Kind, o.Code, o.Region, o.Call.Round(time.Millisecond), o.Status, o.Version, o.URL)
 }
 
-// Span is a time in a region.
+// Span is a period of time in one region.
 type Span struct {
 	Region   string
 	From, To time.Duration
 }
 
-func (s Span) touches(o Op) bool { return s.Region == o.Region && s.From <= o.Return && o.Call <= s.To }
+func (s Span) overlaps(o Op) bool {
+	return s.Region == o.Region && s.From <= o.Return && o.Call <= s.To
+}
 
 // Link is one link in a region's three views.
 type Link struct {
@@ -108,9 +110,9 @@ type Event struct {
 	Restores uint64 `json:",omitempty"`
 }
 
-// causedBy reports whether the op asks for just this event.
+// causedBy reports whether the op asks for exactly this event.
 func (e Event) causedBy(o Op) bool {
-	if e.Kind != o.Kind || o.IfMatch != 0 && e.Version != o.IfMatch+1 {
+	if e.Kind != o.Kind || (o.IfMatch != 0 && e.Version != o.IfMatch+1) {
 		return false
 	}
 	return e.Restores == o.Restores && (o.URL == "" || e.URL == o.URL)
@@ -135,7 +137,7 @@ var Guarantees = []Guarantee{
 	{"clicks", Clicks},
 }
 
-// changes gives the commands by code. A create that was never answered has its code from the final state.
+// changes groups the commands by code. A create that was never answered gets its code from the final state.
 func (h *History) changes() map[string][]Op {
 	madeBy := map[string]string{}
 	for _, links := range h.Final {

@@ -35,9 +35,9 @@ func Linearizable(h *History) (violations []error) {
 	return violations
 }
 
-// settle decides the unknown outcomes, each of which would double the search. An event that no
-// acknowledged command made goes to the earliest unknown one that asks for it, which may take effect
-// at any later time. The others never happened. A wrong choice here can only fail the check.
+// settle resolves the commands whose outcome is unknown, since each would double the search. An event
+// that no acknowledged command made is credited to the earliest unknown one that asks for it, which may
+// take effect at any later time. The rest never happened. A wrong guess can fail the check, but never pass it.
 func settle(ops []Op, events []Event) (settled []Op) {
 	var unknown []Op
 	made := map[uint64]bool{}
@@ -46,7 +46,8 @@ func settle(ops []Op, events []Event) (settled []Op) {
 			unknown = append(unknown, op)
 			continue
 		}
-		if settled = append(settled, op); op.Acknowledged() {
+		settled = append(settled, op)
+		if op.Acknowledged() {
 			made[op.Version] = true
 		}
 	}
@@ -54,8 +55,11 @@ func settle(ops []Op, events []Event) (settled []Op) {
 	for _, event := range events {
 		if i := slices.IndexFunc(unknown, event.causedBy); i >= 0 && !made[event.Version] {
 			op := unknown[i]
-			op.Status, op.Version, op.Return = http.StatusOK, event.Version, math.MaxInt64-2
-			settled, unknown = append(settled, op), slices.Delete(unknown, i, i+1)
+			op.Status = http.StatusOK
+			op.Version = event.Version
+			op.Return = math.MaxInt64 - 2 // Just before the final read.
+			settled = append(settled, op)
+			unknown = slices.Delete(unknown, i, i+1)
 		}
 	}
 	return settled
@@ -79,7 +83,7 @@ var linkModel = porcupine.Model{
 	},
 }
 
-// decide is the API's contract, written apart from the writer.
+// decide models the API's contract, independently of the writer's code.
 func decide(events []Event, op Op) (next Event, refusal int) {
 	var now State
 	if len(events) > 0 {

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// provisionalFor is how long an edge keeps a "not found" from a cut, and as long again for its load.
+// provisionalFor is how long a "not found" can outlast a cut: a second in the cache, and another for its lookup.
 const provisionalFor = 2 * time.Second
 
 // TrueRedirects holds if each visit saw a version that is in its link's final history, and that had been asked for by then.
@@ -17,10 +17,11 @@ func TrueRedirects(h *History) (violations []error) {
 		if visit.Kind != Visit || slices.Contains([]int{Unknown, http.StatusNotFound, http.StatusServiceUnavailable}, visit.Status) {
 			continue
 		}
-		if !slices.ContainsFunc(h.Final[h.AliasHome][visit.Code].Events, func(e Event) bool {
+		explains := func(e Event) bool {
 			return e.answers(visit.Status, visit.URL) &&
 				slices.ContainsFunc(changes[visit.Code], func(o Op) bool { return o.Call <= visit.Return && e.causedBy(o) })
-		}) {
+		}
+		if !slices.ContainsFunc(h.Final[h.AliasHome][visit.Code].Events, explains) {
 			violations = append(violations, fmt.Errorf("the link had never been so: %v", visit))
 		}
 	}
@@ -54,8 +55,12 @@ func NoWrong404(h *History) (violations []error) {
 			continue
 		}
 		first, known := served[place{visit.Region, visit.Code}]
-		apart := slices.ContainsFunc(h.Apart, func(s Span) bool { s.To += provisionalFor; return s.touches(visit) })
-		if create.Minted || visit.Region == h.AliasHome || known && first < visit.Call || !apart {
+		servedBefore := known && first < visit.Call
+		apart := slices.ContainsFunc(h.Apart, func(s Span) bool {
+			s.To += provisionalFor
+			return s.overlaps(visit)
+		})
+		if create.Minted || visit.Region == h.AliasHome || servedBefore || !apart {
 			violations = append(violations, fmt.Errorf("%v, after %v", visit, create))
 		}
 	}

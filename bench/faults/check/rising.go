@@ -16,7 +16,7 @@ func RisingIDs(h *History) (violations []error) {
 		}
 		worker := [2]uint32{op.ID.Region(), op.ID.Worker()}
 		for _, other := range byWorker[worker] {
-			if other.Return < op.Call && other.ID >= op.ID || op.Return < other.Call && op.ID >= other.ID {
+			if (other.Return < op.Call && other.ID >= op.ID) || (op.Return < other.Call && op.ID >= other.ID) {
 				violations = append(violations, fmt.Errorf("the ids of %v and %v are not in the order of their creates", other, op))
 				break
 			}

@@ -5,7 +5,7 @@ import "fmt"
 // UniqueCodes holds if no two creates got one code, and no create got two through its retries.
 // A minted code is a permutation of its id, so this covers ids too.
 func UniqueCodes(h *History) (violations []error) {
-	// A create is known by its destination.
+	// Each create has a unique destination, which identifies it.
 	createOf, codeOf := map[string]string{}, map[string]string{}
 	give := func(code, create string) {
 		if other, given := createOf[code]; given && other != create {
