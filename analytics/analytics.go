@@ -22,7 +22,6 @@ import (
 	"waypost/analytics/internal/stats"
 	"waypost/analytics/internal/store"
 	"waypost/internal/base/retry"
-	"waypost/internal/domain/control"
 	"waypost/internal/logs/eventlog"
 	"waypost/internal/logs/mesh"
 	"waypost/internal/views/erasure"
@@ -163,7 +162,9 @@ func (a *Analytics) run(ctx context.Context) error {
 	start(func() { a.watchStore(ctx) })
 	group.Go(func() error { return a.inTurn(ctx, leases, "housekeeping", a.maintain) })
 	group.Go(func() error {
-		if behind.Wait(); ctx.Err() != nil {
+		behind.Wait()
+		a.awaitMissedErasures(ctx)
+		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		servers, err := a.listen()
@@ -216,10 +217,12 @@ func (a *Analytics) reportHalt(origin *mesh.Origin, log eventlog.Log, cause erro
 }
 
 func (a *Analytics) maintain(ctx context.Context) error {
-	for maintained := time.Now(); retry.Pause(ctx, erasure.LookEvery); {
-		// In turn with the roll-up, which could otherwise write erased detail back.
+	erasures := eraser{Analytics: a}
+	maintained := time.Now()
+	for retry.Pause(ctx, erasure.LookEvery) {
+		// Never at the same time as Maintain, whose roll-up could write erased detail back.
 		if a.config.Erasures != nil {
-			a.config.Erasures.Do(ctx, control.StatsErased, a.erase)
+			erasures.runOnce(ctx)
 		}
 		if time.Since(maintained) < maintainEvery {
 			continue

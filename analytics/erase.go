@@ -24,25 +24,7 @@ func (a *Analytics) erase(ctx context.Context, due erasure.Due) error {
 	if err := a.awaitLogs(ctx); err != nil {
 		return err
 	}
-	codes := map[string][]string{} // By domain.
-	flush := func(least int) (err error) {
-		for domain, chosen := range codes {
-			if len(chosen) >= least && err == nil {
-				err = a.store.Erase(ctx, domain, chosen)
-				delete(codes, domain)
-			}
-		}
-		return err
-	}
-	for _, one := range due {
-		if err := a.eachErased(ctx, one.Target, func(domain, code string) error {
-			codes[domain] = append(codes[domain], code)
-			return flush(erasedAtOnce)
-		}); err != nil {
-			return err
-		}
-	}
-	if err := flush(1); err != nil {
+	if err := a.eraseFromStore(ctx, due); err != nil {
 		return err
 	}
 	for _, origin := range a.config.Mesh.Origins {
@@ -51,6 +33,30 @@ func (a *Analytics) erase(ctx context.Context, due erasure.Due) error {
 			err = a.config.Erasures.RemoveClicks(ctx, due, origin, progress.Sequence)
 		}
 		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *Analytics) eraseFromStore(ctx context.Context, due erasure.Due) error {
+	codes := map[string][]string{} // By domain.
+	for _, one := range due {
+		err := a.eachErased(ctx, one.Target, func(domain, code string) error {
+			codes[domain] = append(codes[domain], code)
+			if len(codes[domain]) < erasedAtOnce {
+				return nil
+			}
+			full := codes[domain]
+			delete(codes, domain)
+			return a.store.Erase(ctx, domain, full)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	for domain, rest := range codes {
+		if err := a.store.Erase(ctx, domain, rest); err != nil {
 			return err
 		}
 	}
@@ -67,8 +73,8 @@ func (a *Analytics) awaitLogs(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		links := []*pb.Position{{Log: string(eventlog.Links), Origin: origin.ID, Sequence: head.Sequence}}
-		for !a.catalogue.Await(ctx, links) || ingester.AsOf().Before(began) {
+		hasLinks := a.catalogue.AwaitSequence(ctx, origin, head.Sequence)
+		for !hasLinks || ingester.AsOf().Before(began) {
 			if !retry.Pause(ctx, 50*time.Millisecond) {
 				return errors.New("analytics has yet to catch up with region " + origin.Name)
 			}
@@ -83,16 +89,20 @@ func (a *Analytics) eachErased(ctx context.Context, target control.Target, visit
 	}
 	for _, domain := range a.config.Erasures.Control.Domains().Identities() {
 		listing := store.Listing{Domain: domain, Owner: target.Owner, Shelf: pb.Shelf_SHELF_ERASED, Sort: store.Oldest, Limit: erasedAtOnce}
-		for more := true; more; {
+		for {
 			entries, err := a.store.List(ctx, listing)
-			for _, entry := range entries {
-				if listing.After = &entry.Mark; err == nil {
-					err = visit(domain, entry.Mark.Code)
-				}
-			}
-			if more = len(entries) == listing.Limit; err != nil {
+			if err != nil {
 				return err
 			}
+			for _, entry := range entries {
+				if err := visit(domain, entry.Mark.Code); err != nil {
+					return err
+				}
+			}
+			if len(entries) < listing.Limit {
+				break
+			}
+			listing.After = &entries[len(entries)-1].Mark
 		}
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/lease"
 	"waypost/analytics/internal/store"
+	"waypost/internal/logs/eventlog"
 	"waypost/internal/logs/mesh"
 )
 
@@ -53,6 +54,10 @@ func Rebuild(ctx context.Context, m *mesh.Mesh, from, to Store, logger *slog.Log
 	}
 	return alone(ctx, lease.Leases{Mesh: m, Identity: sharing.Identity}, func(ctx context.Context) error {
 		if err := target.BeginSeed(ctx); err != nil {
+			return err
+		}
+		// The seed can hold erased detail, whatever erasures this store has had before.
+		if err := target.PutLinks(ctx, erasuresOrigin, eventlog.Place{}, nil); err != nil {
 			return err
 		}
 		// The catalogue goes first, so that the stats are as recent as they can be.

@@ -50,6 +50,11 @@ func (c *Catalogue) CatchUp(ctx context.Context, origin *mesh.Origin) bool {
 	return c.cursors.Of(origin.ID).CatchUp(ctx) == nil
 }
 
+// AwaitSequence returns when the catalogue has an origin's log up to a sequence. It gives false if ctx ends first.
+func (c *Catalogue) AwaitSequence(ctx context.Context, origin *mesh.Origin, sequence uint64) bool {
+	return c.cursors.Of(origin.ID).Wait(ctx, sequence) == nil
+}
+
 // Follow takes in an origin's links until ctx ends. It fails only on an event that it cannot decode.
 // An event from a newer version is stored whole, and the console decides whether it can show it.
 func (c *Catalogue) Follow(ctx context.Context, origin *mesh.Origin) error {

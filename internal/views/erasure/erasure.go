@@ -42,28 +42,46 @@ func (d Due) covers(key *pb.LinkKey, owner string) bool {
 }
 
 // Do calls work if the step is due for any erasure, and confirms it if work succeeds.
-func (e *Eraser) Do(ctx context.Context, step control.Step, work func(context.Context, Due) error) {
+// It returns the erasures that it has confirmed.
+func (e *Eraser) Do(ctx context.Context, step control.Step, work func(context.Context, Due) error) Due {
 	if e.Control.Ready() != nil {
-		return
+		return nil
 	}
 	var due Due
-	done := &pb.ErasureStep{Step: string(step)}
 	for _, erasure := range e.Control.Erasures() {
 		if len(due) < atOnce && e.isDue(erasure.ID, step) {
-			due, done.ErasureIds = append(due, erasure), append(done.ErasureIds, erasure.ID)
+			due = append(due, erasure)
 		}
 	}
 	if len(due) == 0 {
-		return
+		return nil
 	}
 	err := work(ctx, due)
 	if err == nil {
-		var result *pb.CommandResult
-		if result, err = rpc.Send(ctx, e.Mesh.Local, &pb.Command{Actor: rpc.Itself(), Action: &pb.Command_ConfirmErasure{ConfirmErasure: done}}); err == nil {
-			err = e.Control.Cursors.Wait(ctx, result.GetPosition())
-		}
+		err = e.confirm(ctx, step, due)
 	}
-	if err != nil && ctx.Err() == nil {
+	if err != nil {
+		e.BackOff(ctx, step, err)
+		return nil
+	}
+	return due
+}
+
+func (e *Eraser) confirm(ctx context.Context, step control.Step, due Due) error {
+	done := &pb.ErasureStep{Step: string(step)}
+	for _, erasure := range due {
+		done.ErasureIds = append(done.ErasureIds, erasure.ID)
+	}
+	result, err := rpc.Send(ctx, e.Mesh.Local, &pb.Command{Actor: rpc.Itself(), Action: &pb.Command_ConfirmErasure{ConfirmErasure: done}})
+	if err != nil {
+		return err
+	}
+	return e.Control.Cursors.Wait(ctx, result.GetPosition())
+}
+
+// BackOff logs that a step has failed, and waits before it is tried again.
+func (e *Eraser) BackOff(ctx context.Context, step control.Step, err error) {
+	if ctx.Err() == nil {
 		e.Logger.Warn("a step of an erasure failed, and will be tried again", "step", step, "error", err)
 		retry.Pause(ctx, retryAfter)
 	}

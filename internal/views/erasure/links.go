@@ -3,6 +3,7 @@ package erasure
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -21,22 +22,68 @@ const (
 	// settle lets the edges send the last clicks from before the erasure.
 	settle          = time.Second
 	concurrentSeals = 32
+	// storePatience keeps a link store that is far behind from holding up the sealing of later erasures.
+	storePatience = time.Minute
 )
 
 // Run seals, and erases from the link logs, until ctx ends. A projector must be filling store,
 // which drops a link's earlier rows when it takes the tombstone.
 func (e *Eraser) Run(ctx context.Context, store linkstore.Store) {
+	var scrubbed eventlog.Place // Not stored, since one scrub at each start costs little.
 	for retry.Pause(ctx, LookEvery) {
 		e.Do(ctx, control.Sealed, func(ctx context.Context, due Due) error { return e.seal(ctx, due, store) })
-		e.Do(ctx, control.LinksErased, func(ctx context.Context, due Due) (err error) {
-			for _, origin := range e.Mesh.Origins {
-				err = errors.Join(err, e.removeLinks(ctx, due, origin, store))
-			}
-			if file, scrubs := store.(interface{ Scrub(context.Context) error }); scrubs && err == nil {
-				return file.Scrub(ctx)
-			}
+		e.Do(ctx, control.LinksErased, func(ctx context.Context, due Due) error { return e.eraseLinks(ctx, due, store) })
+		confirmed := e.Confirmed(control.LinksErased).End()
+		if confirmed == scrubbed {
+			continue
+		}
+		if err := e.scrub(ctx, store); err != nil {
+			e.BackOff(ctx, control.LinksErased, err)
+			continue
+		}
+		scrubbed = confirmed
+	}
+}
+
+func (e *Eraser) eraseLinks(ctx context.Context, due Due, store linkstore.Store) (err error) {
+	for _, origin := range e.Mesh.Origins {
+		err = errors.Join(err, e.removeLinks(ctx, due, origin, store))
+	}
+	if err != nil {
+		return err
+	}
+	return e.scrub(ctx, store)
+}
+
+// scrub overwrites deleted rows in a store's file, once it has every tombstone that this region holds.
+func (e *Eraser) scrub(ctx context.Context, store linkstore.Store) error {
+	file, ok := store.(interface{ Scrub(context.Context) error })
+	if !ok {
+		return nil
+	}
+	for _, origin := range e.Mesh.Origins {
+		head, err := eventlog.LocalHead(ctx, origin, eventlog.Links)
+		if err != nil {
 			return err
-		})
+		}
+		if err := awaitStored(ctx, store, origin, head.Sequence); err != nil {
+			return err
+		}
+	}
+	return file.Scrub(ctx)
+}
+
+func awaitStored(ctx context.Context, store linkstore.Store, origin *mesh.Origin, sequence uint64) error {
+	ctx, cancel := context.WithTimeout(ctx, storePatience)
+	defer cancel()
+	for {
+		checkpoints, err := store.Checkpoints(ctx)
+		if err != nil || checkpoints[origin.ID].Sequence >= sequence {
+			return err
+		}
+		if !retry.Pause(ctx, 100*time.Millisecond) {
+			return fmt.Errorf("the link store has yet to catch up with region %s", origin.Name)
+		}
 	}
 }
 
@@ -82,18 +129,15 @@ func (e *Eraser) removeLinks(ctx context.Context, due Due, origin *mesh.Origin, 
 		return err
 	}
 	tombstones, err := head(ctx, origin, eventlog.Links)
-	for err == nil {
-		var checkpoints map[uint32]eventlog.Place
-		if checkpoints, err = store.Checkpoints(ctx); err == nil && checkpoints[origin.ID].Sequence >= tombstones {
-			return e.eachCovered(ctx, due, origin, sealed, func(sequences []uint64, _ []*pb.LinkEvent) error {
-				return eventlog.Remove(ctx, origin, eventlog.Links, sequences)
-			})
-		}
-		if !retry.Pause(ctx, 100*time.Millisecond) {
-			return ctx.Err()
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	if err := awaitStored(ctx, store, origin, tombstones); err != nil {
+		return err
+	}
+	return e.eachCovered(ctx, due, origin, sealed, func(sequences []uint64, _ []*pb.LinkEvent) error {
+		return eventlog.Remove(ctx, origin, eventlog.Links, sequences)
+	})
 }
 
 // eachCovered passes on the events with content, a batch at a time.
