@@ -11,8 +11,9 @@ FUZZ_TIME ?= 20000x
 export CGO_ENABLED := 0
 # Debug information costs much of the compiler's time. Leaving a library out of race detection would
 # save more, but its copies of generic code then stand in for everyone's, which gives false races.
-test test-full test-servers test-alloc test-browser test-contract test-faults fuzz lint: export GOFLAGS += -gcflags=all=-dwarf=false
-RACE := CGO_ENABLED=1 go test -race -vet=off -count=1
+test test-full test-slow test-servers test-alloc test-browser test-contract test-faults cover fuzz lint lint-dashboard: export GOFLAGS += -gcflags=all=-dwarf=false
+# By default each test binary sleeps for a second on exit, to let late races show.
+RACE := GORACE=atexit_sleep_ms=0 CGO_ENABLED=1 go test -race -vet=off -count=1
 
 DASHBOARD := console/internal/dashboard
 TOOLS := .cache/bin
@@ -22,12 +23,23 @@ LINTER      ?= $(TOOLS)/golangci-lint
 BUF_PROGRAM ?= $(TOOLS)/buf
 SOURCES := grep -r --include='*_test.go' --exclude-dir=.cache --exclude-dir=node_modules
 
+UNIT_PACKAGES = $(shell go list ./... | grep -v '^waypost/e2e')
+
+# Given a pattern for a //go:build line, these find the test files that have one, their packages,
+# and a -run flag for only the tests in those files.
+tagged_files    = $(shell $(SOURCES) -lE '^//go:build.*$(1)' .)
+tagged_packages = $(sort $(dir $(call tagged_files,$(1))))
+only_tagged     = -run '^($(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(call tagged_files,$(1)) | paste -sd '|' -))$$'
+
 # $(call install,NAME,PACKAGE@VERSION) does nothing if that version is there.
 install = @go version -m $(TOOLS)/$(1) 2>/dev/null | awk '$$1 == "mod" { print $$3 }' | grep -qxF $(lastword $(subst @, ,$(2))) \
 	|| { echo "go install $(2)"; GOBIN='$(CURDIR)/$(TOOLS)' go install $(2); }
 
-.PHONY: build run up demo test test-full test-browser test-servers test-alloc test-contract test-faults fuzz fuzz-api lint lint-deploy proto released bench dist geoip \
+.PHONY: build run up demo test test-full test-slow cover test-browser test-servers test-alloc test-contract test-faults fuzz fuzz-api lint lint-deploy proto released bench dist geoip \
 	lint-dashboard dashboard-types format-dashboard proto-tools lint-tools oasdiff
+
+# Even under -j, the suites run one after another.
+.NOTPARALLEL:
 
 build:
 	go build -o bin/waypost ./cmd/waypost
@@ -46,23 +58,34 @@ up: build
 demo:
 	go run ./bench/demo $(ARGS)
 
-# Go's test cache cannot see the sources of the binary that e2e builds.
+# Go's test cache cannot see the sources of the binary that e2e builds, hence -count=1. Whole systems
+# miss their deadlines on a crowded machine, so no other package runs beside one of e2e's.
 test:
-	$(RACE) ./...
+	$(RACE) $(UNIT_PACKAGES)
+	$(RACE) ./e2e
 
-# What `make test` leaves out, but for `make fuzz`, which would take CI past 25 minutes.
-test-full: test-alloc test-browser test-contract test-faults
+# Everything that `make test` leaves out, except `make fuzz`.
+test-full: test-slow test-alloc test-browser test-contract test-faults
 	go run ./deploy/local $(MAKE) --no-print-directory test-servers
 
-# These region tests pass on the servers too, but take CI too long there: make test-full EMBEDDED_ONLY=
-EMBEDDED_ONLY ?= TestThreeRegions/a_long_cut_by_reset|TestInAWorldOfItsOwn/(losing|growing|secret|refused)
+test-slow:
+	$(RACE) -p 1 -timeout 20m -tags slow $(call only_tagged,slow) $(call tagged_packages,slow)
 
-# Needs the servers in WAYPOST_CASSANDRA and WAYPOST_CLICKHOUSE. It runs the packages that have a
-# tagged file. Most of e2e's time is spent waiting, so more tests than cores run at once.
+# Needs the servers in WAYPOST_CASSANDRA and WAYPOST_CLICKHOUSE. It runs the whole of each package
+# that has a tagged file, since the tag also moves the other tests onto the servers.
 test-servers:
-	$(RACE) -tags servers $$($(SOURCES) --exclude-dir=e2e -l '^//go:build.*[^!]servers' . | xargs -n1 dirname | sort -u)
-	$(RACE) -tags servers -parallel 4 -timeout 15m ./e2e
-	$(RACE) -tags servers -timeout 15m -skip '$(EMBEDDED_ONLY)' ./e2e/regions
+	$(RACE) -p 1 -timeout 25m -tags servers $(call tagged_packages,[^!]servers)
+
+# Coverage by the unit tests and by the binary under e2e, the slow tests included, on the embedded stores.
+COVER := $(CURDIR)/.cache/cover
+cover:
+	rm -rf '$(COVER)' && mkdir -p '$(COVER)'
+	go test -vet=off -count=1 -tags slow -covermode=atomic -coverpkg=./... $(UNIT_PACKAGES) -args -test.gocoverdir='$(COVER)'
+	GOCOVERDIR='$(COVER)' go test -vet=off -count=1 -p 1 -timeout 20m -tags slow ./e2e/...
+	go tool covdata percent -i='$(COVER)'
+	go tool covdata textfmt -i='$(COVER)' -o .cache/cover.out
+	@go tool cover -func=.cache/cover.out | tail -n 1
+	@echo 'To see each line: go tool cover -html=.cache/cover.out'
 
 # Needs Chromium.
 test-browser: build node_modules
@@ -87,7 +110,7 @@ node_modules: package-lock.json
 
 # The race detector allocates, so allocation tests are built only without it.
 test-alloc:
-	go test -vet=off -count=1 $$($(SOURCES) -l '^//go:build.*!race' . | xargs -n1 dirname | sort -u)
+	go test -vet=off -count=1 $(call only_tagged,!race) $(call tagged_packages,!race)
 
 # Go fuzzes one target at a time. That of bench/ runs only on its seeds: instrumenting it takes minutes.
 fuzz:
@@ -100,12 +123,12 @@ fuzz:
 fuzz-api: build
 	e2e/contract/fuzz $(ARGS)
 
-# The packages with a file that the tag leaves out.
-UNTAGGED = $(shell grep -rl --include='*.go' --exclude-dir=.cache --exclude-dir=node_modules '^//go:build.*!servers' . | xargs -n1 dirname | sort -u)
+# The packages with a file that the tag "servers" leaves out.
+UNTAGGED = $(shell grep -rlE --include='*.go' --exclude-dir=.cache --exclude-dir=node_modules '^//go:build.*(!servers|slow)' . | xargs -n1 dirname | sort -u)
 
 # golangci-lint includes go vet.
 lint: lint-dashboard lint-tools proto-tools
-	$(LINTER) run --allow-parallel-runners $(UNTAGGED)
+	$(LINTER) run --allow-parallel-runners --build-tags slow $(UNTAGGED)
 	$(LINTER) run --allow-parallel-runners --build-tags servers ./...
 	$(BUF_PROGRAM) lint
 	@rm -rf .cache/generated && $(BUF_PROGRAM) generate --output .cache/generated

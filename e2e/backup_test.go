@@ -1,3 +1,5 @@
+//go:build slow || servers
+
 package e2e
 
 import (
@@ -8,36 +10,11 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"waypost/internal/app/backup"
 	"waypost/internal/domain/api"
 	"waypost/internal/logs/eventlog"
 	"waypost/internal/testing/rig"
 	pb "waypost/proto"
 )
-
-func endsWith(t *testing.T, command rig.Command, exitCode int, parts ...string) {
-	t.Helper()
-	process, err := command.Run()
-	check(t, err)
-	if process.ExitCode() != exitCode {
-		t.Fatalf("%v ended with %d, want %d:\n%s", command.Args, process.ExitCode(), exitCode, process.Output())
-	}
-	contains(t, process.Output(), parts...)
-}
-
-// eachSaved visits the messages of a backup's logs.
-func eachSaved(t *testing.T, path string, visit func(eventlog.Log, []byte)) {
-	t.Helper()
-	saved, err := backup.Open(t.Context(), path, func(string, uint64, uint64) {})
-	check(t, err)
-	defer saved.Close()
-	for _, log := range saved.Logs {
-		check(t, saved.EachMessage(t.Context(), log, func(message *pb.SavedMessage) error {
-			visit(log.Name, message.GetData())
-			return nil
-		}))
-	}
-}
 
 // savedClicks adds up a link's clicks in a backup's click log, without the stats.
 func savedClicks(t *testing.T, path, code string) (clicks uint64) {
@@ -59,8 +36,8 @@ func savedClicks(t *testing.T, path, code string) (clicks uint64) {
 	return clicks
 }
 
+// Not parallel, since no request of its background traffic may fail.
 func TestABackupBringsEverythingBack(t *testing.T) {
-	t.Parallel()
 	system, folder := ownSystem(t, keptAlike...), t.TempDir()
 	online, stopped := filepath.Join(folder, "online.zip"), filepath.Join(folder, "stopped")+string(filepath.Separator)
 	busy := newUser(t, system)
@@ -125,26 +102,4 @@ func TestABackupBringsEverythingBack(t *testing.T) {
 	busy.leadsTo("/"+later, somewhere+"later")
 	endsWith(t, onNATS("backup", filepath.Join(folder, "external.zip")), 0, "Wrote")
 	check(t, system.Stop())
-}
-
-func TestOnlyTheCommandLineChoosesWhatIsRestored(t *testing.T) {
-	u, folder := begin(t), t.TempDir()
-	data, config := filepath.Join(folder, "data"), filepath.Join(folder, "waypost.toml")
-	check(t, os.WriteFile(config, []byte("data = '"+data+"'\n"), 0o600))
-	code := u.shorten(somewhere)
-	check(t, u.Delete(t.Context(), code))
-	undelete := shared.CLI(u.Key, "restore", code, "--config", config)
-	undelete.Env = append(undelete.Env, "WAYPOST_DATA="+data)
-	endsWith(t, undelete, 0, code)
-	u.leadsTo("/"+code, somewhere)
-
-	const both = "`waypost restore CODE [VERSION]` brings back a link, and `waypost restore --data DIR SOURCE` a backup"
-	endsWith(t, program.Command("restore", "--config", config, config), 1, both)
-	endsWith(t, shared.CLI(u.Key, "restore", "--data", data, code), 1, "do not go together", both)
-	foreign := program.Command("restore", "--data", data, config)
-	foreign.Env = []string{"WAYPOST_KEY=" + u.Key, "WAYPOST_SERVER=" + shared.APIURL}
-	endsWith(t, foreign, 1, "not a Waypost backup")
-	if _, err := os.Stat(data); err == nil {
-		t.Error("a refused restore made the data folder")
-	}
 }

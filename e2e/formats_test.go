@@ -110,8 +110,9 @@ func meanTheSame(t *testing.T, events []storedEvent) {
 	for i, stored := range events {
 		got, want := emptyEvent(stored.Log), emptyEvent(stored.Log)
 		err := errors.Join(proto.Unmarshal(stored.Bytes, got), protojson.Unmarshal(stored.Meaning, want), link.CheckReader(got.GetMinReader()))
+		logs[stored.Log] = true
 		// Equal also compares unknown fields, so one that has lost its place shows.
-		if logs[stored.Log] = true; err != nil || !proto.Equal(got, want) {
+		if err != nil || !proto.Equal(got, want) {
 			t.Errorf("event %d reads as %v, want %v: %v", i, got, want, err)
 		}
 	}

@@ -27,8 +27,9 @@ func hides(t *testing.T, response *rig.Response, status int) {
 	}
 }
 
+// Not parallel: hashing gets a fraction of a core, and on a busy machine the edge answers 503 rather than wait for it.
 func TestAPasswordComesBeforeTheDestination(t *testing.T) {
-	u := begin(t)
+	u := newUser(t, shared)
 	link := u.create(api.NewLink{LongURL: somewhere, RedirectStatus: new(uint32(307)), Options: api.Options{Password: new("sésame")}})
 	for _, request := range []rig.Request{{Target: "/" + link.Code}, {Target: "/" + link.Code + "+"}, {Method: http.MethodHead, Target: "/" + link.Code}} {
 		hides(t, u.visit(request), http.StatusOK)
@@ -84,7 +85,8 @@ func TestConfirmWaitsForTheButton(t *testing.T) {
 	code := u.with(api.Options{Confirm: new(true), MaxClicks: new(uint64(1))})
 	for range 2 {
 		page := u.visit(rig.Request{Target: "/" + code, Header: rig.Header{"Referer": `https://news.example/"><script>`}})
-		if hides(t, page, http.StatusOK); !strings.Contains(page.Body, `<form method="post">`) || strings.Contains(page.Body, "<script>") {
+		hides(t, page, http.StatusOK)
+		if !strings.Contains(page.Body, `<form method="post">`) || strings.Contains(page.Body, "<script>") {
 			t.Errorf("the page is:\n%s", page.Body)
 		}
 	}

@@ -14,6 +14,9 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
 	"waypost/internal/app/client"
 	"waypost/internal/domain/api"
 	"waypost/internal/testing/rig"
@@ -52,6 +55,16 @@ func refused(t *testing.T, err error, status int, field, cause string) {
 	} else if got.Status != status || got.Field != field || !strings.Contains(got.Detail, cause) {
 		t.Errorf("got %d about %q (%s), want %d about %q (%s)", got.Status, got.Field, got.Detail, status, field, cause)
 	}
+}
+
+func endsWith(t *testing.T, command rig.Command, exitCode int, parts ...string) {
+	t.Helper()
+	process, err := command.Run()
+	check(t, err)
+	if process.ExitCode() != exitCode {
+		t.Fatalf("%v ended with %d, want %d:\n%s", command.Args, process.ExitCode(), exitCode, process.Output())
+	}
+	contains(t, process.Output(), parts...)
 }
 
 // failure is the error of a call whose result does not matter.
@@ -164,7 +177,8 @@ func (u *user) lists(what string, want []string, options ...client.Option) {
 func (u *user) awaitClicks(code string, people, bots uint64) (stats *api.Stats) {
 	u.t.Helper()
 	testkit.Eventually(u.t, func() error {
-		if stats = u.stats(code); stats.Clicks != people || stats.BotClicks != bots {
+		stats = u.stats(code)
+		if stats.Clicks != people || stats.BotClicks != bots {
 			return fmt.Errorf("%d clicks and %d bot clicks, want %d and %d", stats.Clicks, stats.BotClicks, people, bots)
 		}
 		return nil
@@ -224,4 +238,11 @@ func decode[T any](t *testing.T, text string) (value T) {
 		t.Fatalf("%v in:\n%.2000s", err, text)
 	}
 	return value
+}
+
+func jetStream(t *testing.T, conn *nats.Conn) jetstream.JetStream {
+	t.Helper()
+	js, err := jetstream.New(conn)
+	check(t, err)
+	return js
 }

@@ -8,10 +8,13 @@ import (
 	"slices"
 	"testing"
 
+	"waypost/internal/app/backup"
 	"waypost/internal/app/client"
 	"waypost/internal/domain/api"
+	"waypost/internal/logs/eventlog"
 	"waypost/internal/testing/rig"
 	"waypost/internal/testing/testkit"
+	pb "waypost/proto"
 )
 
 // erasedText occurs only in the link that inhabit erases.
@@ -151,4 +154,18 @@ func inhabit(t *testing.T, system *rig.System) []answer {
 	query(revoked.Token, 401, "/v1/me")
 	query(ben.Key, 404, "/v1/links/"+plain)
 	return append(queries, visits...)
+}
+
+// eachSaved visits the messages of a backup's logs.
+func eachSaved(t *testing.T, path string, visit func(eventlog.Log, []byte)) {
+	t.Helper()
+	saved, err := backup.Open(t.Context(), path, func(string, uint64, uint64) {})
+	check(t, err)
+	defer saved.Close()
+	for _, log := range saved.Logs {
+		check(t, saved.EachMessage(t.Context(), log, func(message *pb.SavedMessage) error {
+			visit(log.Name, message.GetData())
+			return nil
+		}))
+	}
 }

@@ -1,3 +1,5 @@
+//go:build slow || servers
+
 package e2e
 
 import (
@@ -17,8 +19,8 @@ func loadCommand(system *rig.System, args ...string) rig.Command {
 	}, args)...)
 }
 
+// Not parallel, since the load alone can fill a small machine.
 func TestLoadScenariosMatchTheStats(t *testing.T) {
-	t.Parallel()
 	system, page := ownSystem(t, "--trusted-proxies", "loopback"), filepath.Join(t.TempDir(), "report.html")
 	_, err := rig.Send(t.Context(), system.OpsURL, rig.Request{Method: "PUT", Target: "/edge/mode/stalled"})
 	check(t, err)

@@ -30,7 +30,8 @@ func TestMain(m *testing.M) {
 }
 
 func run(m *testing.M) (err error) {
-	if program, err = rig.Build(rig.RaceChecked); err != nil {
+	program, err = rig.Build(rig.RaceChecked)
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, program.Remove()) }()

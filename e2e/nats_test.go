@@ -1,3 +1,5 @@
+//go:build slow
+
 package e2e
 
 import (
@@ -5,18 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
-
 	"waypost/internal/testing/rig"
 )
-
-func jetStream(t *testing.T, conn *nats.Conn) jetstream.JetStream {
-	t.Helper()
-	js, err := jetstream.New(conn)
-	check(t, err)
-	return js
-}
 
 func TestAnExternalNATSWithAPasswordAndTLS(t *testing.T) {
 	t.Parallel()

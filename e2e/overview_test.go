@@ -71,7 +71,8 @@ func TestTheLiveStreamCountsOwnClicksUntilItsKeyIsRevoked(t *testing.T) {
 		for _, link := range tick.Links {
 			equal(t, "a link in the stream", link.Code.Code, code)
 		}
-		if clicks += tick.Clicks; clicks >= 3 {
+		clicks += tick.Clicks
+		if clicks >= 3 {
 			return u.RevokeKey(ctx, key.ID)
 		}
 		return nil

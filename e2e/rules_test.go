@@ -120,7 +120,8 @@ func TestThePreviewShowsTheDestinationAsText(t *testing.T) {
 	u := begin(t)
 	code := u.shorten(somewhere + `?q="><script>`)
 	page := u.visit(rig.Request{Target: "/" + code + "+", Header: rig.Header{"Accept": "text/html"}})
-	if contains(t, page.Body, "example.org/?q=&#34;&gt;&lt;script&gt;"); page.Status != http.StatusOK || strings.Contains(page.Body, "<script>") {
+	contains(t, page.Body, "example.org/?q=&#34;&gt;&lt;script&gt;")
+	if page.Status != http.StatusOK || strings.Contains(page.Body, "<script>") {
 		t.Errorf("got %d:\n%s", page.Status, page.Body)
 	}
 	u.click(code, nil)

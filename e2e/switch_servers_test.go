@@ -10,7 +10,6 @@ func ownServerViews(t *testing.T) views {
 }
 
 func TestFromTheEmbeddedDefaultToTheServersAndBackUnderLoad(t *testing.T) {
-	t.Parallel()
 	onServers := ownServerViews(t)
 	m := beginMove(t)
 	m.rebuild(onServers)
@@ -21,7 +20,6 @@ func TestFromTheEmbeddedDefaultToTheServersAndBackUnderLoad(t *testing.T) {
 }
 
 func TestFromTheServersToNewFilesUnderLoad(t *testing.T) {
-	t.Parallel()
 	onServers, files := ownServerViews(t), newFiles(t)
 	m := beginMove(t)
 	m.rebuild(onServers)

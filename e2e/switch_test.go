@@ -1,3 +1,5 @@
+//go:build slow || servers
+
 package e2e
 
 import (
@@ -20,22 +22,10 @@ import (
 	"waypost/internal/logs/mesh"
 	"waypost/internal/logs/natsd"
 	"waypost/internal/testing/rig"
-	"waypost/internal/testing/testkit"
 )
 
-// views names a link store and a stats store by their settings, each a key and a value.
-type views [2][2]string
-
-func newFiles(t *testing.T) views {
-	dir := t.TempDir()
-	return views{{"links-file", filepath.Join(dir, "links.db")}, {"stats-file", filepath.Join(dir, "stats.db")}}
-}
-
-func (v views) flags(prefix string) []string {
-	return []string{prefix + v[0][0], v[0][1], prefix + v[1][0], v[1][1]}
-}
-
 // move is a system that began as the embedded default, and changes its stores under load.
+// No request may fail meanwhile, so its tests are not parallel: they need the machine to themselves.
 type move struct {
 	*user
 	config string
@@ -50,16 +40,6 @@ type move struct {
 	loads           []*traffic
 	// floor is the hot link's total before the latest switch. The two stores take in later clicks each at its own pace.
 	floor atomic.Uint64
-}
-
-func TestRebuildIntoOtherFilesAndBackUnderLoad(t *testing.T) {
-	t.Parallel()
-	m, files := beginMove(t), newFiles(t)
-	m.refuseEmptyStats()
-	m.rebuild(files)
-	m.switchTo(files)
-	m.switchTo(views{})
-	m.finish()
 }
 
 func beginMove(t *testing.T) *move {
@@ -212,26 +192,4 @@ func (m *move) finish() {
 	m.leadsTo("/spring-sale", m.old[1].LongURL)
 	m.visitGets("deleted", http.StatusGone)
 	m.visitGets("blocked", http.StatusGone)
-}
-
-// refuseEmptyStats names a store that was never rebuilt, as a typing mistake would.
-func (m *move) refuseEmptyStats() {
-	check(m.t, os.WriteFile(m.config, fmt.Appendf(nil, "stats-file = %q\n", filepath.Join(m.t.TempDir(), "typo.db")), 0o600))
-	check(m.t, m.system.Process.Hangup())
-	testkit.Eventually(m.t, func() error {
-		if !strings.Contains(m.system.Process.Stderr(), "have left the click log") {
-			return errors.New("the switch has not been refused")
-		}
-		return nil
-	})
-	m.configure(m.t, views{})
-}
-
-func TestTheStoresOfAnotherSystemAreRefused(t *testing.T) {
-	t.Parallel()
-	files := newFiles(t)
-	systemWith(t, rig.Options{Stores: &rig.Stores{}, Args: files.flags("--")})
-	for _, setting := range files {
-		fails(t, program.ServeCommand(t.TempDir(), "--"+setting[0], setting[1]), "another Waypost system")
-	}
 }

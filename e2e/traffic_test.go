@@ -53,7 +53,8 @@ func keepDoing(t *testing.T, what string, pause time.Duration, do func(round int
 		giveUp := time.Now().Add(maxTraffic)
 		for round := 0; round < maxRounds && time.Now().Before(giveUp); round++ {
 			if err := do(round); err != nil && t.Context().Err() == nil {
-				if failures++; failures <= 3 {
+				failures++
+				if failures <= 3 {
 					t.Errorf("%s, at %s: %v", what, time.Now().Format(time.StampMilli), err)
 				}
 			}

@@ -105,7 +105,8 @@ func TestAnExportResolvesAsBeforeInAnotherSystem(t *testing.T) {
 	var lines, table strings.Builder
 	check(t, u.Export(t.Context(), &lines))
 	check(t, u.Export(t.Context(), &table, client.Param("format", "csv")))
-	if contains(t, table.String(), `,'=1+1,`); strings.Contains(table.String(), "argon") {
+	contains(t, table.String(), `,'=1+1,`)
+	if strings.Contains(table.String(), "argon") {
 		t.Error("the CSV holds a password's hash")
 	}
 

@@ -3,6 +3,7 @@ package e2e
 import (
 	"database/sql"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -12,6 +13,18 @@ import (
 	"waypost/internal/domain/api"
 	"waypost/internal/testing/rig"
 )
+
+// views names a link store and a stats store by their settings, each a key and a value.
+type views [2][2]string
+
+func newFiles(t *testing.T) views {
+	dir := t.TempDir()
+	return views{{"links-file", filepath.Join(dir, "links.db")}, {"stats-file", filepath.Join(dir, "stats.db")}}
+}
+
+func (v views) flags(prefix string) []string {
+	return []string{prefix + v[0][0], v[0][1], prefix + v[1][0], v[1][1]}
+}
 
 // verifiedLinks gives a stopped system whose views hold its links, and agree with the log.
 func verifiedLinks(t *testing.T, stores rig.Stores) (*rig.System, []*api.Link) {

@@ -1,3 +1,5 @@
+//go:build slow || servers
+
 package regions
 
 import (
@@ -51,7 +53,8 @@ func oneWinner(t *testing.T, w *world) {
 			_, err := ana.in(r).Shorten(t.Context(), api.NewLink{LongURL: somewhere + r.Name, Alias: spellings[r.Name]})
 			mu.Lock()
 			defer mu.Unlock()
-			if statuses[r.Name] = client.Status(err); err == nil {
+			statuses[r.Name] = client.Status(err)
+			if err == nil {
 				winners = append(winners, r.Name)
 			}
 			return nil

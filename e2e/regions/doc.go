@@ -1,3 +1,3 @@
-// Package regions tests several regions together, as real processes 40 ms apart. The build tag
-// "servers" gives each one Cassandra and ClickHouse, and makes the long cuts last a minute.
+// Package regions tests several regions together, as real processes 40 ms apart. Its tests need
+// a build tag: "slow" for the embedded stores, or "servers" for Cassandra, ClickHouse and minute-long cuts.
 package regions

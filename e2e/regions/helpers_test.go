@@ -1,3 +1,5 @@
+//go:build slow || servers
+
 package regions
 
 import (

@@ -1,3 +1,5 @@
+//go:build slow || servers
+
 package regions
 
 import (
@@ -26,21 +28,24 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	// The tests mostly wait, so by default they all run at once.
-	_ = flag.Set("test.parallel", "8")
-	flavor := rig.Release
-	if flag.Parse(); *findRace {
-		flavor = rig.RaceChecked
-	}
-	var err error
-	if program, err = rig.Build(flavor); err == nil {
-		m.Run()
-		err = program.Remove()
-	}
-	if err != nil {
+	flag.Parse()
+	if err := run(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
+}
+
+func run(m *testing.M) (err error) {
+	flavor := rig.Release
+	if *findRace {
+		flavor = rig.RaceChecked
+	}
+	program, err = rig.Build(flavor)
+	if err != nil {
+		return err
+	}
+	m.Run()
+	return program.Remove()
 }
 
 // The steps share one world, since starting it takes longer than most of them. Each has an owner
@@ -58,6 +63,7 @@ func TestThreeRegions(t *testing.T) {
 		{"freshness shows a cut", freshnessShowsACut},
 		{"blocks and revocations in a cut hold", takingAwayHolds},
 		{"a raced alias has one winner", oneWinner},
+		{"an owner's name is given once", anOwnersNameIsGivenOnce},
 		{"a retry tells what became of a write", retryTells},
 		{"one session sees every region", oneSessionSeesEveryRegion},
 		{"a limit holds everywhere", aLimitHoldsEverywhere},

@@ -1,3 +1,5 @@
+//go:build slow || servers
+
 package regions
 
 import (
@@ -9,13 +11,6 @@ import (
 	"waypost/internal/domain/api"
 	"waypost/internal/testing/rig"
 )
-
-func TestAnOwnersNameIsGivenOnce(t *testing.T) {
-	t.Parallel()
-	w := threeRegions(t)
-	awaitLinked(t, w.Regions...)
-	anOwnersNameIsGivenOnce(t, w)
-}
 
 func anOwnersNameIsGivenOnce(t *testing.T, w *world) {
 	ctx := t.Context()

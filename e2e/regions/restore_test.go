@@ -1,4 +1,4 @@
-//go:build !servers
+//go:build slow && !servers
 
 package regions
 

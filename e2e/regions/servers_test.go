@@ -17,8 +17,7 @@ import (
 
 const longCut = time.Minute
 
-// Cassandra changes one schema at a time, so many new keyspaces at once would outlast a start's
-// patience. In turn, these tests still end within the long cuts.
+// Cassandra changes one schema at a time, so starting many worlds at once would time out.
 const worldsTakeTurns = true
 
 func init() { ownWorlds["a NATS cluster loses its leader"] = outlivesItsNATSLeader }

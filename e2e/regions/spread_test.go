@@ -1,3 +1,5 @@
+//go:build slow || servers
+
 package regions
 
 import (
@@ -25,7 +27,8 @@ func clickedAtOnce(t *testing.T, w *world) {
 			// Each pair of regions in turn, and every fifth link an alias.
 			from, to := w.Regions[i%3], w.Regions[(i+1+i/3%2)%3]
 			request, patient := api.NewLink{LongURL: fmt.Sprint(somewhere, i)}, ana.in(from)
-			if patient.RetryFor = 20 * time.Second; i%5 == 0 {
+			patient.RetryFor = 20 * time.Second
+			if i%5 == 0 {
 				request.Alias = unique("at-once")
 			}
 			link, err := patient.Shorten(ctx, request)

@@ -32,6 +32,7 @@ type Program struct {
 }
 
 // Build compiles the binary. The working directory must be inside the module.
+// If GOCOVERDIR is set, each run that exits by itself records its coverage there, and is not checked for races.
 func Build(flavor Flavor) (*Program, error) {
 	dir, err := os.MkdirTemp("", "waypost-rig-")
 	if err != nil {
@@ -39,14 +40,18 @@ func Build(flavor Flavor) (*Program, error) {
 	}
 	program := &Program{Path: filepath.Join(dir, "waypost"), dir: dir}
 	program.natsServer = sync.OnceValues(program.buildNATS)
-	variant, cgo := "-race=false", "CGO_ENABLED=0"
-	switch flavor {
-	case RaceChecked:
-		variant, cgo = "-race", "CGO_ENABLED=1"
-	case SteppedClock:
-		variant = "-tags=faults"
+	args := []string{"build", "-buildvcs=false", "-o", program.Path}
+	cgo := "CGO_ENABLED=0"
+	if flavor == SteppedClock {
+		args = append(args, "-tags=faults")
 	}
-	build := exec.Command("go", "build", variant, "-buildvcs=false", "-o", program.Path, "waypost/cmd/waypost")
+	if os.Getenv("GOCOVERDIR") != "" {
+		args = append(args, "-cover", "-covermode=atomic")
+	} else if flavor == RaceChecked {
+		args = append(args, "-race")
+		cgo = "CGO_ENABLED=1"
+	}
+	build := exec.Command("go", append(args, "waypost/cmd/waypost")...)
 	build.Env = append(os.Environ(), cgo)
 	if output, err := build.CombinedOutput(); err != nil {
 		_ = program.Remove()
