@@ -2,6 +2,7 @@ package edge
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"time"
 
@@ -14,14 +15,10 @@ import (
 	"waypost/internal/domain/password"
 	"waypost/internal/domain/problem"
 	"waypost/internal/logs/mesh"
-	"waypost/internal/logs/rpc"
-	pb "waypost/proto"
 )
 
 const (
-	maxAskedUses     = 1024
 	passwordPatience = 2500 * time.Millisecond
-	turnPatience     = time.Second
 	maxReferrerBytes = 512
 )
 
@@ -30,38 +27,42 @@ type gates struct {
 	mesh     *mesh.Mesh
 	hasher   *password.Hasher
 	attempts *scan.Attempts
-	asking   chan struct{}
+	uses     *useQueues
 }
 
 func newGates(m *mesh.Mesh) *gates {
-	return &gates{mesh: m, hasher: password.NewHasher(), attempts: scan.NewAttempts(), asking: make(chan struct{}, maxAskedUses)}
+	return &gates{mesh: m, hasher: password.NewHasher(), attempts: scan.NewAttempts(), uses: newUseQueues()}
 }
 
-// pass gives nil if the visitor may go on, and by then has taken a use.
+// pass returns the page that stops the visitor, or nil to let them through. In that case it has taken
+// one of a limited link's uses.
 func (h *handler) pass(ctx *fasthttp.RequestCtx, v *visit) *page.Page {
-	x := v.link.Extras
+	extras := v.link.Extras
 	if ctx.IsPost() {
 		v.click.Referrer = ctx.PostArgs().Peek("referrer")
 	}
 	referrer := string(v.click.Referrer[:min(len(v.click.Referrer), maxReferrerBytes)])
 	switch {
-	case !ctx.IsPost() && x.PasswordHash != "":
+	case !ctx.IsPost() && extras.PasswordHash != "":
 		return page.Password(referrer, false)
-	case !ctx.IsPost() && x.Confirm:
+	case !ctx.IsPost() && extras.Confirm:
 		return page.Confirm(referrer)
 	case !ctx.IsPost():
-		if class, _ := h.clicks.Identify(&v.click, true); class == agent.Bot || v.click.Automatic {
+		// Only a person may spend a use. Bots, and clients that could not be classified, get the button.
+		class, _ := h.clicks.Identify(&v.click, true)
+		if class == agent.Bot || v.click.Automatic {
 			h.clicks.Record(ctx.ConnID(), &v.click)
 			return page.Confirm(referrer)
-		} else if class == 0 {
+		}
+		if class == 0 {
 			return page.Confirm(referrer)
 		}
-	case x.PasswordHash != "":
+	case extras.PasswordHash != "":
 		if refusal := h.gates.checkPassword(v, string(ctx.PostArgs().Peek("password")), referrer); refusal != nil {
 			return refusal
 		}
 	}
-	if x.Limited {
+	if extras.Limited {
 		return h.gates.use(v.link)
 	}
 	return nil
@@ -78,42 +79,28 @@ func (g *gates) checkPassword(v *visit, given, referrer string) *page.Page {
 	if err == nil && !right {
 		return page.Password(referrer, true)
 	}
-	if refund(); err != nil {
+	refund() // Only a wrong password counts as a guess.
+	if err != nil {
 		return page.Unavailable
 	}
 	return nil
 }
 
-// use asks the link's home. Without an answer the use may be spent, so a limit is never exceeded.
+// use takes one of a link's uses, or returns the page that says why it could not.
 func (g *gates) use(l *cache.Link) *page.Page {
 	home := g.mesh.Origin(l.Extras.Home)
 	if home == nil {
 		return page.Unavailable
 	}
-	select {
-	case g.asking <- struct{}{}:
-		defer func() { <-g.asking }()
-	default:
-		return page.Unavailable
-	}
-	patience := time.NewTimer(turnPatience)
-	defer patience.Stop()
-	select {
-	case l.Extras.Asking <- struct{}{}:
-		defer func() { <-l.Extras.Asking }()
-	case <-patience.C:
-		return page.Unavailable
-	}
-	if l.Extras.UsedUp.Load() {
-		return page.UsedUp
-	}
-	_, err := rpc.Send(context.Background(), home, &pb.Command{Actor: rpc.Itself(), Action: &pb.Command_UseLink{UseLink: l.Key.Proto()}})
-	if refusal := problem.As(err); refusal != nil && refusal.Status == http.StatusGone {
+	err := g.uses.take(home, l.Key)
+	switch refusal := problem.As(err); {
+	case err == nil:
+		return nil
+	case refusal != nil && refusal.Status == http.StatusGone:
 		l.Extras.UsedUp.Store(true)
 		return page.UsedUp
+	case errors.Is(err, errTooManyUses):
+		return page.Unavailable
 	}
-	if err != nil {
-		return page.HomeAway(home.Name)
-	}
-	return nil
+	return page.HomeAway(home.Name)
 }

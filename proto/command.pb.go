@@ -28,7 +28,8 @@ type Command struct {
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// A command that surfaces later than this is dropped.
 	Deadline *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=deadline,proto3" json:"deadline,omitempty"`
-	Actor    *Actor                 `protobuf:"bytes,3,opt,name=actor,proto3" json:"actor,omitempty"`
+	// The writer believes only key_id, and looks up the rest itself.
+	Actor *Actor `protobuf:"bytes,3,opt,name=actor,proto3" json:"actor,omitempty"`
 	// Honoured by create, edit, delete and restore.
 	IdempotencyKey string `protobuf:"bytes,4,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	// Types that are valid to be assigned to Action:
@@ -51,7 +52,9 @@ type Command struct {
 	// Draws on the larger creation budget.
 	Bulk bool `protobuf:"varint,19,opt,name=bulk,proto3" json:"bulk,omitempty"`
 	// Decides a link command without appending its event.
-	DryRun        bool `protobuf:"varint,20,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	DryRun bool `protobuf:"varint,20,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// For use_link. Zero means one.
+	UsesWanted    uint32 `protobuf:"varint,21,opt,name=uses_wanted,json=usesWanted,proto3" json:"uses_wanted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -261,6 +264,13 @@ func (x *Command) GetDryRun() bool {
 	return false
 }
 
+func (x *Command) GetUsesWanted() uint32 {
+	if x != nil {
+		return x.UsesWanted
+	}
+	return 0
+}
+
 type isCommand_Action interface {
 	isCommand_Action()
 }
@@ -303,7 +313,7 @@ type Command_RevokeKey struct {
 }
 
 type Command_UseLink struct {
-	// Takes one of a link's max_clicks.
+	// Takes uses_wanted of a link's max_clicks, or as many as are left.
 	UseLink *LinkKey `protobuf:"bytes,14,opt,name=use_link,json=useLink,proto3,oneof"`
 }
 
@@ -911,7 +921,10 @@ type CommandResult struct {
 	// The Idempotency-Key was known, and this is the first attempt's result.
 	Replayed bool `protobuf:"varint,4,opt,name=replayed,proto3" json:"replayed,omitempty"`
 	// The link was already as asked, so nothing was appended.
-	Existed       bool `protobuf:"varint,5,opt,name=existed,proto3" json:"existed,omitempty"`
+	Existed bool `protobuf:"varint,5,opt,name=existed,proto3" json:"existed,omitempty"`
+	// For use_link. Fewer than were wanted means that the link is now used up.
+	// A writer that predates uses_wanted grants one, and leaves this zero.
+	UsesGranted   uint32 `protobuf:"varint,6,opt,name=uses_granted,json=usesGranted,proto3" json:"uses_granted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -981,6 +994,13 @@ func (x *CommandResult) GetExisted() bool {
 	return false
 }
 
+func (x *CommandResult) GetUsesGranted() uint32 {
+	if x != nil {
+		return x.UsesGranted
+	}
+	return 0
+}
+
 // WorkerLease reserves a Snowflake worker id's timestamps.
 type WorkerLease struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1041,7 +1061,7 @@ const file_command_proto_rawDesc = "" +
 	"\n" +
 	"\rcommand.proto\x12\n" +
 	"waypost.v1\x1a\rcontrol.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\n" +
-	"link.proto\x1a\trpc.proto\"\xe6\a\n" +
+	"link.proto\x1a\trpc.proto\"\x87\b\n" +
 	"\aCommand\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x126\n" +
 	"\bdeadline\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\x12'\n" +
@@ -1069,7 +1089,9 @@ const file_command_proto_rawDesc = "" +
 	"\x05erase\x18\x11 \x01(\v2\x13.waypost.v1.ErasureH\x00R\x05erase\x12B\n" +
 	"\x0fconfirm_erasure\x18\x12 \x01(\v2\x17.waypost.v1.ErasureStepH\x00R\x0econfirmErasure\x12\x12\n" +
 	"\x04bulk\x18\x13 \x01(\bR\x04bulk\x12\x17\n" +
-	"\adry_run\x18\x14 \x01(\bR\x06dryRunB\b\n" +
+	"\adry_run\x18\x14 \x01(\bR\x06dryRun\x12\x1f\n" +
+	"\vuses_wanted\x18\x15 \x01(\rR\n" +
+	"usesWantedB\b\n" +
 	"\x06action\"\xa5\x02\n" +
 	"\n" +
 	"CreateLink\x12\x16\n" +
@@ -1119,13 +1141,14 @@ const file_command_proto_rawDesc = "" +
 	"\bttl_days\x18\x03 \x01(\x03H\x00R\attlDays\x88\x01\x01\x12\x1f\n" +
 	"\bpassword\x18\x04 \x01(\tH\x01R\bpassword\x88\x01\x01B\v\n" +
 	"\t_ttl_daysB\v\n" +
-	"\t_password\"\xd6\x01\n" +
+	"\t_password\"\xf9\x01\n" +
 	"\rCommandResult\x12)\n" +
 	"\x04link\x18\x01 \x01(\v2\x15.waypost.v1.LinkEventR\x04link\x122\n" +
 	"\acontrol\x18\x02 \x01(\v2\x18.waypost.v1.ControlEventR\acontrol\x120\n" +
 	"\bposition\x18\x03 \x01(\v2\x14.waypost.v1.PositionR\bposition\x12\x1a\n" +
 	"\breplayed\x18\x04 \x01(\bR\breplayed\x12\x18\n" +
-	"\aexisted\x18\x05 \x01(\bR\aexisted\"I\n" +
+	"\aexisted\x18\x05 \x01(\bR\aexisted\x12!\n" +
+	"\fuses_granted\x18\x06 \x01(\rR\vusesGranted\"I\n" +
 	"\vWorkerLease\x12\x16\n" +
 	"\x06holder\x18\x01 \x01(\tR\x06holder\x12\"\n" +
 	"\runtil_unix_ms\x18\x02 \x01(\x03R\vuntilUnixMsB\x12Z\x10waypost/proto;pbb\x06proto3"

@@ -75,8 +75,9 @@ func (Scope) EnumDescriptor() ([]byte, []int) {
 	return file_control_proto_rawDescGZIP(), []int{0}
 }
 
-// ControlEvent is one entry of a control log. Any region may append any of
-// them, and they give the same state in any order.
+// ControlEvent is one entry of a control log. Only the first region adds
+// owners and sets domains. The regions' logs give the same state however they
+// are interleaved.
 type ControlEvent struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	MinReader uint32                 `protobuf:"varint,1,opt,name=min_reader,json=minReader,proto3" json:"min_reader,omitempty"`

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -44,7 +45,8 @@ type stripe struct {
 
 // verdict is an event to append, or one that answers the command as it is.
 type verdict struct {
-	event *pb.LinkEvent
+	event       *pb.LinkEvent
+	usesGranted uint32
 	// Any of these means that nothing is appended.
 	replayed, existed, dry bool
 }
@@ -52,7 +54,7 @@ type verdict struct {
 // result answers the command. The sequence is one at which the link log shows the event.
 func (v verdict) result(at *home, sequence uint64) *pb.CommandResult {
 	position := &pb.Position{Log: string(eventlog.Links), Origin: at.ID, Sequence: sequence}
-	return &pb.CommandResult{Link: v.event, Replayed: v.replayed, Existed: v.existed, Position: position}
+	return &pb.CommandResult{Link: v.event, Replayed: v.replayed, Existed: v.existed, UsesGranted: v.usesGranted, Position: position}
 }
 
 // appendDecided decides on state that includes the stripe's last event and appends expecting that
@@ -64,14 +66,19 @@ func (w *Writer) appendDecided(ctx context.Context, at *home, id eventlog.Stripe
 	}
 	defer s.release()
 	since := cursor.Sequence()
-	var unsure []*pb.LinkEvent // Appends without an acknowledgement, each of which may have landed.
+	var unsure []verdict // Appends without an acknowledgement, each of which may have landed.
 	for {
 		if err := cursor.Wait(ctx, s.last); err != nil {
 			return nil, err
 		}
-		for _, event := range unsure {
-			if landed, err := w.config.View.Holds(ctx, event, since); landed || err != nil {
-				return verdict{event: event}.result(at, cursor.Sequence()), err
+		// Newest first: two attempts at a link's last uses have the same version, and the later one grants fewer.
+		for _, attempt := range slices.Backward(unsure) {
+			landed, err := w.config.View.Holds(ctx, attempt.event, since)
+			if err != nil {
+				return nil, err
+			}
+			if landed {
+				return attempt.result(at, cursor.Sequence()), nil
 			}
 		}
 		decided, refusal := decide()
@@ -87,7 +94,7 @@ func (w *Writer) appendDecided(ctx context.Context, at *home, id eventlog.Stripe
 				s.last = sequence
 				return decided.result(at, sequence), nil
 			}
-			unsure = append(unsure, decided.event)
+			unsure = append(unsure, decided)
 			if errors.Is(err, eventlog.ErrConflict) {
 				w.conflicts.Inc()
 			} else if !retry.Pause(ctx, 50*time.Millisecond) {

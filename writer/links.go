@@ -87,37 +87,53 @@ func (w *Writer) planChange(ctx context.Context, command *pb.Command) plan {
 		if err := access.Check(decision.Principal, access.ChangeLink, access.Resource{Owner: current.GetOwner()}); err != nil {
 			return verdict{}, err
 		}
-		event, err := w.decideChange(ctx, decision, current)
-		return verdict{event: cmp.Or(event, current), existed: event == nil}, err
+		return w.decideChange(ctx, decision, current)
 	}}
 }
 
-// decideChange gives no event if the link is already as asked.
-func (w *Writer) decideChange(ctx context.Context, decision decide.Context, current *pb.LinkEvent) (*pb.LinkEvent, error) {
+func (w *Writer) decideChange(ctx context.Context, decision decide.Context, current *pb.LinkEvent) (verdict, error) {
 	command, key := decision.Command, link.KeyOf(current.GetKey())
-	switch erasing := w.config.Control.Erased(key, current.GetOwner()); {
+	sealing := command.GetSealLink() != nil
+	erasureAsked := w.config.Control.Erased(key, current.GetOwner())
+	var decided verdict
+	var err error
+	switch {
 	case current.GetOrigin() != decision.Origin:
-		return nil, problem.Unavailable("this link is changed in region %s", w.config.Mesh.RegionName(current.GetOrigin()))
-	case command.GetSealLink() != nil && link.Erased(current):
-		return nil, nil
-	case command.GetSealLink() != nil && erasing:
-		return decision.Seal(current), nil
-	case command.GetSealLink() != nil:
-		return nil, problem.Unavailable("this writer does not know of the erasure yet")
-	case erasing || link.Erased(current):
-		return nil, problem.New(http.StatusGone, "", "this link was erased")
+		err = problem.Unavailable("this link is changed in region %s", w.config.Mesh.RegionName(current.GetOrigin()))
+	case sealing && link.Erased(current): // It has its tombstone.
+	case sealing && erasureAsked:
+		decided.event = decision.Seal(current)
+	case sealing:
+		err = problem.Unavailable("this writer does not know of the erasure yet")
+	case erasureAsked || link.Erased(current):
+		err = problem.New(http.StatusGone, "", "this link was erased")
 	case command.GetEditLink() != nil:
-		return decision.Edit(current)
+		decided.event, err = decision.Edit(current)
 	case command.GetDeleteLink() != nil:
-		return decision.Delete(current)
+		decided.event, err = decision.Delete(current)
 	case command.GetUseLink() != nil:
-		last, err := w.config.View.LastUse(ctx, key)
-		if err != nil {
-			return nil, err
-		}
-		return decision.Use(current, last)
+		decided, err = w.decideUse(ctx, decision, current)
+	default:
+		decided.event, err = w.decideRestore(ctx, decision, current)
 	}
-	earlier, err := w.config.View.Version(ctx, current, command.GetRestoreLink().GetVersion())
+	if decided.event == nil { // The link is already as asked.
+		decided.event = current
+		decided.existed = true
+	}
+	return decided, err
+}
+
+func (w *Writer) decideUse(ctx context.Context, decision decide.Context, current *pb.LinkEvent) (verdict, error) {
+	last, err := w.config.View.LastUse(ctx, link.KeyOf(current.GetKey()))
+	if err != nil {
+		return verdict{}, err
+	}
+	event, granted, err := decision.Use(current, last)
+	return verdict{event: event, usesGranted: granted}, err
+}
+
+func (w *Writer) decideRestore(ctx context.Context, decision decide.Context, current *pb.LinkEvent) (*pb.LinkEvent, error) {
+	earlier, err := w.config.View.Version(ctx, current, decision.Command.GetRestoreLink().GetVersion())
 	if err != nil {
 		return nil, err
 	}

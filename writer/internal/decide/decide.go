@@ -113,18 +113,24 @@ func (c Context) Edit(current *pb.LinkEvent) (*pb.LinkEvent, error) {
 	return event, nil
 }
 
-// Use takes one of a link's max_clicks; last is its latest use, if any. A link without a limit gives no event.
-func (c Context) Use(current, last *pb.LinkEvent) (*pb.LinkEvent, error) {
+// Use grants the uses that the command wants, or as many as are left. last is the link's latest use
+// event, if any: its version is the number of uses so far. A link without a limit needs no event.
+func (c Context) Use(current, last *pb.LinkEvent) (event *pb.LinkEvent, granted uint32, err error) {
+	wanted := max(c.Command.GetUsesWanted(), 1)
 	limit := current.GetSettings().GetMaxClicks()
-	if current.GetDeleted() || limit > 0 && current.GetImportedUses()+last.GetVersion() >= limit {
-		return nil, problem.New(http.StatusGone, "", "this link is used up")
+	used := current.GetImportedUses() + last.GetVersion()
+	if current.GetDeleted() || limit > 0 && used >= limit {
+		return nil, 0, problem.New(http.StatusGone, "", "this link is used up")
 	}
 	if limit == 0 {
-		return nil, nil
+		return nil, wanted, nil
 	}
-	return c.next(&pb.LinkEvent{
-		Key: current.GetKey(), Origin: c.Origin, ClaimedAt: current.GetClaimedAt(), Epoch: last.GetEpoch(), Version: last.GetVersion(),
-	}, pb.Change_CHANGE_USED), nil
+	granted = uint32(min(uint64(wanted), limit-used))
+	event = c.next(&pb.LinkEvent{
+		Key: current.GetKey(), Origin: c.Origin, ClaimedAt: current.GetClaimedAt(), Epoch: last.GetEpoch(),
+	}, pb.Change_CHANGE_USED)
+	event.Version = last.GetVersion() + uint64(granted)
+	return event, granted, nil
 }
 
 // Seal gives a link's tombstone, which keeps only what holds the code.
