@@ -19,6 +19,8 @@ import (
 // attemptTimeout leaves time, within a command's deadline, to find out what became of an append.
 const attemptTimeout = 1500 * time.Millisecond
 
+const retryPause = 50 * time.Millisecond
+
 // lock is a mutex that a command can give up waiting for.
 type lock chan struct{}
 
@@ -43,7 +45,7 @@ type stripe struct {
 	last uint64
 }
 
-// verdict is an event to append, or one that answers the command as it is.
+// verdict is a decision: a new event to append, or an existing one to answer with.
 type verdict struct {
 	event       *pb.LinkEvent
 	usesGranted uint32
@@ -57,10 +59,11 @@ func (v verdict) result(at *home, sequence uint64) *pb.CommandResult {
 	return &pb.CommandResult{Link: v.event, Replayed: v.replayed, Existed: v.existed, UsesGranted: v.usesGranted, Position: position}
 }
 
-// appendDecided decides on state that includes the stripe's last event and appends expecting that
-// event, again and again until it is first. So a link's history is linear and no update is lost.
+// appendDecided decides on state that includes the stripe's last event, and appends only if that is still
+// the last. Otherwise it decides again. So a link's history is linear and no update is lost.
 func (w *Writer) appendDecided(ctx context.Context, at *home, id eventlog.Stripe, bulk bool, decide func() (verdict, error)) (*pb.CommandResult, error) {
-	s, cursor := &at.stripes[id], w.config.View.Cursors.Of(at.ID)
+	s := &at.stripes[id]
+	cursor := w.config.View.Cursors.Of(at.ID)
 	if err := s.acquire(ctx); err != nil {
 		return nil, err
 	}
@@ -97,7 +100,7 @@ func (w *Writer) appendDecided(ctx context.Context, at *home, id eventlog.Stripe
 			unsure = append(unsure, decided)
 			if errors.Is(err, eventlog.ErrConflict) {
 				w.conflicts.Inc()
-			} else if !retry.Pause(ctx, 50*time.Millisecond) {
+			} else if !retry.Pause(ctx, retryPause) {
 				return nil, err
 			}
 		}
@@ -105,10 +108,11 @@ func (w *Writer) appendDecided(ctx context.Context, at *home, id eventlog.Stripe
 		if err != nil {
 			return nil, err
 		}
-		// To append nothing stands only if it was decided on the whole stripe.
-		if refusal != nil && last == s.last {
+		// A refusal or no-op may rest on stale state, so it stands only if the stripe has no newer event.
+		if last == s.last && refusal != nil {
 			return nil, refusal
-		} else if decided.existed && last == s.last {
+		}
+		if last == s.last && decided.existed {
 			return decided.result(at, cursor.Sequence()), nil
 		}
 		s.last = last
@@ -139,8 +143,11 @@ func lastInStripe(ctx context.Context, at *home, id eventlog.Stripe) (uint64, er
 		asking, cancel := context.WithTimeout(ctx, attemptTimeout)
 		last, err := eventlog.LastInStripe(asking, at.Origin, id)
 		cancel()
-		if err == nil || !retry.Pause(ctx, 50*time.Millisecond) {
-			return last, err
+		if err == nil {
+			return last, nil
+		}
+		if !retry.Pause(ctx, retryPause) {
+			return 0, err
 		}
 	}
 }

@@ -21,25 +21,26 @@ import (
 )
 
 const (
-	// mintCheckTimeout bounds the look for an alias that holds a freshly minted code.
+	// mintCheckTimeout bounds the check that no alias has a freshly minted code.
 	mintCheckTimeout = 100 * time.Millisecond
-	// maxRehashes bounds the links that had a reused link's settings and were changed since.
+	// maxRehashes bounds the codes that reuse tries. It skips those of links that have changed or ended.
 	maxRehashes = 200
 )
 
-// claim is the key that a create takes, or the link that answers it already.
+// claim is the free key that a create takes, or the existing link that it reuses.
 type claim struct {
 	key      link.Key
 	kind     pb.CodeKind
 	existing *pb.LinkEvent
 }
 
-// claimer finds a claim, within the stripe of what it guards.
+// claimer is one way to get a code. find runs while the stripe of unique is locked.
 type claimer struct {
 	unique string
 	find   func() (claim, error)
 }
 
+// planCreate checks what needs no stripe, and picks the way to get a code.
 func (w *Writer) planCreate(ctx context.Context, at *home, decision decide.Context) (plan, error) {
 	command := decision.Command
 	create := command.GetCreateLink()
@@ -117,25 +118,11 @@ func (w *Writer) checkExtraCode(ctx context.Context, decision decide.Context, ow
 
 func (w *Writer) claimerOf(ctx context.Context, decision decide.Context, owner string) (claimer, error) {
 	create := decision.Command.GetCreateLink()
-	var content string
-	if create.GetReuse() {
-		settings, err := decision.NewSettings()
-		if err != nil {
-			return claimer{}, err
-		}
-		if settings.GetPasswordHash() != "" && create.GetImported() == nil {
-			return claimer{}, problem.Invalid("reuse", "reuse cannot be combined with a password")
-		}
-		content = contentOf(owner, settings, create.GetPatch())
-		if patch := create.GetPatch(); settings.GetPasswordHash() != "" || create.GetImported().GetDeleted() {
-			content += fmt.Sprintf("\n%q %q %t", patch.GetPassword(), patch.GetValues().GetPasswordHash(), create.GetImported().GetDeleted())
-		}
+	content, err := contentToReuse(decision, owner)
+	if err != nil {
+		return claimer{}, err
 	}
-	// An import finds its link again whatever became of it, so that running it again adds nothing.
-	reusable := func(found *pb.LinkEvent) bool {
-		return create.GetReuse() && found.GetOwner() == owner && (create.GetImported() != nil || w.usable(ctx, found) &&
-			found.GetSettings().GetPasswordHash() == "" && contentOf(owner, found.GetSettings(), create.GetPatch()) == content)
-	}
+	reusable := func(found *pb.LinkEvent) bool { return w.reusable(ctx, create, owner, content, found) }
 	switch {
 	case create.Alias != nil:
 		key, err := decide.AliasKey(create.GetDomain(), create.GetAlias())
@@ -147,21 +134,57 @@ func (w *Writer) claimerOf(ctx context.Context, decision decide.Context, owner s
 	return claimer{unique, func() (claim, error) { return w.mint(ctx, create) }}, nil
 }
 
-// contentOf is the same for links that reuse takes for one. A lifetime counts rather than its end.
+// contentToReuse is the text that a create with reuse hashes into its code. It is empty without reuse.
+func contentToReuse(decision decide.Context, owner string) (string, error) {
+	create := decision.Command.GetCreateLink()
+	if !create.GetReuse() {
+		return "", nil
+	}
+	settings, err := decision.NewSettings()
+	if err != nil {
+		return "", err
+	}
+	hasPassword := settings.GetPasswordHash() != ""
+	if hasPassword && create.GetImported() == nil {
+		return "", problem.Invalid("reuse", "reuse cannot be combined with a password")
+	}
+	patch := create.GetPatch()
+	content := contentOf(owner, settings, patch)
+	// Imported rows that differ only in a password, or in being deleted, are different links.
+	if deleted := create.GetImported().GetDeleted(); hasPassword || deleted {
+		content += fmt.Sprintf("\n%q %q %t", patch.GetPassword(), patch.GetValues().GetPasswordHash(), deleted)
+	}
+	return content, nil
+}
+
+// contentOf is equal for two links if reuse treats them as the same. With ttl_days it holds the number
+// of days rather than the expiry, which differs for each request.
 func contentOf(owner string, settings *pb.LinkSettings, patch *pb.SettingsPatch) string {
 	settings = proto.CloneOf(cmp.Or(settings, &pb.LinkSettings{}))
-	if settings.PasswordHash = ""; patch.GetTtlDays() != 0 && settings.GetExpiresAt() != nil {
+	settings.PasswordHash = ""
+	if patch.GetTtlDays() != 0 && settings.GetExpiresAt() != nil {
 		settings.ExpiresAt.Reset()
 	}
-	encoded, _ := proto.MarshalOptions{Deterministic: true}.Marshal(settings) // It came out of protobuf.
+	encoded, _ := proto.MarshalOptions{Deterministic: true}.Marshal(settings) // Cannot fail: it was decoded from protobuf.
 	return fmt.Sprintf("%s\n%d\n%s", owner, patch.GetTtlDays(), encoded)
 }
 
-func (w *Writer) usable(ctx context.Context, found *pb.LinkEvent) bool {
-	limit := found.GetSettings().GetMaxClicks()
+// reusable reports whether a link that holds the wanted code can answer the create.
+func (w *Writer) reusable(ctx context.Context, create *pb.CreateLink, owner, content string, found *pb.LinkEvent) bool {
+	if !create.GetReuse() || found.GetOwner() != owner {
+		return false
+	}
+	if create.GetImported() != nil {
+		return true // Whatever became of the link, so that running an import again adds nothing.
+	}
+	settings := found.GetSettings()
+	if settings.GetPasswordHash() != "" || contentOf(owner, settings, create.GetPatch()) != content {
+		return false
+	}
 	uses, _ := w.config.View.Uses(ctx, found)
-	// A blocked link counts, or asking again would get round the block.
-	return !found.GetDeleted() && !link.Expired(found, clock.Now()) && (limit == 0 || uses < limit)
+	usedUp := settings.GetMaxClicks() > 0 && uses >= settings.GetMaxClicks()
+	// A blocked link is reused too, or asking again would get round the block.
+	return !found.GetDeleted() && !link.Expired(found, clock.Now()) && !usedUp
 }
 
 // claimAlias takes an alias if it is free. Resolve also asks the region that could have minted the same code.
@@ -184,6 +207,7 @@ func (w *Writer) claimAlias(ctx context.Context, key link.Key, decision decide.C
 	return claim{}, problem.Conflict("alias", "the alias %q is taken (letter case does not count, and a deleted link keeps its alias)", key.Code)
 }
 
+// claimHashed takes the first code derived from the content that is free, or whose link can be reused.
 func (w *Writer) claimHashed(ctx context.Context, domain, content string, reusable func(*pb.LinkEvent) bool) (claim, error) {
 	for attempt := range maxRehashes {
 		key := link.Key{Domain: domain, Code: codes.Hashed(w.reuseKey, fmt.Sprint(attempt, "\n", content))}
@@ -198,34 +222,43 @@ func (w *Writer) claimHashed(ctx context.Context, domain, content string, reusab
 	return claim{}, problem.Conflict("reuse", "%d links with these settings have been changed or have ended: create this one without reuse", maxRehashes)
 }
 
+// mint draws codes of the create's style until one is free.
 func (w *Writer) mint(ctx context.Context, create *pb.CreateLink) (claim, error) {
+	key := link.Key{Domain: create.GetDomain()}
+	switch create.GetCodeStyle() {
+	case "random":
+		key.Code = codes.Random()
+		return claim{key: key, kind: pb.CodeKind_CODE_KIND_EXACT}, nil
+	case "short":
+		return w.mintShort(ctx, key.Domain)
+	}
 	for {
-		c := claim{key: link.Key{Domain: create.GetDomain()}, kind: pb.CodeKind_CODE_KIND_EXACT}
-		var taken *pb.LinkEvent
-		var err error
-		switch create.GetCodeStyle() {
-		case "random":
-			c.key.Code = codes.Random()
-		case "short":
-			if c.key.Code, err = w.short.Next(ctx); err == nil {
-				var found linkview.Answer
-				found, err = w.config.View.Resolve(ctx, c.key)
-				taken = found.Link
-			}
-		default:
-			id, err := w.generator.Next()
-			if err != nil {
-				return c, problem.Unavailable("cannot mint a code: %v", err)
-			}
-			c.key.Code, c.kind = w.codec.Encode(id), pb.CodeKind_CODE_KIND_MINTED
-			// An alias holds the code with a chance of 1 in 2^63 each, and would keep it in every view.
-			// So a store that is away does not stop creation.
-			checking, cancel := context.WithTimeout(ctx, mintCheckTimeout)
-			taken, _ = w.config.View.Get(checking, c.key)
-			cancel()
+		id, err := w.generator.Next()
+		if err != nil {
+			return claim{}, problem.Unavailable("cannot mint a code: %v", err)
 		}
+		key.Code = w.codec.Encode(id)
+		// The error is ignored so that links can be created while the store is down. The chance that a given
+		// alias has this code is 1 in 2^63, and the alias would keep it in every view.
+		checking, cancel := context.WithTimeout(ctx, mintCheckTimeout)
+		taken, _ := w.config.View.Get(checking, key)
+		cancel()
 		if taken == nil {
-			return c, err
+			return claim{key: key, kind: pb.CodeKind_CODE_KIND_MINTED}, nil
+		}
+	}
+}
+
+func (w *Writer) mintShort(ctx context.Context, domain string) (claim, error) {
+	for {
+		code, err := w.short.Next(ctx)
+		if err != nil {
+			return claim{}, err
+		}
+		key := link.Key{Domain: domain, Code: code}
+		taken, err := w.config.View.Resolve(ctx, key)
+		if taken.Link == nil {
+			return claim{key: key, kind: pb.CodeKind_CODE_KIND_EXACT}, err
 		}
 	}
 }

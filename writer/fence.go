@@ -9,7 +9,8 @@ import (
 	"waypost/writer/internal/lease"
 )
 
-// Fence keeps the region's writers from minting, under each worker id, at or before its time.
+// Fence marks each worker id as used up to the given time, so that no writer of the region mints an
+// earlier id again.
 func Fence(ctx context.Context, m *mesh.Mesh, used [snowflake.Workers]time.Time) error {
 	return lease.Fence(ctx, m, used)
 }

@@ -11,7 +11,8 @@ import (
 	"waypost/internal/domain/problem"
 )
 
-// creationLimits holds two token buckets at most for each owner, and owners are bounded.
+// creationLimits limits how fast each owner creates links. It holds at most two token buckets for an
+// owner, and the control log bounds the owners.
 type creationLimits struct {
 	ordinary, admin budget
 

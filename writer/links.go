@@ -17,7 +17,7 @@ import (
 
 // plan is how one command is decided.
 type plan struct {
-	// unique is what the command's stripe guards.
+	// unique is what must not be changed or created twice at once. Its hash picks the stripe.
 	unique string
 	decide func(decide.Context) (verdict, error)
 }
@@ -58,7 +58,7 @@ func (w *Writer) planLink(ctx context.Context, at *home, decision decide.Context
 	return w.planChange(ctx, decision.Command), nil
 }
 
-// hashPassword comes before the stripe is taken, since it is slow.
+// hashPassword is slow, so it runs before the stripe is locked.
 func (w *Writer) hashPassword(ctx context.Context, command *pb.Command) (string, error) {
 	patch := cmp.Or(command.GetCreateLink().GetPatch(), command.GetEditLink().GetPatch())
 	switch {
@@ -76,6 +76,7 @@ func (w *Writer) hashPassword(ctx context.Context, command *pb.Command) (string,
 	return hash, nil
 }
 
+// planChange plans a command about a link that exists.
 func (w *Writer) planChange(ctx context.Context, command *pb.Command) plan {
 	key := link.KeyOf(cmp.Or(command.GetEditLink().GetKey(), command.GetDeleteLink().GetKey(), command.GetRestoreLink().GetKey(),
 		command.GetUseLink(), command.GetSealLink()))

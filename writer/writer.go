@@ -121,19 +121,16 @@ func New(config Config) (*Writer, error) {
 }
 
 // Run answers commands until ctx ends.
-func (w *Writer) Run(ctx context.Context) (err error) {
-	var keeper *lease.Keeper
-	if !retry.Forever(ctx, w.config.Logger, "prepare the writer", func() (err error) {
-		if keeper, err = lease.Open(ctx, w.config.Mesh, w.generator, clock.Now); err != nil {
-			return err
-		}
-		return keeper.Renew(ctx)
-	}) {
+func (w *Writer) Run(ctx context.Context) error {
+	keeper := w.awaitLease(ctx)
+	if keeper == nil {
 		return ctx.Err()
 	}
-	if w.edges, err = signals.WatchEdges(w.config.Mesh.Local.Conn); err != nil {
+	edges, err := signals.WatchEdges(w.config.Mesh.Local.Conn)
+	if err != nil {
 		return err
 	}
+	w.edges = edges
 	defer w.edges.Close()
 	// The lease outlasts ctx, for the commands that are still being answered.
 	leasing, release := context.WithCancel(context.WithoutCancel(ctx))
@@ -150,28 +147,55 @@ func (w *Writer) Run(ctx context.Context) (err error) {
 	return group.Wait()
 }
 
-// awaitHome waits while a retired region's log is still a copy. It gives nil if ctx ends.
+// awaitLease tries until the writer has a worker id. It returns nil if ctx ends first.
+func (w *Writer) awaitLease(ctx context.Context) *lease.Keeper {
+	var keeper *lease.Keeper
+	leased := retry.Forever(ctx, w.config.Logger, "prepare the writer", func() (err error) {
+		keeper, err = lease.Open(ctx, w.config.Mesh, w.generator, clock.Now)
+		if err != nil {
+			return err
+		}
+		return keeper.Renew(ctx)
+	})
+	if !leased {
+		return nil
+	}
+	return keeper
+}
+
+// awaitHome waits until the origin's log can be written, which a retired region's cannot before it is
+// adopted. It returns nil if ctx ends first.
 func (w *Writer) awaitHome(ctx context.Context, origin *mesh.Origin) *home {
 	at := &home{Origin: origin, control: newLock(), batcher: eventlog.Batcher{Origin: origin}}
 	for i := range at.stripes {
-		at.stripes[i].lock, at.idempotency[i] = newLock(), newLock()
+		at.stripes[i].lock = newLock()
+		at.idempotency[i] = newLock()
 	}
-	if !retry.Forever(ctx, w.config.Logger, "open "+origin.Name+"'s log for writing", func() error {
+	opened := retry.Forever(ctx, w.config.Logger, "open "+origin.Name+"'s log for writing", func() error {
 		head, err := eventlog.Head(ctx, origin, eventlog.Links)
-		if at.epoch = head.Epoch; err == nil && at.epoch == 0 {
-			err = errors.New("it is still a copy: run `waypost region adopt`")
+		if err != nil {
+			return err
 		}
-		return err
-	}) {
+		if head.Epoch == 0 {
+			return errors.New("it is still a copy: run `waypost region adopt`")
+		}
+		at.epoch = head.Epoch
+		return nil
+	})
+	if !opened {
 		return nil
 	}
 	return at
 }
 
-// serve takes a share of an origin's commands only once it can decide them.
+// serve answers an origin's commands. It listens only once it can decide them, so that other writers
+// get them until then.
 func (w *Writer) serve(ctx context.Context, origin *mesh.Origin) error {
 	at := w.awaitHome(ctx, origin)
-	for at == nil || errors.Join(w.config.View.Ready(), w.config.Control.Ready()) != nil {
+	if at == nil {
+		return ctx.Err()
+	}
+	for w.config.View.Ready() != nil || w.config.Control.Ready() != nil {
 		if !retry.Pause(ctx, 5*time.Millisecond) {
 			return ctx.Err()
 		}
@@ -197,6 +221,7 @@ func (w *Writer) Ready() error {
 	return nil
 }
 
+// handle answers one command.
 func (w *Writer) handle(ctx context.Context, at *home, command *pb.Command) (result *pb.CommandResult, err error) {
 	defer func(began time.Time) { w.count(command, began, err) }(time.Now())
 	ctx, cancel := context.WithTimeout(ctx, command.GetDeadline().AsTime().Sub(clock.Now()))
@@ -218,18 +243,23 @@ func (w *Writer) handle(ctx context.Context, at *home, command *pb.Command) (res
 	}
 	switch command.GetAction().(type) {
 	case *pb.Command_UseLink, *pb.Command_SealLink:
-		return w.changeLink(ctx, at, decision) // No edge needs to know.
+		return w.changeLink(ctx, at, decision) // No edge caches these, so none is waited for.
 	case *pb.Command_CreateLink, *pb.Command_EditLink, *pb.Command_DeleteLink, *pb.Command_RestoreLink:
 		result, err = w.changeLinkOnce(ctx, at, decision)
 	default:
 		result, err = w.changeControl(ctx, at, decision)
 	}
-	if err == nil && !w.edges.Wait(result.GetPosition()) {
+	if err != nil {
+		return nil, err
+	}
+	edgesHaveIt := w.edges.Wait(result.GetPosition())
+	if !edgesHaveIt {
 		w.slowEdges.Inc()
 	}
-	return result, err
+	return result, nil
 }
 
+// count records a command in the metrics.
 func (w *Writer) count(command *pb.Command, began time.Time, err error) {
 	action, status := "unknown", http.StatusOK
 	message := command.ProtoReflect()

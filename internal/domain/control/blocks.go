@@ -9,7 +9,7 @@ import (
 	pb "waypost/proto"
 )
 
-// Target is what is taken away: one link, or with an Owner all of that owner's.
+// Target is what a block or an erasure applies to: one link, or all of an owner's links.
 type Target struct {
 	Key   link.Key
 	Owner string
@@ -41,7 +41,8 @@ type Block struct {
 	By         *pb.Actor
 }
 
-// OnBlockChange has changed called after a target is blocked, unblocked or erased. It must come before Run.
+// OnBlockChange registers a function to call after a target is blocked, unblocked or erased. It must be
+// called before the first Apply.
 func (s *State) OnBlockChange(changed func(Target)) {
 	s.blockWatchers = append(s.blockWatchers, changed)
 }
@@ -64,7 +65,7 @@ func (s *State) Blocked() (targets []Target) {
 	return targets
 }
 
-// Stopped says why an owner's link must not redirect, if so.
+// Stopped reports whether a block, a suspension or an erasure keeps a link from redirecting, and why.
 func (s *State) Stopped(key link.Key, owner string) (reason string, stopped bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()

@@ -1,5 +1,5 @@
 // Package control is the state that the control logs add up to: owners, API keys, domains, blocks and
-// erasures. Events give the same state in any order, so any region may append them.
+// erasures. The regions' logs give the same state however they are interleaved.
 package control
 
 import (

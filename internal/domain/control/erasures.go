@@ -39,12 +39,14 @@ type confirmation struct {
 func (s *State) erase(event *pb.ControlEvent) {
 	target := TargetOf(event.GetErasureAsked())
 	s.erasures[event.GetId()] = Erasure{ID: event.GetId(), Target: target, At: event.GetAt().AsTime()}
+	// Two regions can each erase a target. The greater id wins, whichever arrives first.
 	s.erased[target] = max(s.erased[target], event.GetId())
 }
 
 func (s *State) confirm(event *pb.ControlEvent) {
 	for _, id := range event.GetErasureConfirmed().GetErasureIds() {
-		c, at := confirmation{id, event.GetOrigin(), Step(event.GetErasureConfirmed().GetStep())}, event.GetAt().AsTime()
+		c := confirmation{id: id, region: event.GetOrigin(), step: Step(event.GetErasureConfirmed().GetStep())}
+		at := event.GetAt().AsTime()
 		if known, ok := s.confirmed[c]; !ok || at.Before(known) {
 			s.confirmed[c] = at
 		}

@@ -12,10 +12,11 @@ import (
 	"waypost/internal/domain/secret"
 )
 
-// Tag tells this system's sessions from another's.
+// Tag is a short name for this system, which keeps its session cookies apart from another system's.
 func (s *State) Tag() string { return fmt.Sprintf("%.4x", secret.MAC(s.sessionKey, "tag")) }
 
-// Session stands for a key until a time. It is signed and stored nowhere, so every console takes it.
+// Session makes a token that stands for a key until a time. It is signed rather than stored, so every
+// console accepts it.
 func (s *State) Session(keyID string, until time.Time) string {
 	claim := fmt.Sprint(keyID, ".", until.Unix())
 	return fmt.Sprintf("%s.%x", claim, secret.MAC(s.sessionKey, claim))

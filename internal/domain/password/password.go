@@ -1,4 +1,5 @@
-// Package password hashes links' passwords with Argon2id, at a pace that leaves the CPU to redirects.
+// Package password hashes and checks links' passwords with Argon2id. It limits its own pace, so that
+// redirects keep most of the CPU.
 package password
 
 import (
@@ -26,8 +27,8 @@ const (
 	saltBytes, keyBytes = 16, 32
 
 	maxWaiting = 64
-	// A slot rests for this many times as long as it worked.
-	rest = 3
+	// restFactor keeps a slot idle after a hash, for this many times as long as the hash took.
+	restFactor = 3
 )
 
 // ErrBusy means that too many passwords are waiting.
@@ -54,7 +55,7 @@ func (h *Hasher) Hash(ctx context.Context, password string) (string, error) {
 	return prefix + encoding.EncodeToString(salt) + "$" + encoding.EncodeToString(key), err
 }
 
-// Matches fails only with ErrBusy.
+// Matches reports whether the password is the hashed one. Its only error is ErrBusy.
 func (h *Hasher) Matches(ctx context.Context, hash, password string) (bool, error) {
 	salt, wanted := parse(hash)
 	if wanted == nil || len(password) > 4*MaxBytes {
@@ -82,8 +83,9 @@ func parse(hash string) (salt, key []byte) {
 }
 
 func (h *Hasher) derive(ctx context.Context, password string, salt []byte) ([]byte, error) {
+	waiting := h.waiting.Add(1)
 	defer h.waiting.Add(-1)
-	if h.waiting.Add(1) > maxWaiting {
+	if waiting > maxWaiting {
 		return nil, ErrBusy
 	}
 	select {
@@ -92,8 +94,8 @@ func (h *Hasher) derive(ctx context.Context, password string, salt []byte) ([]by
 		return nil, ErrBusy
 	}
 	began := time.Now()
-	// Keyboards differ in how they compose accents.
+	// NFC, because keyboards differ in how they compose accents.
 	key := argon2.IDKey([]byte(norm.NFC.String(password)), salt, passes, memoryKiB, 1, keyBytes)
-	time.AfterFunc(rest*time.Since(began), func() { <-h.slots })
+	time.AfterFunc(restFactor*time.Since(began), func() { <-h.slots })
 	return key, nil
 }

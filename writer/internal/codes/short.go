@@ -25,13 +25,13 @@ const (
 	// A range is used for half of its lease at most.
 	leaseLife = time.Hour
 
-	halfBits = 21 // Two halves hold shortCodes.
+	halfBits = 21 // Twice this many bits hold any short code.
 	halfMask = 1<<halfBits - 1
 	rounds   = 10
 )
 
 // Short hands out the numbers of a random range, shuffled over all codes. A lease keeps other
-// writers off the range. One that comes up again later has taken codes, so the caller must check.
+// writers off the range. A range can be drawn again later, so the caller must check that a code is free.
 type Short struct {
 	Mesh *mesh.Mesh
 	Key  [32]byte
@@ -50,22 +50,30 @@ func (s *Short) Next(ctx context.Context) (string, error) {
 			return "", fmt.Errorf("lease a range of short codes: %w", err)
 		}
 	}
+	number := shuffle(s.Key, s.next)
 	s.next++
-	return spell(binary.BigEndian.AppendUint64(nil, shuffle(s.Key, s.next-1)), ShortLength), nil
+	return spell(binary.BigEndian.AppendUint64(nil, number), ShortLength), nil
 }
 
 func (s *Short) lease(ctx context.Context) error {
 	leases, err := s.Mesh.KV(ctx, jetstream.KeyValueConfig{Bucket: "short-codes", TTL: leaseLife})
-	for err == nil {
-		first, asked := rand.Uint64N(shortCodes/rangeSize)*rangeSize, time.Now()
-		if _, err = leases.Create(ctx, strconv.FormatUint(first, 10), []byte("leased")); err == nil {
-			s.next, s.end, s.leased = first, first+rangeSize, asked
-			return nil
-		} else if errors.Is(err, jetstream.ErrKeyExists) {
-			err = nil
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	for {
+		first := rand.Uint64N(shortCodes/rangeSize) * rangeSize
+		asked := time.Now()
+		_, err := leases.Create(ctx, strconv.FormatUint(first, 10), []byte("leased"))
+		if errors.Is(err, jetstream.ErrKeyExists) {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		s.next, s.end = first, first+rangeSize
+		s.leased = asked
+		return nil
+	}
 }
 
 // shuffle is a Feistel network, repeated until its result is a short code again.
@@ -76,7 +84,8 @@ func shuffle(key [32]byte, number uint64) uint64 {
 			hash := secret.MAC(key, strconv.FormatUint(round<<halfBits|right, 10))
 			left, right = right, left^binary.BigEndian.Uint64(hash[:])&halfMask
 		}
-		if number = left<<halfBits | right; number < shortCodes {
+		number = left<<halfBits | right
+		if number < shortCodes {
 			return number
 		}
 	}

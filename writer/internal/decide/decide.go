@@ -31,11 +31,11 @@ type Context struct {
 	// Lists can be nil.
 	Lists   *policy.Policy
 	Domains control.Domains
-	// PasswordHash stands for the password in the command's patch.
+	// PasswordHash is the hash of the password in the command's patch.
 	PasswordHash string
 }
 
-// maxImportedCount is far from overflowing a sum.
+// maxImportedCount keeps sums of imported counts from overflowing.
 const maxImportedCount = 1 << 40
 
 // imported is nil unless the command comes from an import.
@@ -63,13 +63,15 @@ func (c Context) Create(key link.Key, kind pb.CodeKind, owner string) (*pb.LinkE
 		Settings: settings, SameAs: c.Command.GetCreateLink().GetSameAs(), ImportedUses: past.GetUses(),
 	}, pb.Change_CHANGE_CREATED)
 	if past.GetErased() {
-		event.Change, event.Deleted = pb.Change_CHANGE_ERASED, true
+		event.Change = pb.Change_CHANGE_ERASED
+		event.Deleted = true
 		return event, nil
 	}
-	return event, c.takePast(event)
+	return event, c.applyImported(event)
 }
 
-func (c Context) takePast(event *pb.LinkEvent) error {
+// applyImported checks what an import says of the link's past, and copies it into the event.
+func (c Context) applyImported(event *pb.LinkEvent) error {
 	past := c.imported()
 	switch created := past.GetCreatedAt(); {
 	case past == nil:
@@ -106,9 +108,13 @@ func (c Context) Edit(current *pb.LinkEvent) (*pb.LinkEvent, error) {
 	}
 	event := c.next(current, pb.Change_CHANGE_EDITED)
 	event.Settings = settings
-	if err := c.takePast(event); err != nil || c.imported() != nil && proto.Equal(settings, current.GetSettings()) &&
-		event.GetDeleted() == current.GetDeleted() && event.GetImportedClicks() == current.GetImportedClicks() {
+	if err := c.applyImported(event); err != nil {
 		return nil, err
+	}
+	unchanged := proto.Equal(settings, current.GetSettings()) &&
+		event.GetDeleted() == current.GetDeleted() && event.GetImportedClicks() == current.GetImportedClicks()
+	if unchanged && c.imported() != nil {
+		return nil, nil
 	}
 	return event, nil
 }
@@ -133,7 +139,7 @@ func (c Context) Use(current, last *pb.LinkEvent) (event *pb.LinkEvent, granted 
 	return event, granted, nil
 }
 
-// Seal gives a link's tombstone, which keeps only what holds the code.
+// Seal gives a link's tombstone, which has no content but keeps the code taken.
 func (c Context) Seal(current *pb.LinkEvent) *pb.LinkEvent {
 	return c.next(&pb.LinkEvent{
 		Key: current.GetKey(), Origin: current.GetOrigin(), Epoch: current.GetEpoch(), Version: current.GetVersion(),
@@ -167,10 +173,13 @@ func (c Context) Restore(current, earlier *pb.LinkEvent) (*pb.LinkEvent, error) 
 		}
 	}
 	event := c.next(current, pb.Change_CHANGE_RESTORED)
-	event.Settings, event.Deleted, event.RestoredVersion = earlier.GetSettings(), false, earlier.GetVersion()
+	event.Settings = earlier.GetSettings()
+	event.Deleted = false
+	event.RestoredVersion = earlier.GetVersion()
 	return event, nil
 }
 
+// next is a copy of current as the link's next version, caused by this command.
 func (c Context) next(current *pb.LinkEvent, change pb.Change) *pb.LinkEvent {
 	event := proto.CloneOf(current)
 	event.MinReader = 1

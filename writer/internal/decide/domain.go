@@ -32,24 +32,12 @@ func CheckCodeStyle(style string) error {
 }
 
 // domain gives a domain's next state.
-func (c Context) domain(state Accounts, set *pb.SetDomain) (next *pb.Domain, err error) {
-	given := set.GetValues()
-	host, current := given.GetHost(), c.Domains[given.GetHost()]
-	next = proto.CloneOf(cmp.Or(current, &pb.Domain{Host: host, Home: given.GetHome()}))
-	switch serves := c.Domains.Serves(host); {
-	case !set.GetRegister() && !serves:
-		return nil, problem.NotFound("there is no domain %.80q", host)
-	case !set.GetRegister():
-	case serves:
-		return nil, problem.Conflict("host", "this domain is registered already")
-	case len(host) > maxHostBytes || !hostName.MatchString(host):
-		return nil, problem.Invalid("host", "host must be a name such as go.example")
-	case current == nil && len(c.Domains) >= maxDomains:
-		return nil, problem.Conflict("", "the limit of %d domains is reached", maxDomains)
-	default:
-		// One that was removed comes back with its links, so it keeps its home.
-		next = &pb.Domain{Host: host, Home: next.GetHome()}
+func (c Context) domain(state Accounts, set *pb.SetDomain) (*pb.Domain, error) {
+	next, err := c.domainToChange(set)
+	if err != nil {
+		return nil, err
 	}
+	given, host := set.GetValues(), next.GetHost()
 	for _, field := range set.GetFields() {
 		switch field {
 		case "owners":
@@ -60,9 +48,11 @@ func (c Context) domain(state Accounts, set *pb.SetDomain) (next *pb.Domain, err
 		case "not_found_url":
 			next.NotFoundUrl, err = c.domainDestination(host, field, given.GetNotFoundUrl())
 		case "code_style":
-			next.CodeStyle, err = given.GetCodeStyle(), CheckCodeStyle(given.GetCodeStyle())
+			next.CodeStyle = given.GetCodeStyle()
+			err = CheckCodeStyle(next.GetCodeStyle())
 		case "removed":
-			if next.Removed = true; host == link.DefaultDomain {
+			next.Removed = true
+			if host == link.DefaultDomain {
 				err = problem.Conflict("", "the default domain cannot be removed")
 			}
 		}
@@ -71,6 +61,30 @@ func (c Context) domain(state Accounts, set *pb.SetDomain) (next *pb.Domain, err
 		}
 	}
 	return next, nil
+}
+
+// domainToChange is a copy of the domain, or a blank one if the command registers it.
+func (c Context) domainToChange(set *pb.SetDomain) (*pb.Domain, error) {
+	host := set.GetValues().GetHost()
+	current, served := c.Domains[host], c.Domains.Serves(host)
+	blank := &pb.Domain{Host: host, Home: set.GetValues().GetHome()}
+	if !set.GetRegister() {
+		if !served {
+			return nil, problem.NotFound("there is no domain %.80q", host)
+		}
+		return proto.CloneOf(cmp.Or(current, blank)), nil // The default domain has no state until it is changed.
+	}
+	switch {
+	case served:
+		return nil, problem.Conflict("host", "this domain is registered already")
+	case len(host) > maxHostBytes || !hostName.MatchString(host):
+		return nil, problem.Invalid("host", "host must be a name such as go.example")
+	case current != nil:
+		blank.Home = current.GetHome() // A removed domain comes back with its links, so it keeps its home.
+	case len(c.Domains) >= maxDomains:
+		return nil, problem.Conflict("", "the limit of %d domains is reached", maxDomains)
+	}
+	return blank, nil
 }
 
 func checkDomainOwners(state Accounts, owners []string) error {

@@ -78,7 +78,8 @@ func (p Policy) Normalize(given string) (string, error) {
 	written, rest, _ := strings.Cut(text, ":")
 	switch scheme := strings.ToLower(written); {
 	case scheme == "http" || scheme == "https":
-		if rest, err = p.checkWeb(scheme, rest); err != nil {
+		rest, err = p.checkWeb(scheme, rest)
+		if err != nil {
 			return "", err
 		}
 	case slices.Contains(neverAllowed, scheme):
@@ -88,7 +89,8 @@ func (p Policy) Normalize(given string) (string, error) {
 	case rest == "":
 		return "", errors.New("has nothing after its scheme")
 	}
-	if text = written + ":" + percentEncode(rest); len(text) > MaxBytes {
+	text = written + ":" + percentEncode(rest)
+	if len(text) > MaxBytes {
 		return "", errTooLong
 	}
 	return text, nil

@@ -26,6 +26,8 @@ const (
 	kvTimeout  = 2 * time.Second
 )
 
+var errTaken = errors.New("another writer has taken this worker id")
+
 // Keeper keeps a generator supplied with a lease. It is not safe for concurrent use.
 type Keeper struct {
 	bucket    jetstream.KeyValue
@@ -48,7 +50,8 @@ func (k *Keeper) Renew(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, kvTimeout)
 	defer cancel()
 	if k.revision != 0 {
-		if err := k.reserve(ctx, k.held, k.revision); !errors.Is(err, jetstream.ErrKeyExists) {
+		err := k.reserve(ctx, k.held, k.revision)
+		if !errors.Is(err, errTaken) {
 			return err
 		}
 		k.revision = 0
@@ -61,7 +64,8 @@ func (k *Keeper) Renew(ctx context.Context) error {
 		if until >= k.now().UnixMilli() {
 			continue
 		}
-		if err := k.reserve(ctx, snowflake.Lease{Worker: worker, After: until}, revision); !errors.Is(err, jetstream.ErrKeyExists) {
+		err = k.reserve(ctx, snowflake.Lease{Worker: worker, After: until}, revision)
+		if !errors.Is(err, errTaken) {
 			return err
 		}
 	}
@@ -87,7 +91,8 @@ func (k *Keeper) reserve(ctx context.Context, lease snowflake.Lease, revision ui
 	if err != nil {
 		return err
 	}
-	k.held, k.revision = lease, revision
+	k.held = lease
+	k.revision = revision
 	k.generator.SetLease(lease)
 	return nil
 }
@@ -99,7 +104,7 @@ func (k *Keeper) write(ctx context.Context, worker uint32, until int64, revision
 	}
 	revision, err = k.bucket.Update(ctx, strconv.Itoa(int(worker)), record, revision)
 	if mesh.IsConflict(err) {
-		return 0, jetstream.ErrKeyExists
+		return 0, errTaken
 	}
 	return revision, err
 }
@@ -109,9 +114,10 @@ func (k *Keeper) Keep(ctx context.Context, logger *slog.Logger) {
 	for retry.Pause(ctx, renewEvery) {
 		retry.Forever(ctx, logger, "renew the worker lease", func() error { return k.Renew(ctx) })
 	}
-	if used := k.generator.Surrender(); k.revision != 0 {
+	used := k.generator.Surrender()
+	if k.revision != 0 {
 		releasing, cancel := context.WithTimeout(context.WithoutCancel(ctx), kvTimeout)
 		defer cancel()
-		_, _ = k.write(releasing, k.held.Worker, used, k.revision) // Failing that, it runs out.
+		_, _ = k.write(releasing, k.held.Worker, used, k.revision) // If this fails, the lease simply expires.
 	}
 }
