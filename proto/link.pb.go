@@ -94,8 +94,8 @@ const (
 	CodeKind_CODE_KIND_MINTED CodeKind = 1
 	// Chosen by the owner, unique and matched in any letter case.
 	CodeKind_CODE_KIND_ALIAS CodeKind = 2
-	// Claimed in the domain's home and matched exactly: short, random, reused,
-	// and imported beside another spelling.
+	// Claimed in the domain's home region and matched exactly: short, random and
+	// reuse codes, and imported codes that must keep their letter case.
 	CodeKind_CODE_KIND_EXACT CodeKind = 3
 )
 
@@ -161,8 +161,8 @@ type LinkEvent struct {
 	Actor    *Actor                 `protobuf:"bytes,9,opt,name=actor,proto3" json:"actor,omitempty"`
 	Owner    string                 `protobuf:"bytes,10,opt,name=owner,proto3" json:"owner,omitempty"`
 	CodeKind CodeKind               `protobuf:"varint,11,opt,name=code_kind,json=codeKind,proto3,enum=waypost.v1.CodeKind" json:"code_kind,omitempty"`
-	// When the key was taken. Should two origins ever hold one key, every view
-	// shows the earlier claim.
+	// When the key was taken. If two origins ever hold one key, every view shows
+	// the link with the earlier claim.
 	ClaimedAt *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=claimed_at,json=claimedAt,proto3" json:"claimed_at,omitempty"`
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	Deleted   bool                   `protobuf:"varint,14,opt,name=deleted,proto3" json:"deleted,omitempty"`
@@ -404,7 +404,7 @@ func (x *LinkKey) GetCode() string {
 	return ""
 }
 
-// LinkSettings is what an owner can edit.
+// LinkSettings is what an owner can edit. Each field has a row in api.Settings.
 type LinkSettings struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Safe to send as a Location header as it stands.

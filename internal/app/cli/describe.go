@@ -14,7 +14,7 @@ import (
 // settingRow is a setting as people read it.
 type settingRow struct{ label, value string }
 
-// describe gives one row for a setting of a link, or one for each rule. It gives none for a zero value.
+// describe gives one row for a setting of a link, or one for each rule. It gives none for an empty value.
 func describe(setting api.Setting, link *api.Link) (rows []settingRow) {
 	value := setting.Get(link)
 	if setting.Name == "password" && link.HasPassword {
@@ -23,6 +23,9 @@ func describe(setting api.Setting, link *api.Link) (rows []settingRow) {
 	var text string
 	switch value := value.(type) {
 	case nil:
+		if setting.Zero() == any(false) {
+			text = "no"
+		}
 	case string:
 		text = value
 	case []string:
@@ -61,16 +64,12 @@ func defaultLink() *api.Link {
 	return link
 }
 
-// settingRows describes the settings of a link that differ from their defaults.
+// settingRows describes the settings that differ from their defaults, except the destination.
 func settingRows(link *api.Link) (rows []settingRow) {
 	defaults := defaultLink()
 	for _, setting := range api.Settings {
 		described := describe(setting, link)
-		switch {
-		case slices.Equal(described, describe(setting, defaults)):
-		case len(described) == 0:
-			rows = append(rows, settingRow{setting.Label, "no"})
-		default:
+		if setting.Name != "long_url" && !slices.Equal(described, describe(setting, defaults)) {
 			rows = append(rows, described...)
 		}
 	}

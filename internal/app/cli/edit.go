@@ -37,7 +37,7 @@ func clearWords() string {
 	return strings.Join(slices.Compact(words), ", ")
 }
 
-// fieldToClear returns the API's name for a word of --clear: that of the first setting with the word.
+// fieldToClear returns the API's field for a word of --clear. If settings share the word, it is the first one's.
 func (f settingFlags) fieldToClear(word string) (string, error) {
 	var fields, flags []string
 	for _, setting := range api.Settings {

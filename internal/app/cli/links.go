@@ -117,7 +117,7 @@ func unblockCommand() *cobra.Command {
 
 func (in *invocation) showLink(link *api.Link) error {
 	return in.show(link, func() {
-		var rows [][]string
+		rows := [][]string{{"  Goes to", link.LongURL}}
 		add := func(name, value string) {
 			if value != "" {
 				rows = append(rows, []string{"  " + name, value})

@@ -53,7 +53,7 @@ func TestHistoryNamesWhatChanged(t *testing.T) {
 	var before, after api.Link
 	before.SetSettings(&pb.LinkSettings{LongUrl: "u", Title: "t", RedirectStatus: 301, Rules: []*pb.Rule{{Name: "a"}, {Name: "b"}}})
 	after.SetSettings(&pb.LinkSettings{LongUrl: "u", DropQuery: true, PasswordHash: "h", Rules: []*pb.Rule{{Name: "b"}}})
-	const want = `no title; no forward query; redirect status 302; password set; rule 1 {"name":"b"}; no rule 2`
+	const want = `no title; forward query no; redirect status 302; password set; rule 1 {"name":"b"}; no rule 2`
 	if got := differences(&before, &after); got != want {
 		t.Errorf("got %s", got)
 	}

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -77,10 +78,7 @@ func (s Setting) storedField(stored *pb.LinkSettings) reflect.Value {
 	if stored == nil {
 		stored = &pb.LinkSettings{}
 	}
-	if s.storedAs != "" {
-		return fieldNamed(stored, s.storedAs)
-	}
-	return fieldNamed(stored, s.Name)
+	return fieldNamed(stored, cmp.Or(s.storedAs, s.Name))
 }
 
 // StoredSettings converts the settings in a *NewLink, *Edit or *Portable, except the InputOnly ones.
