@@ -37,15 +37,6 @@ func (s *Shares) AddDetail(detail *Detail) {
 	}
 }
 
-// Merge adds all of other.
-func (s *Shares) Merge(other *Shares) {
-	for id := range dimension.Count {
-		for value, weight := range other[id] {
-			s.Add(id, value, weight)
-		}
-	}
-}
-
 // Total is the weight of all the detail. Every dimension adds up to it, so one is enough.
 func (s *Shares) Total() Weight {
 	var total Weight

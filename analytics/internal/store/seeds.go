@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"waypost/analytics/internal/clicks"
-	"waypost/internal/domain/link"
 )
 
 var (
@@ -19,8 +18,8 @@ var (
 // Seeds moves all clicks from one store to another.
 type Seeds interface {
 	// Export passes visit every part, and about how many there are, as of one
-	// point in the click logs. It gives that point, by origin. Detail from before
-	// minutesFrom comes by the quarter of an hour. Appends can go on meanwhile.
+	// point in the click logs. It gives that point, by origin. Every tier has its own tallies and shares,
+	// but a click's detail comes only once: see DetailWidth. Appends can go on meanwhile.
 	Export(ctx context.Context, minutesFrom clicks.Minute, visit func(part Part, total uint64) error) (map[uint32]Progress, error)
 	// BeginSeed discards what an unfinished seed left. It fails with ErrOccupied
 	// if the store has other clicks.
@@ -33,15 +32,11 @@ type Seeds interface {
 	Complete(ctx context.Context) error
 }
 
-// AllTime is the width of the bucket that holds a link's totals. It starts at 0.
-const AllTime clicks.Minute = 0
-
-// Part is some of one bucket. Every tier has its own tallies and shares, but a
-// click's detail comes only once, in a bucket of a minute or a quarter of an hour.
-type Part struct {
-	Key   link.Key
-	Width clicks.Minute
-	clicks.Tally
-	Shares  []byte // see package blob
-	Details []clicks.Detail
+// DetailWidth is the width of the parts in which Export passes the detail of a given time.
+// Before minutesFrom, a store may have dropped its minutes.
+func DetailWidth(at, minutesFrom clicks.Minute) clicks.Minute {
+	if at < minutesFrom {
+		return clicks.Quarter
+	}
+	return 1
 }

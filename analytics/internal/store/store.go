@@ -53,9 +53,6 @@ func (r Refusal) Error() string { return r.Cause.Error() }
 
 func (r Refusal) Unwrap() error { return r.Cause }
 
-// KeptValues bounds each dimension of a bucket's shares, since visitors choose some of the values.
-const KeptValues = 500
-
 // Clicks holds the counts. A group goes in by Reserve and then Append, so that
 // after a crash the same group can be built again and sent under the same token.
 type Clicks interface {

@@ -11,7 +11,6 @@ import (
 
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
-	"waypost/analytics/internal/store/blob"
 	"waypost/internal/domain/dimension"
 	"waypost/internal/domain/link"
 )
@@ -77,41 +76,42 @@ func (s *Store) insertGroup(ctx context.Context, origin uint32, step uint64, row
 	group.Go(func() error {
 		return s.insert(ctx, `pending (domain, code, source, step, start, clicks, bots, visitors, shares)`, "",
 			func(batch driver.Batch) error {
-				merged, err := byMinute(rows)
-				for _, row := range merged {
-					if err == nil {
-						err = batch.Append(row.Key.Domain, row.Key.Code, source, step, int64(row.Start), row.Clicks, row.Bots,
-							row.Visitors, blob.SharesOf(row.Details))
+				parts, err := byMinute(rows)
+				if err != nil {
+					return err
+				}
+				for _, part := range parts {
+					err := batch.Append(part.Key.Domain, part.Key.Code, source, step, int64(part.Start), part.Clicks, part.Bots,
+						part.Visitors, part.Shares)
+					if err != nil {
+						return err
 					}
 				}
-				return err
+				return nil
 			})
 	})
 	return group.Wait()
 }
 
-// byMinute sums the rows of one link and minute, which would replace one another.
-func byMinute(rows []store.Row) ([]store.Row, error) {
-	places := make(map[bucketKey]int, len(rows))
-	merged := make([]store.Row, 0, len(rows))
-	for _, row := range rows {
-		key := bucketKey{row.Key, 1, row.Start}
-		at, seen := places[key]
+// byMinute sums the rows of one link and minute, since the table would keep only one of them.
+func byMinute(rows []store.Row) ([]store.Part, error) {
+	parts := make([]store.Part, 0, len(rows))
+	places := make(map[store.Bucket]int, len(rows))
+	for i := range rows {
+		part := rows[i].Part()
+		at, seen := places[part.In(1)]
 		if !seen {
-			places[key], merged = len(merged), append(merged, row)
+			places[part.In(1)] = len(parts)
+			parts = append(parts, part)
 			continue
 		}
-		held := &merged[at]
-		var visitors clicks.Visitors
-		for _, sketch := range [][]byte{held.Visitors, row.Visitors} {
-			if err := visitors.Add(sketch); err != nil {
-				return nil, err
-			}
+		sum, err := parts[at].Plus(&part)
+		if err != nil {
+			return nil, err
 		}
-		held.Clicks, held.Bots, held.Visitors = held.Clicks+row.Clicks, held.Bots+row.Bots, visitors.Bytes()
-		held.Details = append(held.Details[:len(held.Details):len(held.Details)], row.Details...)
+		parts[at] = sum
 	}
-	return merged, nil
+	return parts, nil
 }
 
 type detailRun struct {

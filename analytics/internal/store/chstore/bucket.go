@@ -5,23 +5,14 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
-	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
-	"waypost/analytics/internal/store/blob"
-	"waypost/internal/domain/link"
 )
 
-type bucketKey struct {
-	link         link.Key
-	width, start clicks.Minute
-}
-
-// bucket is a row of the table buckets, which holds its source's clicks up to
-// its step, or a row of pending, which holds only that step's.
+// bucket is a row of the table buckets, which holds its source's clicks up to its step, or a row
+// of pending, which holds only that step's. Neither has detail, which is in a table of its own.
 type bucket struct {
-	bucketKey
-	source, step, clicks, bots uint64
-	visitors, shares           string
+	store.Part
+	source uint64
 }
 
 const (
@@ -31,16 +22,12 @@ const (
 
 func (b *bucket) columns() []any {
 	return []any{
-		&b.link.Domain, &b.link.Code, (*int64)(&b.width), (*int64)(&b.start), &b.source, &b.step, &b.clicks, &b.bots,
-		&b.visitors, &b.shares,
+		&b.Key.Domain, &b.Key.Code, (*int64)(&b.Width), (*int64)(&b.Start), &b.source, &b.Step, &b.Clicks, &b.Bots,
+		&b.Visitors, &b.Shares,
 	}
 }
 
-func (b *bucket) size() int { return len(b.visitors) + len(b.shares) }
-
-func (b *bucket) tally() clicks.Tally {
-	return clicks.Tally{Start: b.start, Clicks: b.clicks, Bots: b.bots, Visitors: bytesOf(b.visitors)}
-}
+func (b *bucket) size() int { return len(b.Visitors) + len(b.Shares) }
 
 func (s *Store) insertBuckets(ctx context.Context, buckets []bucket) error {
 	if len(buckets) == 0 {
@@ -49,38 +36,12 @@ func (s *Store) insertBuckets(ctx context.Context, buckets []bucket) error {
 	return s.insert(ctx, `buckets (`+bucketColumns+`)`, "", func(batch driver.Batch) error {
 		for i := range buckets {
 			b := &buckets[i]
-			err := batch.Append(b.link.Domain, b.link.Code, int64(b.width), int64(b.start), b.source, b.step, b.clicks, b.bots,
-				b.visitors, b.shares)
+			err := batch.Append(b.Key.Domain, b.Key.Code, int64(b.Width), int64(b.Start), b.source, b.Step, b.Clicks, b.Bots,
+				b.Visitors, b.Shares)
 			if err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-}
-
-// sum is decoded buckets added up.
-type sum struct {
-	step, clicks, bots uint64
-	visitors           clicks.Visitors
-	shares             clicks.Shares
-}
-
-func (s *sum) add(b *bucket) error {
-	s.step, s.clicks, s.bots = max(s.step, b.step), s.clicks+b.clicks, s.bots+b.bots
-	if err := s.visitors.Add(bytesOf(b.visitors)); err != nil {
-		return err
-	}
-	return blob.DecodeShares(&s.shares, bytesOf(b.shares))
-}
-
-func (s *sum) merge(other *sum) {
-	s.step, s.clicks, s.bots = max(s.step, other.step), s.clicks+other.clicks, s.bots+other.bots
-	s.visitors.Merge(other.visitors)
-	s.shares.Merge(&other.shares)
-}
-
-func (s *sum) encode(key bucketKey, source uint64) bucket {
-	s.shares.Trim(store.KeptValues)
-	return bucket{key, source, s.step, s.clicks, s.bots, string(s.visitors.Bytes()), string(blob.EncodeShares(&s.shares))}
 }

@@ -117,7 +117,7 @@ func TestRepeatedAndLateWritesDoubleNothing(t *testing.T) {
 	f.must(f.insertGroup(ctx, 0, 1, one))
 	f.must(f.mark(ctx, 0, counted, "", store.Progress{Step: 1}))
 	f.must(f.rollUpSteps(ctx, 0, 0, 1))
-	f.must(f.insertBuckets(ctx, []bucket{{bucketKey: bucketKey{menu, 1, at}, step: 1, clicks: 1}}))
+	f.must(f.insertBuckets(ctx, []bucket{{Part: store.Part{Key: menu, Width: 1, Tally: one[0].Tally, Step: 1}}}))
 	f.must(f.mark(ctx, 0, rolled, "", store.Progress{Step: 1}))
 	f.step(5)
 	f.holds(5, "after a former holder woke")

@@ -34,7 +34,8 @@ func (s *Store) Export(ctx context.Context, minutesFrom clicks.Minute, visit fun
 	}
 	var b bucket
 	err = buckets.each(b.columns(), func() error {
-		return visit(store.Part{Key: b.link, Width: b.width, Tally: b.tally(), Shares: bytesOf(b.shares)}, total)
+		b.Step = 0 // It means nothing to another store.
+		return visit(b.Part, total)
 	})
 	if err != nil {
 		return nil, err
@@ -100,9 +101,7 @@ func (s *Store) exportDetails(ctx context.Context, minutesFrom clicks.Minute, st
 		if len(part.Details) == 0 {
 			return nil
 		}
-		if part.Width = 1; part.Start < minutesFrom {
-			part.Width = clicks.Quarter
-		}
+		part.Width = store.DetailWidth(part.Start, minutesFrom)
 		part.Details = clicks.Fold(part.Details)
 		return visit(part)
 	}

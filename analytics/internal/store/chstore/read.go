@@ -38,7 +38,7 @@ func (s *Store) Read(ctx context.Context, query store.Query, visit func(clicks.T
 			return r.combinations(ctx, all.steps(counted), summary)
 		}
 		err := r.tiles(ctx, query.Detail, `'', shares`, pending,
-			func(b *bucket) error { return blob.DecodeShares(&summary.Shares, bytesOf(b.shares)) })
+			func(b *bucket) error { return blob.DecodeShares(&summary.Shares, b.Shares) })
 		summary.All = summary.Shares.Total()
 		return err
 	})
@@ -49,9 +49,9 @@ func (s *Store) Read(ctx context.Context, query store.Query, visit func(clicks.T
 	}
 	err = r.tiles(ctx, query.Tallies, `visitors, ''`, pending, func(b *bucket) error {
 		if query.Filter.Any() {
-			summary.Credit(b.link, float64(b.clicks))
+			summary.Credit(b.Key, float64(b.Clicks))
 		}
-		return visit(b.tally())
+		return visit(b.Tally)
 	})
 	return summary, cmp.Or(group.Wait(), err)
 }
@@ -68,7 +68,7 @@ func (s *Store) Daily(ctx context.Context, domain string, codes []string, days c
 		return err
 	}
 	return r.tiles(ctx, r.query.Tallies, `'', ''`, pending, func(b *bucket) error {
-		visit(b.link.Code, b.start, b.clicks)
+		visit(b.Key.Code, b.Start, b.Clicks)
 		return nil
 	})
 }
@@ -135,8 +135,8 @@ func (r *reading) pending(ctx context.Context, rolled []uint64) (rows []bucket, 
 	seen := map[slot]bool{}
 	err = r.each(ctx, `SELECT `+pendingColumns+` FROM db.pending PREWHERE `+r.chosen()+` AND `+notRolled,
 		r.params(params{"rolled": rolled}), row.columns(), func() error {
-			at := slot{row.link, row.start, row.source, row.step}
-			if !seen[at] && (clicks.Within(r.query.Tallies, row.start) || clicks.Within(r.query.Detail, row.start)) {
+			at := slot{row.Key, row.Start, row.source, row.Step}
+			if !seen[at] && (clicks.Within(r.query.Tallies, row.Start) || clicks.Within(r.query.Detail, row.Start)) {
 				seen[at], rows = true, append(rows, row)
 			}
 			if len(rows) > store.MaxBuckets {
@@ -164,18 +164,18 @@ func (r *reading) tiles(ctx context.Context, spans []clicks.Span, blobs string, 
 		PREWHERE `+r.chosen()+` AND (width, start) IN (SELECT arrayJoin(arrayZip({widths:Array(Int64)}, {starts:Array(Int64)})))
 		ORDER BY step DESC`,
 		r.params(params{"widths": widths, "starts": starts}), b.columns(), func() error {
-			at := slot{link: b.link, start: b.start, source: b.source}
+			at := slot{link: b.Key, start: b.Start, source: b.source}
 			if _, superseded := held[at]; superseded {
 				return nil
 			}
-			if held[at] = b.step; len(held) > store.MaxBuckets {
+			if held[at] = b.Step; len(held) > store.MaxBuckets {
 				return store.ErrTooMany
 			}
 			return take(&b)
 		})
 	for i := range pending {
 		row := &pending[i]
-		if err == nil && clicks.Within(spans, row.start) && row.step > held[slot{link: row.link, start: tileOf(spans, row.start), source: row.source}] {
+		if err == nil && clicks.Within(spans, row.Start) && row.Step > held[slot{link: row.Key, start: tileOf(spans, row.Start), source: row.source}] {
 			err = take(row)
 		}
 	}

@@ -46,7 +46,7 @@ func (s *Store) rollUp(ctx context.Context) error {
 
 // rollUpSteps reads pending before the buckets: a row that was dropped by then is in them.
 func (s *Store) rollUpSteps(ctx context.Context, source, after, through uint64) error {
-	var chunk []bucket
+	var chunk []store.Part
 	var row bucket
 	size := 0
 	err := s.scan(ctx, `SELECT `+pendingColumns+` FROM db.pending FINAL
@@ -54,15 +54,17 @@ func (s *Store) rollUpSteps(ctx context.Context, source, after, through uint64) 
 		ORDER BY domain, code, step`+smallBlocks,
 		params{"source": source, "after": after, "through": through}, row.columns(), func() error {
 			if len(chunk) >= chunkRows || size >= chunkBytes {
-				// A bucket takes a step whole or not at all.
-				if last := chunk[len(chunk)-1]; last.link != row.link || last.step != row.step {
+				// A link's step must not be split: a bucket that has taken some of it would skip the rest.
+				if last := chunk[len(chunk)-1]; last.Key != row.Key || last.Step != row.Step {
 					if err := s.fold(ctx, source, chunk); err != nil {
 						return err
 					}
-					chunk, size = chunk[:0], 0
+					chunk = chunk[:0]
+					size = 0
 				}
 			}
-			chunk, size = append(chunk, row), size+row.size()
+			chunk = append(chunk, row.Part)
+			size += row.size()
 			return nil
 		})
 	if err != nil || len(chunk) == 0 {
@@ -71,112 +73,63 @@ func (s *Store) rollUpSteps(ctx context.Context, source, after, through uint64) 
 	return s.fold(ctx, source, chunk)
 }
 
-// minute is a link's pending rows of one minute, by rising step.
-type minute struct {
-	rows  []*bucket
-	whole *sum // of all rows, so that each tier need not decode them again
-}
+// allWidths are the tiers, and the bucket of a link's totals.
+var allWidths = append([]clicks.Minute{store.AllTime}, clicks.Tiers[:]...)
 
-// addTo adds the steps after one.
-func (m *minute) addTo(total *sum, after uint64, width clicks.Minute) error {
-	if width != store.AllTime && len(m.rows) > 1 && m.rows[0].step > after {
-		if m.whole == nil {
-			m.whole = new(sum)
-			for _, row := range m.rows {
-				if err := m.whole.add(row); err != nil {
-					return err
-				}
-			}
-		}
-		total.merge(m.whole)
-		return nil
-	}
-	for _, row := range m.rows {
-		if row.step <= after {
-			continue
-		}
-		if width == store.AllTime {
-			row = &bucket{step: row.step, clicks: row.clicks, bots: row.bots}
-		}
-		if err := total.add(row); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// touched gives the minutes that each bucket must take.
-func touched(rows []bucket) map[bucketKey][]*minute {
-	buckets := map[bucketKey][]*minute{}
-	for i := range rows {
-		row := &rows[i]
-		if buckets[row.bucketKey] == nil {
-			m, totals := new(minute), bucketKey{row.link, store.AllTime, 0}
-			buckets[totals] = append(buckets[totals], m)
-			for _, width := range clicks.Tiers {
-				key := bucketKey{row.link, width, row.start.Floor(width)}
-				buckets[key] = append(buckets[key], m)
-			}
-		}
-		m := buckets[row.bucketKey][0]
-		m.rows = append(m.rows, row)
-	}
-	return buckets
-}
-
-func (s *Store) fold(ctx context.Context, source uint64, rows []bucket) error {
-	waiting := touched(rows)
+// fold adds pending rows to the buckets that they fall in.
+func (s *Store) fold(ctx context.Context, source uint64, rows []store.Part) error {
+	rollUp := store.NewRollUp(rows, allWidths...)
 	var changed []bucket
 	size := 0
-	update := func(held *bucket) error {
-		var total sum
-		if err := total.add(held); err != nil {
+	update := func(stored store.Part) error {
+		next, err := rollUp.AddTo(&stored)
+		if err != nil || next.Step == stored.Step {
 			return err
 		}
-		for _, m := range waiting[held.bucketKey] {
-			if err := m.addTo(&total, held.step, held.width); err != nil {
-				return err
-			}
-		}
-		delete(waiting, held.bucketKey)
-		if total.step == held.step {
-			return nil
-		}
-		changed = append(changed, total.encode(held.bucketKey, source))
-		if size += changed[len(changed)-1].size(); size < chunkBytes {
+		changed = append(changed, bucket{next, source})
+		size += changed[len(changed)-1].size()
+		if size < chunkBytes {
 			return nil
 		}
 		full := changed
 		changed, size = nil, 0
 		return s.insertBuckets(ctx, full)
 	}
-	if err := s.eachHeld(ctx, source, waiting, update); err != nil {
+	exists := map[store.Bucket]bool{}
+	err := s.eachStored(ctx, source, rollUp.Buckets, func(stored store.Part) error {
+		exists[stored.In(stored.Width)] = true
+		return update(stored)
+	})
+	if err != nil {
 		return err
 	}
-	for key := range waiting {
-		if err := update(&bucket{bucketKey: key}); err != nil {
+	for _, key := range rollUp.Buckets {
+		if exists[key] {
+			continue
+		}
+		if err := update(key.Empty()); err != nil {
 			return err
 		}
 	}
 	return s.insertBuckets(ctx, changed)
 }
 
-// eachHeld visits those of the wanted buckets that exist.
-func (s *Store) eachHeld(ctx context.Context, source uint64, wanted map[bucketKey][]*minute, visit func(*bucket) error) error {
+// eachStored visits those of the wanted buckets that exist.
+func (s *Store) eachStored(ctx context.Context, source uint64, wanted []store.Bucket, visit func(store.Part) error) error {
 	keys, err := ext.NewTable("wanted",
 		ext.Column("domain", "String"), ext.Column("code", "String"), ext.Column("width", "Int64"), ext.Column("start", "Int64"))
 	if err != nil {
 		return err
 	}
-	for key := range wanted {
-		if err := keys.Append(key.link.Domain, key.link.Code, int64(key.width), int64(key.start)); err != nil {
+	for _, key := range wanted {
+		if err := keys.Append(key.Key.Domain, key.Key.Code, int64(key.Width), int64(key.Start)); err != nil {
 			return err
 		}
 	}
-	var held bucket
+	var stored bucket
 	// The second IN picks the partitions.
 	return s.scan(clickhouse.Context(ctx, clickhouse.WithExternalTable(keys)), `SELECT `+bucketColumns+` FROM db.buckets FINAL
 		PREWHERE (domain, code, width, start) IN wanted AND (width, start) IN (SELECT width, start FROM wanted)
 		AND source = {source:UInt64}`+smallBlocks,
-		params{"source": source}, held.columns(), func() error { return visit(&held) })
+		params{"source": source}, stored.columns(), func() error { return visit(stored.Part) })
 }

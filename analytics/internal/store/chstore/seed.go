@@ -47,10 +47,11 @@ func (s *Store) Seed(ctx context.Context, parts []store.Part) error {
 	var buckets []bucket
 	var runs []detailRun
 	for i := range parts {
-		part, source := &parts[i], firstSeed+s.seeded.Add(1)
+		part := &parts[i]
+		source := firstSeed + s.seeded.Add(1)
 		runs = append(runs, detailRun{part.Key, part.Start, source, part.Details})
-		b := bucket{bucketKey{part.Key, part.Width, part.Start}, source, 0, part.Clicks, part.Bots, string(part.Visitors), string(part.Shares)}
-		if b.clicks > 0 || b.bots > 0 || b.size() > 0 {
+		b := bucket{*part, source}
+		if b.Clicks > 0 || b.Bots > 0 || b.size() > 0 {
 			buckets = append(buckets, b)
 		}
 	}

@@ -29,17 +29,17 @@ func (s *Store) totals(ctx context.Context, domain string, codes []string, rolle
 		SELECT code, source, start, step, clicks, bots FROM db.buckets `+allTimeRows+chosen+` UNION ALL
 		SELECT code, source, start, step, clicks, bots FROM db.pending `+pendingRows+chosen+`
 		) ORDER BY code, source, start, step DESC`, params{"domain": domain, "codes": codes, "rolled": rolled},
-		[]any{&row.link.Code, &row.source, (*int64)(&row.start), &row.step, &row.clicks, &row.bots}, func() error {
-			key := tally{row.link.Code, row.source}
+		[]any{&row.Key.Code, &row.source, (*int64)(&row.Start), &row.Step, &row.Clicks, &row.Bots}, func() error {
+			key := tally{row.Key.Code, row.source}
 			step, known := held[key]
-			repeated := row.bucketKey == last.bucketKey && row.source == last.source && row.step == last.step
-			if last = row; repeated || known && row.step <= step {
+			repeated := row.Key == last.Key && row.Start == last.Start && row.source == last.source && row.Step == last.Step
+			if last = row; repeated || known && row.Step <= step {
 				return nil
 			}
-			if row.start == 0 {
-				held[key] = row.step
+			if row.Start == 0 {
+				held[key] = row.Step
 			}
-			totals[key.code] = [2]uint64{totals[key.code][0] + row.clicks, totals[key.code][1] + row.bots}
+			totals[key.code] = [2]uint64{totals[key.code][0] + row.Clicks, totals[key.code][1] + row.Bots}
 			return nil
 		})
 }

@@ -2,6 +2,7 @@ package sqlitestore
 
 import (
 	"context"
+	"math"
 
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
@@ -59,42 +60,33 @@ func (e export) buckets() error {
 		[]any{
 			&part.Key.Domain, &part.Key.Code, &part.Width, &part.Start, &part.Clicks, &part.Bots, &part.Visitors,
 			&part.Shares, &details,
-		}, func() error { return e.send(part, details) })
-}
-
-func (e export) pending() error {
-	var part store.Part
-	var minute clicks.Minute
-	var details []byte
-	return e.each(`SELECT domain, code, start, p.clicks, p.bots, visitors, details
-		FROM pending AS p CROSS JOIN links ON links.id = link`, nil,
-		[]any{&part.Key.Domain, &part.Key.Code, &minute, &part.Clicks, &part.Bots, &part.Visitors, &details},
-		func() error {
-			decoded, err := blob.DecodeDetails(nil, details)
+		}, func() (err error) {
+			part.Details = nil
+			if part.Width == store.DetailWidth(part.Start, e.minutesFrom) {
+				part.Details, err = blob.DecodeDetails(nil, details)
+			}
 			if err != nil {
 				return err
 			}
-			part.Shares = blob.SharesOf(decoded)
-			for _, width := range clicks.Tiers {
-				part.Width, part.Start = width, minute.Floor(width)
-				if err := e.send(part, details); err != nil {
-					return err
-				}
-			}
-			return nil
+			return e.visit(part)
 		})
 }
 
-// send adds the detail if this is the finest tier that is sure to have all of it.
-func (e export) send(part store.Part, details []byte) (err error) {
-	finest := clicks.Minute(1)
-	if part.Start < e.minutesFrom {
-		finest = clicks.Quarter
-	}
-	if part.Width == finest {
-		if part.Details, err = blob.DecodeDetails(nil, details); err != nil {
-			return err
+// pending passes each row that is not rolled up as a part of every tier.
+func (e export) pending() error {
+	return e.eachPending(0, math.MaxInt64, func(row *pendingRow) error {
+		minute := row.Part()
+		for _, width := range clicks.Tiers {
+			part := minute
+			part.Width = width
+			part.Start = minute.Start.Floor(width)
+			if width != store.DetailWidth(part.Start, e.minutesFrom) {
+				part.Details = nil
+			}
+			if err := e.visit(part); err != nil {
+				return err
+			}
 		}
-	}
-	return e.visit(part)
+		return nil
+	})
 }

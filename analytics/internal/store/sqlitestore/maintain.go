@@ -7,6 +7,7 @@ import (
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/store/blob"
+	"waypost/internal/domain/link"
 )
 
 // Housekeeping goes in short transactions, because new clicks wait for the one writer.
@@ -15,9 +16,6 @@ const (
 	rollUpBytes = 2 << 20
 	expireRows  = 500
 )
-
-// keptCombinations bounds a bucket, since visitors choose some of the values.
-const keptCombinations = 4000
 
 // Maintain implements store.Clicks.
 func (s *Store) Maintain(ctx context.Context, horizon clicks.Horizon) error {
@@ -45,7 +43,7 @@ func (s *Store) expire(ctx context.Context, before clicks.Minute, statement stri
 	}
 }
 
-// rollUp folds the rows that are pending now. It goes by link, so that a
+// rollUp moves the rows that are pending now into the buckets. It goes by link, so that a
 // bucket is rewritten once for many rows.
 func (s *Store) rollUp(ctx context.Context) error {
 	var newest, fromLink int64
@@ -54,12 +52,13 @@ func (s *Store) rollUp(ctx context.Context) error {
 	}
 	for more := newest > 0; more; {
 		err := s.update(ctx, func(t *txn) error {
-			rows, err := t.pendingRows(fromLink, newest)
-			if more = len(rows) > 0; err != nil || !more {
+			rows, links, err := t.takePending(fromLink, newest)
+			more = len(rows) > 0
+			if err != nil || !more {
 				return err
 			}
-			fromLink = rows[len(rows)-1].link
-			return t.fold(rows)
+			fromLink = links[rows[len(rows)-1].Key]
+			return t.applyRollUp(store.NewRollUp(rows, clicks.Tiers[:]...), links)
 		})
 		if err != nil {
 			return err
@@ -68,76 +67,85 @@ func (s *Store) rollUp(ctx context.Context) error {
 	return nil
 }
 
-type pendingRow struct {
-	id, link int64
-	clicks.Tally
-	details []byte
-}
+// linkIDs holds the ids of some links.
+type linkIDs map[link.Key]int64
 
-func (t *txn) pendingRows(fromLink, newest int64) (rows []pendingRow, err error) {
-	var row pendingRow
+// takePending removes and returns one transaction's worth of pending rows.
+func (t *txn) takePending(fromLink, newest int64) (rows []store.Part, links linkIDs, err error) {
+	links = linkIDs{}
+	var taken []int64
 	size := 0
-	err = t.each(`SELECT id, link, start, clicks, bots, visitors, details FROM pending INDEXED BY pending_link
-		WHERE link >= ? AND id <= ? ORDER BY link, id`, []any{fromLink, newest},
-		[]any{&row.id, &row.link, &row.Start, &row.Clicks, &row.Bots, &row.Visitors, &row.details},
-		func() error {
-			rows = append(rows, row)
-			if size += len(row.Visitors) + len(row.details); len(rows) == rollUpRows || size >= rollUpBytes {
-				return errEnough
-			}
-			return nil
-		})
-	return rows, err
+	err = t.eachPending(fromLink, newest, func(row *pendingRow) error {
+		rows = append(rows, row.Part())
+		links[row.Key] = row.link
+		taken = append(taken, row.id)
+		size += len(row.Visitors) + len(row.encodedDetails)
+		if len(rows) == rollUpRows || size >= rollUpBytes {
+			return errEnough
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	return rows, links, t.exec(`DELETE FROM pending WHERE id IN (SELECT value FROM json_each(?))`, asJSON(taken))
 }
 
-// fold moves rows into a bucket of every tier. Each tier is summed from the one before.
-func (t *txn) fold(rows []pendingRow) error {
-	parts := make([]*bucket, len(rows))
-	for i, row := range rows {
-		parts[i] = &bucket{bucketKey: bucketKey{row.link, 1, row.Start}}
-		if err := parts[i].addEncoded(row.Tally, nil, row.details); err != nil {
-			return err
-		}
-		if err := t.exec(`DELETE FROM pending WHERE id = ?`, row.id); err != nil {
-			return err
-		}
-		for j := range parts[i].details {
-			parts[i].shares.AddDetail(&parts[i].details[j])
-		}
-	}
-	for _, width := range clicks.Tiers {
-		parts = widen(parts, width)
-		for _, part := range parts {
-			if err := t.addToBucket(part); err != nil {
+type pendingRow struct {
+	store.Row
+	id, link       int64
+	encodedDetails []byte
+}
+
+// eachPending visits the pending rows in the order of their links.
+func (t *txn) eachPending(fromLink, newest int64, visit func(*pendingRow) error) error {
+	var row pendingRow
+	return t.each(`SELECT p.id, link, domain, code, start, p.clicks, p.bots, visitors, details
+		FROM pending AS p INDEXED BY pending_link CROSS JOIN links ON links.id = link
+		WHERE link >= ? AND p.id <= ? ORDER BY link, p.id`, []any{fromLink, newest},
+		[]any{&row.id, &row.link, &row.Key.Domain, &row.Key.Code, &row.Start, &row.Clicks, &row.Bots, &row.Visitors, &row.encodedDetails},
+		func() (err error) {
+			row.Details, err = blob.DecodeDetails(nil, row.encodedDetails)
+			if err != nil {
 				return err
 			}
+			return visit(&row)
+		})
+}
+
+func (t *txn) applyRollUp(rollUp *store.RollUp, links linkIDs) error {
+	for _, bucket := range rollUp.Buckets {
+		if err := t.rewriteBucket(links[bucket.Key], bucket, rollUp.AddTo); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (t *txn) addToBucket(part *bucket) error {
-	var tally clicks.Tally
-	var shares, details []byte
-	key := []any{part.link, int64(part.width), int64(part.start)}
+// rewriteBucket stores what change makes of a bucket, which is empty if it does not exist yet.
+func (t *txn) rewriteBucket(linkID int64, bucket store.Bucket, change func(*store.Part) (store.Part, error)) error {
+	stored := bucket.Empty()
+	var details []byte
+	key := []any{linkID, int64(bucket.Width), int64(bucket.Start)}
 	_, err := t.get(`SELECT clicks, bots, visitors, shares, details FROM buckets WHERE link = ? AND width = ? AND start = ?`,
-		key, &tally.Clicks, &tally.Bots, &tally.Visitors, &shares, &details)
+		key, &stored.Clicks, &stored.Bots, &stored.Visitors, &stored.Shares, &details)
 	if err != nil {
 		return err
 	}
-	sum := &bucket{bucketKey: part.bucketKey}
-	if err := sum.addEncoded(tally, shares, details); err != nil {
+	stored.Details, err = blob.DecodeDetails(nil, details)
+	if err != nil {
 		return err
 	}
-	sum.add(part)
-	sum.shares.Trim(store.KeptValues)
-	// Expiry finds detail by its shares, which a seed can lack.
+	next, err := change(&stored)
+	if err != nil {
+		return err
+	}
+	// Expiry looks for rows whose shares are not NULL, so detail that was seeded without shares gets empty ones.
 	return t.exec(`INSERT INTO buckets (link, width, start, clicks, bots, visitors, shares, details)
 		VALUES (?1, ?2, ?3, ?4, ?5, ?6, iif(?8 IS NULL, ?7, coalesce(?7, x'')), ?8)
 		ON CONFLICT DO UPDATE SET clicks = excluded.clicks, bots = excluded.bots,
 		visitors = excluded.visitors, shares = excluded.shares, details = excluded.details`,
-		append(key, sum.clicks, sum.bots, sum.visitors.Bytes(), blobOrNull(blob.EncodeShares(&sum.shares)),
-			blobOrNull(blob.EncodeDetails(clicks.Bound(sum.details, keptCombinations))))...)
+		append(key, next.Clicks, next.Bots, next.Visitors, blobOrNull(next.Shares), blobOrNull(blob.EncodeDetails(next.Details)))...)
 }
 
 func blobOrNull(encoded []byte) any {

@@ -172,7 +172,7 @@ func (r *reading) addTally(tally clicks.Tally) error {
 func (r *reading) combinations() error {
 	spans := slices.Clone(r.query.Detail)
 	for i := range spans {
-		spans[i].Width = min(spans[i].Width, widestDetail)
+		spans[i].Width = min(spans[i].Width, store.WidestDetail)
 	}
 	var start clicks.Minute
 	var encoded []byte

@@ -53,7 +53,9 @@ func (s *Store) Seed(ctx context.Context, parts []store.Part) error {
 		if err := t.seededBy(s.run); err != nil {
 			return err
 		}
-		var minutes []*bucket // only their detail, which the quarters hold too
+		// A minute's detail comes only once, and this store keeps it in the quarter too.
+		var minuteDetail []store.Part
+		links := linkIDs{}
 		for i := range parts {
 			part := &parts[i]
 			id, err := t.seed(part)
@@ -61,33 +63,29 @@ func (s *Store) Seed(ctx context.Context, parts []store.Part) error {
 				return err
 			}
 			if part.Width == 1 && len(part.Details) > 0 {
-				minutes = append(minutes, &bucket{bucketKey: bucketKey{id, 1, part.Start}, details: part.Details})
+				links[part.Key] = id
+				detail := part.In(1).Empty()
+				detail.Details = part.Details
+				minuteDetail = append(minuteDetail, detail)
 			}
 		}
-		for _, quarter := range widen(minutes, clicks.Quarter) {
-			if err := t.addToBucket(quarter); err != nil {
-				return err
-			}
-		}
-		return nil
+		return t.applyRollUp(store.NewRollUp(minuteDetail, clicks.Quarter), links)
 	})
 }
 
-func (t *txn) seed(part *store.Part) (id int64, err error) {
+// seed adds a part, and gives its link's id.
+func (t *txn) seed(part *store.Part) (int64, error) {
 	if part.Width == store.AllTime {
 		return t.addToTotals(part.Key, part.Clicks, part.Bots)
 	}
-	if id, err = t.linkID(part.Key); err == nil && id == 0 {
+	id, err := t.linkID(part.Key)
+	if err == nil && id == 0 {
 		id, err = t.addToTotals(part.Key, 0, 0)
 	}
 	if err != nil {
 		return 0, err
 	}
-	decoded := &bucket{bucketKey: bucketKey{id, part.Width, part.Start}, details: part.Details}
-	if err := decoded.addEncoded(part.Tally, part.Shares, nil); err != nil {
-		return 0, err
-	}
-	return id, t.addToBucket(decoded)
+	return id, t.rewriteBucket(id, part.In(part.Width), func(stored *store.Part) (store.Part, error) { return stored.Plus(part) })
 }
 
 // EndSeed implements store.Seeds.
