@@ -5,7 +5,7 @@ import (
 	"log/slog"
 	"net"
 	"net/netip"
-	"sync/atomic"
+	"sync"
 
 	"github.com/valyala/fasthttp"
 
@@ -25,7 +25,7 @@ type visitors struct {
 	proxies       proxy.Trusted
 	countryHeader []byte
 	logger        *slog.Logger
-	warned        atomic.Bool
+	warnOnce      sync.Once
 }
 
 func newVisitors(config Config) *visitors {
@@ -35,27 +35,34 @@ func newVisitors(config Config) *visitors {
 	}
 }
 
+// describe fills in what the request says about a click. It is on the path of every redirect, and must not allocate.
 func (v *visitors) describe(ctx *fasthttp.RequestCtx, click *clicks.Click) {
 	header := &ctx.Request.Header
-	click.Agent, click.Referrer = header.UserAgent(), header.Referer()
+	click.Agent = header.UserAgent()
+	click.Referrer = header.Referer()
 	click.Automatic = header.IsHead() || isPrefetch(header)
-	var proxied bool
-	if click.Address, proxied = v.addressOf(ctx); proxied && len(v.countryHeader) > 0 {
+	address, proxied := v.addressOf(ctx)
+	click.Address = address
+	if proxied && len(v.countryHeader) > 0 {
 		click.Country = geo.ParseCountry(header.PeekCanonical(v.countryHeader))
 	}
 }
 
-// addressOf also says whether the request came through a trusted proxy.
+// addressOf gives the visitor's address, and whether the request came through a trusted proxy.
 func (v *visitors) addressOf(ctx *fasthttp.RequestCtx) (address netip.Addr, proxied bool) {
 	header, peer := &ctx.Request.Header, peerOf(ctx)
 	if v.proxies.Has(peer) {
 		return v.proxies.Visitor(peer, header.PeekAll(fasthttp.HeaderXForwardedFor)), true
 	}
-	if !v.warned.Load() && len(header.PeekCanonical(forwardedForHeader)) > 0 && !v.warned.Swap(true) {
-		v.logger.Warn("ignoring X-Forwarded-For from a peer that is not trusted: if Waypost is behind a proxy, " +
-			"name it in --trusted-proxies, or all visitors will seem to have its address")
+	if len(header.PeekCanonical(forwardedForHeader)) > 0 {
+		v.warnOnce.Do(v.warnOfUntrustedProxy)
 	}
 	return peer, false
+}
+
+func (v *visitors) warnOfUntrustedProxy() {
+	v.logger.Warn("ignoring X-Forwarded-For from a peer that is not trusted: if Waypost is behind a proxy, " +
+		"name it in --trusted-proxies, or all visitors will seem to have its address")
 }
 
 func peerOf(ctx *fasthttp.RequestCtx) netip.Addr {

@@ -306,6 +306,7 @@ func (x *Detail) GetVariance() float64 {
 
 // Dimensions describe a click. Empty means not known; what is known to be
 // absent is "direct" for the referrer and "none" for UTM fields and variant.
+// Each field has a row of the same name in internal/domain/dimension.
 type Dimensions struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// ISO 3166-1 alpha-2.

@@ -90,7 +90,7 @@ type StatsQuery struct {
 	Interval      string                 `protobuf:"bytes,7,opt,name=interval,proto3" json:"interval,omitempty"`
 	// Dimension name to value.
 	Filters map[string]string `protobuf:"bytes,8,rep,name=filters,proto3" json:"filters,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// Instead of key.
+	// Set instead of key, for the figures of many links.
 	Among *LinkSelection `protobuf:"bytes,9,opt,name=among,proto3" json:"among,omitempty"`
 	// Leaves the breakdowns out, which is quicker.
 	TotalsOnly    bool `protobuf:"varint,10,opt,name=totals_only,json=totalsOnly,proto3" json:"totals_only,omitempty"`
@@ -198,7 +198,7 @@ func (x *StatsQuery) GetTotalsOnly() bool {
 	return false
 }
 
-// LinkSelection picks the links that meet all it names.
+// LinkSelection picks the links that match every field that is set.
 type LinkSelection struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Owner         string                 `protobuf:"bytes,1,opt,name=owner,proto3" json:"owner,omitempty"`
@@ -660,11 +660,11 @@ type ListQuery struct {
 	Cursor string `protobuf:"bytes,6,opt,name=cursor,proto3" json:"cursor,omitempty"`
 	Limit  uint32 `protobuf:"varint,7,opt,name=limit,proto3" json:"limit,omitempty"`
 	Shelf  Shelf  `protobuf:"varint,8,opt,name=shelf,proto3,enum=waypost.v1.Shelf" json:"shelf,omitempty"`
-	// The catalogue waits briefly for these, so that owners see their changes.
+	// The catalogue waits briefly to reach these positions, so that owners see their changes.
 	After []*Position `protobuf:"bytes,9,rep,name=after,proto3" json:"after,omitempty"`
 	// Only links with a destination on this host, or below it.
 	Host string `protobuf:"bytes,10,opt,name=host,proto3" json:"host,omitempty"`
-	// Refuses, rather than answers without the changes in after.
+	// If the changes in after do not arrive in time, fail rather than answer without them.
 	Whole         bool `protobuf:"varint,11,opt,name=whole,proto3" json:"whole,omitempty"`
 	Trend         bool `protobuf:"varint,12,opt,name=trend,proto3" json:"trend,omitempty"`
 	unknownFields protoimpl.UnknownFields

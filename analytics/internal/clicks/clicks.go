@@ -1,6 +1,5 @@
-// Package clicks is the vocabulary of click data: tallies, weighted detail,
-// visitor sketches and the tiers that they roll up in. Every figure here only
-// adds, so rows can be stored apart and summed in any order.
+// Package clicks defines click data: exact tallies, weighted detail, visitor sketches and the
+// tiers that they roll up in. Every figure is a sum, so rows can be stored apart and added in any order.
 package clicks
 
 import "time"

@@ -54,8 +54,8 @@ func RegionValue(id uint32) string { return strconv.Itoa(int(id)) }
 // Filter holds the wanted value of each dimension, or "" for any.
 type Filter Values
 
-// Any reports whether the filter lets every click through.
-func (f *Filter) Any() bool { return *f == Filter{} }
+// Empty reports whether the filter lets every click through.
+func (f *Filter) Empty() bool { return *f == Filter{} }
 
 // Matches reports whether a click has every wanted value.
 func (f *Filter) Matches(values *Values) bool {

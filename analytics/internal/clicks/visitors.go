@@ -27,20 +27,20 @@ const (
 
 var sparseHeader, emptyList = []byte{2, precision, 0, 1}, make([]byte, 12)
 
-// sparseLimit is the most visitors worth merging sparsely, which is all but
-// exact and far slower than merging into registers.
+// sparseLimit is the most visitors to keep in a sparse sketch. That form is nearly exact,
+// but far slower to merge than a dense one.
 const sparseLimit = 2000
 
 // Visitors is a union of sketches. Its zero value is empty.
 type Visitors struct {
 	sketch *hyperloglog.Sketch
 	dense  bool // set by Expect
-	// loose holds the keys of small sketches that sketch has yet to take. Most have a few
-	// visitors, and cost far less to decode and merge together.
+	// loose holds the keys of small sketches that are not merged into sketch yet. Most sketches
+	// have only a few visitors, and merging many of them at once is far cheaper.
 	loose []byte
 }
 
-// Expect readies the union for the visitors behind this many clicks in all.
+// Expect switches to the faster, dense form if this many clicks can have too many visitors for the sparse one.
 func (v *Visitors) Expect(clicks uint64) {
 	if clicks > sparseLimit && !v.dense {
 		held := *v
@@ -70,14 +70,18 @@ func (v *Visitors) Add(encoded []byte) error {
 	return nil
 }
 
-// keysOf takes a valid sparse sketch that has only a set of keys, and no sorted list after it.
+// keysOf extracts the keys of a small sketch: one that is valid, sparse, and has no sorted list after its keys.
 func keysOf(encoded []byte) (keys []byte, small bool) {
 	keys, begins := bytes.CutPrefix(encoded, sparseHeader)
 	keys, ends := bytes.CutSuffix(keys, emptyList)
-	if !begins || !ends || len(keys) < keyBytes || len(keys) > maxLooseBytes || uint64(len(keys)/keyBytes-1) != uint64(binary.BigEndian.Uint32(keys)) || len(keys)%keyBytes != 0 {
+	if !begins || !ends || len(keys) < keyBytes || len(keys) > maxLooseBytes {
 		return nil, false
 	}
+	count := binary.BigEndian.Uint32(keys)
 	keys = keys[keyBytes:]
+	if uint64(len(keys)) != uint64(count)*keyBytes {
+		return nil, false
+	}
 	for last := keyBytes - 1; last < len(keys); last += keyBytes {
 		if keys[last]&1 == 1 && keys[last]>>1&63 > maxKeyRank {
 			return nil, false
@@ -87,19 +91,21 @@ func keysOf(encoded []byte) (keys []byte, small bool) {
 }
 
 func (v *Visitors) addKeys(keys []byte) {
-	if v.loose = append(v.loose, keys...); len(v.loose) >= maxLooseBytes {
-		v.settle()
+	v.loose = append(v.loose, keys...)
+	if len(v.loose) >= maxLooseBytes {
+		v.mergeLoose()
 	}
 }
 
-func (v *Visitors) settle() {
+func (v *Visitors) mergeLoose() {
 	if len(v.loose) == 0 {
 		return
 	}
 	var together hyperloglog.Sketch
 	count := binary.BigEndian.AppendUint32(nil, uint32(len(v.loose)/keyBytes))
 	_ = together.UnmarshalBinary(slices.Concat(sparseHeader, count, v.loose, emptyList)) // keysOf has checked them
-	if v.loose = nil; v.sketch == nil {
+	v.loose = nil
+	if v.sketch == nil {
 		v.sketch = hyperloglog.New14()
 	}
 	_ = v.sketch.Merge(&together)
@@ -107,7 +113,6 @@ func (v *Visitors) settle() {
 
 // Merge adds other's visitors.
 func (v *Visitors) Merge(other Visitors) {
-	defer v.addKeys(other.loose)
 	switch {
 	case other.sketch == nil:
 	case v.sketch == nil:
@@ -115,11 +120,13 @@ func (v *Visitors) Merge(other Visitors) {
 	default:
 		_ = v.sketch.Merge(other.sketch) // fails only on a precision that Add refuses
 	}
+	v.addKeys(other.loose)
 }
 
 // Bytes encodes the union; it is nil when nothing was added.
 func (v *Visitors) Bytes() []byte {
-	if v.settle(); v.sketch == nil {
+	v.mergeLoose()
+	if v.sketch == nil {
 		return nil
 	}
 	encoded, _ := v.sketch.MarshalBinary() // fails only on a zero Sketch

@@ -7,7 +7,6 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"waypost/analytics/internal/clicks"
-	"waypost/analytics/internal/estimate"
 	"waypost/analytics/internal/window"
 	pb "waypost/proto"
 )
@@ -55,11 +54,12 @@ func (s *series) exact(answer *pb.Stats) {
 			Start: s.start(i), Clicks: p.clicks, BotClicks: p.bots, UniqueVisitors: new(min(p.visitors.Estimate(), p.clicks)),
 		})
 	}
-	answer.Clicks, answer.UniqueVisitors = s.clicks, new(min(everyone.Estimate(), s.clicks))
+	answer.Clicks = s.clicks
+	answer.UniqueVisitors = new(min(everyone.Estimate(), s.clicks))
 }
 
 // estimated shares the answer's clicks out by the detail that matched a filter.
-func (s *series) estimated(answer *pb.Stats, sample estimate.Sample, matches map[clicks.Minute]clicks.Weight) {
+func (s *series) estimated(answer *pb.Stats, sample Sample, matches map[clicks.Minute]clicks.Weight) {
 	weights := make([]clicks.Weight, len(s.points))
 	for _, minute := range slices.Sorted(maps.Keys(matches)) {
 		i := s.index(minute)
@@ -69,7 +69,7 @@ func (s *series) estimated(answer *pb.Stats, sample estimate.Sample, matches map
 	for i, weight := range weights {
 		estimates[i] = sample.Of(weight)
 	}
-	for i, count := range estimate.Apportion(answer.GetClicks(), estimates) {
+	for i, count := range Apportion(answer.GetClicks(), estimates) {
 		answer.Series = append(answer.Series, &pb.SeriesPoint{Start: s.start(i), Clicks: count})
 	}
 }

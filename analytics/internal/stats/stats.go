@@ -1,4 +1,5 @@
 // Package stats answers a query for the figures of a link, or of many, from any store.
+// Totals come from exact tallies, and breakdowns are estimated from sampled detail.
 package stats
 
 import (
@@ -13,7 +14,6 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"waypost/analytics/internal/clicks"
-	"waypost/analytics/internal/estimate"
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/window"
 	"waypost/internal/domain/dimension"
@@ -32,7 +32,7 @@ type Reporter struct {
 	DetailRetention time.Duration
 }
 
-// Report gives everything but as_of.
+// Report answers a query. The caller fills in as_of.
 func (r Reporter) Report(ctx context.Context, query *pb.StatsQuery, now time.Time) (*pb.Stats, error) {
 	filter, err := r.filterOf(query.GetFilters())
 	if err != nil {
@@ -43,39 +43,27 @@ func (r Reporter) Report(ctx context.Context, query *pb.StatsQuery, now time.Tim
 		Window: query.GetWindow(), From: query.GetFrom(), To: query.GetTo(), Zone: query.GetTz(),
 		Interval: query.GetInterval(), Created: query.GetLinkCreatedAt().AsTime(),
 	}
-	if !filter.Any() {
+	if !filter.Empty() {
 		request.DetailFrom = horizon.Detail
 	}
 	plan, err := window.Resolve(request, now, horizon.Minutes)
 	if err != nil {
 		return nil, err
 	}
-	read := store.Query{Key: link.KeyOf(query.GetKey()), Filter: filter, Tallies: clicks.Cover(plan.Bounds...)}
-	if among := query.GetAmong(); among != nil {
-		if read.Among = (&store.Selection{Owner: among.GetOwner(), Domain: among.Domain}); among.GetTag() != "" {
-			read.Among.Term = store.TagTerm(among.GetTag())
-		}
-	}
-	read.Detail = read.Tallies
-	if filter.Any() && query.GetTotalsOnly() {
-		read.Detail = nil
-	} else if filter.Any() && (read.Among == nil || plan.From() < horizon.Detail) {
-		// Only the detail's sum matters, which takes fewer buckets. Across many links, seeking them costs more than it spares.
-		read.Detail = clicks.Cover(max(plan.From(), horizon.Detail), plan.To())
-	}
+	read := storeQuery(query, filter, plan, horizon)
 	points := newSeries(plan)
 	summary, err := r.Store.Read(ctx, read, points.add)
 	if err != nil {
 		return nil, fmt.Errorf("read the clicks of %s: %w", read.Key, err)
 	}
 
-	sample := estimate.Sample{Clicks: points.clicks, Detail: summary.All}
+	sample := Sample{Clicks: points.clicks, Detail: summary.All}
 	answer := &pb.Stats{
 		From: timestamppb.New(plan.From().Time()), To: timestamppb.New(plan.To().Time()),
 		Tz: plan.Zone.String(), Interval: plan.Interval, Sampled: sample.Sampled(),
 	}
 	unexplained := 0.0
-	if filter.Any() {
+	if filter.Empty() {
 		points.exact(answer)
 		unexplained = sample.Unexplained()
 	} else {
@@ -83,15 +71,16 @@ func (r Reporter) Report(ctx context.Context, query *pb.StatsQuery, now time.Tim
 		points.estimated(answer, sample, summary.Matches)
 	}
 	if read.Among != nil {
-		answer.ImportedClicks, answer.TopLinks = summary.Imported, topLinks(summary.ByLink, func(amount float64) float64 {
-			if filter.Any() {
+		answer.ImportedClicks = summary.Imported
+		answer.TopLinks = topLinks(summary.ByLink, func(amount float64) float64 {
+			if filter.Empty() {
 				return amount
 			}
 			return sample.Of(clicks.Weight{Sum: amount})
 		})
 	}
 	if query.GetTotalsOnly() {
-		answer.Sampled = answer.GetSampled() && !filter.Any()
+		answer.Sampled = answer.GetSampled() && !filter.Empty()
 		return answer, nil
 	}
 	summary.Shares.Trim(listedValues)
@@ -102,7 +91,29 @@ func (r Reporter) Report(ctx context.Context, query *pb.StatsQuery, now time.Tim
 	return answer, nil
 }
 
-func (r Reporter) breakdown(id dimension.ID, rows []estimate.Row) *pb.Breakdown {
+// storeQuery picks the buckets to read.
+func storeQuery(query *pb.StatsQuery, filter clicks.Filter, plan window.Plan, horizon clicks.Horizon) store.Query {
+	read := store.Query{Key: link.KeyOf(query.GetKey()), Filter: filter, Tallies: clicks.Cover(plan.Bounds...)}
+	if among := query.GetAmong(); among != nil {
+		read.Among = &store.Selection{Owner: among.GetOwner(), Domain: among.Domain}
+		if among.GetTag() != "" {
+			read.Among.Term = store.TagTerm(among.GetTag())
+		}
+	}
+	switch {
+	case !filter.Empty():
+		read.Detail = read.Tallies // The series is estimated from the detail.
+	case query.GetTotalsOnly():
+	case read.Among != nil && plan.From() >= horizon.Detail:
+		read.Detail = read.Tallies // Across many links, one pass for both beats a second pass over fewer buckets.
+	default:
+		// Only the detail's sum is needed, so its buckets can be wider than the series' points.
+		read.Detail = clicks.Cover(max(plan.From(), horizon.Detail), plan.To())
+	}
+	return read
+}
+
+func (r Reporter) breakdown(id dimension.ID, rows []Row) *pb.Breakdown {
 	breakdown := &pb.Breakdown{Dimension: dimension.Table[id].Name}
 	for _, row := range rows {
 		breakdown.Rows = append(breakdown.Rows, &pb.BreakdownRow{

@@ -70,7 +70,7 @@ type Entry struct {
 	Mark         Mark
 }
 
-// In a SearchText, tagFence surrounds each tag and hostFence ends each host. Folding leaves none in users' text.
+// In a SearchText, tagFence surrounds each tag and hostFence ends each host. fold removes both from users' text.
 const tagFence, hostFence = "\x1f", "\x1e"
 
 // SearchText is what a link can be found by.

@@ -1,6 +1,6 @@
-// Package store says what analytics needs from a database. Clicks are only
-// appended and summed, and links only superseded, so an implementation needs
-// neither transactions nor updates in place.
+// Package store says what analytics needs from a database, and holds the arithmetic that every
+// implementation shares. Clicks are only appended and summed, and links only superseded, so an
+// implementation needs neither transactions nor updates in place.
 package store
 
 import (
@@ -26,11 +26,11 @@ type Store interface {
 	// Migrate creates the schema or brings it up to date, and gives its version.
 	// It comes before any other call.
 	Migrate(ctx context.Context) (version int, err error)
-	// Claim gives the first system that has claimed the store, which can be this one.
+	// Claim records the store as this system's, unless another claimed it first, and gives the owner.
 	Claim(ctx context.Context, system string) (owner string, err error)
 	Sharing(ctx context.Context) (Sharing, error)
-	// Erase removes the detail of links whose tombstones it has, and what is left of their earlier
-	// events. Their counts stay. It must not run beside Maintain.
+	// Erase removes the detail and earlier events of links whose tombstones are already stored.
+	// Their counts stay. It must not run beside Maintain.
 	Erase(ctx context.Context, domain string, codes []string) error
 	// Ping fails while the store is out of reach.
 	Ping(ctx context.Context) error
@@ -68,7 +68,7 @@ type Clicks interface {
 	// Read passes visit the tallies within query.Tallies and sums the detail. A
 	// bucket may come in several parts, in any order, each starting inside it.
 	Read(ctx context.Context, query Query, visit func(clicks.Tally) error) (*Summary, error)
-	// Daily passes visit parts of people's clicks on some links, in buckets of a day within a span of them.
+	// Daily passes visit people's clicks on some links, by day. A day may come in several parts.
 	Daily(ctx context.Context, domain string, codes []string, days clicks.Span, visit func(code string, at clicks.Minute, clicks uint64)) error
 	// Maintain does the store's housekeeping, and may drop minute tallies and
 	// detail from before the horizon. It changes no answer within the horizon.
@@ -106,7 +106,7 @@ type Row struct {
 	Details []clicks.Detail
 }
 
-// Selection picks the links that meet all it names, deleted ones too.
+// Selection picks the links that match every field that is set, deleted ones too.
 type Selection struct {
 	Owner  string
 	Domain *string
@@ -140,16 +140,17 @@ type Summary struct {
 	// Query.Detail bucket that its clicks fall in.
 	Matches map[clicks.Minute]clicks.Weight
 
-	// For a selection: people's clicks on at least its top links, or under a filter the weight of
-	// what matches; and all its imported clicks.
-	ByLink   map[link.Key]float64
+	// ByLink has people's clicks on at least the top links of a selection. Under a filter it has
+	// the weight of the matching detail instead.
+	ByLink map[link.Key]float64
+	// Imported is the sum of a selection's imported clicks.
 	Imported uint64
 }
 
 // TopLinks is how many a selection's stats name.
 const TopLinks = 100
 
-// Credit adds to a link's figure.
+// Credit adds to a link's entry in ByLink.
 func (s *Summary) Credit(key link.Key, amount float64) {
 	if s.ByLink == nil {
 		s.ByLink = map[link.Key]float64{}
@@ -161,7 +162,7 @@ func (s *Summary) Credit(key link.Key, amount float64) {
 
 // Add counts a link's detail of the given minute or bucket.
 func (s *Summary) Add(key link.Key, at clicks.Minute, details []clicks.Detail, filter *clicks.Filter) {
-	filtered := !filter.Any()
+	filtered := !filter.Empty()
 	if filtered && s.Matches == nil {
 		s.Matches = map[clicks.Minute]clicks.Weight{}
 	}

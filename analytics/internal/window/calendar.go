@@ -25,7 +25,8 @@ func (c calendar) startsHour(m clicks.Minute) bool {
 }
 
 func (c calendar) hourStart(m clicks.Minute) clicks.Minute {
-	for m = m.Floor(clicks.Quarter); !c.startsHour(m); {
+	m = m.Floor(clicks.Quarter)
+	for !c.startsHour(m) {
 		m -= clicks.Quarter
 	}
 	return m
@@ -74,11 +75,15 @@ func (c calendar) intervals(interval string, from clicks.Minute) func() clicks.M
 	switch interval {
 	case "minute":
 		at := from - 1
-		return func() clicks.Minute { at++; return at }
+		return func() clicks.Minute {
+			at++
+			return at
+		}
 	case "hour":
 		at := c.hourStart(from) - clicks.Quarter
 		return func() clicks.Minute {
-			for at += clicks.Quarter; !c.startsHour(at); {
+			at += clicks.Quarter
+			for !c.startsHour(at) {
 				at += clicks.Quarter
 			}
 			return at

@@ -24,7 +24,7 @@ const (
 type Request struct {
 	Window, From, To, Zone, Interval string
 	Created                          time.Time // where "all" begins
-	// DetailFrom, if set, cuts the range short: a filter needs the detail.
+	// DetailFrom, if set, is the earliest start allowed. A filter cannot reach back past the stored detail.
 	DetailFrom clicks.Minute
 }
 
@@ -114,7 +114,8 @@ func (r Request) explicitLimits(present clicks.Minute, zone *time.Location) (fro
 	}
 	end := present.Time()
 	if r.To != "" {
-		if end, err = parseTime("to", r.To, zone); err != nil {
+		end, err = parseTime("to", r.To, zone)
+		if err != nil {
 			return 0, 0, err
 		}
 	}
@@ -162,7 +163,8 @@ func parseTime(field, text string, zone *time.Location) (time.Time, error) {
 		}
 	}
 	if err != nil {
-		if t, err = time.Parse(time.DateOnly, text); err == nil {
+		t, err = time.Parse(time.DateOnly, text)
+		if err == nil {
 			t = calendar{zone}.dayStart(t).Time()
 		}
 	}

@@ -27,7 +27,7 @@ var (
 type batch struct {
 	bootID, counter uint64
 	made            time.Time
-	// What is lost with it: people's and bots' clicks, and those with detail.
+	// For the loss metrics: all the clicks in the batch, and those among them that have detail.
 	clicks, kept uint64
 
 	mu     sync.Mutex
@@ -41,7 +41,7 @@ type encoder struct {
 	region          uint32
 	bootID, counter uint64
 	sparse          *hyperloglog.Sketch
-	// These are reused. A batch is built in whole, and then copied at its size.
+	// Reused buffers for the current batch, a row of it, and a message within the row.
 	whole, row, inner []byte
 }
 
@@ -56,20 +56,22 @@ func (e *encoder) batches(t *table, of tallies, wanted func(*detail) bool, now t
 			all[len(all)-1].data = bytes.Clone(e.whole)
 		}
 	}
-	defer finish()
 	add := func(field protowire.Number) *batch {
 		size := protowire.SizeTag(field) + protowire.SizeBytes(len(e.row))
 		if len(all) == 0 || len(e.whole)+size > eventlog.MaxMessageBytes {
 			finish()
 			all = append(all, e.begin(now))
 		}
-		e.whole = protowire.AppendBytes(protowire.AppendTag(e.whole, field, protowire.BytesType), e.row)
+		e.whole = protowire.AppendTag(e.whole, field, protowire.BytesType)
+		e.whole = protowire.AppendBytes(e.whole, e.row)
 		return all[len(all)-1]
 	}
 	for _, from := range of {
 		e.beginRow(from)
 		e.inner = from.appendVisitors(e.inner[:0], e.sparse)
-		e.row = appendBytes(appendCount(appendCount(e.row, 4, from.people), 5, from.bots), 6, e.inner)
+		e.row = appendCount(e.row, 4, from.people)
+		e.row = appendCount(e.row, 5, from.bots)
+		e.row = appendBytes(e.row, 6, e.inner)
 		add(talliesField).clicks += from.people + from.bots
 	}
 	for i := range t.rows {
@@ -78,13 +80,17 @@ func (e *encoder) batches(t *table, of tallies, wanted func(*detail) bool, now t
 			add(detailsField).kept += from.kept
 		}
 	}
+	finish()
 	return all
 }
 
 // beginRow writes the key, owner and minute, with which both kinds of row begin.
 func (e *encoder) beginRow(of *tally) {
-	e.inner = appendBytes(appendBytes(e.inner[:0], 1, of.key.link.Domain), 2, of.key.link.Code)
-	e.row = appendCount(appendBytes(appendBytes(e.row[:0], 1, e.inner), 2, of.owner), 3, uint64(of.key.minute))
+	e.inner = appendBytes(e.inner[:0], 1, of.key.link.Domain)
+	e.inner = appendBytes(e.inner, 2, of.key.link.Code)
+	e.row = appendBytes(e.row[:0], 1, e.inner)
+	e.row = appendBytes(e.row, 2, of.owner)
+	e.row = appendCount(e.row, 3, uint64(of.key.minute))
 }
 
 func (e *encoder) detailRow(t *table, from *detail) {
@@ -107,9 +113,12 @@ func appendBytes[T string | []byte](out []byte, field protowire.Number, value T)
 		return out
 	}
 	if field < 16 && len(value) < 128 { // The tag and the length take a byte each.
-		return append(append(out, byte(protowire.EncodeTag(field, protowire.BytesType)), byte(len(value))), value...)
+		out = append(out, byte(protowire.EncodeTag(field, protowire.BytesType)), byte(len(value)))
+	} else {
+		out = protowire.AppendTag(out, field, protowire.BytesType)
+		out = protowire.AppendVarint(out, uint64(len(value)))
 	}
-	return append(protowire.AppendVarint(protowire.AppendTag(out, field, protowire.BytesType), uint64(len(value))), value...)
+	return append(out, value...)
 }
 
 func appendCount(out []byte, field protowire.Number, value uint64) []byte {
@@ -128,7 +137,7 @@ func appendReal(out []byte, field protowire.Number, value float64) []byte {
 
 func (e *encoder) begin(now time.Time) *batch {
 	e.counter++
-	// Cannot fail: it holds no text.
-	e.whole, _ = proto.MarshalOptions{}.MarshalAppend(e.whole[:0], &pb.ClickBatch{MinReader: 1, BootId: e.bootID, Counter: e.counter, Region: e.region, FlushedAt: timestamppb.New(now)})
+	header := &pb.ClickBatch{MinReader: 1, BootId: e.bootID, Counter: e.counter, Region: e.region, FlushedAt: timestamppb.New(now)}
+	e.whole, _ = proto.MarshalOptions{}.MarshalAppend(e.whole[:0], header) // Only invalid text could fail, and it has none.
 	return &batch{bootID: e.bootID, counter: e.counter, made: now}
 }

@@ -91,7 +91,8 @@ func TestAnOutagePassesThroughTheModesAndSparesAQuietOwner(t *testing.T) {
 		}
 		stop()
 		synctest.Wait()
-		if modes = slices.DeleteFunc(modes, func(m mode.Mode) bool { return m == mode.Degraded }); !slices.Equal(modes,
+		modes = slices.DeleteFunc(modes, func(m mode.Mode) bool { return m == mode.Degraded })
+		if !slices.Equal(modes,
 			[]mode.Mode{mode.Normal, mode.Stalled, mode.Recovery, mode.Normal}) {
 			t.Errorf("modes %v", modes)
 		}

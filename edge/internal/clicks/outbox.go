@@ -50,6 +50,7 @@ func newOutbox(config Config, m *metrics, s *steering) *outbox {
 	return o
 }
 
+// crowded reports whether memory or the spool is filling up.
 func (o *outbox) crowded() bool {
 	return o.bytes.Load() > o.maxBytes/4 || o.spooled.Load() > o.config.SpoolBytes/2
 }
@@ -98,7 +99,8 @@ func (o *outbox) close() {
 func (o *outbox) send(ctx context.Context) error {
 	var lost, left uint64
 	for b := range o.waiting {
-		switch data, err := o.dataOf(ctx, b); {
+		data, err := o.dataOf(ctx, b)
+		switch {
 		case errors.Is(err, fs.ErrNotExist): // Another edge that shares the spool has sent it.
 		case err != nil:
 			left += b.clicks
@@ -106,12 +108,17 @@ func (o *outbox) send(ctx context.Context) error {
 		case len(data) > eventlog.MaxMessageBytes:
 			o.config.Logger.Error("a batch in the click spool is too large to be one", "file", o.pathOf(b))
 			o.lose(b, unreadable)
-		case retry.Forever(ctx, o.config.Logger, "publish clicks", func() error { return o.publish(ctx, b, data) }):
-			o.metrics.published.Add(float64(b.clicks))
-		case o.spool(b):
-			left += b.clicks
-			continue
 		default:
+			published := retry.Forever(ctx, o.config.Logger, "publish clicks", func() error { return o.publish(ctx, b, data) })
+			if published {
+				o.metrics.published.Add(float64(b.clicks))
+				break
+			}
+			onDisk := o.spool(b)
+			if onDisk {
+				left += b.clicks
+				continue
+			}
 			o.lose(b, shutdown)
 			lost += b.clicks
 		}

@@ -35,11 +35,14 @@ type shard struct {
 	_       [15]byte // Pads a shard to a cache line of its own.
 }
 
+// take swaps the queue for an empty one, and hands over the clicks that did not fit in it.
 func (s *shard) take(empty *queue) (filled *queue, spilled tallies) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	filled, spilled = s.queue, s.spilled
-	s.queue, s.spilled, s.woke = empty, nil, false
+	s.queue = empty
+	s.spilled = nil
+	s.woke = false
 	return filled, spilled
 }
 
@@ -96,6 +99,7 @@ func (q *queue) push(click *Click, class agent.Class, agentHash uint64, agentTex
 	}
 }
 
+// keep copies text into the queue, and gives its length.
 func (q *queue) keep(text []byte) uint16 {
 	q.text = append(q.text, text...)
 	return uint16(len(text))

@@ -92,7 +92,7 @@ type Recorder struct {
 	encoder *encoder
 	// liteEncoder has a boot id of its own, so that its lost batches leave no gaps among the tallies' names.
 	liteEncoder *encoder
-	deepest     float64
+	deepest     float64 // The fullest that a queue has been since the mode was last chosen.
 }
 
 // New makes a recorder, whose clicks leave only while Run runs.
@@ -113,7 +113,7 @@ func New(config Config) *Recorder {
 	return r
 }
 
-// Record counts a click without waiting for anything. Callers that run at once should differ in lane.
+// Record counts a click without waiting for anything. Concurrent callers should pass different lanes, to spread over the shards.
 func (r *Recorder) Record(lane uint64, click *Click) {
 	text := capped(click.Agent, agent.MaxBytes)
 	class, agentHash := agent.Bot, uint64(0)
@@ -124,8 +124,16 @@ func (r *Recorder) Record(lane uint64, click *Click) {
 	s := r.shards[lane%uint64(len(r.shards))]
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	depth, state := s.queue.depth(), r.steering.current.Load()
-	whole := class != agent.Bot && (state.Keep == 1 && depth < crowdedDepth || s.floor.covers(click.Owner, click.At.Unix()))
+	depth := s.queue.depth()
+	state := r.steering.current.Load()
+	// whole means that the click's detail is neither sampled nor cut down.
+	whole := false
+	if class != agent.Bot {
+		whole = state.Keep == 1 && depth < crowdedDepth
+		if !whole {
+			whole = s.floor.admit(click.Owner, click.At.Unix())
+		}
+	}
 	if depth >= 1 || depth >= reservedDepth && !whole {
 		r.spill(s, click, class, agentHash, text)
 		return
@@ -151,8 +159,11 @@ func (r *Recorder) Record(lane uint64, click *Click) {
 func (r *Recorder) Identify(click *Click, thorough bool) (class agent.Class, visitor uint64) {
 	text := capped(click.Agent, agent.MaxBytes)
 	agentHash := r.hashAgent(click, text)
-	if class = r.agents.Known(agentHash); class == 0 && thorough {
-		if class = r.agents.Classify(agentHash, text); class != agent.Bot {
+	class = r.agents.Known(agentHash)
+	if class == 0 && thorough {
+		class = r.agents.Classify(agentHash, text)
+		if class != agent.Bot {
+			// Only a class that was checked in full is remembered.
 			class = r.agents.Known(agentHash)
 		}
 	} else if class == 0 {
@@ -203,7 +214,10 @@ func (r *Recorder) Run(ctx context.Context) error {
 	go func() { sent <- r.outbox.send(sending) }()
 	go r.outbox.sendUnacknowledged()
 	var spooling sync.WaitGroup
-	defer func() { giveUp(); spooling.Wait() }()
+	defer func() {
+		giveUp()
+		spooling.Wait()
+	}()
 	spooling.Go(func() { r.outbox.keepSpooling(sending) })
 
 	ticker := time.NewTicker(flushEvery)
@@ -220,12 +234,14 @@ func (r *Recorder) Run(ctx context.Context) error {
 			r.drain()
 			r.flush()
 			r.outbox.close()
-			defer time.AfterFunc(stopTimeout, giveUp).Stop()
+			timeout := time.AfterFunc(stopTimeout, giveUp)
+			defer timeout.Stop()
 			return <-sent
 		}
 	}
 }
 
+// drain folds every shard's queue into the table.
 func (r *Recorder) drain() {
 	for _, s := range r.shards {
 		filled, spilled := s.take(r.spare)
@@ -276,6 +292,7 @@ func (r *Recorder) fold(q *queue) {
 	r.metrics.sampledOut.Add(float64(sampledOut))
 }
 
+// flush encodes the table into batches for the outbox, and empties it.
 func (r *Recorder) flush() {
 	if len(r.table.tallies) == 0 {
 		return
@@ -287,9 +304,11 @@ func (r *Recorder) flush() {
 	}
 	// What room is left during an outage is kept for tallies.
 	if r.outbox.crowded() {
-		r.metrics.detailLost.WithLabelValues(outboxFull).Add(float64(r.table.dropDetail()))
+		dropped := r.table.dropDetail()
+		r.metrics.detailLost.WithLabelValues(outboxFull).Add(float64(dropped))
 	}
-	stalled, now := r.Mode().Mode == mode.Stalled && r.config.PublishOnce != nil, time.Now()
+	stalled := r.Mode().Mode == mode.Stalled && r.config.PublishOnce != nil
+	now := time.Now()
 	for _, batch := range r.encoder.batches(r.table, r.table.tallies, func(row *detail) bool { return !stalled || !row.lite }, now) {
 		r.outbox.add(batch)
 	}

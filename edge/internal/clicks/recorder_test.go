@@ -45,7 +45,8 @@ func newSink(t *testing.T) *sink {
 }
 
 func (s *sink) publish(_ context.Context, name string, data []byte) error {
-	if s.names = append(s.names, name); len(s.names) <= s.failures {
+	s.names = append(s.names, name)
+	if len(s.names) <= s.failures {
 		return errors.New("no acknowledgement")
 	}
 	var batch pb.ClickBatch

@@ -7,8 +7,8 @@ const (
 	// a quiet owner's stats do not suffer from another's viral link. The count is for each shard.
 	floorClicks    = 100
 	maxFloorOwners = 4096
-	// Past crowdedDepth owners are counted in any mode, and past reservedDepth a queue takes only
-	// clicks within their floor.
+	// Once a queue is fuller than crowdedDepth, clicks count against their owner's floor in any mode.
+	// Past reservedDepth, it takes only the clicks that are within the floor.
 	crowdedDepth, reservedDepth = 0.5, 0.9
 )
 
@@ -18,7 +18,8 @@ type floor struct {
 	clicks map[string]int
 }
 
-func (f *floor) covers(owner string, second int64) bool {
+// admit counts a click, unless its owner has used up this second's floor.
+func (f *floor) admit(owner string, second int64) bool {
 	if second > f.second {
 		f.second = second
 		clear(f.clicks)

@@ -19,7 +19,8 @@ const (
 	// spoolAfter is how long a batch waits in memory for its acknowledgement.
 	spoolAfter   = time.Second
 	readPatience = time.Minute
-	// The name sorts in the order of sending, and holds what would be lost with the file.
+	// A file is named by its batch's boot id, counter, clicks and kept clicks. The first two sort it
+	// in the order of sending, and the others let an unreadable file be counted as lost.
 	spoolName = "%016x-%012d-%d-%d.clicks"
 )
 
@@ -38,8 +39,11 @@ func (o *outbox) resume() {
 	}
 	for _, file := range files {
 		b := new(batch)
-		_, unnamed := fmt.Sscanf(file.Name(), spoolName, &b.bootID, &b.counter, &b.clicks, &b.kept)
-		if info, err := file.Info(); unnamed == nil && err == nil && filepath.Base(o.pathOf(b)) == file.Name() && len(o.waiting) < cap(o.waiting) {
+		_, err := fmt.Sscanf(file.Name(), spoolName, &b.bootID, &b.counter, &b.clicks, &b.kept)
+		if err != nil || filepath.Base(o.pathOf(b)) != file.Name() {
+			continue // It is not a batch.
+		}
+		if info, err := file.Info(); err == nil && len(o.waiting) < cap(o.waiting) {
 			b.onDisk = info.Size()
 			o.spooled.Add(b.onDisk)
 			o.waiting <- b
@@ -79,8 +83,8 @@ func (o *outbox) spool(b *batch) bool {
 	return true
 }
 
-// dataOf outlasts a passing error, such as too many open files. After a lasting one, or once ctx
-// has ended, the file stays for the next start.
+// dataOf gives a batch's bytes from memory or disk. It retries a failed read, such as with too many
+// open files, for a while. If it gives up, or ctx ends, the file stays for the next start.
 func (o *outbox) dataOf(ctx context.Context, b *batch) (data []byte, err error) {
 	b.mu.Lock()
 	data, onDisk := b.data, b.onDisk > 0
@@ -90,12 +94,14 @@ func (o *outbox) dataOf(ctx context.Context, b *batch) (data []byte, err error) 
 	}
 	ctx, cancel := context.WithTimeout(ctx, readPatience)
 	defer cancel()
-	if !retry.Forever(ctx, o.config.Logger, "read the click spool", func() error {
-		if data, err = os.ReadFile(o.pathOf(b)); errors.Is(err, fs.ErrNotExist) {
+	finished := retry.Forever(ctx, o.config.Logger, "read the click spool", func() error {
+		data, err = os.ReadFile(o.pathOf(b))
+		if errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}
 		return err
-	}) {
+	})
+	if !finished {
 		return nil, ctx.Err()
 	}
 	return data, err
@@ -105,13 +111,14 @@ func (o *outbox) dataOf(ctx context.Context, b *batch) (data []byte, err error) 
 func (o *outbox) discard(b *batch) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if o.free(b); b.onDisk > 0 {
+	o.free(b)
+	if b.onDisk > 0 {
 		_ = os.Remove(o.pathOf(b)) // One that stays is sent again at the next start.
 		o.spooled.Add(-b.onDisk)
 	}
 }
 
-// free needs the batch's lock.
+// free releases a batch's memory. The caller holds the batch's lock.
 func (o *outbox) free(b *batch) {
 	o.hold(-cap(b.data))
 	b.data = nil

@@ -20,9 +20,9 @@ type steering struct {
 	current atomic.Pointer[mode.State] // Read by every request.
 
 	mu        sync.Mutex
-	automatic mode.State // Goes on beneath a forced mode.
+	automatic mode.State // What the signals call for. It is kept up to date while a mode is forced.
 	attempts  []attempt
-	underWay  time.Time
+	underWay  time.Time // When the current attempt began, if there is one.
 }
 
 type attempt struct {
@@ -58,11 +58,13 @@ func (s *steering) step(signals mode.Signals, now time.Time) bool {
 	s.attempts = slices.DeleteFunc(s.attempts, func(a attempt) bool { return now.Sub(a.ended) > signalWindow })
 	var times []time.Duration
 	for _, a := range s.attempts {
-		if times = append(times, a.took); a.failed {
+		times = append(times, a.took)
+		if a.failed {
 			signals.PublishErrors++
 		}
 	}
-	if slices.Sort(times); len(times) > 0 {
+	slices.Sort(times)
+	if len(times) > 0 {
 		signals.PublishP99 = times[len(times)*99/100]
 	}
 	// A server that hangs shows in the attempt that has not ended.
@@ -70,13 +72,17 @@ func (s *steering) step(signals mode.Signals, now time.Time) bool {
 		signals.PublishP99 = max(signals.PublishP99, now.Sub(s.underWay))
 	}
 	s.automatic = s.automatic.Step(signals, now)
-	return !s.current.Load().Forced && s.current.Swap(new(s.automatic)).Mode != s.automatic.Mode
+	if s.current.Load().Forced {
+		return false
+	}
+	previous := s.current.Swap(new(s.automatic))
+	return previous.Mode != s.automatic.Mode
 }
 
 // Mode is the present mode.
 func (r *Recorder) Mode() mode.State { return *r.steering.current.Load() }
 
-// Force holds a mode until it is called with none.
+// Force holds a mode until it is called with "".
 func (r *Recorder) Force(forced mode.Mode) {
 	s := r.steering
 	s.mu.Lock()
@@ -91,10 +97,12 @@ func (r *Recorder) Force(forced mode.Mode) {
 
 func (r *Recorder) steer() {
 	signals := mode.Signals{QueueDepth: r.deepest}
-	if r.deepest = 0; r.config.ConsumerLag != nil {
+	r.deepest = 0
+	if r.config.ConsumerLag != nil {
 		signals.ConsumerLag = r.config.ConsumerLag()
 	}
-	if r.steering.step(signals, time.Now()) {
+	changed := r.steering.step(signals, time.Now())
+	if changed {
 		r.config.Logger.Info("the click mode has changed", "mode", r.Mode().Mode, "reason", r.Mode().Reason)
 	}
 }

@@ -46,7 +46,8 @@ func (all tallies) of(key tallyKey, owner string) *tally {
 	t := all[key]
 	if t == nil {
 		t = spareTallies.Get().(*tally)
-		t.key, t.owner = key, owner
+		t.key = key
+		t.owner = owner
 		t.listed = t.first[:0]
 		all[key] = t
 	}
@@ -81,9 +82,11 @@ func (t *tally) addVisitor(visitor uint64) {
 	if n := len(t.listed); n > 0 && t.listed[n-1] == visitor {
 		return
 	}
-	if t.listed = append(t.listed, visitor); len(t.listed) == maxListed {
+	t.listed = append(t.listed, visitor)
+	if len(t.listed) == maxListed {
 		slices.Sort(t.listed)
-		if t.listed = slices.Compact(t.listed); len(t.listed) > maxListed/2 {
+		t.listed = slices.Compact(t.listed)
+		if len(t.listed) > maxListed/2 {
 			t.useSketch()
 		}
 	}
@@ -99,7 +102,7 @@ func (t *tally) useSketch() {
 	}
 }
 
-// appendVisitors encodes the sketch. It overwrites sparse, which maxListed visitors never make dense.
+// appendVisitors encodes the sketch. sparse is scratch space, and stays sparse for up to maxListed visitors.
 func (t *tally) appendVisitors(out []byte, sparse *hyperloglog.Sketch) []byte {
 	if t.people == 0 {
 		return out

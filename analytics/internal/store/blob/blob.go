@@ -110,7 +110,9 @@ func DecodeShares(shares *clicks.Shares, blob []byte) error {
 }
 
 func appendShare(blob []byte, id dimension.ID, value string, weight clicks.Weight) []byte {
-	return appendWeight(appendText(binary.AppendUvarint(blob, uint64(id)), value), weight)
+	blob = binary.AppendUvarint(blob, uint64(id))
+	blob = appendText(blob, value)
+	return appendWeight(blob, weight)
 }
 
 func appendText(blob []byte, text string) []byte {
@@ -123,7 +125,8 @@ func appendWeight(blob []byte, w clicks.Weight) []byte {
 		return binary.AppendUvarint(blob, w.Kept<<1)
 	}
 	blob = binary.AppendUvarint(blob, w.Kept<<1|1)
-	return binary.AppendUvarint(binary.AppendUvarint(blob, math.Float64bits(w.Sum)), math.Float64bits(w.Variance))
+	blob = binary.AppendUvarint(blob, math.Float64bits(w.Sum))
+	return binary.AppendUvarint(blob, math.Float64bits(w.Variance))
 }
 
 // decoder gives zeros after its first error.

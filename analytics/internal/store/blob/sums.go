@@ -7,7 +7,7 @@ import (
 	"waypost/analytics/internal/clicks"
 )
 
-// unhashed is how many values are found by comparing. Most dimensions have no more.
+// The first unhashed values are found by a linear search, which beats a map. Most dimensions have no more.
 const unhashed = 6
 
 var sumsPool = sync.Pool{New: func() any { return &valueSums{places: map[string]int{}} }}
@@ -20,17 +20,25 @@ type valueSums struct {
 }
 
 func (s *valueSums) add(value string, weight clicks.Weight) {
-	at := slices.Index(s.values[:min(len(s.values), unhashed)], value)
-	if at < 0 {
-		var known bool
-		if at, known = s.places[value]; !known {
-			if at = len(s.values); at >= unhashed {
-				s.places[value] = at
-			}
-			s.values, s.weights = append(s.values, value), append(s.weights, clicks.Weight{})
-		}
-	}
+	at := s.placeOf(value)
 	s.weights[at] = s.weights[at].Plus(weight)
+}
+
+// placeOf gives a value's index, and adds the value if it is new.
+func (s *valueSums) placeOf(value string) int {
+	if at := slices.Index(s.values[:min(len(s.values), unhashed)], value); at >= 0 {
+		return at
+	}
+	if at, known := s.places[value]; known {
+		return at
+	}
+	at := len(s.values)
+	if at >= unhashed {
+		s.places[value] = at
+	}
+	s.values = append(s.values, value)
+	s.weights = append(s.weights, clicks.Weight{})
+	return at
 }
 
 func (s *valueSums) reset() {

@@ -15,10 +15,11 @@ import (
 	"waypost/internal/domain/link"
 )
 
-// maxPendingSteps is the backlog at which Append rolls up first, so that a store
-// which cannot keep up leaves the clicks in their log.
+// maxPendingSteps is the backlog at which Append rolls up first, so that a store which cannot
+// keep up slows ingestion down and the clicks wait in their log.
 const maxPendingSteps = 512
 
+// blockDetails is about how many rows of detail are sent at once.
 const blockDetails = 4096
 
 var dimensionColumns = strings.Join(dimension.Names(), ", ")
@@ -47,8 +48,8 @@ func (s *Store) Append(ctx context.Context, origin uint32, next store.Progress, 
 	return s.mark(ctx, origin, counted, "", next)
 }
 
-// abandon removes what got in of a group whose log has been replaced. The ledger
-// does not name its batches, so they can come again.
+// abandon removes the rows of a half-inserted group whose log has since been replaced.
+// The ledger has not recorded its batches, so they would count twice if they came again.
 func (s *Store) abandon(ctx context.Context, origin uint32, step uint64) error {
 	for _, table := range []string{"pending", "details"} {
 		err := s.exec(ctx, `ALTER TABLE db.`+table+` DELETE WHERE source = {source:UInt64} AND step = {step:UInt64}`,
@@ -114,6 +115,7 @@ func byMinute(rows []store.Row) ([]store.Part, error) {
 	return parts, nil
 }
 
+// detailRun is the detail of one link and minute.
 type detailRun struct {
 	key     link.Key
 	start   clicks.Minute
@@ -150,7 +152,7 @@ func (s *Store) insertDetails(ctx context.Context, step uint64, runs []detailRun
 		})
 }
 
-// detailBlock holds what one block of an insert leaves to the next.
+// detailBlock holds the row counter and the buffers that the blocks of an insert share.
 type detailBlock struct {
 	step    uint64
 	serial  uint32
@@ -175,7 +177,10 @@ func (b *detailBlock) fill(batch driver.Batch, runs []detailRun) (err error) {
 	add(column(&b.starts, runs, func(r *detailRun, _ *clicks.Detail) int64 { return int64(r.start) }))
 	add(column(&b.numbers, runs, func(r *detailRun, _ *clicks.Detail) uint64 { return r.source }))
 	add(column(&b.numbers, runs, func(*detailRun, *clicks.Detail) uint64 { return b.step }))
-	add(column(&b.serials, runs, func(*detailRun, *clicks.Detail) uint32 { b.serial++; return b.serial - 1 }))
+	add(column(&b.serials, runs, func(*detailRun, *clicks.Detail) uint32 {
+		b.serial++
+		return b.serial - 1
+	}))
 	add(column(&b.numbers, runs, func(_ *detailRun, d *clicks.Detail) uint64 { return d.Weight.Kept }))
 	add(column(&b.reals, runs, func(_ *detailRun, d *clicks.Detail) float64 { return d.Weight.Sum }))
 	add(column(&b.reals, runs, func(_ *detailRun, d *clicks.Detail) float64 { return d.Weight.Variance }))

@@ -1,6 +1,5 @@
-// Package chstore keeps clicks and the catalogue in ClickHouse. No table sums:
-// each row has a key and a version that follow from the logs, so writing it twice,
-// late or from two processes changes no answer.
+// Package chstore keeps clicks and the catalogue in ClickHouse. Each row's key and version follow
+// from the logs, so writing it twice, late or from two processes changes no answer.
 package chstore
 
 import (
@@ -30,7 +29,7 @@ const (
 type Store struct {
 	*target
 	conn driver.Conn
-	// idle is for Ping, which no query may keep waiting.
+	// idle is used only by Ping, so that it never waits behind a query.
 	idle driver.Conn
 
 	expired atomic.Int64 // the day of the detail's horizon at the last expiry
@@ -45,14 +44,15 @@ func Open(dsn string, region uint32) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{target: t}
-	if s.idle, err = clickhouse.Open(new(t.options)); err != nil {
+	idle, err := clickhouse.Open(new(t.options))
+	if err != nil {
 		return nil, err
 	}
-	if s.conn, err = clickhouse.Open(new(t.options)); err != nil {
-		return nil, errors.Join(err, s.idle.Close())
+	conn, err := clickhouse.Open(new(t.options))
+	if err != nil {
+		return nil, errors.Join(err, idle.Close())
 	}
-	return s, nil
+	return &Store{target: t, conn: conn, idle: idle}, nil
 }
 
 // Close disconnects.
@@ -146,8 +146,8 @@ func (c *cursor) each(columns []any, visit func() error) error {
 	return c.rows.Err()
 }
 
-// insert sends what fill adds, unless that ends with no row to send. into is a table and its columns.
-// Of the inserts with one token the server keeps the first; "" is a fresh token.
+// insert sends the rows that fill adds, if any. into is a table and its columns.
+// The server keeps only the first insert with a given token. For "", a random token is used.
 func (s *Store) insert(ctx context.Context, into, token string, fill func(driver.Batch) error) error {
 	ctx, cancel := context.WithTimeout(ctx, statementTimeout)
 	defer cancel()

@@ -53,7 +53,8 @@ func parseDSN(dsn string, region uint32) (*target, error) {
 		if options.TLS == nil {
 			return nil, errors.New("the ClickHouse DSN has ca, which needs secure=true")
 		}
-		if options.TLS.RootCAs, err = readCA(ca); err != nil {
+		options.TLS.RootCAs, err = readCA(ca)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -66,8 +67,8 @@ func parseDSN(dsn string, region uint32) (*target, error) {
 	return t, nil
 }
 
-// strayAt finds a password whose unescaped /, ? or # would have its start taken for
-// the host and port, which errors name.
+// strayAt detects a password with an unescaped /, ? or #. The start of such a password would be
+// parsed as the host and port, and so appear in error messages.
 func strayAt(address string, query url.Values) bool {
 	_, rest, _ := strings.Cut(address, "://")
 	_, path, _ := strings.Cut(rest, "/")

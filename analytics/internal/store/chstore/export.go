@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// A roll-up that is still not done after so many looks may have been cut short.
-	quietLooks = 150
-	lookEvery  = 100 * time.Millisecond
+	// A roll-up that is not done after this many checks may have been cut short, and is run again.
+	checksPerRollUp = 150
+	checkEvery      = 100 * time.Millisecond
 	// partDetails bounds a part.
 	partDetails = 16_384
 )
@@ -51,8 +51,8 @@ func (s *Store) Export(ctx context.Context, minutesFrom clicks.Minute, visit fun
 
 // snapshot opens the buckets between two roll-ups, when they hold exactly the rolled steps.
 func (s *Store) snapshot(ctx context.Context) (*cursor, *marks, error) {
-	for look := 0; ; look++ {
-		if look%quietLooks == 0 {
+	for check := 0; ; check++ {
+		if check%checksPerRollUp == 0 {
 			if err := s.rollUp(ctx); err != nil {
 				return nil, nil, err
 			}
@@ -70,11 +70,12 @@ func (s *Store) snapshot(ctx context.Context) (*cursor, *marks, error) {
 			if err == nil && slices.Equal(after.steps(rolling), before.steps(rolled)) {
 				return buckets, before, nil
 			}
-			if buckets.close(); err != nil {
+			buckets.close()
+			if err != nil {
 				return nil, nil, err
 			}
 		}
-		if !retry.Pause(ctx, lookEvery) {
+		if !retry.Pause(ctx, checkEvery) {
 			return nil, nil, ctx.Err()
 		}
 	}

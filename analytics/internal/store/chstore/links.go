@@ -19,8 +19,8 @@ func (s *Store) LinkPlace(ctx context.Context, origin uint32) (place eventlog.Pl
 	return place, err
 }
 
-// PutLinks implements store.Catalogue. The listing goes first, so that it never
-// lacks the event that links shows.
+// PutLinks implements store.Catalogue. It writes the table listing before links,
+// so that the listing always has a row for the event that links holds.
 func (s *Store) PutLinks(ctx context.Context, origin uint32, next eventlog.Place, events []*pb.LinkEvent) error {
 	err := s.insertEvents(ctx, `listing (domain, code, rank_claim, rank_order, created, updated, owner, shelf, imported, search)`, events,
 		func(event *pb.LinkEvent) ([]any, error) {

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// spare is for superseded rows, so that one round tends to fill a page.
+	// spare is how many extra candidates to fetch. Some will be superseded, and one round should still fill a page.
 	spare         = 8
 	maxCandidates = 2000
 	topCandidates = 500
@@ -46,7 +46,8 @@ func (s *Store) List(ctx context.Context, listing store.Listing) (entries []stor
 	if err != nil {
 		return nil, err
 	}
-	steps, listed := all.rolledSteps(), map[string]bool{}
+	steps := all.rolledSteps()
+	listed := map[string]bool{}
 	if listing.Sort == store.MostClicks && listing.After == nil {
 		if top, err := s.mostClicked(ctx, listing, steps); err != nil || len(top) == listing.Limit {
 			return top, err
@@ -88,7 +89,8 @@ func (s *Store) candidates(ctx context.Context, listing store.Listing, rolled []
 	for ; ; limit *= 2 {
 		var c candidate
 		rows := 0
-		found, p["limit"] = found[:0], limit
+		found = found[:0]
+		p["limit"] = limit
 		err = s.each(ctx, query, p, []any{&c.Value, &c.Code, &c.rank.Claim, &c.rank.Order}, func() error {
 			rows++
 			if last := len(found) - 1; last < 0 || found[last].Mark != c.Mark {
@@ -108,7 +110,8 @@ func (s *Store) candidates(ctx context.Context, listing store.Listing, rolled []
 	}
 }
 
-// mostClicked looks only among the domain's top links, which spares the join of all. It can find too few.
+// mostClicked looks only among the domain's top links, which avoids joining every link with its totals.
+// If it does not fill the page, the caller must take the slower way.
 func (s *Store) mostClicked(ctx context.Context, listing store.Listing, rolled []uint64) (entries []store.Entry, err error) {
 	var top []store.Entry
 	var entry store.Entry
@@ -132,14 +135,17 @@ func (s *Store) mostClicked(ctx context.Context, listing store.Listing, rolled [
 			return nil, err
 		}
 		for _, entry := range top[seen : seen+len(codes)] {
-			if entry.Link = events[entry.Mark.Code]; entry.Link != nil && listing.Selects(entry.Link) {
+			entry.Link = events[entry.Mark.Code]
+			if entry.Link != nil && listing.Selects(entry.Link) {
 				entries = append(entries, entry)
 			}
 		}
-		if seen += len(codes); len(entries) >= listing.Limit {
+		seen += len(codes)
+		if len(entries) >= listing.Limit {
 			return entries[:listing.Limit], nil
-		} else if len(entries)*len(top) < listing.Limit*seen {
-			break
+		}
+		if len(entries)*len(top) < listing.Limit*seen {
+			break // At this rate of matches, the top links will not fill the page.
 		}
 		round = (listing.Limit-len(entries))*seen/len(entries) + spare
 	}
@@ -186,11 +192,13 @@ func conditionOf(listing store.Listing) (string, params) {
 	p := params{"domain": listing.Domain, "shelf": uint8(listing.Shelf)}
 	where := `domain = {domain:String} AND shelf = {shelf:UInt8}`
 	if listing.Owner != "" {
-		where, p["owner"] = where+` AND owner = {owner:String}`, listing.Owner
+		where += ` AND owner = {owner:String}`
+		p["owner"] = listing.Owner
 	}
 	for i, term := range listing.Terms {
 		name := fmt.Sprint("term", i)
-		where, p[name] = where+` AND search LIKE {`+name+`:String}`, "%"+likeEscaper.Replace(term)+"%"
+		where += ` AND search LIKE {` + name + `:String}`
+		p[name] = "%" + likeEscaper.Replace(term) + "%"
 	}
 	return where, p
 }

@@ -9,7 +9,7 @@ import (
 
 // Maintain implements store.Clicks.
 func (s *Store) Maintain(ctx context.Context, horizon clicks.Horizon) error {
-	// Taken before the roll-up, whose rows stay until the next for the queries that are under way.
+	// Read the marks first, so that the rows rolled up now stay until the next call. A running query may still need them.
 	all, err := s.marks(ctx)
 	if err == nil {
 		err = s.rollUp(ctx)
@@ -46,7 +46,7 @@ func (s *Store) expire(ctx context.Context, all *marks, horizon clicks.Horizon) 
 	if s.expired.Load() == detailFrom {
 		return nil
 	}
-	// Shares sit beside counts that are kept, so they take a rewrite, once a day.
+	// Shares are in the same rows as counts that must stay, so removing them rewrites parts. Do that once a day.
 	const old = `width > 0 AND start < {from:Int64} AND start + width <= {from:Int64} AND shares != ''`
 	var found uint8
 	p := params{"from": detailFrom}

@@ -13,7 +13,7 @@ import (
 	"waypost/internal/logs/eventlog"
 )
 
-// The kinds of mark. Each origin has one of each, whose step only rises.
+// A mark records how far some work has got. Each origin has one of each kind, whose step only rises.
 const (
 	reserved = "reserved" // this step's group ends at this sequence
 	counted  = "counted"  // the groups up to this step are stored
@@ -21,7 +21,7 @@ const (
 	rolled   = "rolled"   // the buckets hold every step up to this one
 )
 
-// firstSeed is above every region's id.
+// firstSeed is the first source for seeded parts. It is above every region's id.
 const firstSeed = 32
 
 // maxLostTokens is how often the server may crash within one reservation.
@@ -30,7 +30,8 @@ const maxLostTokens = 16
 // marks are by origin and kind.
 type marks [firstSeed]map[string]store.Progress
 
-// steps is for SQL, as steps[source + 1]. That is 0 for a seed, as its rows' step is.
+// steps gives each origin's step, for SQL to read as steps[source + 1]. A seed's source is past
+// the array's end and so reads as 0, which is the step of seeded rows.
 func (m *marks) steps(kind string) []uint64 {
 	steps := make([]uint64, len(m))
 	for origin := range m {
@@ -39,7 +40,8 @@ func (m *marks) steps(kind string) []uint64 {
 	return steps
 }
 
-// rolledSteps is for notRolled. An origin that has counted nothing has no pending row to show.
+// rolledSteps gives the parameter of notRolled. An origin that has counted nothing gets the highest
+// step, so that it does not lower the minimum by which the server skips parts.
 func (m *marks) rolledSteps() []uint64 {
 	steps := m.steps(rolled)
 	for origin := range steps {
@@ -74,7 +76,9 @@ func (s *Store) readMarks(ctx context.Context, ledgerColumn string) (*marks, err
 			if origin >= firstSeed || mark.Step <= all[origin][kind].Step {
 				return nil
 			}
-			if mark.Ledger, mark.AsOf = bytesOf(ledger), (time.Time{}); asOf > 0 {
+			mark.Ledger = bytesOf(ledger)
+			mark.AsOf = time.Time{}
+			if asOf > 0 {
 				mark.AsOf = time.UnixMilli(asOf)
 			}
 			if all[origin] == nil {
@@ -117,7 +121,8 @@ func (s *Store) Reserve(ctx context.Context, origin uint32, step, through uint64
 		case progress.Reserved == through:
 			return nil
 		case lost == maxLostTokens || lost > 0 && s.cluster != "":
-			// A lone server that crashes can keep a token and lose its row. Keeper holds both or neither.
+			// A lone server that crashes can keep a token and lose its row, so the next token is tried.
+			// A cluster stores both or neither.
 			return errors.New("ClickHouse does not show the reservation that it acknowledged")
 		}
 		next := store.Progress{Step: step + 1, Place: eventlog.Place{Sequence: through}}

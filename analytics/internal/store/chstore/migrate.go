@@ -15,7 +15,7 @@ import (
 	"waypost/internal/domain/dimension"
 )
 
-// durable, because progress must not outlive the rows that it covers when the power fails.
+// durable syncs every write, so that a power failure cannot keep progress and lose the rows that it covers.
 const durable = `fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1`
 
 // The server's codes for a bad user or password, a missing privilege and an unknown setting or cluster.

@@ -16,7 +16,8 @@ import (
 	"waypost/internal/domain/link"
 )
 
-// notRolled needs rolledSteps that were read before the query. Its first half lets the server skip whole parts.
+// notRolled selects the steps after the last roll-up, given rolledSteps that were read before the query.
+// Its first half lets the server skip whole parts.
 const notRolled = `step > arrayMin({rolled:Array(UInt64)}) AND step > {rolled:Array(UInt64)}[source + 1]`
 
 // Read implements store.Clicks.
@@ -34,10 +35,10 @@ func (s *Store) Read(ctx context.Context, query store.Query, visit func(clicks.T
 	summary := new(store.Summary)
 	var group errgroup.Group
 	group.Go(func() error {
-		if !query.Filter.Any() {
-			return r.combinations(ctx, all.steps(counted), summary)
+		if !query.Filter.Empty() {
+			return r.filteredDetail(ctx, all.steps(counted), summary)
 		}
-		err := r.tiles(ctx, query.Detail, `'', shares`, pending,
+		err := r.eachBucket(ctx, query.Detail, `'', shares`, pending,
 			func(b *bucket) error { return blob.DecodeShares(&summary.Shares, b.Shares) })
 		summary.All = summary.Shares.Total()
 		return err
@@ -47,13 +48,14 @@ func (s *Store) Read(ctx context.Context, query store.Query, visit func(clicks.T
 			return r.get(ctx, `SELECT sum(imported) FROM db.listing FINAL WHERE `+r.selected(), r.params(params{}), &summary.Imported)
 		})
 	}
-	err = r.tiles(ctx, query.Tallies, `visitors, ''`, pending, func(b *bucket) error {
-		if query.Filter.Any() {
+	err = r.eachBucket(ctx, query.Tallies, `visitors, ''`, pending, func(b *bucket) error {
+		if query.Filter.Empty() {
 			summary.Credit(b.Key, float64(b.Clicks))
 		}
 		return visit(b.Tally)
 	})
-	return summary, cmp.Or(group.Wait(), err)
+	detailErr := group.Wait()
+	return summary, cmp.Or(detailErr, err)
 }
 
 // Daily implements store.Clicks.
@@ -67,17 +69,18 @@ func (s *Store) Daily(ctx context.Context, domain string, codes []string, days c
 	if err != nil {
 		return err
 	}
-	return r.tiles(ctx, r.query.Tallies, `'', ''`, pending, func(b *bucket) error {
+	return r.eachBucket(ctx, r.query.Tallies, `'', ''`, pending, func(b *bucket) error {
 		visit(b.Key.Code, b.Start, b.Clicks)
 		return nil
 	})
 }
 
-// reading skips repeated and superseded rows itself: for so few, FINAL costs more than the rest of a query.
+// reading is one query in progress. It skips repeated and superseded rows itself, because for
+// so few rows FINAL would cost more than the rest of the query.
 type reading struct {
 	*Store
 	query *store.Query
-	codes []string // If set, these of the key's domain are read.
+	codes []string // If set, the links to read, in the domain of the query's key.
 }
 
 // slot names a row.
@@ -93,7 +96,8 @@ func (r *reading) params(more params) params {
 		more["codes"] = r.codes
 	}
 	if among := r.query.Among; among != nil {
-		more["owner"], more["term"] = among.Owner, "%"+likeEscaper.Replace(among.Term)+"%"
+		more["owner"] = among.Owner
+		more["term"] = "%" + likeEscaper.Replace(among.Term) + "%"
 		if among.Domain != nil {
 			more["domain"] = *among.Domain
 		}
@@ -126,7 +130,7 @@ func (r *reading) chosen() string {
 	case among.Term != "":
 		return `(domain, code) IN (SELECT domain, code FROM db.listing FINAL WHERE ` + r.selected() + `)`
 	}
-	// No version of a link has another owner or domain.
+	// FINAL is not needed, since a link's owner and domain never change.
 	return `(domain, code) IN (SELECT domain, code FROM db.listing WHERE ` + r.selected() + `)`
 }
 
@@ -137,7 +141,8 @@ func (r *reading) pending(ctx context.Context, rolled []uint64) (rows []bucket, 
 		r.params(params{"rolled": rolled}), row.columns(), func() error {
 			at := slot{row.Key, row.Start, row.source, row.Step}
 			if !seen[at] && (clicks.Within(r.query.Tallies, row.Start) || clicks.Within(r.query.Detail, row.Start)) {
-				seen[at], rows = true, append(rows, row)
+				seen[at] = true
+				rows = append(rows, row)
 			}
 			if len(rows) > store.MaxBuckets {
 				return store.ErrTooMany
@@ -147,15 +152,17 @@ func (r *reading) pending(ctx context.Context, rolled []uint64) (rows []bucket, 
 	return rows, err
 }
 
-// tiles passes take the buckets of spans, and then the pending rows that they do not hold yet.
-func (r *reading) tiles(ctx context.Context, spans []clicks.Span, blobs string, pending []bucket, take func(*bucket) error) error {
+// eachBucket visits the buckets within spans, and then the pending rows that those do not hold yet.
+// blobs is the SQL for the visitors and shares, so that a caller can leave either out.
+func (r *reading) eachBucket(ctx context.Context, spans []clicks.Span, blobs string, pending []bucket, visit func(*bucket) error) error {
 	if len(spans) == 0 {
 		return nil
 	}
 	var widths, starts []int64
 	for _, span := range spans {
 		for at := span.From; at < span.To; at += span.Width {
-			widths, starts = append(widths, int64(span.Width)), append(starts, int64(at))
+			widths = append(widths, int64(span.Width))
+			starts = append(starts, int64(at))
 		}
 	}
 	held := map[slot]uint64{} // the step of each start and source
@@ -168,28 +175,39 @@ func (r *reading) tiles(ctx context.Context, spans []clicks.Span, blobs string, 
 			if _, superseded := held[at]; superseded {
 				return nil
 			}
-			if held[at] = b.Step; len(held) > store.MaxBuckets {
+			held[at] = b.Step
+			if len(held) > store.MaxBuckets {
 				return store.ErrTooMany
 			}
-			return take(&b)
+			return visit(&b)
 		})
+	if err != nil {
+		return err
+	}
 	for i := range pending {
 		row := &pending[i]
-		if err == nil && clicks.Within(spans, row.Start) && row.Step > held[slot{link: row.Key, start: tileOf(spans, row.Start), source: row.source}] {
-			err = take(row)
+		if !clicks.Within(spans, row.Start) {
+			continue
+		}
+		at := slot{link: row.Key, start: bucketStart(spans, row.Start), source: row.source}
+		if row.Step <= held[at] {
+			continue
+		}
+		if err := visit(row); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
-// tileOf is the start of the bucket that a minute within spans falls in.
-func tileOf(spans []clicks.Span, m clicks.Minute) clicks.Minute {
+// bucketStart is the start of the bucket that a minute within spans falls in.
+func bucketStart(spans []clicks.Span, m clicks.Minute) clicks.Minute {
 	at, _ := slices.BinarySearchFunc(spans, m, func(span clicks.Span, m clicks.Minute) int { return int(span.To - 1 - m) })
 	return m.Floor(spans[at].Width)
 }
 
-// combinations sums the detail under a filter. Both queries stop at the same steps, so they agree.
-func (r *reading) combinations(ctx context.Context, steps []uint64, summary *store.Summary) error {
+// filteredDetail sums the detail under a filter. Its queries stop at the same steps, so they agree.
+func (r *reading) filteredDetail(ctx context.Context, steps []uint64, summary *store.Summary) error {
 	spans := r.query.Detail
 	summary.Matches = map[clicks.Minute]clicks.Weight{}
 	if len(spans) == 0 {
@@ -231,8 +249,8 @@ func (r *reading) combinations(ctx context.Context, steps []uint64, summary *sto
 		if id := slices.IndexFunc(d.Values[:], func(value string) bool { return value != "" }); id >= 0 {
 			summary.Shares.Add(dimension.ID(id), d.Values[id], d.Weight)
 		} else if clicks.Within(spans, start) {
-			tile := tileOf(spans, start)
-			summary.Matches[tile] = summary.Matches[tile].Plus(d.Weight)
+			at := bucketStart(spans, start)
+			summary.Matches[at] = summary.Matches[at].Plus(d.Weight)
 		}
 		return nil
 	})

@@ -44,7 +44,7 @@ func (s *Store) rollUp(ctx context.Context) error {
 	return nil
 }
 
-// rollUpSteps reads pending before the buckets: a row that was dropped by then is in them.
+// rollUpSteps reads pending before the buckets, so a pending row that another process has dropped is already in them.
 func (s *Store) rollUpSteps(ctx context.Context, source, after, through uint64) error {
 	var chunk []store.Part
 	var row bucket

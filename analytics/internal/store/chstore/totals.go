@@ -14,8 +14,8 @@ const (
 		USING (code, source) WHERE step > held) GROUP BY code`
 )
 
-// totals gives the clicks of people and of bots on a few links. It does what
-// allTotals does, which takes the server longer to plan than this takes in all.
+// totals gives the clicks of people and of bots on a few links. It does in Go what allTotals
+// does in SQL, because the server takes longer to plan that query than this takes to run.
 func (s *Store) totals(ctx context.Context, domain string, codes []string, rolled []uint64) (map[string][2]uint64, error) {
 	type tally struct {
 		code   string
@@ -33,7 +33,8 @@ func (s *Store) totals(ctx context.Context, domain string, codes []string, rolle
 			key := tally{row.Key.Code, row.source}
 			step, known := held[key]
 			repeated := row.Key == last.Key && row.Start == last.Start && row.source == last.source && row.Step == last.Step
-			if last = row; repeated || known && row.Step <= step {
+			last = row
+			if repeated || known && row.Step <= step {
 				return nil
 			}
 			if row.Start == 0 {

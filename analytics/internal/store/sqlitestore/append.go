@@ -9,8 +9,8 @@ import (
 	"waypost/internal/domain/link"
 )
 
-// maxPending is the backlog at which Append rolls up first, so that a store
-// which cannot keep up leaves the clicks in their log.
+// maxPending is the backlog at which Append rolls up first, so that a store which cannot
+// keep up slows ingestion down and the clicks wait in their log.
 const maxPending = 1_000_000
 
 // ClickProgress implements store.Clicks.

@@ -21,7 +21,7 @@ func (s *Store) Erase(ctx context.Context, domain string, codes []string) error 
 				return err
 			}
 		}
-		// The index only marks what was replaced, until it is merged.
+		// The search index keeps replaced text on disk until its segments are merged.
 		return t.exec(`INSERT INTO trigrams (trigrams) VALUES ('optimize')`)
 	})
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 // Export implements store.Seeds, from one snapshot of the file.
 func (s *Store) Export(ctx context.Context, minutesFrom clicks.Minute, visit func(store.Part, uint64) error,
 ) (map[uint32]store.Progress, error) {
-	// What stays pending goes as a part for each row and tier, which the new store may never merge.
+	// Roll up first: each pending row is exported once for every tier, and the new store may never merge those parts.
 	if err := s.rollUp(ctx); err != nil {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ func (s *Store) LinkPlace(ctx context.Context, origin uint32) (place eventlog.Pl
 
 // PutLinks implements store.Catalogue.
 func (s *Store) PutLinks(ctx context.Context, origin uint32, next eventlog.Place, events []*pb.LinkEvent) error {
-	// In the order of the codes, each page of their indexes is changed once.
+	// Sorting by code means that each page of an index is changed only once.
 	events = slices.SortedStableFunc(slices.Values(events), func(a, b *pb.LinkEvent) int {
 		return strings.Compare(a.GetKey().GetCode(), b.GetKey().GetCode())
 	})
@@ -87,7 +87,7 @@ func (t *txn) putLink(event *pb.LinkEvent, search string) (id int64, err error) 
 		event.GetOwner(), int(store.ShelfOf(event)), event.GetImportedClicks(),
 		event.GetCreatedAt().AsTime().UnixMicro(), event.GetAt().AsTime().UnixMicro(),
 	}
-	// An upsert, or the default ABORT, would copy each page that it changes to a journal of its own.
+	// OR FAIL is faster than an upsert or the default ABORT, which copy each changed page to a statement journal.
 	if id == 0 {
 		id, err = t.insert(`INSERT OR FAIL INTO links (owner, shelf, imported, created, updated, domain, code) VALUES (?, ?, ?, ?, ?, ?, ?)`,
 			append(columns, key.Domain, key.Code)...)

@@ -53,13 +53,15 @@ func listQuery(listing store.Listing, candidates string) (query string, args []a
 	source := "links INDEXED BY all_" + by.column
 	switch {
 	case candidates != "":
-		source, args = "json_each(?) AS candidate CROSS JOIN links ON links.id = candidate.value", []any{candidates}
+		source = "json_each(?) AS candidate CROSS JOIN links ON links.id = candidate.value"
+		args = []any{candidates}
 	case listing.Owner != "":
 		source = "links INDEXED BY owner_" + by.column
 	}
 	var conditions []string
 	where := func(condition string, values ...any) {
-		conditions, args = append(conditions, condition), append(args, values...)
+		conditions = append(conditions, condition)
+		args = append(args, values...)
 	}
 	where("domain = ? AND shelf = ?", listing.Domain, int(listing.Shelf))
 	if listing.Owner != "" {
@@ -97,8 +99,8 @@ func (t *txn) candidates(terms []string) (string, error) {
 	return string(encoded), err
 }
 
-// trigramQuery names each trigram by itself, because the index holds no positions.
-// It takes a term's from the end, where a URL is most distinct.
+// trigramQuery asks for each trigram separately, because the index holds no positions.
+// It takes trigrams from the end of a term, where a URL is most distinct.
 func trigramQuery(terms []string) string {
 	var quoted []string
 	for _, term := range terms {

@@ -1,7 +1,6 @@
 package sqlitestore
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -13,11 +12,11 @@ import (
 	"waypost/internal/domain/link"
 )
 
-// fewLinks is the most for which a seek for every span beats one pass for every width.
+// Up to fewLinks links, a query for each span is fastest. For more, one query for each width is.
 const fewLinks = 16
 
-// wideShare is how many clicked links there may be for each chosen one, for a pass over all of
-// their buckets in the window to beat a seek for every chosen link.
+// When more than one in wideShare of the clicked links is chosen, scanning every link's buckets
+// is faster than seeking those of each chosen link.
 const wideShare = 3
 
 // Read implements store.Clicks. One snapshot keeps it from seeing a row both
@@ -43,17 +42,21 @@ type reading struct {
 	visit   func(clicks.Tally) error
 
 	links map[int64]link.Key
-	wide  bool   // Whether to read every link's rows, and pass over those of the others.
-	ids   string // Otherwise, those of links, as JSON.
-	link  int64  // The current row's.
-	rows  int
+	wide  bool   // Whether to scan every link's rows, and skip those that are not in links.
+	ids   string // Unless wide, the keys of links as a JSON array.
+	link  int64  // The link of the current row.
+	rows  int    // How many buckets have been read.
 }
 
+// choose finds the links to read, and decides how to read them.
 func (r *reading) choose() error {
 	where, args := `WHERE domain = ? AND code = ?`, []any{r.query.Key.Domain, r.query.Key.Code}
 	if among := r.query.Among; among != nil {
 		where, args = "", nil
-		and := func(condition string, value any) { where, args = where+" AND "+condition, append(args, value) }
+		and := func(condition string, value any) {
+			where += " AND " + condition
+			args = append(args, value)
+		}
 		if among.Owner != "" {
 			and(`owner = ?`, among.Owner)
 		}
@@ -70,7 +73,8 @@ func (r *reading) choose() error {
 	}
 	var key link.Key
 	err := r.each(`SELECT id, domain, code FROM links `+where, args, []any{&r.link, &key.Domain, &key.Code}, func() error {
-		if r.links[r.link] = key; len(r.links) > store.MaxSelected {
+		r.links[r.link] = key
+		if len(r.links) > store.MaxSelected {
 			return store.ErrTooMany
 		}
 		return nil
@@ -125,10 +129,12 @@ func (r *reading) buckets(spans []clicks.Span, names string, columns []any, visi
 			args = []any{int64(span.Width), asJSON(wanted)}
 		} else if wanted != nil {
 			// The plus keeps SQLite from seeking each start of each link.
-			query, args = query+` AND +start IN (SELECT value FROM json_each(?))`, append(args, asJSON(wanted))
+			query += ` AND +start IN (SELECT value FROM json_each(?))`
+			args = append(args, asJSON(wanted))
 		}
 		if err := r.eachChosen(query, args, columns, func() error {
-			if r.rows++; r.rows > 2*store.MaxBuckets { // Tallies and detail count apart.
+			r.rows++
+			if r.rows > 2*store.MaxBuckets { // A bucket can be read twice: for its tally and for its detail.
 				return store.ErrTooMany
 			}
 			return visit()
@@ -144,17 +150,23 @@ func (r *reading) rolledUp() error {
 	var tally clicks.Tally
 	var shares []byte
 	addShares := func() error { return blob.DecodeShares(&r.summary.Shares, shares) }
-	together, last := r.query.Filter.Any() && slices.Equal(r.query.Tallies, r.query.Detail), `NULL`
+	together := r.query.Filter.Empty() && slices.Equal(r.query.Tallies, r.query.Detail)
+	sharesColumn := `NULL`
 	if together {
-		last = `shares`
+		sharesColumn = `shares`
 	}
-	err := r.buckets(r.query.Tallies, `start, clicks, bots, visitors, `+last, []any{&tally.Start, &tally.Clicks, &tally.Bots, &tally.Visitors, &shares},
-		func() error { return cmp.Or(r.addTally(tally), addShares()) })
+	err := r.buckets(r.query.Tallies, `start, clicks, bots, visitors, `+sharesColumn, []any{&tally.Start, &tally.Clicks, &tally.Bots, &tally.Visitors, &shares},
+		func() error {
+			if err := r.addTally(tally); err != nil {
+				return err
+			}
+			return addShares()
+		})
 	switch {
 	case err != nil:
 		return err
-	case !r.query.Filter.Any():
-		return r.combinations()
+	case !r.query.Filter.Empty():
+		return r.filteredDetail()
 	case !together:
 		err = r.buckets(r.query.Detail, `shares`, []any{&shares}, addShares)
 	}
@@ -163,13 +175,14 @@ func (r *reading) rolledUp() error {
 }
 
 func (r *reading) addTally(tally clicks.Tally) error {
-	if r.query.Filter.Any() {
+	if r.query.Filter.Empty() {
 		r.summary.Credit(r.links[r.link], float64(tally.Clicks))
 	}
 	return r.visit(tally)
 }
 
-func (r *reading) combinations() error {
+// filteredDetail sums the detail under a filter, which shares cannot answer.
+func (r *reading) filteredDetail() error {
 	spans := slices.Clone(r.query.Detail)
 	for i := range spans {
 		spans[i].Width = min(spans[i].Width, store.WidestDetail)

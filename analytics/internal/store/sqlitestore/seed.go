@@ -13,7 +13,7 @@ func (s *Store) Complete(ctx context.Context) error {
 	return s.view(ctx, func(t *txn) error { return t.seededBy("") })
 }
 
-// seededBy fails unless the store is being filled by this run, or by none for "".
+// seededBy fails unless the given run is the one that is seeding the store. For "", none may be.
 func (t *txn) seededBy(run string) error {
 	var current string
 	if _, err := t.get(`SELECT run FROM seeding`, nil, &current); err != nil || current == run {

@@ -30,7 +30,7 @@ func Open(ctx context.Context, path string) (*Store, error) {
 // Migrate implements store.Store. Open has done the work.
 func (s *Store) Migrate(context.Context) (int, error) { return len(migrations), nil }
 
-// Sharing implements store.Store. Transactions settle whatever else has the file open.
+// Sharing implements store.Store. Transactions already keep processes apart, so they need not take turns.
 func (s *Store) Sharing(context.Context) (store.Sharing, error) { return store.Sharing{}, nil }
 
 // Ping implements store.Store.

@@ -17,11 +17,13 @@ func newTxn(ctx context.Context, tx *sql.Tx) *txn {
 	return &txn{ctx: ctx, tx: tx, statements: map[string]*sql.Stmt{}}
 }
 
-func (t *txn) prepare(query string) (statement *sql.Stmt, err error) {
-	if statement = t.statements[query]; statement == nil {
-		if statement, err = t.tx.PrepareContext(t.ctx, query); err == nil {
-			t.statements[query] = statement
-		}
+func (t *txn) prepare(query string) (*sql.Stmt, error) {
+	if statement, ok := t.statements[query]; ok {
+		return statement, nil
+	}
+	statement, err := t.tx.PrepareContext(t.ctx, query)
+	if err == nil {
+		t.statements[query] = statement
 	}
 	return statement, err
 }
@@ -79,9 +81,11 @@ func (t *txn) each(query string, args, columns []any, visit func() error) error 
 		if err := rows.Scan(columns...); err != nil {
 			return err
 		}
-		if err := visit(); errors.Is(err, errEnough) {
+		err := visit()
+		if errors.Is(err, errEnough) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -102,7 +102,8 @@ func appendCountsOnce(s *subject) {
 	s.wantMoved("an old step", s.Reserve(s.Context(), 0, 0, 9))
 	got, err := s.ClickProgress(s.Context(), 0)
 	s.must(err)
-	if got.AsOf = got.AsOf.Local(); !reflect.DeepEqual(got, next) {
+	got.AsOf = got.AsOf.Local()
+	if !reflect.DeepEqual(got, next) {
 		s.Errorf("progress is %+v, want %+v", got, next)
 	}
 	if points, _ := s.read(menu, clicks.Filter{}, base, base+1); points[0].Clicks != 6 {
@@ -168,7 +169,7 @@ func (s *subject) compareWithModel(rows []store.Row, key link.Key, filter clicks
 		all = all.Plus(detail.Weight)
 		if filter.Matches(&detail.Values) {
 			shares.AddDetail(detail)
-			if !filter.Any() {
+			if !filter.Empty() {
 				want[i].Matches = want[i].Matches.Plus(detail.Weight)
 			}
 		}

@@ -123,7 +123,9 @@ func mostClickedOfAFew(s *subject) {
 	for want, listing := range map[string]store.Listing{
 		"k59 k4 k49 k44": {Owner: "owner4"}, "k56 k49 k42 k35": {Terms: []string{"kind0"}}, "k49 k14": {Owner: "owner4", Terms: []string{"kind0"}},
 	} {
-		if listing.Sort, listing.Limit = store.MostClicks, 4; codes(s.list(listing)) != want {
+		listing.Sort = store.MostClicks
+		listing.Limit = 4
+		if codes(s.list(listing)) != want {
 			s.Errorf("%+v: got %q, want %q", listing, codes(s.list(listing)), want)
 		}
 	}

@@ -35,7 +35,8 @@ func minorityOfLinks(s *subject) {
 			total += tally.Clicks
 			return nil
 		})
-		if s.must(err); total != want {
+		s.must(err)
+		if total != want {
 			s.Errorf("%s has %d clicks, want %d", owner, total, want)
 		}
 	}

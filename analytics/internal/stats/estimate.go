@@ -1,6 +1,4 @@
-// Package estimate turns sampled, weighted detail into whole numbers of clicks
-// with 95% intervals. Its results always add up to the exact total.
-package estimate
+package stats
 
 import (
 	"cmp"
@@ -18,7 +16,8 @@ const (
 	chanceDeviations = 4
 )
 
-// Sample is all the detail of a range, with the exact number of its clicks.
+// Sample is all the detail of a range, with the exact number of its clicks. It turns sampled detail
+// into whole numbers of clicks with 95% intervals, which always add up to the exact total.
 type Sample struct {
 	Clicks uint64
 	Detail clicks.Weight
@@ -36,9 +35,8 @@ func (s Sample) Unexplained() float64 {
 	return shortfall
 }
 
-// Of estimates the clicks behind a part of the detail. The sample's known
-// error is shared out by variance: that is plain scaling at one sampling rate,
-// and leaves alone what was counted in full.
+// Of estimates the clicks behind a part of the detail. The difference between the sample and the
+// exact total is shared out by variance, so clicks that were not sampled are never adjusted.
 func (s Sample) Of(part clicks.Weight) float64 {
 	estimate := part.Sum
 	if s.Sampled() && s.Unexplained() == 0 {
@@ -53,8 +51,7 @@ type Row struct {
 	Clicks, Low, High uint64
 }
 
-// Breakdown shares total out among values, largest first. Unexplained of the
-// clicks go to clicks.Unknown.
+// Breakdown shares total out among values, largest first. The unexplained clicks count as clicks.Unknown.
 func (s Sample) Breakdown(values map[string]clicks.Weight, total uint64, unexplained float64) []Row {
 	rows := make([]Row, 0, len(values)+1)
 	for value := range values {
@@ -80,7 +77,8 @@ func (s Sample) Breakdown(values map[string]clicks.Weight, total uint64, unexpla
 	return rows
 }
 
-// interval uses that the total is exact: a value with most of the sample is as well known as the rest.
+// interval gives a count's 95% interval. The total is exact, so for a value that has most of the
+// sample it subtracts the narrower interval of all other values from the total.
 func (s Sample) interval(count uint64, part clicks.Weight) (low, high uint64) {
 	if !s.Sampled() || count == 0 {
 		return count, count
@@ -90,13 +88,15 @@ func (s Sample) interval(count uint64, part clicks.Weight) (low, high uint64) {
 	if s.Unexplained() == 0 && part.Variance > s.Detail.Variance/2 {
 		rest := clicks.Weight{Kept: s.Detail.Kept - part.Kept, Sum: s.Detail.Sum - part.Sum, Variance: max(s.Detail.Variance-part.Variance, 0)}
 		restLower, restUpper := s.gammaInterval(total-float64(count), rest)
-		lower, upper = max(total-restUpper, float64(part.Kept)), total-restLower
+		lower = max(total-restUpper, float64(part.Kept))
+		upper = total - restLower
 	}
-	return min(uint64(lower), count), max(uint64(max(min(math.Ceil(upper), total), 0)), count)
+	upper = max(min(math.Ceil(upper), total), 0)
+	return min(uint64(lower), count), max(uint64(upper), count)
 }
 
-// gammaInterval is Fay and Feuer's for a weighted count. It tends to the normal one, and is wider
-// where that fails, below about 30 kept clicks.
+// gammaInterval is Fay and Feuer's interval for a weighted count. With many kept clicks it equals the
+// normal interval. Below about 30, where that is too narrow, it is wider.
 func (s Sample) gammaInterval(mean float64, part clicks.Weight) (lower, upper float64) {
 	missed, variance := typicalWeight(s.Detail), part.Variance
 	if part.Variance > 0 {
@@ -107,13 +107,14 @@ func (s Sample) gammaInterval(mean float64, part clicks.Weight) (lower, upper fl
 	}
 	// Their allowance for one more click is too cautious once there are many.
 	missed /= 1 + variance/(30*missed*missed)
-	if lower = float64(part.Kept); mean > 0 {
+	lower = float64(part.Kept)
+	if mean > 0 {
 		lower = max(gammaQuantile(mean, variance, -z95), lower)
 	}
 	return lower, gammaQuantile(max(mean, 0)+missed, variance+missed*missed, z95)
 }
 
-// typicalWeight is Σw(w−1) / Σ(w−1): a mean in which unsampled clicks have no say.
+// typicalWeight is Σw(w−1) / Σ(w−1): the mean weight of the clicks that were sampled.
 func typicalWeight(w clicks.Weight) float64 {
 	if dropped := w.Sum - float64(w.Kept); dropped > 0 {
 		return w.Variance / dropped
@@ -152,8 +153,8 @@ func Apportion(total uint64, weights []float64) []uint64 {
 		left -= parts[i]
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(remainders[b], remainders[a]) })
-	for i := 0; left > 0; i, left = i+1, left-1 {
-		parts[order[i%len(order)]]++
+	for i := range left {
+		parts[order[i%uint64(len(order))]]++
 	}
 	return parts
 }

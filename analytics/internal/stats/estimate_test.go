@@ -1,4 +1,4 @@
-package estimate
+package stats
 
 import (
 	"fmt"
@@ -22,7 +22,8 @@ func simulate(random *rand.Rand, total, values int, rate func() float64) (Sample
 	}
 	kept, truth := map[string]clicks.Weight{}, map[string]uint64{}
 	for value, weight := range weights {
-		if truth[fmt.Sprint(value)] = counts[value]; weight.Kept > 0 {
+		truth[fmt.Sprint(value)] = counts[value]
+		if weight.Kept > 0 {
 			kept[fmt.Sprint(value)] = weight
 		}
 	}
@@ -37,7 +38,8 @@ func TestBreakdownsAddUpToTheExactTotal(t *testing.T) {
 		sample, kept, _ := simulate(random, random.IntN(300), 1+random.IntN(12), func() float64 { return rates[random.IntN(len(rates))] })
 		var sum uint64
 		for _, row := range sample.Breakdown(kept, sample.Clicks, sample.Unexplained()) {
-			if sum += row.Clicks; row.Low > row.Clicks || row.Clicks > row.High || row.High > sample.Clicks {
+			sum += row.Clicks
+			if row.Low > row.Clicks || row.Clicks > row.High || row.High > sample.Clicks {
 				t.Fatalf("%+v: bad interval in %+v", sample, row)
 			}
 		}
