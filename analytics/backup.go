@@ -12,7 +12,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"waypost/analytics/internal/clicks"
-	"waypost/analytics/internal/ledger"
+	"waypost/analytics/internal/ingest"
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/store/blob"
 	"waypost/internal/domain/link"
@@ -83,7 +83,7 @@ func (s saved) Export(ctx context.Context, _ clicks.Minute, visit func(store.Par
 				}, 0)
 			}
 		case at != nil && at.GetOrigin() < snowflake.Regions:
-			_, err = ledger.Decode(at.GetLedger())
+			_, err = ingest.DecodeLedger(at.GetLedger())
 			reached[at.GetOrigin()] = store.Progress{
 				Place: eventlog.Place{Sequence: at.GetSequence(), Checksum: at.GetChecksum()},
 				Step:  at.GetStep(), Ledger: at.GetLedger(), AsOf: at.GetAsOf().AsTime(),

@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"waypost/analytics/internal/clicks"
-	"waypost/analytics/internal/ledger"
 	"waypost/analytics/internal/store"
 	"waypost/internal/domain/link"
 	pb "waypost/proto"
@@ -36,18 +35,18 @@ type row struct {
 
 func newGroup() *group { return &group{places: map[rowKey]*row{}, dropped: map[reason]uint64{}} }
 
-func (g *group) add(batch clickBatch, counted *ledger.Ledger) {
+func (g *group) add(batch clickBatch, counted *Ledger) {
 	g.messages++
 	if batch.GetCounter() == 0 {
 		g.dropped[badBatch]++
 		return
 	}
 	switch counted.Admit(batch.GetBootId(), batch.GetCounter(), batch.GetFlushedAt().AsTime()) {
-	case ledger.Duplicate:
+	case Duplicate:
 		g.dropped[duplicate]++
-	case ledger.TooOld:
+	case TooOld:
 		g.dropped[tooOld]++
-	case ledger.Fresh:
+	case Fresh:
 		g.batches++
 		for _, tally := range batch.GetTallies() {
 			g.addTally(tally)

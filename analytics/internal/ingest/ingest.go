@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"waypost/analytics/internal/ledger"
 	"waypost/analytics/internal/store"
 	"waypost/internal/domain/link"
 	"waypost/internal/logs/eventlog"
@@ -88,7 +87,7 @@ func (in *Ingester) rewind(ctx context.Context) error {
 type pass struct {
 	*Ingester
 	progress store.Progress
-	ledger   *ledger.Ledger
+	ledger   *Ledger
 	group    *group // what has been read of the reserved range
 }
 
@@ -98,7 +97,7 @@ func (p *pass) load(ctx context.Context) (eventlog.Place, error) {
 	if err != nil {
 		return eventlog.Place{}, err
 	}
-	counted, err := ledger.Decode(progress.Ledger)
+	counted, err := DecodeLedger(progress.Ledger)
 	if err != nil {
 		return eventlog.Place{}, eventlog.Unreadable{Cause: err}
 	}

@@ -1,4 +1,4 @@
-package ledger
+package ingest
 
 import (
 	"math/rand/v2"
@@ -11,7 +11,7 @@ func TestAdmitsEachBatchOnceInAnyOrder(t *testing.T) {
 	var stored []byte
 	seen := map[[2]uint64]bool{}
 	for range 2000 {
-		l, err := Decode(stored)
+		l, err := DecodeLedger(stored)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -27,7 +27,7 @@ func TestAdmitsEachBatchOnceInAnyOrder(t *testing.T) {
 }
 
 func TestStaysBoundedAndNeverReadmits(t *testing.T) {
-	l, _ := Decode(nil)
+	l, _ := DecodeLedger(nil)
 	for _, wantFresh := range []bool{true, false} {
 		for i := range uint64(maxBoots + 10) {
 			if fresh := l.Admit(i, 1, time.Unix(int64(i+1), 0)) == Fresh; fresh != wantFresh {

@@ -1,6 +1,4 @@
-// Package ledger remembers which click batches have been counted, in bounded
-// space. Where it must forget, it refuses a batch rather than risk counting it twice.
-package ledger
+package ingest
 
 import (
 	"cmp"
@@ -25,8 +23,8 @@ const (
 	TooOld            // from before what the ledger remembers
 )
 
-// Ledger holds the counted batches of each edge boot. It reads no clock, so
-// replaying the same batches gives the same verdicts.
+// Ledger remembers the counted batches of each edge boot, in bounded space. Where it has had to forget,
+// it refuses a batch rather than risk counting it twice. It reads no clock, so a replay gives the same verdicts.
 type Ledger struct {
 	Boots map[uint64]*boot `json:"boots"`
 	// Forgotten is the latest flush, in Unix milliseconds, of any boot dropped.
@@ -39,8 +37,8 @@ type boot struct {
 	Runs [][2]uint64 `json:"runs"`
 }
 
-// Decode reads what Encode wrote. No data is an empty ledger.
-func Decode(data []byte) (*Ledger, error) {
+// DecodeLedger reads what Encode wrote. No data is an empty ledger.
+func DecodeLedger(data []byte) (*Ledger, error) {
 	l := &Ledger{Boots: map[uint64]*boot{}}
 	if len(data) == 0 {
 		return l, nil
