@@ -30,9 +30,9 @@ import (
 const (
 	defaultDetailRetention = 90 * 24 * time.Hour
 	maintainEvery          = 10 * time.Second
-	// expiryDelay keeps what a query that is already running may still read.
+	// expiryDelay postpones expiry, so that a running query does not lose rows.
 	expiryDelay = time.Minute
-	// firstTry is how long New waits to learn that the store refuses this process.
+	// firstTry bounds the one attempt that New makes on the store, to fail early on a permanent error.
 	firstTry = 5 * time.Second
 )
 
@@ -45,7 +45,7 @@ var (
 type Config struct {
 	Mesh  *mesh.Mesh
 	Store Store
-	// Erasures, if set, has the role do its step of each.
+	// Erasures, if set, makes the role erase click detail from its store and the click logs.
 	Erasures *erasure.Eraser
 	// DetailRetention is how far back breakdowns and filters reach. Zero means 90 days.
 	DetailRetention time.Duration
@@ -104,7 +104,8 @@ func New(ctx context.Context, config Config) (*Analytics, error) {
 }
 
 func prepare(ctx context.Context, db store.Store, m *mesh.Mesh) (sharing store.Sharing, err error) {
-	if _, err = db.Migrate(ctx); err == nil {
+	_, err = db.Migrate(ctx)
+	if err == nil {
 		err = db.Complete(ctx)
 	}
 	if err == nil {
@@ -133,7 +134,8 @@ func (a *Analytics) Run(ctx context.Context) error {
 func (a *Analytics) run(ctx context.Context) error {
 	var sharing store.Sharing
 	if !retry.Forever(ctx, a.config.Logger, "open the analytics store", func() (err error) {
-		if sharing, err = prepare(ctx, a.store, a.config.Mesh); err != nil {
+		sharing, err = prepare(ctx, a.store, a.config.Mesh)
+		if err != nil {
 			a.unready.Store(&err)
 		}
 		return err
@@ -143,24 +145,33 @@ func (a *Analytics) run(ctx context.Context) error {
 	a.unready.Store(&errCatchingUp)
 	leases := lease.Leases{Mesh: a.config.Mesh, Identity: sharing.Identity}
 	group, ctx := errgroup.WithContext(ctx)
-	start := func(work func()) { group.Go(func() error { work(); return nil }) }
+	start := func(work func()) {
+		group.Go(func() error {
+			work()
+			return nil
+		})
+	}
 	var behind sync.WaitGroup
-	// A log that has halted will never be caught up with, and holds no queries back.
+	// Queries wait until every follower has caught up or halted.
 	follow := func(origin *mesh.Origin, log eventlog.Log, work func() error, catchUp func(context.Context) bool) {
 		following, ended := context.WithCancel(ctx)
-		start(func() { a.reportHalt(origin, log, work()); ended() })
+		start(func() {
+			defer ended()
+			err := work()
+			a.reportHalt(origin, log, err)
+		})
 		behind.Go(func() { catchUp(following) })
 	}
 	a.catalogue.Pace = sharing.Pace
 	for origin, ingester := range a.ingesters {
 		ingester.Pace = sharing.Pace
-		follow(origin, eventlog.Clicks, func() error { return a.inTurn(ctx, leases, clicksLease(origin), ingester.Run) }, ingester.CatchUp)
+		follow(origin, eventlog.Clicks, func() error { return a.withLease(ctx, leases, clicksLease(origin), ingester.Run) }, ingester.CatchUp)
 		follow(origin, eventlog.Links, func() error { return a.catalogue.Follow(ctx, origin) },
 			func(ctx context.Context) bool { return a.catalogue.CatchUp(ctx, origin) })
 		start(func() { ingester.Watch(ctx) })
 	}
 	start(func() { a.watchStore(ctx) })
-	group.Go(func() error { return a.inTurn(ctx, leases, "housekeeping", a.maintain) })
+	group.Go(func() error { return a.withLease(ctx, leases, "housekeeping", a.maintain) })
 	group.Go(func() error {
 		behind.Wait()
 		a.awaitMissedErasures(ctx)
@@ -182,8 +193,8 @@ func (a *Analytics) run(ctx context.Context) error {
 
 func clicksLease(origin *mesh.Origin) string { return fmt.Sprint("clicks.", origin.ID) }
 
-// inTurn runs job whenever this process has the lease, until ctx ends or job fails as eventlog.Unreadable.
-func (a *Analytics) inTurn(ctx context.Context, leases lease.Leases, name string, job func(context.Context) error) error {
+// withLease runs job whenever this process has the lease, until ctx ends or job fails as eventlog.Unreadable.
+func (a *Analytics) withLease(ctx context.Context, leases lease.Leases, name string, job func(context.Context) error) error {
 	return eventlog.Supervise(ctx, a.config.Logger, "hold the lease "+name, func(ctx context.Context) error {
 		// A process that cannot reach the store leaves the job to one that can.
 		return a.health.during(ctx, func(ctx context.Context) error { return leases.Hold(ctx, name, job) })

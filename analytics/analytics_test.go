@@ -95,7 +95,8 @@ func pagesFitInAMessageAndMissNothing(t *testing.T, s *system) {
 		return nil
 	})
 	for limit, want := range map[uint32]int{0: 50, 3: 3} {
-		if s.must(s.call(rpc.List, &pb.ListQuery{Limit: limit}, page)); len(page.GetLinks()) != want || page.GetNextCursor() == "" {
+		s.must(s.call(rpc.List, &pb.ListQuery{Limit: limit}, page))
+		if len(page.GetLinks()) != want || page.GetNextCursor() == "" {
 			t.Errorf("limit %d: %d links and cursor %q", limit, len(page.GetLinks()), page.GetNextCursor())
 		}
 	}
@@ -115,7 +116,8 @@ func ownersSeeTheirOwnChanges(t *testing.T, s *system) {
 		}
 	}
 	position.Sequence += 1000
-	if s.must(s.call(rpc.List, &pb.ListQuery{After: []*pb.Position{position}}, page)); len(page.GetLinks()) != 1 {
+	s.must(s.call(rpc.List, &pb.ListQuery{After: []*pb.Position{position}}, page))
+	if len(page.GetLinks()) != 1 {
 		t.Errorf("after a position that never comes: %v", page)
 	}
 }

@@ -66,17 +66,20 @@ func Save(ctx context.Context, m *mesh.Mesh, from Store, to io.Writer, progress 
 type saved struct{ from io.Reader }
 
 func (s saved) Export(ctx context.Context, _ clicks.Minute, visit func(store.Part, uint64) error) (map[uint32]store.Progress, error) {
-	reached, from := map[uint32]store.Progress{}, bufio.NewReader(s.from)
+	reached := map[uint32]store.Progress{}
+	from := bufio.NewReader(s.from)
 	for ctx.Err() == nil {
 		var entry pb.SavedStats
 		err := protodelim.UnmarshalOptions{MaxSize: maxSavedBytes}.UnmarshalFrom(from, &entry)
-		switch part, at := entry.GetPart(), entry.GetProgress(); {
+		part, at := entry.GetPart(), entry.GetProgress()
+		switch {
 		case errors.Is(err, io.EOF):
 			return reached, nil
 		case err != nil:
 		case part != nil:
 			var details []clicks.Detail
-			if details, err = blob.DecodeDetails(nil, part.GetDetails()); err == nil {
+			details, err = blob.DecodeDetails(nil, part.GetDetails())
+			if err == nil {
 				err = visit(store.Part{
 					Key: link.KeyOf(part.GetKey()), Width: clicks.Minute(part.GetWidth()), Shares: part.GetShares(), Details: details,
 					Tally: clicks.Tally{Start: clicks.Minute(part.GetStart()), Clicks: part.GetClicks(), Bots: part.GetBotClicks(), Visitors: part.GetVisitors()},
@@ -114,7 +117,8 @@ func NewLoader(ctx context.Context, to Store, region uint32, fingerprint string)
 	if err != nil {
 		return nil, err
 	}
-	if err = checkEmpty(ctx, target); err == nil {
+	err = checkEmpty(ctx, target)
+	if err == nil {
 		err = claimFor(ctx, target, fingerprint)
 	}
 	if err != nil {

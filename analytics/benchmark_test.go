@@ -107,7 +107,8 @@ func BenchmarkIngest(b *testing.B) {
 		b.ReportMetric(0, "ns/op")
 		s.start()
 		stats := new(pb.Stats)
-		if s.must(s.call(rpc.Stats, &pb.StatsQuery{Key: &pb.LinkKey{Code: scrambled(0)}}, stats)); stats.GetClicks() != uint64(rows/links) {
+		s.must(s.call(rpc.Stats, &pb.StatsQuery{Key: &pb.LinkKey{Code: scrambled(0)}}, stats))
+		if stats.GetClicks() != uint64(rows/links) {
 			b.Errorf("a link has %d clicks, want %d", stats.GetClicks(), rows/links)
 		}
 	})
@@ -171,7 +172,8 @@ func BenchmarkList(b *testing.B) {
 					LongUrl: fmt.Sprintf("https://site%d.example/%s/item-%d", random.IntN(5000), word, n),
 					Title:   word + " " + words[random.IntN(len(words))], Tags: []string{fmt.Sprint("tag", random.IntN(100))},
 				}
-				if events = append(events, event); random.IntN(10) == 0 {
+				events = append(events, event)
+				if random.IntN(10) == 0 {
 					rows = append(rows, store.Row{Key: link.KeyOf(event.GetKey()), Tally: clicks.Tally{Start: now, Clicks: 1 + random.Uint64N(1000)}})
 				}
 			}
@@ -194,7 +196,8 @@ func BenchmarkList(b *testing.B) {
 			"absentword":  {&pb.ListQuery{Owner: "ana", Search: "zeppelin"}, 0},
 		} {
 			page := new(pb.LinkPage)
-			if reportMedian(b, s, name, rpc.List, c.query, page); len(page.GetLinks()) != c.links {
+			reportMedian(b, s, name, rpc.List, c.query, page)
+			if len(page.GetLinks()) != c.links {
 				b.Errorf("%s: %d links, want %d", name, len(page.GetLinks()), c.links)
 			}
 		}

@@ -15,7 +15,7 @@ import (
 
 const (
 	erasedAtOnce = 1000
-	// erasePatience keeps a region that is away from holding the roll-up back.
+	// erasePatience bounds the wait for an unreachable region, since the roll-up waits meanwhile.
 	erasePatience = 5 * time.Second
 )
 

@@ -29,6 +29,9 @@ type eraser struct {
 }
 
 func (e *eraser) runOnce(ctx context.Context) {
+	if e.config.Erasures.Control.Ready() != nil {
+		return
+	}
 	justErased := e.config.Erasures.Do(ctx, control.StatsErased, e.erase)
 	if err := e.repeatMissed(ctx, justErased); err != nil {
 		e.config.Erasures.BackOff(ctx, control.StatsErased, err)
@@ -37,9 +40,6 @@ func (e *eraser) runOnce(ctx context.Context) {
 
 // repeatMissed carries out the erasures that the region confirmed while it used another store.
 func (e *eraser) repeatMissed(ctx context.Context, justErased erasure.Due) error {
-	if e.config.Erasures.Control.Ready() != nil {
-		return nil
-	}
 	confirmed := e.config.Erasures.Confirmed(control.StatsErased)
 	end := confirmed.End()
 	if end == e.place {

@@ -38,7 +38,8 @@ func (a *Analytics) list(ctx context.Context, query *pb.ListQuery) (*pb.LinkPage
 	}
 	trends := map[string][]uint64{}
 	for _, listed := range page.GetLinks() {
-		if listed.Trend = make([]uint64, trendDays); listed.GetClicks() > 0 {
+		listed.Trend = make([]uint64, trendDays)
+		if listed.GetClicks() > 0 {
 			trends[listed.GetLink().GetKey().GetCode()] = listed.Trend
 		}
 	}

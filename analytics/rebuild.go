@@ -52,7 +52,7 @@ func Rebuild(ctx context.Context, m *mesh.Mesh, from, to Store, logger *slog.Log
 	if same, err := sameStore(ctx, from, to, source, sharing); err != nil || same {
 		return cmp.Or(err, errors.New("the old and the new analytics store are the same: name another"))
 	}
-	return alone(ctx, lease.Leases{Mesh: m, Identity: sharing.Identity}, func(ctx context.Context) error {
+	return withAllLeases(ctx, lease.Leases{Mesh: m, Identity: sharing.Identity}, func(ctx context.Context) error {
 		if err := target.BeginSeed(ctx); err != nil {
 			return err
 		}
@@ -89,11 +89,11 @@ func sameStore(ctx context.Context, from, to Store, source store.Store, target s
 	return os.SameFile(old, fresh), errors.Join(oldErr, freshErr)
 }
 
-// alone runs job with the lease of every click stream, so that no server writes meanwhile.
-func alone(ctx context.Context, leases lease.Leases, job func(context.Context) error) error {
+// withAllLeases runs job with the lease of every click stream, so that no server writes meanwhile.
+func withAllLeases(ctx context.Context, leases lease.Leases, job func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	// Long enough for those of a killed rebuild to expire.
+	// Long enough for the leases of a killed rebuild to expire.
 	patience := time.AfterFunc(3*lease.Life, func() { cancel(errInUse) })
 	defer patience.Stop()
 	nested := func(ctx context.Context) error {
@@ -124,12 +124,14 @@ func copyClicks(ctx context.Context, source exporter, target store.Seeds, progre
 		err := target.Seed(ctx, parts)
 		done += uint64(len(parts))
 		clear(parts)
-		parts, size = parts[:0], 0
+		parts = parts[:0]
+		size = 0
 		return err
 	}
 	reached, err := source.Export(ctx, clicks.HorizonAt(time.Now(), 0).Minutes, func(part store.Part, total uint64) error {
 		parts = append(parts, part)
-		if size += len(part.Visitors) + len(part.Shares) + detailBytes*len(part.Details); len(parts) < seedParts && size < seedBytes {
+		size += len(part.Visitors) + len(part.Shares) + detailBytes*len(part.Details)
+		if len(parts) < seedParts && size < seedBytes {
 			return nil
 		}
 		if err := flush(); err != nil {

@@ -80,7 +80,8 @@ func (s *system) forget() {
 	for _, origin := range s.mesh.Origins {
 		var progress store.Progress
 		testkit.Eventually(s, func() (err error) {
-			if progress, err = db.ClickProgress(s.Context(), origin.ID); err == nil && progress.Sequence < 20 {
+			progress, err = db.ClickProgress(s.Context(), origin.ID)
+			if err == nil && progress.Sequence < 20 {
 				err = errors.New("too few batches are counted")
 			}
 			return err

@@ -22,7 +22,7 @@ type Store struct {
 	ClickHouse string
 }
 
-// open reaches no server.
+// open does not contact a server yet.
 func (s Store) open(ctx context.Context, region uint32) (db store.Store, err error) {
 	switch {
 	case s.ClickHouse != "":
@@ -60,7 +60,7 @@ func Migrate(ctx context.Context, store Store, region uint32) (version int, err 
 	return version, db.Close()
 }
 
-// openExisting is for reading: a mistyped name must not pass for a store without clicks.
+// openExisting never creates a store, so that a mistyped name is not taken for a store without clicks.
 func (s Store) openExisting(ctx context.Context, region uint32) (store.Store, error) {
 	if s.ClickHouse == "" {
 		if _, err := os.Stat(s.File); err != nil {
@@ -72,7 +72,8 @@ func (s Store) openExisting(ctx context.Context, region uint32) (store.Store, er
 		return nil, err
 	}
 	// The first call fails on a database that does not exist, which Migrate would create.
-	if err = db.Complete(ctx); err == nil {
+	err = db.Complete(ctx)
+	if err == nil {
 		_, err = db.Migrate(ctx)
 	}
 	if err != nil {
@@ -81,7 +82,7 @@ func (s Store) openExisting(ctx context.Context, region uint32) (store.Store, er
 	return db, nil
 }
 
-// claim goes by the cluster secret and not by region, so that one region's store can seed another's.
+// claim marks a store as this system's. It uses the cluster secret and not the region, so that one region's store can seed another's.
 func claim(ctx context.Context, db store.Store, m *mesh.Mesh) error {
 	log, err := m.Local.Copy.Stream(ctx, string(eventlog.Links))
 	if err != nil {

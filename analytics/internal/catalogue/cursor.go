@@ -13,8 +13,8 @@ import (
 
 const maxCursorBytes = 1024
 
-// A cursor is a place in an order and no more, so a forged one shows nothing
-// that the query itself would not.
+// encodeCursor needs no signature: a cursor is only a position in a sort order, so a forged one
+// reveals nothing that the query itself would not.
 func encodeCursor(sort store.Sort, mark store.Mark) string {
 	return base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%s %d %s", sort, mark.Value, mark.Code))
 }

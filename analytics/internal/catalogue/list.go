@@ -49,7 +49,8 @@ func (c *Catalogue) List(ctx context.Context, query *pb.ListQuery) (*pb.LinkPage
 	room := min(int(c.mesh.Local.Conn.MaxPayload()), eventlog.MaxMessageBytes) - framing
 	for i, entry := range entries {
 		listed := &pb.ListedLink{Link: entry.Link, Clicks: entry.Clicks, BotClicks: entry.Bots}
-		if room -= proto.Size(listed); i == limit || i > 0 && room < 0 {
+		room -= proto.Size(listed)
+		if i == limit || i > 0 && room < 0 {
 			page.NextCursor = encodeCursor(listing.Sort, entries[i-1].Mark)
 			break
 		}
@@ -86,7 +87,8 @@ func listingOf(query *pb.ListQuery) (listing store.Listing, err error) {
 	case len(query.GetTag()) > maxSearchBytes:
 		return listing, problem.Invalid("tag", "tag is longer than %d bytes", maxSearchBytes)
 	}
-	if listing.Terms = store.WordTerms(query.GetSearch()); len(listing.Terms) > maxWords {
+	listing.Terms = store.WordTerms(query.GetSearch())
+	if len(listing.Terms) > maxWords {
 		return listing, problem.Invalid("q", "q has more than %d words", maxWords)
 	}
 	if query.GetTag() != "" {

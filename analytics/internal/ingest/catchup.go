@@ -35,7 +35,8 @@ func (in *Ingester) reachedGoal(ctx context.Context, goal *uint64) (bool, error)
 		return false, err
 	}
 	state := stream.CachedInfo().State
-	if *goal = min(*goal, state.LastSeq); state.Msgs == 0 || state.FirstSeq > *goal {
+	*goal = min(*goal, state.LastSeq)
+	if state.Msgs == 0 || state.FirstSeq > *goal {
 		return true, nil // Nothing up to the goal is left to count.
 	}
 	progress, err := in.store.ClickProgress(ctx, in.origin.ID)

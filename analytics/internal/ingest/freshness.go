@@ -35,7 +35,7 @@ func (in *Ingester) poll(ctx context.Context) {
 	asked := time.Now()
 	head, err := eventlog.Head(ctx, in.origin, eventlog.Clicks)
 	if err != nil {
-		return // AsOf stands still, which is the report.
+		return // AsOf stops advancing, which shows the outage.
 	}
 	lag := in.fresh.saw(head.Sequence, asked.Add(-edgeFlush))
 	if lag > 0 && !in.running.Load() { // Another process counts.
@@ -60,7 +60,8 @@ func (in *Ingester) expiredThrough(ctx context.Context, sequence uint64) bool {
 	return err == nil && stream.CachedInfo().State.Msgs == 0 && stream.CachedInfo().State.LastSeq >= sequence
 }
 
-// freshness turns heads of the log, once they are reached, into a time.
+// freshness tracks the time before which all clicks are counted. It notes when each head of the log
+// was seen, and advances to that time once the store reaches that head.
 type freshness struct {
 	mu       sync.Mutex
 	asOf     time.Time
@@ -84,7 +85,7 @@ func (f *freshness) current() time.Time {
 func (f *freshness) saw(sequence uint64, covers time.Time) uint64 {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	// When full, the newest gives way: the oldest are reached first.
+	// When the list is full, replace its newest head, since the oldest are reached first.
 	f.heads = append(f.heads[:min(len(f.heads), maxHeads-1)], head{sequence, covers})
 	f.settle()
 	return sequence - min(sequence, f.sequence)

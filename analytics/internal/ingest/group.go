@@ -16,8 +16,8 @@ const (
 // group sums a range of batches by link and minute. It reads no clock and keeps
 // the log's order, so the same range gives the same rows again.
 type group struct {
-	places map[rowKey]*row
-	order  []*row
+	byKey map[rowKey]*row
+	order []*row
 
 	messages, batches, clicks, bots uint64
 	dropped                         map[reason]uint64
@@ -33,7 +33,7 @@ type row struct {
 	visitors clicks.Visitors
 }
 
-func newGroup() *group { return &group{places: map[rowKey]*row{}, dropped: map[reason]uint64{}} }
+func newGroup() *group { return &group{byKey: map[rowKey]*row{}, dropped: map[reason]uint64{}} }
 
 func (g *group) add(batch clickBatch, counted *Ledger) {
 	g.messages++
@@ -93,10 +93,11 @@ func plausible(w clicks.Weight) bool {
 func (k rowKey) placeable() bool { return k.link.Code != "" && k.minute > 0 && k.minute < maxMinute }
 
 func (g *group) row(key rowKey, owner string) *row {
-	r := g.places[key]
+	r := g.byKey[key]
 	if r == nil {
 		r = &row{Row: store.Row{Key: key.link, Owner: owner, Tally: clicks.Tally{Start: clicks.Minute(key.minute)}}}
-		g.places[key], g.order = r, append(g.order, r)
+		g.byKey[key] = r
+		g.order = append(g.order, r)
 	}
 	return r
 }
@@ -104,7 +105,8 @@ func (g *group) row(key rowKey, owner string) *row {
 func (g *group) rows() []store.Row {
 	rows := make([]store.Row, len(g.order))
 	for i, r := range g.order {
-		r.Visitors, r.Details = r.visitors.Bytes(), clicks.Fold(r.Details)
+		r.Visitors = r.visitors.Bytes()
+		r.Details = clicks.Fold(r.Details)
 		rows[i] = r.Row
 	}
 	return rows

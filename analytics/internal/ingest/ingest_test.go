@@ -260,7 +260,8 @@ func TestAsOfPassesALogThatHasEmptied(t *testing.T) {
 	f.publish(batch(1, 1, 1))
 	f.must(f.log().Purge(t.Context()))
 	in := f.ingester(f.db)
-	if in.poll(t.Context()); in.AsOf().IsZero() {
+	in.poll(t.Context())
+	if in.AsOf().IsZero() {
 		t.Error("as_of waits for a batch that has expired")
 	}
 }

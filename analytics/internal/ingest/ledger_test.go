@@ -20,7 +20,8 @@ func TestAdmitsEachBatchOnceInAnyOrder(t *testing.T) {
 			t.Fatalf("batch %v, seen %t: verdict %d", name, seen[name], verdict)
 		}
 		seen[name] = true
-		if stored, err = l.Encode(); err != nil {
+		stored, err = l.Encode()
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -24,7 +24,7 @@ const (
 // ErrLost is the cause with which a job's context ends when its lease could not be renewed.
 var ErrLost = errors.New("the lease was lost")
 
-// The TTL is the bucket's, because an update drops a key's own.
+// The TTL is set on the bucket, because updating a key drops the key's own TTL.
 var bucketConfig = jetstream.KeyValueConfig{Bucket: "analytics_leases", TTL: Life}
 
 // Leases are those of one store.
@@ -79,7 +79,8 @@ func acquire(ctx context.Context, bucket jetstream.KeyValue, key string) (uint64
 	}
 }
 
-// keep renews until ctx ends, and then releases. It lets a renewal finish, to know the revision.
+// keep renews a lease until ctx ends, and then releases it. A renewal under way is not cancelled,
+// because the release needs the latest revision.
 func keep(ctx context.Context, bucket jetstream.KeyValue, key string, revision uint64) error {
 	for retry.Pause(ctx, renewEvery) {
 		asking, done := context.WithTimeout(context.WithoutCancel(ctx), Life)

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// standstill is how long a catalogue may stay behind without moving, before it is taken to have no server.
+	// standstill is how long to wait for a catalogue that is behind and not moving. After it, assume that no server fills it.
 	standstill = 5 * time.Second
 	lookEvery  = 50 * time.Millisecond
 )
@@ -48,7 +48,7 @@ func (c Check) Run(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		// A catalogue that is built but not yet served answers only for the events before its place.
+		// A catalogue that no server fills is compared only with the events up to its place.
 		if reached > 0 {
 			due[origin.ID] = min(due[origin.ID], reached)
 		}
@@ -136,7 +136,8 @@ func (c Check) readCatalogue(ctx context.Context, notes *scratch) error {
 	const what = "catalogue's links"
 	var done uint64
 	err := c.Catalogue.EachLink(ctx, func(encoded []byte, total uint64) error {
-		if done++; done%writeRows == 0 {
+		done++
+		if done%writeRows == 0 {
 			c.Progress(what, done, max(total, done+1))
 		}
 		event, err := link.Decode(encoded)

@@ -31,7 +31,7 @@ type Manifest struct {
 	Format int    `json:"format"`
 	// Waypost is the version that wrote it.
 	Waypost string `json:"waypost"`
-	// Began is a time before which it lacks nothing that the region had, and Ended one after all that it holds.
+	// The backup has all that the region had at Began, and nothing from after Ended.
 	Began time.Time `json:"began"`
 	Ended time.Time `json:"ended"`
 	// Region is where it was taken; empty for a system of one region.

@@ -232,7 +232,8 @@ func TestNoWorkerIDGoesBackInTime(t *testing.T) {
 		entry, err := leases.Get(t.Context(), worker)
 		check(t, err)
 		var lease pb.WorkerLease
-		if check(t, proto.Unmarshal(entry.Value(), &lease)); lease.GetUntilUnixMs() < least.UnixMilli() {
+		check(t, proto.Unmarshal(entry.Value(), &lease))
+		if lease.GetUntilUnixMs() < least.UnixMilli() {
 			t.Errorf("worker %s can mint from %d, before %d", worker, lease.GetUntilUnixMs(), least.UnixMilli())
 		}
 	}

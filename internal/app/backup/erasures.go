@@ -36,10 +36,11 @@ func (s Source) finishedErasures(ctx context.Context) (erasures, error) {
 	})
 }
 
-// confirmOnly takes the other erasures out of a control event. The event stays, for its sequence.
+// confirmOnly removes unfinished erasures from a confirmation. The event itself stays, to keep its sequence.
 func (finished erasures) confirmOnly(data []byte) ([]byte, error) {
 	event, err := decodeControl(data)
-	step, unfinished := event.GetErasureConfirmed(), func(id string) bool { return !finished[id] }
+	step := event.GetErasureConfirmed()
+	unfinished := func(id string) bool { return !finished[id] }
 	if err != nil || !slices.ContainsFunc(step.GetErasureIds(), unfinished) {
 		return data, err
 	}

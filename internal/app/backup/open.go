@@ -40,7 +40,8 @@ func Open(ctx context.Context, source string, progress Progress) (*Backup, error
 	files, err := newUnpacker(source)
 	if err == nil {
 		b := &Backup{files: files}
-		if err = b.check(ctx, progress); err == nil {
+		err = b.check(ctx, progress)
+		if err == nil {
 			return b, nil
 		}
 		files.close()
@@ -110,7 +111,8 @@ func (b *Backup) readManifest() error {
 	if err := b.files.readSums(); err != nil {
 		return err
 	}
-	if text, err = b.files.small(manifestFile); err != nil {
+	text, err = b.files.small(manifestFile)
+	if err != nil {
 		return err
 	}
 	return damaged(manifestFile, json.Unmarshal(text, &b.Manifest))
@@ -127,8 +129,11 @@ func (b *Backup) readSecret() error {
 	}
 	if b.Region == "" {
 		b.Secret, err = secret.Parse(string(text))
-	} else if b.Regions, err = regions.Parse(text); err == nil {
-		b.Secret = b.Regions.Root()
+	} else {
+		b.Regions, err = regions.Parse(text)
+		if err == nil {
+			b.Secret = b.Regions.Root()
+		}
 	}
 	if err == nil && b.Secret.Fingerprint() != b.Fingerprint {
 		err = errors.New("it is not the secret that the logs were written with")
@@ -161,8 +166,8 @@ func (b *Backup) log(origin uint32, name eventlog.Log) (Log, bool) {
 	return Log{}, false
 }
 
-// checkMessage refuses only what is too new. What a reader cannot decode was so in the log too,
-// and must not keep the rest from being restored.
+// checkMessage refuses only what is too new. A message that cannot be decoded was already damaged
+// in the log, and must not keep the rest from being restored.
 func (b *Backup) checkMessage(log eventlog.Log, data []byte, codec snowflake.Codec) error {
 	var message interface {
 		proto.Message
@@ -188,21 +193,26 @@ func (b *Backup) checkMessage(log eventlog.Log, data []byte, codec snowflake.Cod
 // EachMessage visits one of the manifest's logs in order.
 func (b *Backup) EachMessage(ctx context.Context, log Log, visit func(*pb.SavedMessage) error) error {
 	return b.files.read(log.file(), func(file *checkedFile) error {
-		from, last, count := bufio.NewReader(file), log.First-1, uint64(0)
+		from := bufio.NewReader(file)
+		last := log.First - 1
+		var count uint64
 		for ; ctx.Err() == nil; count++ {
 			message := new(pb.SavedMessage)
 			err := protodelim.UnmarshalFrom(from, message)
 			if errors.Is(err, io.EOF) && last == log.Last && count == log.Messages && log.First > 0 {
 				return nil
 			}
-			if errors.Is(err, io.EOF) || err == nil && (message.GetSequence() <= last || message.GetSequence() > log.Last || !log.Name.Takes(message.GetSubject())) {
+			fits := last < message.GetSequence() && message.GetSequence() <= log.Last && log.Name.Takes(message.GetSubject())
+			if errors.Is(err, io.EOF) || err == nil && !fits {
 				err = errors.New("its messages are not those that the manifest lists")
 			}
-			if err = damaged(log.file(), err); err == nil {
-				last, err = message.GetSequence(), visit(message)
+			err = damaged(log.file(), err)
+			if err == nil {
+				last = message.GetSequence()
+				err = visit(message)
 			}
 			if err != nil {
-				// Damage can look like anything, such as an event that is too new.
+				// Read to the end, so that a bad checksum is reported instead of its symptom, such as an event that is too new.
 				if _, cause := io.Copy(io.Discard, from); cause != nil {
 					return cause
 				}

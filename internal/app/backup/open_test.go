@@ -85,7 +85,8 @@ func TestAnUnpackedBackupIsCheckedAlike(t *testing.T) {
 		open(t, folder)
 		data, err := fs.ReadFile(archive, c.file)
 		check(t, err)
-		if check(t, os.Remove(filepath.Join(folder, c.file))); c.change != nil {
+		check(t, os.Remove(filepath.Join(folder, c.file)))
+		if c.change != nil {
 			check(t, os.WriteFile(filepath.Join(folder, c.file), c.change(data), 0o600))
 		}
 		_, err = Open(t.Context(), folder, silent)

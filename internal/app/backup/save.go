@@ -124,8 +124,10 @@ func (s Source) saveLog(ctx context.Context, origin *mesh.Origin, log *Log, fini
 		if err != nil {
 			return err
 		}
-		state, from, before := stream.CachedInfo().State, log.Last, log.Messages
-		if log.Epoch = eventlog.IdentityOf(stream.CachedInfo()).Epoch; state.Msgs == 0 {
+		state := stream.CachedInfo().State
+		from, before := log.Last, log.Messages
+		log.Epoch = eventlog.IdentityOf(stream.CachedInfo()).Epoch
+		if state.Msgs == 0 {
 			if log.Messages == 0 {
 				log.First, log.Last = state.LastSeq+1, state.LastSeq
 			}
@@ -133,14 +135,16 @@ func (s Source) saveLog(ctx context.Context, origin *mesh.Origin, log *Log, fini
 		}
 		err = s.read(ctx, origin, log.Name, from, state.LastSeq, func(message eventlog.Message) (err error) {
 			if log.Name == eventlog.Control {
-				if message.Data, err = finished.confirmOnly(message.Data); err != nil {
+				message.Data, err = finished.confirmOnly(message.Data)
+				if err != nil {
 					return err
 				}
 			}
 			if log.Messages == 0 {
 				log.First = message.Sequence
 			}
-			log.Last, log.Messages = message.Sequence, log.Messages+1
+			log.Last = message.Sequence
+			log.Messages++
 			s.Progress(log.String(), log.Last, state.LastSeq)
 			_, err = protodelim.MarshalTo(to, &pb.SavedMessage{Sequence: message.Sequence, Subject: message.Subject(), Data: message.Data})
 			return err

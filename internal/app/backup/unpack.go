@@ -123,7 +123,7 @@ func (u *unpacker) readSums() error {
 	return err
 }
 
-// read hands a file to use. In place of its end, one that does not match its checksum gives an error.
+// read passes a file to use. If its checksum is wrong, reading it ends with an error instead of io.EOF.
 func (u *unpacker) read(name string, use func(*checkedFile) error) error {
 	if u.sums[name] == "" {
 		return damaged(sumsFile, fmt.Errorf("it has no line for %s", name))
@@ -142,7 +142,8 @@ func (u *unpacker) read(name string, use func(*checkedFile) error) error {
 
 func (u *unpacker) small(name string) (data []byte, err error) {
 	err = u.read(name, func(file *checkedFile) error {
-		if data, err = io.ReadAll(io.LimitReader(file, maxSmallFile)); len(data) == maxSmallFile {
+		data, err = io.ReadAll(io.LimitReader(file, maxSmallFile))
+		if len(data) == maxSmallFile {
 			return damaged(name, errors.New("it is too long"))
 		}
 		return err
@@ -161,7 +162,8 @@ type checkedFile struct {
 func (f *checkedFile) Read(p []byte) (int, error) {
 	n, err := f.from.Read(p)
 	f.sum.Write(p[:n])
-	if f.done += uint64(n); f.progress != nil {
+	f.done += uint64(n)
+	if f.progress != nil {
 		f.progress(f.done, f.size)
 	}
 	if !errors.Is(err, io.EOF) {

@@ -43,7 +43,7 @@ func (s *System) ensureAdminKey(ctx context.Context, state *controlview.View, gi
 	return token, err
 }
 
-// RecoverAdminKey makes a new admin key. Holding the cluster secret is the right to do so.
+// RecoverAdminKey makes a new admin key. Whoever holds the cluster secret may do so.
 func (s *System) RecoverAdminKey(ctx context.Context) (string, error) {
 	state := controlview.New(s.Mesh, s.Secret, s.Logger)
 	following := startStage(state.Run)
@@ -53,7 +53,7 @@ func (s *System) RecoverAdminKey(ctx context.Context) (string, error) {
 	return token, err
 }
 
-// grant appends a key if it is wanted on the whole control log. It needs no writer.
+// grant appends a key, if it is still wanted once the control log is read to its end. It needs no writer.
 func (s *System) grant(ctx context.Context, state *controlview.View, key *pb.ApiKey, wanted func() bool) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, grantTimeout)
 	defer cancel()

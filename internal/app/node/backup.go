@@ -79,7 +79,8 @@ func systemFor(storage Storage, from *backup.Backup, logger *slog.Logger) (*Syst
 	if err != nil {
 		return nil, err
 	}
-	if s.Secret = from.Secret; s.regions != nil && s.regions.Root().Fingerprint() != from.Fingerprint {
+	s.Secret = from.Secret
+	if s.regions != nil && s.regions.Root().Fingerprint() != from.Fingerprint {
 		return nil, otherSecret(storage.RegionsFile)
 	}
 	for _, log := range from.Logs {
@@ -104,12 +105,13 @@ func (s *System) lockForRestore() error {
 	return s.lock()
 }
 
-// secretKeeper checks the secret's place, and gives what writes it there.
+// secretKeeper checks that no other secret is in the way, and returns a function that saves this one.
 func (s *System) secretKeeper() (func() error, error) {
 	path, save := s.secretFile(), s.Secret.Save
 	present, err := secret.Load(path)
 	if s.regions != nil {
-		path, save, present = s.storage.RegionsFile, s.regions.Save, s.Secret // systemFor has compared it.
+		path, save = s.storage.RegionsFile, s.regions.Save
+		present = s.Secret // systemFor has already compared the file's secret.
 		_, err = regions.Load(path)
 	}
 	switch {

@@ -59,7 +59,8 @@ func (n *node) bindHTTPS() error {
 		n.visitors.Listener = n.https.Visitors
 	}
 	if c.ConsoleDomain != "" {
-		n.https.Console, n.started.ConsoleURL = autotls.Join(n.api.Listener), "https://"+c.ConsoleDomain
+		n.https.Console = autotls.Join(n.api.Listener)
+		n.started.ConsoleURL = "https://" + c.ConsoleDomain
 		n.api.Listener = n.https.Console
 	}
 	return err
@@ -69,7 +70,8 @@ func (n *node) addHTTPS() error {
 	if !n.config.on() {
 		return nil
 	}
-	n.https.Dir, n.https.Registered = n.Dir.ACME(), func(host string) bool { return n.control.Domains().Serves(host) }
+	n.https.Dir = n.Dir.ACME()
+	n.https.Registered = func(host string) bool { return n.control.Domains().Serves(host) }
 	server, err := autotls.New(n.https)
 	if err == nil {
 		n.front = append(n.front, server.Run)

@@ -42,7 +42,7 @@ type node struct {
 	metrics       *prometheus.Registry
 	edge          *edge.Edge // Nil without that role.
 	ops           *stage
-	fillers       *fillers
+	viewBuilders  *viewBuilders
 	control       *controlview.View
 	view          *linkview.View // Nil if no role here reads links.
 
@@ -73,7 +73,9 @@ func Run(ctx context.Context, config Config, announce func(Started)) error {
 		return err
 	}
 	n.opened.Store(true)
-	back, middle, front := startStage(n.back...), startStage(n.middle...), startStage(n.front...)
+	back := startStage(n.back...)
+	middle := startStage(n.middle...)
+	front := startStage(n.front...)
 	starting := startStage(func(ctx context.Context) error { return n.becomeReady(ctx, announce) })
 	select {
 	case <-ctx.Done():
@@ -103,7 +105,8 @@ func (n *node) becomeReady(ctx context.Context, announce func(Started)) (err err
 		}
 	}
 	if n.config.has(roleConsole) {
-		if n.started.AdminKey, err = n.ensureAdminKey(ctx, n.control, n.config.AdminKey); err != nil {
+		n.started.AdminKey, err = n.ensureAdminKey(ctx, n.control, n.config.AdminKey)
+		if err != nil {
 			return err
 		}
 	}

@@ -26,7 +26,7 @@ func newRegistry(version string) *prometheus.Registry {
 
 func (n *node) gather() ([]*dto.MetricFamily, error) {
 	if n.opened.Load() {
-		return n.fillers.Gather()
+		return n.viewBuilders.Gather()
 	}
 	return n.metrics.Gather()
 }

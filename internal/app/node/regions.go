@@ -1,7 +1,6 @@
 package node
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +21,8 @@ func (s *System) loadRegions() (err error) {
 	case s.storage.SecretFile != "":
 		return errors.New("leave --secret-file out: the regions file holds the secret")
 	}
-	if s.regions, err = regions.Load(s.storage.RegionsFile); err != nil {
+	s.regions, err = regions.Load(s.storage.RegionsFile)
+	if err != nil {
 		return err
 	}
 	s.Secret = s.regions.Root()
@@ -85,7 +85,8 @@ func (s *System) adopt(ctx context.Context, ownToo bool, progress Progress) (all
 	for _, origin := range s.Mesh.Origins {
 		if origin.Hosted && (ownToo || origin.Retired()) {
 			adopted, err := replication.Adopt(ctx, s.Mesh, origin, progress)
-			if all = append(all, adopted...); err != nil {
+			all = append(all, adopted...)
+			if err != nil {
 				return all, err
 			}
 		}
@@ -102,7 +103,10 @@ func Retire(ctx context.Context, storage Storage, to string, lost bool, logger *
 	}
 	defer s.Close()
 	host, err := s.regions.Topology(to)
-	if err = cmp.Or(err, s.regions.Retire(storage.Region, to)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := s.regions.Retire(storage.Region, to); err != nil {
 		return err
 	}
 	if !lost {

@@ -40,15 +40,20 @@ func (n *node) open(ctx context.Context) error {
 }
 
 func (n *node) readLists() (err error) {
-	if n.lists, err = policy.New(n.config.Lists, n.Logger); n.lists != nil {
+	n.lists, err = policy.New(n.config.Lists, n.Logger)
+	if n.lists != nil {
 		n.back = append(n.back, n.lists.Run)
 	}
 	return err
 }
 
+// lockIfNeeded locks the data folder, unless this process keeps nothing there that needs the lock.
 func (n *node) lockIfNeeded() error {
 	c := n.config
-	if c.NATS.URL != "" && !c.on() && (c.SecretFile != "" || c.RegionsFile != "") && (c.namesLinks() || !c.usesLinks()) && (c.namesStats() || !c.has(roleAnalytics)) {
+	secretElsewhere := c.SecretFile != "" || c.RegionsFile != ""
+	linksElsewhere := c.namesLinks() || !c.usesLinks()
+	statsElsewhere := c.namesStats() || !c.has(roleAnalytics)
+	if c.NATS.URL != "" && !c.on() && secretElsewhere && linksElsewhere && statsElsewhere {
 		return nil
 	}
 	n.started.DataDir = string(n.Dir)
@@ -57,12 +62,14 @@ func (n *node) lockIfNeeded() error {
 
 func (n *node) bind() (err error) {
 	if n.config.has(roleEdge) {
-		if n.visitors, err = n.listen("--listen", n.config.Listen); err != nil {
+		n.visitors, err = n.listen("--listen", n.config.Listen)
+		if err != nil {
 			return err
 		}
 	}
 	if n.config.has(roleConsole) {
-		if n.api, err = n.listen("--api-listen", n.config.APIListen); err != nil {
+		n.api, err = n.listen("--api-listen", n.config.APIListen)
+		if err != nil {
 			return err
 		}
 	}
@@ -73,37 +80,41 @@ func (n *node) bind() (err error) {
 	// At once, since a new region can take long to join, and must not be taken for dead meanwhile.
 	n.ops = startStage(func(ctx context.Context) error { return n.serveOps(ctx, ops) })
 	n.add(n.ops.stop)
-	n.started.VisitorURL, n.started.APIURL, n.started.OpsURL = n.visitors.url, n.api.url, ops.url
+	n.started.VisitorURL = n.visitors.url
+	n.started.APIURL = n.api.url
+	n.started.OpsURL = ops.url
 	n.started.BaseURL = cmp.Or(n.config.BaseURL, n.visitors.url)
 	return n.bindHTTPS()
 }
 
 func (n *node) addStores(ctx context.Context) error {
-	f := &fillers{node: n, current: n.config.Stores}
-	n.fillers, n.control = f, controlview.New(n.Mesh, n.Secret, n.Logger)
-	f.eraser = &erasure.Eraser{Mesh: n.Mesh, Control: n.control, Logger: n.Logger}
+	builders := &viewBuilders{node: n, current: n.config.Stores}
+	n.viewBuilders = builders
+	n.control = controlview.New(n.Mesh, n.Secret, n.Logger)
+	builders.eraser = &erasure.Eraser{Mesh: n.Mesh, Control: n.control, Logger: n.Logger}
 	n.include(&n.back, "control", n.control)
-	n.include(&n.middle, "stores", f)
+	n.include(&n.middle, "stores", builders)
 	if n.config.usesLinks() {
 		var err error
-		if f.links, err = n.openLinks(ctx, f.current); err != nil {
+		builders.links, err = n.openLinks(ctx, builders.current)
+		if err != nil {
 			return err
 		}
-		n.add(func() { _ = f.links.Close() })
+		n.add(func() { _ = builders.links.Close() })
 	}
 	if n.config.has(roleEdge, roleWriter, roleConsole) {
-		if err := n.addView(ctx, f.links); err != nil {
+		if err := n.addView(ctx, builders.links); err != nil {
 			return err
 		}
 	}
 	if n.config.has(roleProjector) {
-		f.projector.Store(n.newProjector(f.links, f.eraser))
+		builders.projector.Store(n.newProjector(builders.links, builders.eraser))
 	}
 	if !n.config.has(roleAnalytics) {
 		return nil
 	}
-	role, err := f.newAnalytics(ctx, f.current)
-	f.analytics.Store(role)
+	role, err := builders.newAnalytics(ctx, builders.current)
+	builders.analytics.Store(role)
 	return err
 }
 

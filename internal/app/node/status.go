@@ -25,7 +25,7 @@ func (n *node) answerStatus() error {
 }
 
 func (n *node) describe(own *pb.ProcessStatus) {
-	families, _ := n.gather() // What can be gathered still counts.
+	families, _ := n.gather() // On an error, use the metrics that could be gathered.
 	sums := map[string]*float64{}
 	for _, family := range families {
 		sums[family.GetName()] = new(float64)
@@ -33,7 +33,8 @@ func (n *node) describe(own *pb.ProcessStatus) {
 			*sums[family.GetName()] += metric.GetCounter().GetValue() + metric.GetGauge().GetValue()
 		}
 	}
-	own.ProjectorLagEvents, own.AnalyticsLagBatches = sums["waypost_projector_lag_events"], sums["waypost_analytics_lag_batches"]
+	own.ProjectorLagEvents = sums["waypost_projector_lag_events"]
+	own.AnalyticsLagBatches = sums["waypost_analytics_lag_batches"]
 	own.BehindSeconds = map[string]float64{}
 	if n.view != nil {
 		for _, cursor := range n.view.Cursors {
@@ -45,6 +46,7 @@ func (n *node) describe(own *pb.ProcessStatus) {
 	if n.edge != nil {
 		own.Edge = n.edge.Status()
 		own.Edge.Responses = *sums["waypost_edge_responses_total"]
-		own.Edge.CacheHits, own.Edge.CacheMisses = *sums["waypost_edge_cache_hits_total"], *sums["waypost_edge_cache_misses_total"]
+		own.Edge.CacheHits = *sums["waypost_edge_cache_hits_total"]
+		own.Edge.CacheMisses = *sums["waypost_edge_cache_misses_total"]
 	}
 }

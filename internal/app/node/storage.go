@@ -74,7 +74,8 @@ func (s *System) openLinks(ctx context.Context, stores Stores) (linkstore.Store,
 
 func (s *System) openAnyLinks(ctx context.Context, stores Stores) (store linkstore.Store, err error) {
 	if stores.Cassandra == "" {
-		if store, err = sqlitestore.Open(ctx, s.linksFile(stores)); err != nil {
+		store, err = sqlitestore.Open(ctx, s.linksFile(stores))
+		if err != nil {
 			return nil, fmt.Errorf("%w (if the link store is damaged, remove it: it is rebuilt from the log)", err)
 		}
 		return store, nil
@@ -86,11 +87,11 @@ func (s *System) openAnyLinks(ctx context.Context, stores Stores) (store linksto
 	return store, err
 }
 
-// await repeats an attempt that fails with the passing error, for as long as the system's patience lasts.
-func (s *System) await(ctx context.Context, passing error, attempt func() error) error {
+// await retries an attempt while it fails with the temporary error, for up to s.patience.
+func (s *System) await(ctx context.Context, temporary error, attempt func() error) error {
 	for began, tries := time.Now(), 0; ; tries++ {
 		err := attempt()
-		if !errors.Is(err, passing) || time.Since(began) >= s.patience {
+		if !errors.Is(err, temporary) || time.Since(began) >= s.patience {
 			return err
 		}
 		if tries == 0 {

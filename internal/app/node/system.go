@@ -76,12 +76,15 @@ func (s *System) attach(ctx context.Context) (err error) {
 		}
 	}
 	if s.regions == nil {
-		if s.Secret, err = secret.Load(s.secretFile()); err != nil {
+		s.Secret, err = secret.Load(s.secretFile())
+		if err != nil {
 			return fmt.Errorf("%w (a region needs --regions and --region instead)", err)
 		}
 	}
-	if err = s.startAlone(ctx); errors.Is(err, datadir.ErrInUse) {
-		s.besideServer, err = true, s.dial(ctx, natsd.DialSocket(s.Dir.Socket(), s.Secret))
+	err = s.startAlone(ctx)
+	if errors.Is(err, datadir.ErrInUse) {
+		s.besideServer = true
+		err = s.dial(ctx, natsd.DialSocket(s.Dir.Socket(), s.Secret))
 	}
 	if err != nil {
 		return err
@@ -100,12 +103,13 @@ func (s *System) lock() error {
 
 func (s *System) secretFile() string { return cmp.Or(s.storage.SecretFile, s.Dir.Secret()) }
 
-// loadSecret makes a secret only for a system without logs, which could not be read with a new one.
+// loadSecret generates a missing secret only if there are no logs yet, since existing logs need their own.
 func (s *System) loadSecret() (err error) {
 	if s.regions != nil {
 		return nil
 	}
-	if s.Secret, err = secret.Load(s.secretFile()); !errors.Is(err, fs.ErrNotExist) {
+	s.Secret, err = secret.Load(s.secretFile())
+	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if s.Dir.HasLogs() {
@@ -169,9 +173,9 @@ func (s *System) ensureLogs(ctx context.Context) error {
 		if err == nil {
 			err = eventlog.Ensure(ctx, s.Mesh, s.Secret.Fingerprint())
 		}
-		lasting := errors.Is(err, eventlog.ErrOtherSecret) || errors.Is(err, eventlog.ErrOtherRegion) ||
+		permanent := errors.Is(err, eventlog.ErrOtherSecret) || errors.Is(err, eventlog.ErrOtherRegion) ||
 			errors.Is(err, errLogsLeftBehind) || errors.Is(err, backup.ErrUnfinished)
-		if err != nil && !lasting && s.storage.NATS.URL != "" {
+		if err != nil && !permanent && s.storage.NATS.URL != "" {
 			err = fmt.Errorf("%w as it should (is JetStream on?): %w", errNATSAway, err)
 		}
 		return err

@@ -90,7 +90,7 @@ func (s *System) Rebuild(ctx context.Context, to Stores, progress Progress) erro
 }
 
 // awaitFilled returns when the store has all that the logs held at the call.
-func (s *System) awaitFilled(ctx context.Context, store linkstore.Store, filling *filler, progress Progress) error {
+func (s *System) awaitFilled(ctx context.Context, store linkstore.Store, filling *viewBuilder, progress Progress) error {
 	// A store that seems full can belong to another log.
 	if err := linkstore.CheckLogs(ctx, s.Logger, store, s.Mesh); err != nil {
 		return err
@@ -112,7 +112,8 @@ func (s *System) awaitFilled(ctx context.Context, store linkstore.Store, filling
 			for origin, head := range heads {
 				done += min(checkpoints[origin].Sequence, head)
 			}
-			if progress("link store", done, total); done == total {
+			progress("link store", done, total)
+			if done == total {
 				return nil
 			}
 		}
@@ -127,7 +128,8 @@ func (s *System) awaitFilled(ctx context.Context, store linkstore.Store, filling
 // that the link store has yet to take in.
 func (s *System) Verify(ctx context.Context, progress Progress, differs func(string)) (behind uint64, err error) {
 	stats := s.statsStore(s.storage.Stores)
-	if err = mustExist(stats.File); err == nil && s.storage.Cassandra == "" {
+	err = mustExist(stats.File)
+	if err == nil && s.storage.Cassandra == "" {
 		err = mustExist(s.linksFile(s.storage.Stores))
 	}
 	if err != nil {
@@ -142,7 +144,8 @@ func (s *System) Verify(ctx context.Context, progress Progress, differs func(str
 		Mesh: s.Mesh, Store: store, Logger: s.Logger, Differs: differs,
 		Progress: func(done, total uint64) { progress("link store", done, total) },
 	}
-	if behind, err = verification.Run(ctx); err != nil {
+	behind, err = verification.Run(ctx)
+	if err != nil {
 		return 0, err
 	}
 	return behind, analytics.Verify(ctx, s.Mesh, stats, s.Logger, progress, differs)

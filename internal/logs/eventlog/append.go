@@ -24,12 +24,12 @@ const Stripes = 1024
 // Stripe is a subject of the link log.
 type Stripe uint16
 
-// StripeOf picks the stripe that guards whatever must be unique.
+// StripeOf hashes a value that must be unique, such as a case-folded key, to the stripe that locks it.
 func StripeOf(unique string) Stripe { return Stripe(xxhash.Sum64String(unique) % Stripes) }
 
 func (s Stripe) subject() string { return "links." + strconv.Itoa(int(s)) }
 
-// ErrConflict means that another append came first. An earlier try of the same append can be it.
+// ErrConflict means that another append came first. That can be an earlier try of the same append.
 var ErrConflict = errors.New("the log has moved on")
 
 // LastInStripe is the sequence of a stripe's last event, or 0.

@@ -17,15 +17,16 @@ import (
 )
 
 const (
-	// An atomic batch costs as much as several syncs, however small it is.
+	// Fewer messages are appended one by one, since even a small atomic batch costs several syncs.
 	leastBatched = 8
 	gatherFor    = 5 * time.Millisecond
 	batchTimeout = time.Second
 )
 
-var errAlone = errors.New("append it by itself")
+var errNotBatched = errors.New("not batched: append each message by itself")
 
-// Batcher is AppendLink for many callers at once, who then share a sync. It holds no more than they do.
+// Batcher combines concurrent AppendLink calls, so that they share one sync to disk. Its queue is
+// bounded by the number of callers, since each one blocks.
 type Batcher struct {
 	Origin *mesh.Origin
 
@@ -48,12 +49,14 @@ func (b *Batcher) Append(ctx context.Context, stripe Stripe, expected uint64, da
 		Subject: stripe.subject(), Data: data, Header: nats.Header{jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(expected, 10)}},
 	}}
 	b.mu.Lock()
-	if b.waiting = append(b.waiting, a); !b.sending {
+	b.waiting = append(b.waiting, a)
+	if !b.sending {
 		b.sending = true
 		go b.sendAll()
 	}
 	b.mu.Unlock()
-	if <-a.done; errors.Is(a.err, errAlone) {
+	<-a.done
+	if errors.Is(a.err, errNotBatched) {
 		return AppendLink(ctx, b.Origin, stripe, expected, data)
 	}
 	return a.sequence, a.err
@@ -64,20 +67,23 @@ func (b *Batcher) sendAll() {
 		time.Sleep(gatherFor)
 		b.mu.Lock()
 		waiting := b.waiting
-		b.waiting, b.sending = nil, len(waiting) > 0
+		b.waiting = nil
+		b.sending = len(waiting) > 0
 		b.mu.Unlock()
 		if len(waiting) == 0 {
 			return
 		}
 		var batch []*appending
 		for _, a := range waiting {
-			if a.err = a.ctx.Err(); a.err == nil {
+			a.err = a.ctx.Err()
+			if a.err == nil {
 				batch = append(batch, a)
 			}
 		}
 		last, err := b.send(batch)
 		for i, a := range batch {
-			a.sequence, a.err = last-uint64(len(batch)-1-i), err
+			a.sequence = last - uint64(len(batch)-1-i)
+			a.err = err
 		}
 		for _, a := range waiting {
 			close(a.done)
@@ -88,13 +94,16 @@ func (b *Batcher) sendAll() {
 // send gives the last message's sequence. One conflict refuses the whole batch.
 func (b *Batcher) send(batch []*appending) (uint64, error) {
 	if len(batch) < leastBatched {
-		return 0, errAlone
+		return 0, errNotBatched
 	}
 	id := nuid.Next()
 	for i, a := range batch {
 		a.message.Header.Set("Nats-Batch-Id", id)
-		if a.message.Header.Set("Nats-Batch-Sequence", strconv.Itoa(i+1)); i < len(batch)-1 && b.Origin.Conn.PublishMsg(a.message) != nil {
-			return 0, errAlone // Without its commit, the server drops it.
+		a.message.Header.Set("Nats-Batch-Sequence", strconv.Itoa(i+1))
+	}
+	for _, a := range batch[:len(batch)-1] {
+		if err := b.Origin.Conn.PublishMsg(a.message); err != nil {
+			return 0, errNotBatched // The server drops a batch that is never committed.
 		}
 	}
 	commit := batch[len(batch)-1].message
@@ -114,7 +123,7 @@ func (b *Batcher) send(batch []*appending) (uint64, error) {
 	case err != nil:
 		return 0, fmt.Errorf("append a batch: %w", err)
 	case ack.Error != nil:
-		return 0, errAlone
+		return 0, errNotBatched
 	case ack.Count != len(batch):
 		return 0, errors.New("append a batch: the server does not take atomic batches")
 	}

@@ -48,7 +48,7 @@ func NewCursor(origin *mesh.Origin, log Log) *Cursor {
 	}
 }
 
-// probe is one question for the log's head, shared by all who came before it was sent.
+// probe is one request for the log's head. All callers who arrive before it is sent share it.
 type probe struct {
 	done chan struct{}
 	sent time.Time
@@ -199,7 +199,7 @@ func (c *Cursor) Reachable() bool {
 	return !c.failing
 }
 
-// FreshAsOf is a time before which nothing is missing. It is zero until the first Sync.
+// FreshAsOf is a time such that every earlier event is applied. It is zero until the first Sync.
 func (c *Cursor) FreshAsOf() time.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -20,7 +20,7 @@ const (
 	copyKey        = "waypost.copy"
 )
 
-// Faults that waiting does not cure.
+// Errors in the configuration, which retrying cannot cure.
 var (
 	ErrOtherSecret = errors.New("the logs were written with another cluster secret: " +
 		"give this system's secret with --secret-file, or its regions file with --regions")
@@ -66,7 +66,7 @@ func StreamConfig(log Log, identity Identity, replicas int) jetstream.StreamConf
 // Ensure gives every origin its three streams in this region, and checks that those which exist
 // belong to this region and to the cluster secret with this fingerprint.
 func Ensure(ctx context.Context, m *mesh.Mesh, fingerprint string) error {
-	// The others' first: a folder of another region is then refused before it gains a log.
+	// Other regions come first, so that another region's data folder is refused before a log is created in it.
 	for _, origin := range m.Origins {
 		if origin != m.Local {
 			if err := ensure(ctx, m, origin, Identity{Fingerprint: fingerprint, Copy: true}); err != nil {

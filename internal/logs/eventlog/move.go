@@ -48,7 +48,8 @@ func moveLog(ctx context.Context, logger *slog.Logger, from *mesh.Origin, source
 		return errors.New("that NATS account already has another system's log")
 	}
 	last := target.CachedInfo().State.LastSeq
-	if filler, err := target.GetMsg(ctx, last); err == nil && len(filler.Data) == 0 {
+	// An interrupted run can have left one of the empty messages that fill a gap.
+	if placeholder, err := target.GetMsg(ctx, last); err == nil && len(placeholder.Data) == 0 {
 		if err := target.DeleteMsg(ctx, last); err != nil {
 			return err
 		}
@@ -56,7 +57,7 @@ func moveLog(ctx context.Context, logger *slog.Logger, from *mesh.Origin, source
 	return Read(ctx, logger, from, log, last, source.State.LastSeq, func(batch []Message) (err error) {
 		acks := make([]jetstream.PubAckFuture, len(batch))
 		for i, message := range batch {
-			// What was erased keeps its sequence: an empty message takes it, and is removed.
+			// Erasures leave gaps. Fill each sequence of a gap with an empty message, and delete it.
 			for last++; last < message.Sequence; last++ {
 				if _, err := js.Publish(ctx, message.subject, nil, jetstream.WithExpectLastSequence(last-1)); err != nil {
 					return err
@@ -65,7 +66,8 @@ func moveLog(ctx context.Context, logger *slog.Logger, from *mesh.Origin, source
 					return err
 				}
 			}
-			if acks[i], err = js.PublishAsync(message.subject, message.Data, jetstream.WithExpectLastSequence(message.Sequence-1)); err != nil {
+			acks[i], err = js.PublishAsync(message.subject, message.Data, jetstream.WithExpectLastSequence(message.Sequence-1))
+			if err != nil {
 				return err
 			}
 		}

@@ -36,7 +36,7 @@ type Refill struct {
 	stream jetstream.Stream
 	final  jetstream.StreamConfig
 
-	last    uint64 // Of what is stored or waiting.
+	last    uint64 // The highest sequence that is stored or waiting.
 	waiting []*nats.Msg
 	bytes   int
 }
@@ -54,7 +54,7 @@ func BeginRefill(ctx context.Context, m *mesh.Mesh, origin *mesh.Origin, log Log
 
 // Add takes messages in ascending order.
 func (r *Refill) Add(ctx context.Context, sequence uint64, subject string, data []byte) error {
-	// What was erased keeps its sequence: an empty message takes it, and is removed.
+	// Erasures leave gaps. An empty message fills each sequence of a gap, and flush deletes it.
 	for r.last+1 < sequence {
 		if err := r.queue(ctx, subject, nil); err != nil {
 			return err
@@ -64,7 +64,8 @@ func (r *Refill) Add(ctx context.Context, sequence uint64, subject string, data 
 }
 
 func (r *Refill) queue(ctx context.Context, subject string, data []byte) error {
-	r.last, r.bytes = r.last+1, r.bytes+len(data)
+	r.last++
+	r.bytes += len(data)
 	r.waiting = append(r.waiting, &nats.Msg{Subject: subject, Data: data, Header: nats.Header{}})
 	if len(r.waiting) < refillAtOnce && r.bytes < maxBatchBytes {
 		return nil
@@ -74,7 +75,8 @@ func (r *Refill) queue(ctx context.Context, subject string, data []byte) error {
 
 func (r *Refill) flush(ctx context.Context) error {
 	batch := r.waiting
-	if r.waiting, r.bytes = nil, 0; len(batch) == 0 {
+	r.waiting, r.bytes = nil, 0
+	if len(batch) == 0 {
 		return nil
 	}
 	if err := r.commit(ctx, batch); err != nil {
@@ -94,10 +96,11 @@ func (r *Refill) commit(ctx context.Context, batch []*nats.Msg) error {
 	id := nuid.Next()
 	for i, message := range batch {
 		message.Header.Set("Nats-Batch-Id", id)
-		if message.Header.Set("Nats-Batch-Sequence", strconv.Itoa(i+1)); i < len(batch)-1 {
-			if err := r.origin.Conn.PublishMsg(message); err != nil {
-				return err
-			}
+		message.Header.Set("Nats-Batch-Sequence", strconv.Itoa(i+1))
+	}
+	for _, message := range batch[:len(batch)-1] {
+		if err := r.origin.Conn.PublishMsg(message); err != nil {
+			return err
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, consumerIdleLife)
@@ -112,9 +115,10 @@ func (r *Refill) commit(ctx context.Context, batch []*nats.Msg) error {
 		Seq   uint64
 		Error *jetstream.APIError
 	}
-	switch err := json.Unmarshal(reply.Data, &ack); {
-	case err != nil:
+	if err := json.Unmarshal(reply.Data, &ack); err != nil {
 		return err
+	}
+	switch {
 	case ack.Error != nil:
 		return ack.Error
 	case ack.Seq != r.last:

@@ -55,7 +55,8 @@ func Connect(topology Topology, replicas int, dial Dialer, logger *slog.Logger) 
 	}
 	m.Local = m.Origin(topology.Local)
 	if replicas == 0 {
-		if m.Replicas = 1; len(m.Local.Conn.Servers()) >= clusterReplicas {
+		m.Replicas = 1
+		if len(m.Local.Conn.Servers()) >= clusterReplicas {
 			m.Replicas = clusterReplicas
 		}
 	}

@@ -35,7 +35,8 @@ func (c Config) writeCertificates() (string, error) {
 	}
 	domain := mesh.Domain(c.Topology.Local)
 	authority, authorityKey := template("regions", 1), keyFor("authority")
-	authority.IsCA, authority.KeyUsage = true, x509.KeyUsageCertSign
+	authority.IsCA = true
+	authority.KeyUsage = x509.KeyUsageCertSign
 	own, ownKey := template(domain, 2+int64(c.Topology.Local)), keyFor(domain)
 	own.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}
 	for _, peer := range c.Topology.Own().Peers {

@@ -53,10 +53,12 @@ func (c Config) Settings() (string, error) {
 func (c Config) writeLeafNodes(text *strings.Builder) (err error) {
 	var files, listenerTLS, remoteTLS string
 	if !c.Topology.Plaintext {
-		if files, err = c.writeCertificates(); err != nil {
+		files, err = c.writeCertificates()
+		if err != nil {
 			return fmt.Errorf("write the certificates for other regions: %w", err)
 		}
-		listenerTLS, remoteTLS = "  tls { "+files+", verify: true, timeout: 5 }\n", ", tls: { "+files+", timeout: 5 }"
+		listenerTLS = "  tls { " + files + ", verify: true, timeout: 5 }\n"
+		remoteTLS = ", tls: { " + files + ", timeout: 5 }"
 	}
 	var users, remotes strings.Builder
 	for _, region := range c.Topology.Regions {

@@ -49,7 +49,8 @@ func TestALogTakesWritesAgainOnceItsDiskDoes(t *testing.T) {
 	check(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual))
 	check(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1 << 20, Max: usual.Max}))
 	_, err = js.Publish(t.Context(), "log", half)
-	if check(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &usual)); err == nil {
+	check(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &usual))
+	if err == nil {
 		t.Fatal("a write that did not fit was acknowledged")
 	}
 

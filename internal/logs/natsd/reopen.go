@@ -21,7 +21,7 @@ const (
 
 var signsOfWriteFailure = []string{"Critical write error", "critical write error", "no space left on device", "will be DISABLED"}
 
-// isWriteFailure reads a line of the server's log, which is the only place where it tells of every such failure.
+// isWriteFailure recognises a failed disk write in a line of the server's log. No API reports them all.
 func isWriteFailure(message string) bool {
 	return slices.ContainsFunc(signsOfWriteFailure, func(sign string) bool { return strings.Contains(message, sign) })
 }

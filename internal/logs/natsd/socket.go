@@ -15,7 +15,7 @@ import (
 	"waypost/internal/logs/mesh"
 )
 
-// maxSocketPath is the least that systems allow.
+// maxSocketPath is the longest socket path that every supported OS allows.
 const maxSocketPath = 100
 
 // ServeSocket lets other processes in through a Unix socket, where they sign in as usual.
@@ -64,7 +64,7 @@ func (s socket) InProcessConn() (net.Conn, error) {
 	return viaShortPath(string(s), func(path string) (net.Conn, error) { return net.Dial("unix", path) })
 }
 
-// viaShortPath gets round the limit on a socket's path with a passing link to its folder.
+// viaShortPath avoids the limit on the length of a socket's path, with a temporary symlink to its folder.
 func viaShortPath[T any](path string, open func(string) (T, error)) (opened T, err error) {
 	if len(path) <= maxSocketPath {
 		return open(path)

@@ -191,7 +191,8 @@ func (f *File) Retire(name, to string) error {
 	if _, err := f.live(to); err != nil || name == to {
 		return cmp.Or(err, errors.New("a region cannot be retired to itself"))
 	}
-	retiring.Peers, retiring.RetiredTo = nil, to
+	retiring.Peers = nil
+	retiring.RetiredTo = to
 	for i := range f.Regions {
 		if f.Regions[i].RetiredTo == name {
 			f.Regions[i].RetiredTo = to

@@ -78,7 +78,7 @@ func Adopt(ctx context.Context, m *mesh.Mesh, origin *mesh.Origin, progress func
 	return adopted, noteRetired(ctx, m)
 }
 
-// epochOf settles a tie for a real copy over a stream that was only just created.
+// epochOf breaks a tie between copies of equal length: a real mirror beats a newly created log.
 func epochOf(c survivor) uint32 {
 	if identity := eventlog.IdentityOf(c.info); identity.Copy {
 		return identity.Epoch
@@ -139,7 +139,8 @@ func takeOver(ctx context.Context, m *mesh.Mesh, origin *mesh.Origin, from survi
 	}); err != nil {
 		return err
 	}
-	identity.Copy, identity.Epoch = false, identity.Epoch+1
+	identity.Copy = false
+	identity.Epoch++
 	_, err := origin.Copy.UpdateStream(ctx, eventlog.StreamConfig(log, identity, m.Replicas))
 	return err
 }
@@ -155,7 +156,8 @@ func awaitCopy(ctx context.Context, what string, through uint64, progress func(s
 		if info.State.LastSeq > held {
 			held, grew = info.State.LastSeq, time.Now()
 		}
-		if progress(what, held, through); held >= through {
+		progress(what, held, through)
+		if held >= through {
 			return nil
 		}
 		if !retry.Pause(ctx, 100*time.Millisecond) {
@@ -167,12 +169,12 @@ func awaitCopy(ctx context.Context, what string, through uint64, progress func(s
 
 // HandOver returns when another region has all of every log that is written here.
 func HandOver(ctx context.Context, m *mesh.Mesh, to *mesh.Origin, progress func(what string, done, total uint64)) error {
-	var handed []func() error
+	var unchangedChecks []func() error
 	for _, origin := range m.Origins {
+		if !origin.Hosted {
+			continue
+		}
 		for _, log := range eventlog.Logs {
-			if !origin.Hosted {
-				break
-			}
 			own, err := streamInfo(ctx, origin.Copy, log)
 			if err != nil {
 				return err
@@ -181,7 +183,7 @@ func HandOver(ctx context.Context, m *mesh.Mesh, to *mesh.Origin, progress func(
 				func() (*jetstream.StreamInfo, error) { return copyIn(ctx, to, origin, log) }); err != nil {
 				return err
 			}
-			handed = append(handed, func() error {
+			unchangedChecks = append(unchangedChecks, func() error {
 				if now, err := streamInfo(ctx, origin.Copy, log); err != nil || now.State.LastSeq != own.State.LastSeq {
 					return errors.Join(errors.New("the region's logs are still being written: stop its Waypost processes first"), err)
 				}
@@ -191,7 +193,7 @@ func HandOver(ctx context.Context, m *mesh.Mesh, to *mesh.Origin, progress func(
 	}
 	// Long enough for a running edge to flush.
 	retry.Pause(ctx, time.Second)
-	for _, unchanged := range handed {
+	for _, unchanged := range unchangedChecks {
 		if err := unchanged(); err != nil {
 			return err
 		}

@@ -49,8 +49,8 @@ func readMember(ctx context.Context, notes jetstream.KeyValue, id uint32) (known
 	return known, entry.Revision(), json.Unmarshal(entry.Value(), &known)
 }
 
-// introduce claims this region's id with another region, before anything is mirrored from there.
-func (r *Replicator) introduce(ctx context.Context, origin *mesh.Origin) error {
+// claimID claims this region's id with another region, before anything is mirrored from there.
+func (r *Replicator) claimID(ctx context.Context, origin *mesh.Origin) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	notes, err := origin.Home.KeyValue(ctx, notesBucket)

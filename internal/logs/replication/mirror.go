@@ -17,9 +17,9 @@ import (
 // feedWindow is how many messages can be on their way to a mirror.
 const feedWindow = 4096
 
-// tendMirror makes the local copy a mirror of the log as it now is, and gives the ends of both.
+// maintainMirror makes the local copy a mirror of the log as it now is, and gives the ends of both.
 // Mirrors are durable, fed by a consumer on the origin: plain ones took over a minute to notice a heal.
-func (r *Replicator) tendMirror(ctx context.Context, origin *mesh.Origin, log eventlog.Log) (head, held uint64, err error) {
+func (r *Replicator) maintainMirror(ctx context.Context, origin *mesh.Origin, log eventlog.Log) (head, held uint64, err error) {
 	local, err := streamInfo(ctx, origin.Copy, log)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		local, err = &jetstream.StreamInfo{}, nil

@@ -22,12 +22,12 @@ import (
 )
 
 const (
-	tendEvery = time.Second
-	// requestTimeout is short, so that a question lost in a cut does not delay the healing.
+	maintainEvery = time.Second
+	// requestTimeout is short, so that a request lost in a cut does not delay the recovery.
 	requestTimeout = 2 * time.Second
 )
 
-// Replicator tends the mirrors. Several can run in one region.
+// Replicator creates the mirrors and keeps them fed. Several can run in one region.
 type Replicator struct {
 	mesh     *mesh.Mesh
 	logger   *slog.Logger
@@ -43,10 +43,12 @@ func New(ctx context.Context, m *mesh.Mesh, logger *slog.Logger, metrics prometh
 	// A replicated bucket that another process has just created answers only once it has a leader.
 	var notes jetstream.KeyValue
 	if !retry.Forever(ctx, logger, "open the region's notes", func() (err error) {
-		if notes, err = m.KV(ctx, jetstream.KeyValueConfig{Bucket: notesBucket}); err != nil {
+		notes, err = m.KV(ctx, jetstream.KeyValueConfig{Bucket: notesBucket})
+		if err != nil {
 			return err
 		}
-		if _, err = notes.Get(ctx, joinedKey); errors.Is(err, jetstream.ErrKeyNotFound) {
+		_, err = notes.Get(ctx, joinedKey)
+		if errors.Is(err, jetstream.ErrKeyNotFound) {
 			return nil
 		}
 		return err
@@ -57,7 +59,8 @@ func New(ctx context.Context, m *mesh.Mesh, logger *slog.Logger, metrics prometh
 	if err != nil {
 		return nil, err
 	}
-	identity, factory := eventlog.IdentityOf(own), promauto.With(metrics)
+	identity := eventlog.IdentityOf(own)
+	factory := promauto.With(metrics)
 	r := &Replicator{
 		mesh: m, logger: logger, notes: notes, own: member{Name: m.Local.Name, Lineage: identity.Lineage, Epoch: identity.Epoch},
 		reachable: factory.NewGaugeVec(prometheus.GaugeOpts{
@@ -83,7 +86,7 @@ func (r *Replicator) Join(ctx context.Context) error {
 		return err
 	}
 	if err := r.forEachRemote(ctx, func(ctx context.Context, origin *mesh.Origin) error {
-		if err := r.takeIn(ctx, origin); err != nil {
+		if err := r.copyHistory(ctx, origin); err != nil {
 			return err
 		}
 		return r.awaitFlow(ctx, origin)
@@ -94,15 +97,21 @@ func (r *Replicator) Join(ctx context.Context) error {
 	return err
 }
 
-func (r *Replicator) takeIn(ctx context.Context, origin *mesh.Origin) error {
+func (r *Replicator) copyHistory(ctx context.Context, origin *mesh.Origin) error {
 	r.logger.Info("taking in another region's history before serving", "origin", origin.Name)
-	heads, err := r.tendUntilDone(ctx, origin)
-	for err == nil && !r.holds(ctx, origin, heads) {
-		if _, err = r.tendUntilDone(ctx, origin); !retry.Pause(ctx, 50*time.Millisecond) {
+	heads, err := r.maintainWithRetry(ctx, origin)
+	if err != nil {
+		return err
+	}
+	for !r.holds(ctx, origin, heads) {
+		if _, err := r.maintainWithRetry(ctx, origin); err != nil {
+			return err
+		}
+		if !retry.Pause(ctx, 50*time.Millisecond) {
 			return ctx.Err()
 		}
 	}
-	return err
+	return nil
 }
 
 func (r *Replicator) awaitFlow(ctx context.Context, origin *mesh.Origin) error {
@@ -118,16 +127,16 @@ func (r *Replicator) awaitFlow(ctx context.Context, origin *mesh.Origin) error {
 	}
 }
 
-// Run tends the mirrors until ctx ends. It fails only if this region must not go on.
+// Run maintains the mirrors until ctx ends. It fails only if this region must not go on.
 func (r *Replicator) Run(ctx context.Context) error {
 	return r.forEachRemote(ctx, func(ctx context.Context, origin *mesh.Origin) error {
 		for {
 			asked := time.Now()
-			heads, err := r.tendUntilDone(ctx, origin)
+			heads, err := r.maintainWithRetry(ctx, origin)
 			if err != nil {
 				return err
 			}
-			if !retry.Pause(ctx, tendEvery) {
+			if !retry.Pause(ctx, maintainEvery) {
 				return ctx.Err()
 			}
 			if r.holds(ctx, origin, heads) {
@@ -154,11 +163,12 @@ func (r *Replicator) forEachRemote(ctx context.Context, work func(context.Contex
 	return group.Wait()
 }
 
-// tendUntilDone outlasts a cut, and gives the ends of the origin's logs.
-func (r *Replicator) tendUntilDone(ctx context.Context, origin *mesh.Origin) (heads map[eventlog.Log]uint64, fatal error) {
+// maintainWithRetry sets up or checks an origin's mirrors, retrying through a cut. It gives the ends of the origin's logs.
+func (r *Replicator) maintainWithRetry(ctx context.Context, origin *mesh.Origin) (heads map[eventlog.Log]uint64, fatal error) {
 	reachable := r.reachable.WithLabelValues(origin.Name)
 	if !retry.Forever(ctx, r.logger, "mirror region "+origin.Name, func() (err error) {
-		if heads, err = r.tend(ctx, origin); isFatal(err) {
+		heads, err = r.maintain(ctx, origin)
+		if isFatal(err) {
 			fatal, err = err, nil
 		}
 		if err != nil {
@@ -172,13 +182,13 @@ func (r *Replicator) tendUntilDone(ctx context.Context, origin *mesh.Origin) (he
 	return heads, fatal
 }
 
-func (r *Replicator) tend(ctx context.Context, origin *mesh.Origin) (map[eventlog.Log]uint64, error) {
-	if err := r.vouch(ctx, origin); err != nil && !errors.Is(err, errNotCompared) {
+func (r *Replicator) maintain(ctx context.Context, origin *mesh.Origin) (map[eventlog.Log]uint64, error) {
+	if err := r.checkWithPeer(ctx, origin); err != nil && !errors.Is(err, errNotCompared) {
 		return nil, err
 	}
 	heads := map[eventlog.Log]uint64{}
 	for _, log := range eventlog.Logs {
-		head, held, err := r.tendMirror(ctx, origin, log)
+		head, held, err := r.maintainMirror(ctx, origin, log)
 		if err != nil {
 			return nil, fmt.Errorf("the log %s: %w", log, err)
 		}

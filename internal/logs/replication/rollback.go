@@ -13,34 +13,34 @@ import (
 	"waypost/internal/logs/mesh"
 )
 
-// firstContact is how long a start waits for another region's word before it serves without it.
+// firstContact is how long a starting region waits for a peer's answer before it serves anyway.
 const firstContact = 1500 * time.Millisecond
 
 // ErrRolledBack means that this region's logs are older than another region's copies of them.
 // New events would reuse sequences that the mirrors have, and never reach them.
 var ErrRolledBack = errors.New("this region's logs have gone back, as after a restore: run `waypost region reseed` on an empty data folder")
 
-// errNotCompared can last: a peer links to this region only once it has the regions file that names it.
+// errNotCompared can persist for a long time: a peer links to this region only once it has the regions file that names it.
 var errNotCompared = errors.New("it has not said what it holds of this region's logs")
 
 func isFatal(err error) bool { return errors.Is(err, ErrDuplicate) || errors.Is(err, ErrRolledBack) }
 
-// vouch has a live region confirm that this one may write: its id is its own, and its logs whole.
-func (r *Replicator) vouch(ctx context.Context, peer *mesh.Origin) error {
+// checkWithPeer checks with a live peer that this region may write: no other system has its id, and its logs have not gone back.
+func (r *Replicator) checkWithPeer(ctx context.Context, peer *mesh.Origin) error {
 	if peer.Retired() {
 		return nil
 	}
-	if err := r.introduce(ctx, peer); err != nil {
+	if err := r.claimID(ctx, peer); err != nil {
 		return err
 	}
 	if _, done := r.compared.Load(peer.ID); done {
 		return nil
 	}
 	for _, origin := range r.mesh.Origins {
+		if !origin.Hosted {
+			continue
+		}
 		for _, log := range eventlog.Logs {
-			if !origin.Hosted {
-				break
-			}
 			if err := compareCopy(ctx, peer, origin, log); err != nil {
 				return err
 			}
@@ -50,7 +50,8 @@ func (r *Replicator) vouch(ctx context.Context, peer *mesh.Origin) error {
 	return nil
 }
 
-// compareCopy goes by the last message's time, which a mirror keeps.
+// compareCopy checks that the last message of a peer's copy is in the log here. It compares their
+// timestamps, which a mirror preserves.
 func compareCopy(ctx context.Context, peer, origin *mesh.Origin, log eventlog.Log) error {
 	there, err := jetstream.NewWithDomain(origin.Conn, mesh.Domain(peer.ID))
 	if err != nil {
@@ -86,16 +87,17 @@ func compareCopy(ctx context.Context, peer, origin *mesh.Origin, log eventlog.Lo
 func (r *Replicator) rejoin(ctx context.Context, origin *mesh.Origin) error {
 	asking, cancel := context.WithTimeout(ctx, firstContact)
 	defer cancel()
-	for err := r.vouch(asking, origin); err != nil; err = r.vouch(asking, origin) {
+	for {
+		err := r.checkWithPeer(asking, origin)
 		if isFatal(err) {
 			return err
 		}
-		if !retry.Pause(asking, 50*time.Millisecond) {
+		if err == nil || !retry.Pause(asking, 50*time.Millisecond) {
 			break
 		}
 	}
 	if _, err := r.notes.Get(ctx, refillingKey(origin.ID)); err != nil {
 		return nil // Most often, there is no such note.
 	}
-	return r.takeIn(ctx, origin)
+	return r.copyHistory(ctx, origin)
 }

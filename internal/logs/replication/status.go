@@ -55,23 +55,29 @@ func Report(ctx context.Context, m *mesh.Mesh) ([]Status, error) {
 
 func (s *Status) ask(ctx context.Context, origin *mesh.Origin) {
 	if local, err := streamInfo(ctx, origin.Copy, eventlog.Links); err == nil {
-		s.Epoch, s.LinkEvents = eventlog.IdentityOf(local).Epoch, local.State.LastSeq
+		s.Epoch = eventlog.IdentityOf(local).Epoch
+		s.LinkEvents = local.State.LastSeq
 	}
-	began, behind := time.Now(), uint64(0)
+	began := time.Now()
+	var behind uint64
 	for _, log := range eventlog.Logs {
 		asked := time.Now()
 		source, err := streamInfo(ctx, origin.Home, log)
 		if err != nil {
 			return
 		}
-		s.RoundTripMillis, s.Adopted = time.Since(asked).Milliseconds(), s.Adopted && !eventlog.IdentityOf(source).Copy
-		if behind += source.State.LastSeq; source.State.LastSeq > 0 {
+		s.RoundTripMillis = time.Since(asked).Milliseconds()
+		s.Adopted = s.Adopted && !eventlog.IdentityOf(source).Copy
+		behind += source.State.LastSeq
+		if source.State.LastSeq > 0 {
 			if local, err := streamInfo(ctx, origin.Copy, log); err == nil {
 				behind -= min(local.State.LastSeq, source.State.LastSeq)
 			}
 		}
 	}
-	if s.Reachable, s.Behind = true, &behind; behind == 0 && s.Adopted {
+	s.Reachable = true
+	s.Behind = &behind
+	if behind == 0 && s.Adopted {
 		s.FreshAsOf = new(began.UTC().Truncate(time.Millisecond))
 	}
 }

@@ -64,7 +64,7 @@ func Call(ctx context.Context, conn *nats.Conn, subject string, request, respons
 	return proto.Unmarshal(envelope.GetBody(), response)
 }
 
-// Server answers on one subject, sharing the requests with all others that do.
+// Server answers on one subject. NATS gives each request to one of the servers that listen there.
 type Server struct {
 	conn         *nats.Conn
 	subscription *nats.Subscription
@@ -99,12 +99,13 @@ func Listen[Request any, Pointer interface {
 	}, nil
 }
 
-// Run answers until ctx ends, and then the requests that were already on their way to it.
+// Run answers until ctx ends. Before it returns, it answers the requests that were already sent to it.
 func (s *Server) Run(ctx context.Context) error {
 	var running sync.WaitGroup
 	defer running.Wait()
-	// Workers stay, since a new goroutine would grow its stack again for each request.
-	work, workers := make(chan *nats.Msg), 0
+	// Workers are reused, since a new goroutine would grow its stack again for each request.
+	work := make(chan *nats.Msg)
+	workers := 0
 	defer close(work)
 	begin := func(request *nats.Msg) {
 		select {
@@ -123,7 +124,8 @@ func (s *Server) Run(ctx context.Context) error {
 		work <- request
 	}
 	for ctx.Err() == nil {
-		switch request, err := s.subscription.NextMsgWithContext(ctx); {
+		request, err := s.subscription.NextMsgWithContext(ctx)
+		switch {
 		case err == nil:
 			begin(request)
 		case errors.Is(err, nats.ErrSlowConsumer):
@@ -132,13 +134,16 @@ func (s *Server) Run(ctx context.Context) error {
 			return fmt.Errorf("receive on %s: %w", s.subscription.Subject, err)
 		}
 	}
-	for err := s.subscription.Drain(); err == nil; {
-		var request *nats.Msg
-		if request, err = s.subscription.NextMsg(drainTimeout); err == nil {
-			begin(request)
-		}
+	if err := s.subscription.Drain(); err != nil {
+		return ctx.Err()
 	}
-	return ctx.Err()
+	for {
+		request, err := s.subscription.NextMsg(drainTimeout)
+		if err != nil {
+			return ctx.Err()
+		}
+		begin(request)
+	}
 }
 
 func (s *Server) answer(ctx context.Context, request *nats.Msg) {
@@ -168,7 +173,8 @@ func (s *Server) call(ctx context.Context, data []byte) (body []byte, err error)
 	if err != nil {
 		return nil, err
 	}
-	if body, err = proto.Marshal(response); int64(len(body)) > s.conn.MaxPayload()-64 {
+	body, err = proto.Marshal(response)
+	if int64(len(body)) > s.conn.MaxPayload()-64 {
 		return nil, problem.Invalid("", "the answer is larger than %d bytes: ask for less", s.conn.MaxPayload())
 	}
 	return body, err

@@ -12,7 +12,7 @@ import (
 
 const (
 	lagSubject = "waypost.clicks.lag"
-	// reportLife is how long a report stands against lower ones, or against silence.
+	// reportLife is how long the gauge keeps a report, unless a higher one arrives.
 	reportLife = 3 * time.Second
 )
 
@@ -36,7 +36,8 @@ func (g *LagGauge) Listen(conn *nats.Conn) (*nats.Subscription, error) {
 		if proto.Unmarshal(message.Data, &lag) == nil && lag.GetBatches() >= g.Batches() {
 			g.mu.Lock()
 			defer g.mu.Unlock()
-			g.batches, g.at = lag.GetBatches(), time.Now()
+			g.batches = lag.GetBatches()
+			g.at = time.Now()
 		}
 	})
 }

@@ -34,7 +34,7 @@ func ReportProgress(ctx context.Context, conn *nats.Conn, cursors eventlog.Curso
 		sending.Lock()
 		defer sending.Unlock()
 		if data, err := proto.Marshal(&pb.EdgeProgress{Edge: name, Positions: cursors.Positions(), Leaving: leaving}); err == nil {
-			_ = conn.Publish(progressSubject, data) // Without NATS there is no writer to wait.
+			_ = conn.Publish(progressSubject, data) // If NATS is down, no writer is waiting for this.
 		}
 	}
 	var watching sync.WaitGroup
@@ -85,7 +85,8 @@ func (e *edge) has(wanted *pb.Position) bool {
 func WatchEdges(conn *nats.Conn) (*Edges, error) {
 	e := &Edges{edges: map[string]*edge{}, reported: make(chan struct{})}
 	var err error
-	if e.subscription, err = conn.Subscribe(progressSubject, e.receive); err != nil {
+	e.subscription, err = conn.Subscribe(progressSubject, e.receive)
+	if err != nil {
 		return nil, fmt.Errorf("listen to the edges: %w", err)
 	}
 	return e, nil
@@ -101,11 +102,13 @@ func (e *Edges) receive(message *nats.Msg) {
 	known := e.edges[progress.GetEdge()]
 	if known == nil {
 		e.forgetSilent()
-		if known = new(edge); len(e.edges) < maxEdges {
+		known = new(edge)
+		if len(e.edges) < maxEdges {
 			e.edges[progress.GetEdge()] = known
 		}
 	}
-	known.seen, known.positions = time.Now(), progress.GetPositions()
+	known.seen = time.Now()
+	known.positions = progress.GetPositions()
 	if known.has(known.missed) {
 		known.missed = nil
 	}
@@ -148,7 +151,8 @@ func (e *Edges) behind(position *pb.Position, giveUp bool) (behind bool, reporte
 	e.forgetSilent()
 	for _, known := range e.edges {
 		if known.missed == nil && !known.has(position) {
-			if behind = true; giveUp {
+			behind = true
+			if giveUp {
 				known.missed = position
 			}
 		}

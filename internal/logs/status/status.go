@@ -20,9 +20,9 @@ import (
 const (
 	subject      = "waypost.status"
 	maxProcesses = 2000
-	// patience is how long a look waits. A later answer shows in the next one.
+	// patience is how long Look waits for answers. A late answer shows in the next call.
 	patience = 150 * time.Millisecond
-	// Looks within askEvery share their answers, which also keeps rates steady.
+	// Calls of Look within askEvery share one round of answers, which also keeps rates steady.
 	askEvery = time.Second
 	// A process is silent once it has left questions unanswered for silentAfter.
 	silentAfter = 3 * time.Second
@@ -33,7 +33,7 @@ const (
 func Answer(m *mesh.Mesh, describe func() *pb.ProcessStatus) error {
 	subscription, err := m.Local.Conn.Subscribe(subject, func(question *nats.Msg) {
 		if data, err := proto.Marshal(describe()); err == nil {
-			_ = question.Respond(data) // The asker shows the silence.
+			_ = question.Respond(data) // On failure, this process is shown as silent.
 		}
 	})
 	if err != nil {
@@ -91,7 +91,7 @@ func (b *Board) Look(ctx context.Context) (all []Process) {
 	return all
 }
 
-// ask reports whether it knows whom to expect.
+// ask sends a round of questions, and reports whether it knows which processes should answer.
 func (b *Board) ask(afresh bool) bool {
 	b.mu.Lock()
 	maps.DeleteFunc(b.processes, func(_ string, p *Process) bool {
@@ -105,7 +105,7 @@ func (b *Board) ask(afresh bool) bool {
 			_, err := origin.Conn.Subscribe(b.inbox, b.receive)
 			b.listening[origin] = err == nil
 		}
-		_ = origin.Conn.PublishRequest(subject, b.inbox, nil) // Its processes fall silent.
+		_ = origin.Conn.PublishRequest(subject, b.inbox, nil) // On failure, the region's processes are shown as silent.
 	}
 	return known
 }

@@ -122,7 +122,8 @@ func (e *Eraser) sealLinks(ctx context.Context, due Due, origin *mesh.Origin, st
 	})
 }
 
-// removeLinks seals once more, for a link whose creation was under way the first time.
+// removeLinks removes the covered events from an origin's log, once the store has their tombstones.
+// It first seals again, to catch a link that was being created during the first sealing.
 func (e *Eraser) removeLinks(ctx context.Context, due Due, origin *mesh.Origin, store linkstore.Store) error {
 	sealed, err := e.sealLinks(ctx, due, origin, store)
 	if err != nil {
@@ -140,7 +141,7 @@ func (e *Eraser) removeLinks(ctx context.Context, due Due, origin *mesh.Origin, 
 	})
 }
 
-// eachCovered passes on the events with content, a batch at a time.
+// eachCovered visits the covered events that still hold content, a batch at a time.
 func (e *Eraser) eachCovered(ctx context.Context, due Due, origin *mesh.Origin, through uint64, visit func([]uint64, []*pb.LinkEvent) error) error {
 	return eventlog.Read(ctx, e.Logger, origin, eventlog.Links, 0, through, func(batch []eventlog.Message) error {
 		var sequences []uint64
@@ -154,7 +155,8 @@ func (e *Eraser) eachCovered(ctx context.Context, due Due, origin *mesh.Origin, 
 				return err
 			}
 			if !link.IsUse(event) && !link.Erased(event) && due.covers(event.GetKey(), event.GetOwner()) {
-				sequences, events = append(sequences, message.Sequence), append(events, event)
+				sequences = append(sequences, message.Sequence)
+				events = append(events, event)
 			}
 		}
 		if len(events) == 0 {

@@ -94,7 +94,7 @@ func RowsOf(event *pb.LinkEvent, data []byte) []Row {
 		rows = append(rows, Row{Key: AliasRow(key), Rank: rank, Value: pointer(), Erases: erases})
 	}
 	if event.GetSameAs() != nil && event.GetVersion() == 1 {
-		// By age. The hash keeps apart those of one millisecond.
+		// Ordered by creation time. The hash separates codes created in the same millisecond.
 		order := event.GetClaimedAt().AsTime().UnixMilli()<<20 | int64(xxhash.Sum64String(key.String())>>44)
 		rows = append(rows, Row{Key: ExtraCodesRow(link.KeyOf(event.GetSameAs())), Rank: link.Rank{Order: order}, Value: pointer()})
 	}
@@ -109,7 +109,8 @@ func RowsOf(event *pb.LinkEvent, data []byte) []Row {
 	return rows
 }
 
-// HasTombstone reports whether the store is known to have a link's. Its events leave the store before the log.
+// HasTombstone reports whether the store has a link's tombstone, and gives false on an error.
+// An erased link's events leave the store before they leave the log.
 func HasTombstone(ctx context.Context, store Store, key *pb.LinkKey) bool {
 	row, _ := store.First(ctx, LinkRow(link.KeyOf(key)))
 	if row == nil {

@@ -21,7 +21,8 @@ func Claim(ctx context.Context, store Store, system string) error {
 	owner, err := store.First(ctx, ownerRow)
 	if owner == nil && err == nil {
 		claim := Row{Key: ownerRow, Rank: link.Rank{Claim: time.Now().UnixNano(), Order: 1}, Value: []byte(system)}
-		if err = store.Put(ctx, []Row{claim}, Checkpoint{}); err == nil {
+		err = store.Put(ctx, []Row{claim}, Checkpoint{})
+		if err == nil {
 			owner, err = store.First(ctx, ownerRow)
 		}
 	}

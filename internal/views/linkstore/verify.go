@@ -38,7 +38,8 @@ type Verification struct {
 
 // Run compares, and gives the number of events that came after the store's checkpoints.
 func (v *Verification) Run(ctx context.Context) (behind uint64, err error) {
-	if v.checkpoints, err = v.Store.Checkpoints(ctx); err != nil {
+	v.checkpoints, err = v.Store.Checkpoints(ctx)
+	if err != nil {
 		return 0, fmt.Errorf("read the link store: %w", err)
 	}
 	for _, origin := range v.Mesh.Origins {
@@ -50,9 +51,11 @@ func (v *Verification) Run(ctx context.Context) (behind uint64, err error) {
 		if stored > head.Sequence || stored == 0 && head.Sequence > 0 {
 			v.Differs(fmt.Sprintf("link store: it is at event %d of region %s, whose log ends at %d", stored, origin.Name, head.Sequence))
 		}
-		v.events, behind = v.events+head.Sequence, behind+max(head.Sequence, stored)-stored
+		v.events += head.Sequence
+		behind += max(head.Sequence, stored) - stored
 	}
-	v.horizon, v.passes = time.Now().Add(time.Hour), v.events/eventsPerPass+1
+	v.horizon = time.Now().Add(time.Hour)
+	v.passes = v.events/eventsPerPass + 1
 	for v.pass = range v.passes {
 		if err := v.compare(ctx); err != nil {
 			return 0, err
@@ -110,13 +113,20 @@ func (v *Verification) compare(ctx context.Context) error {
 		return nil
 	}
 	return v.scan(ctx, func(row Row, hash uint64) {
-		var pointer pb.LinkPointer
-		if _, extra := unexplained[hash]; !extra || strings.HasPrefix(row.Key, idempotencyPrefix) &&
-			proto.Unmarshal(row.Value, &pointer) == nil && HasTombstone(ctx, v.Store, pointer.GetKey()) {
-			return
+		if _, extra := unexplained[hash]; extra && !v.isOfErasedLink(ctx, row) {
+			v.Differs("link store: " + describe(row) + " is in no log")
 		}
-		v.Differs("link store: " + describe(row) + " is in no log")
 	})
+}
+
+// isOfErasedLink recognises an Idempotency-Key's row, which outlives the erased event that made it.
+func (v *Verification) isOfErasedLink(ctx context.Context, row Row) bool {
+	if !strings.HasPrefix(row.Key, idempotencyPrefix) {
+		return false
+	}
+	var pointer pb.LinkPointer
+	err := proto.Unmarshal(row.Value, &pointer)
+	return err == nil && HasTombstone(ctx, v.Store, pointer.GetKey())
 }
 
 func (v *Verification) explain(ctx context.Context, origin *mesh.Origin, message eventlog.Message, unexplained map[uint64]struct{}) {
@@ -127,8 +137,9 @@ func (v *Verification) explain(ctx context.Context, origin *mesh.Origin, message
 	}
 	for _, row := range RowsOf(event, message.Data) {
 		hash, ok := v.fingerprint(row)
-		if _, stored := unexplained[hash]; ok && !stored && message.Sequence <= v.checkpoints[origin.ID].Sequence &&
-			!HasTombstone(ctx, v.Store, event.GetKey()) {
+		_, stored := unexplained[hash]
+		expected := ok && message.Sequence <= v.checkpoints[origin.ID].Sequence
+		if expected && !stored && !HasTombstone(ctx, v.Store, event.GetKey()) {
 			v.Differs(fmt.Sprintf("link store: %s is missing or altered (event %d of region %s)", describe(row), message.Sequence, origin.Name))
 		}
 		delete(unexplained, hash)

@@ -64,7 +64,7 @@ func (v *View) Version(ctx context.Context, current *pb.LinkEvent, version uint6
 	return events[0], nil
 }
 
-// Holds reports whether an event, which cannot lie at or before the sequence since, has been applied.
+// Holds reports whether an event has been applied. If it was appended at all, its sequence is above since.
 // It nearly always needs the tail alone, so it works while the store is away.
 func (v *View) Holds(ctx context.Context, event *pb.LinkEvent, since uint64) (bool, error) {
 	key := link.KeyOf(event.GetKey())
@@ -77,7 +77,7 @@ func (v *View) Holds(ctx context.Context, event *pb.LinkEvent, since uint64) (bo
 		found, err := decode(recent[i])
 		return found.GetId() == event.GetId(), err
 	}
-	// To take a use for lost only counts it again, which never exceeds the limit.
+	// A use that is wrongly reported as missing is only counted twice, so the limit is never exceeded.
 	if link.IsUse(event) || !v.tail.droppedAfter(event.GetOrigin(), since) {
 		return false, nil
 	}

@@ -113,7 +113,6 @@ func (v *View) follower(cursor *eventlog.Cursor) eventlog.Follower[*pb.LinkEvent
 			if err != nil {
 				v.logger.Error("cannot read an event, so uncached links are unavailable",
 					"origin", origin.Name, "sequence", message.Sequence, "error", err)
-				return nil, nil
 			}
 			return event, nil
 		},

@@ -79,20 +79,21 @@ func (v *View) Get(ctx context.Context, key link.Key) (*pb.LinkEvent, error) {
 
 // GetAlias is the link whose alias is this key in any letter case, or nil.
 func (v *View) GetAlias(ctx context.Context, key link.Key) (*pb.LinkEvent, error) {
-	current, _, err := v.follow(ctx, linkstore.AliasRow(key))
+	current, _, err := v.followPointer(ctx, linkstore.AliasRow(key))
 	return current, err
 }
 
 // GetIdempotent is the event that an Idempotency-Key caused, or nil.
 func (v *View) GetIdempotent(ctx context.Context, keyHash []byte) (*pb.LinkEvent, error) {
-	current, version, err := v.follow(ctx, linkstore.IdempotencyRow(keyHash))
+	current, version, err := v.followPointer(ctx, linkstore.IdempotencyRow(keyHash))
 	if current == nil {
 		return nil, err
 	}
 	return v.Version(ctx, current, version)
 }
 
-func (v *View) follow(ctx context.Context, pointerKey string) (current *pb.LinkEvent, version uint64, err error) {
+// followPointer gives the link that a pointer row names, and the version that wrote the pointer.
+func (v *View) followPointer(ctx context.Context, pointerKey string) (current *pb.LinkEvent, version uint64, err error) {
 	row, err := v.first(ctx, pointerKey)
 	if row == nil {
 		return nil, 0, err

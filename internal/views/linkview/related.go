@@ -41,7 +41,7 @@ func (v *View) ExtraCodes(ctx context.Context, of link.Key) (keys []link.Key, er
 	if !whole {
 		return nil, errOverflow
 	}
-	// Twice the limit, which creates that race can pass.
+	// Read twice the limit, since concurrent creates can exceed it.
 	stored, err := v.store().Range(ctx, linkstore.ExtraCodesRow(of), 0, 0, math.MaxInt64, 2*MaxExtraCodes)
 	if err != nil {
 		return nil, fmt.Errorf("read the link store: %w", err)

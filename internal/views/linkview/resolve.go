@@ -37,7 +37,7 @@ type Answer struct {
 func (v *View) Resolve(ctx context.Context, spellings ...link.Key) (Answer, error) {
 	answer, err := v.ResolveVisit(ctx, spellings...)
 	if answer.Provisional {
-		return Answer{}, unknown(v.aliasHome(spellings))
+		return Answer{}, errOutOfReach(v.aliasHome(spellings))
 	}
 	return answer, err
 }
@@ -52,7 +52,8 @@ func (v *View) ResolveVisit(ctx context.Context, spellings ...link.Key) (Answer,
 	}
 	provisional, unconfirmed := v.confirm(ctx, spellings)
 	if v.mayHaveArrived(spellings, before) {
-		if found, err = v.find(ctx, spellings); found != nil || err != nil {
+		found, err = v.find(ctx, spellings)
+		if found != nil || err != nil {
 			return Answer{Link: found}, err
 		}
 	}
@@ -71,7 +72,8 @@ func (v *View) find(ctx context.Context, spellings []link.Key) (*pb.LinkEvent, e
 	return nil, nil
 }
 
-// mayHaveArrived spares a second round of store reads unless an event since could matter.
+// mayHaveArrived reports whether an event for one of the keys could have been applied after since.
+// If not, a second lookup would find nothing new.
 func (v *View) mayHaveArrived(spellings []link.Key, since []*pb.Position) bool {
 	for _, key := range spellings {
 		for _, rowKey := range []string{linkstore.LinkRow(key), linkstore.AliasRow(key)} {
@@ -87,13 +89,14 @@ func (v *View) mayHaveArrived(spellings []link.Key, since []*pb.Position) bool {
 func (v *View) confirm(ctx context.Context, keys []link.Key) (provisional bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, confirmTimeout)
 	defer cancel()
-	// Side by side, so that it takes one round trip.
-	home, atHome := v.aliasHome(keys), make(chan error, 1)
+	// The home region and the minters are asked at the same time, so that this takes one round trip.
+	home := v.aliasHome(keys)
+	atHome := make(chan error, 1)
 	go func() { atHome <- catchUp(ctx, home) }()
 	for _, key := range keys {
 		if minter := v.Minter(key); minter != nil {
 			if err := catchUp(ctx, minter); err != nil {
-				return false, unknown(minter)
+				return false, errOutOfReach(minter)
 			}
 			if minted, _ := v.tail.first(linkstore.LinkRow(key)); minted != nil {
 				return false, nil
@@ -105,7 +108,7 @@ func (v *View) confirm(ctx context.Context, keys []link.Key) (provisional bool, 
 		return true, nil
 	}
 	if err != nil {
-		return false, unknown(home)
+		return false, errOutOfReach(home)
 	}
 	return false, nil
 }
@@ -118,7 +121,7 @@ func (v *View) aliasHome(keys []link.Key) *eventlog.Cursor {
 	return home
 }
 
-func unknown(cursor *eventlog.Cursor) error {
+func errOutOfReach(cursor *eventlog.Cursor) error {
 	return problem.Unavailable("cannot tell whether this link exists: region %s's log is out of reach", cursor.Origin.Name)
 }
 

@@ -87,7 +87,8 @@ func (t *tail) dropOldest(from *originTail) {
 		// Nearly always the first, so this costs the same however often a link was edited.
 		i := slices.IndexFunc(rows, func(held linkstore.Row) bool { return held.Rank == row.Rank })
 		rows[i], rows[0] = rows[0], linkstore.Row{}
-		if t.rows[row.Key] = rows[1:]; len(rows) == 1 {
+		t.rows[row.Key] = rows[1:]
+		if len(rows) == 1 {
 			delete(t.rows, row.Key)
 		}
 	}

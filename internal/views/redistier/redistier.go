@@ -81,14 +81,16 @@ func connect(address string) (redis.UniversalClient, bool) {
 		if err != nil {
 			return nil, false
 		}
-		options.ContextTimeoutEnabled, options.MaxRetries = true, -1
+		options.ContextTimeoutEnabled = true
+		options.MaxRetries = -1
 		return redis.NewClusterClient(options), true
 	}
 	options, err := redis.ParseURL(address)
 	if err != nil {
 		return nil, false
 	}
-	options.ContextTimeoutEnabled, options.MaxRetries = true, -1
+	options.ContextTimeoutEnabled = true
+	options.MaxRetries = -1
 	return redis.NewClient(options), true
 }
 
@@ -111,7 +113,8 @@ func (t *Tier) Get(ctx context.Context, key string, hot bool) []byte {
 	value, err := t.client.Get(ctx, t.name(key, number)).Bytes()
 	if number != 0 && errors.Is(err, redis.Nil) {
 		// A link that has just turned hot has only the first copy.
-		if value, err = t.client.Get(ctx, t.name(key, 0)).Bytes(); err == nil {
+		value, err = t.client.Get(ctx, t.name(key, 0)).Bytes()
+		if err == nil {
 			t.Set(key, value, true)
 		}
 	}
@@ -169,7 +172,7 @@ func (t *Tier) Run(ctx context.Context) error {
 	return nil
 }
 
-// probe wants an answer as quick as a lookup's, once a first one has paid for the connection.
+// probe pings twice: the first opens the connection, and the second must be as quick as a lookup.
 func (t *Tier) probe(ctx context.Context) (err error) {
 	for _, timeout := range []time.Duration{writeTimeout, readTimeout} {
 		probing, cancel := context.WithTimeout(ctx, timeout)

@@ -37,7 +37,8 @@ func startRedis(t *testing.T) (*Tier, *exec.Cmd) {
 func awaitValue(t *testing.T, tier *Tier, key string, hot bool) {
 	t.Helper()
 	testkit.Eventually(t, func() error {
-		if tier.Set(key, []byte(key), hot); string(tier.Get(t.Context(), key, hot)) != key {
+		tier.Set(key, []byte(key), hot)
+		if string(tier.Get(t.Context(), key, hot)) != key {
 			return errors.New("no value")
 		}
 		return nil

@@ -36,7 +36,8 @@ func parseAddress(text string, region uint32) (a address, err error) {
 		user, password, _ := strings.Cut(text[:at], ":")
 		var userErr error
 		a.user, userErr = url.PathUnescape(user)
-		if a.password, err = url.PathUnescape(password); err != nil || userErr != nil {
+		a.password, err = url.PathUnescape(password)
+		if err != nil || userErr != nil {
 			return a, errors.New("write a % in the user or password as %25")
 		}
 		text = text[at+1:]
@@ -46,7 +47,8 @@ func parseAddress(text string, region uint32) (a address, err error) {
 	if err := a.setHosts(hosts); err != nil {
 		return a, err
 	}
-	if a.keyspace = cmp.Or(keyspace, fmt.Sprint("waypost_r", region)); !keyspaceName.MatchString(a.keyspace) {
+	a.keyspace = cmp.Or(keyspace, fmt.Sprint("waypost_r", region))
+	if !keyspaceName.MatchString(a.keyspace) {
 		return a, errors.New("a keyspace is up to 48 lower-case letters, digits and _, and begins with a letter")
 	}
 	return a, a.setOptions(query)
@@ -63,7 +65,8 @@ func (a *address) setHosts(hosts string) error {
 		if host == "" || err != nil {
 			return errors.New("write HOST[:PORT],... or cassandra://USER:PASSWORD@HOST[:PORT],.../KEYSPACE")
 		}
-		a.hosts, a.port = append(a.hosts, net.JoinHostPort(host, port)), cmp.Or(a.port, int(number))
+		a.hosts = append(a.hosts, net.JoinHostPort(host, port))
+		a.port = cmp.Or(a.port, int(number))
 	}
 	return nil
 }
@@ -78,11 +81,13 @@ func (a *address) setOptions(query string) error {
 		case "dc":
 			a.dataCentre = value
 		case "replication":
-			if a.replication, err = strconv.Atoi(value); err != nil || a.replication < 1 {
+			a.replication, err = strconv.Atoi(value)
+			if err != nil || a.replication < 1 {
 				return errors.New("replication must be 1 or more")
 			}
 		case "tls":
-			if a.tls, err = strconv.ParseBool(value); err != nil {
+			a.tls, err = strconv.ParseBool(value)
+			if err != nil {
 				return errors.New("tls must be true or false")
 			}
 		case "ca":

@@ -74,7 +74,9 @@ func (s *Store) Put(ctx context.Context, rows []linkstore.Row, checkpoint linkst
 func (s *Store) insert(ctx context.Context, row linkstore.Row) error {
 	var expiry, life int64
 	if !row.ExpiresAt.IsZero() {
-		if expiry, life = row.ExpiresAt.Unix(), int64(math.Ceil(time.Until(row.ExpiresAt).Seconds())); life <= 0 {
+		expiry = row.ExpiresAt.Unix()
+		life = int64(math.Ceil(time.Until(row.ExpiresAt).Seconds()))
+		if life <= 0 {
 			return nil
 		}
 	}

@@ -53,7 +53,8 @@ func Migrate(ctx context.Context, text string, region uint32, logger *slog.Logge
 
 // prepare migrates, and fills in the address's data centre.
 func prepare(ctx context.Context, text string, region uint32, logger *slog.Logger) (a address, version int, err error) {
-	if a, err = parseAddress(text, region); err != nil {
+	a, err = parseAddress(text, region)
+	if err != nil {
 		return a, 0, fmt.Errorf("the Cassandra address: %w", err)
 	}
 	cluster, err := a.cluster(logger)
@@ -68,7 +69,8 @@ func prepare(ctx context.Context, text string, region uint32, logger *slog.Logge
 	defer session.Close()
 	m := migrator{ctx, session, &a}
 	for tries := 0; ; tries++ {
-		if err = m.ensureKeyspace(); err == nil {
+		err = m.ensureKeyspace()
+		if err == nil {
 			version, err = m.migrate()
 		}
 		if !isSettling(err) || tries == settlingTries || !retry.Pause(ctx, 250*time.Millisecond) {

@@ -16,7 +16,7 @@ import (
 const (
 	queryTimeout = time.Second
 	probeEvery   = 500 * time.Millisecond
-	// deadAfter failed probes in a row, the session is replaced.
+	// deadAfter is the number of failed probes in a row at which the session is replaced.
 	deadAfter = 3
 )
 
@@ -26,9 +26,12 @@ var ErrUnreachable = errors.New("cannot reach Cassandra")
 // cluster replaces the driver's defaults, which cross data centres and wait for 11 seconds.
 func (a address) cluster(logger *slog.Logger) (*gocql.ClusterConfig, error) {
 	cluster := gocql.NewCluster(a.hosts...)
-	cluster.Port, cluster.ProtoVersion = a.port, 4
+	cluster.Port = a.port
+	cluster.ProtoVersion = 4
 	cluster.Consistency = gocql.LocalQuorum
-	cluster.Timeout, cluster.ConnectTimeout, cluster.ReconnectInterval = queryTimeout, 3*time.Second, time.Second
+	cluster.Timeout = queryTimeout
+	cluster.ConnectTimeout = 3 * time.Second
+	cluster.ReconnectInterval = time.Second
 	cluster.Logger = slog.NewLogLogger(logger.With("part", "gocql").Handler(), slog.LevelDebug)
 	if a.dataCentre != "" {
 		// The policy alone would fall back to other data centres.
@@ -75,7 +78,8 @@ func (s *Store) newSession() (*gocql.Session, error) {
 	cluster.PoolConfig.HostSelectionPolicy = gocql.TokenAwareHostPolicy(
 		gocql.DCAwareRoundRobinPolicy(s.address.dataCentre), gocql.ShuffleReplicas())
 	// Safe, because every statement here is idempotent.
-	cluster.RetryPolicy, cluster.DefaultIdempotence = &gocql.SimpleRetryPolicy{NumRetries: 1}, true
+	cluster.RetryPolicy = &gocql.SimpleRetryPolicy{NumRetries: 1}
+	cluster.DefaultIdempotence = true
 	return s.address.connect(cluster)
 }
 
@@ -84,9 +88,12 @@ func (s *Store) newSession() (*gocql.Session, error) {
 func (s *Store) keepAlive(ctx context.Context) {
 	for failures := 0; retry.Pause(ctx, probeEvery); {
 		session := s.session.Load()
-		if failures++; session.Query(`SELECT key FROM system.local`).Consistency(gocql.LocalOne).WithContext(ctx).Exec() == nil {
+		err := session.Query(`SELECT key FROM system.local`).Consistency(gocql.LocalOne).WithContext(ctx).Exec()
+		if err == nil {
 			failures = 0
+			continue
 		}
+		failures++
 		if failures < deadAfter {
 			continue
 		}

@@ -158,7 +158,8 @@ func (s suite) large() {
 	s.wantFirst(rows[len(rows)-1])
 	unseen := len(rows)
 	err := s.store.Scan(s.Context(), func(got linkstore.Row) error {
-		if unseen--; !slices.ContainsFunc(rows, func(put linkstore.Row) bool { return same(put, got) }) {
+		unseen--
+		if !slices.ContainsFunc(rows, func(put linkstore.Row) bool { return same(put, got) }) {
 			return fmt.Errorf("%s was never put", got.Key)
 		}
 		return nil
