@@ -54,7 +54,7 @@ func TestAPatchStoresTheNormalForm(t *testing.T) {
 		`fields:"forward_query" values{drop_query:true}`:               `drop_query:true`,
 		`fields:"redirect_status" values{redirect_status:308}`:         `redirect_status:308`,
 		`fields:"cache_ttl_seconds" values{cache_ttl_seconds:2592000}`: `cache_ttl_seconds:2592000`,
-		`fields:"fallback_url" values{fallback_url:" b.example/"}`:       `fallback_url:"https://b.example/"`,
+		`fields:"fallback_url" values{fallback_url:" b.example/"}`:     `fallback_url:"https://b.example/"`,
 		`fields:"utm" values{utm{source:" x "}}`:                       `utm{source:"x"}`,
 		`fields:"utm" values{utm{source:" "}}`:                         ``,
 		`fields:"password" password:"sesame"`:                          `password_hash:"new hash"`,
