@@ -13,6 +13,7 @@ import (
 
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store/storetest"
+	"waypost/internal/domain/dimension"
 	"waypost/internal/domain/link"
 	"waypost/internal/domain/problem"
 	"waypost/internal/logs/rpc"
@@ -52,7 +53,7 @@ func onePersonInTwoRegionsOnTwoDays(t *testing.T, s *system) {
 		if stats.GetClicks() != 2 || stats.GetBotClicks() != 4 || stats.GetUniqueVisitors() != 1 || daily != 2 {
 			t.Errorf("got %v", stats)
 		}
-		if rows := stats.GetBreakdowns()[clicks.Region].GetRows(); len(rows) != 2 || rows[0].GetValue() != "eu" || rows[1].GetValue() != "us" {
+		if rows := stats.GetBreakdowns()[dimension.Region].GetRows(); len(rows) != 2 || rows[0].GetValue() != "eu" || rows[1].GetValue() != "us" {
 			t.Errorf("regions are %v", rows)
 		}
 		s.stop()

@@ -8,17 +8,12 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"waypost/analytics/internal/clicks"
+	"waypost/internal/domain/dimension"
 	"waypost/internal/domain/link"
 	pb "waypost/proto"
 )
 
 var detailsField = new(pb.ClickBatch).ProtoReflect().Descriptor().Fields().ByName("details").Number()
-
-// dimensionOf is by the field numbers of pb.Dimensions, from 1.
-var dimensionOf = [...]clicks.Dimension{
-	clicks.Country, clicks.Referrer, clicks.Device, clicks.Browser, clicks.OS,
-	clicks.UTMSource, clicks.UTMMedium, clicks.UTMCampaign, clicks.Trigger, clicks.Variant,
-}
 
 // clickBatch is a pb.ClickBatch whose detail is still encoded. proto.Unmarshal would allocate a dozen
 // times for each row, which was a third of what counting it cost.
@@ -121,10 +116,10 @@ func (d *detail) decode(w wire) bool {
 		case 3:
 			d.minute = int64(f.number)
 		case 4:
-			var values [len(dimensionOf)]string
-			ok = decodeTexts(f.content, values[:])
-			for i, dimension := range dimensionOf {
-				d.Values[dimension] = values[i]
+			var values [dimension.Count]string
+			ok = decodeTexts(f.content, values[:len(dimension.InBatch)])
+			for i, id := range dimension.InBatch {
+				d.Values[id] = values[i]
 			}
 		case 5:
 			d.Weight.Kept = f.number

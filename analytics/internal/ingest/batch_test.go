@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"waypost/analytics/internal/clicks"
+	"waypost/internal/domain/dimension"
 	"waypost/internal/domain/link"
 	pb "waypost/proto"
 )
@@ -32,9 +33,9 @@ func sampleBatch(t testing.TB) []byte {
 
 func TestABatchReadsAsProtobufWroteIt(t *testing.T) {
 	want := detail{rowKey{link.Key{Domain: "go.example", Code: "menü"}, 77}, "ana", clicks.Detail{
-		Values: clicks.DimensionNames, Weight: clicks.Weight{Kept: 2, Sum: 5, Variance: 7.5},
+		Values: clicks.Values(dimension.Names()), Weight: clicks.Weight{Kept: 2, Sum: 5, Variance: 7.5},
 	}}
-	want.Values[clicks.Region] = ""
+	want.Values[dimension.Region] = ""
 	var got detail
 	b := decodeBatch(sampleBatch(t))
 	if b.GetCounter() != 3 || b.GetTallies()[0].GetClicks() != 9 || !got.decode(b.details[0]) || got != want {

@@ -3,6 +3,7 @@ package ingest
 import (
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
+	"waypost/internal/domain/dimension"
 	"waypost/internal/domain/link"
 	pb "waypost/proto"
 )
@@ -78,7 +79,7 @@ func (g *group) addDetails(encoded []wire, region string) {
 			g.dropped[badDetail]++
 			continue
 		}
-		d.Values[clicks.Region] = region
+		d.Values[dimension.Region] = region
 		d.Values.Store()
 		r := g.row(d.rowKey, d.owner)
 		r.Details = append(r.Details, d.Detail)
