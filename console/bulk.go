@@ -118,7 +118,7 @@ func changeOf(target api.BulkTarget, idempotencyKey string) service.Change {
 func (c *Console) bulkEdit(ctx context.Context, who access.Principal, in *bulkChangeInput[bulkEdit]) (*rest.Output[api.BulkResult], error) {
 	return eachItem(ctx, c, in.Body.Object.Value, in.IdempotencyKey, func(e bulkEdit) string { return e.Code },
 		func(item parse.Object[bulkEdit], idempotencyKey string) (api.ItemResult, error) {
-			patch := parse.EditPatch(parse.Part(item, item.Value.Edit, "code", "domain", "if_version"))
+			patch := parse.EditPatch(parse.Object[api.Edit]{Value: item.Value.Edit, Set: item.Set, Null: item.Null})
 			edited, err := c.service.Edit(ctx, who, changeOf(item.Value.BulkTarget, idempotencyKey), patch)
 			return api.ItemResult{Status: http.StatusOK, Link: &edited.Link}, err
 		})

@@ -64,7 +64,8 @@ func (w *wire) next(f *field) bool {
 	case protowire.Fixed64Type:
 		f.number, size = protowire.ConsumeFixed64(rest)
 	case protowire.BytesType:
-		if f.content.data, size = protowire.ConsumeBytes(rest); size >= 0 {
+		f.content.data, size = protowire.ConsumeBytes(rest)
+		if size >= 0 {
 			f.content.text = w.text[tag+size-len(f.content.data) : tag+size]
 		}
 	default:
@@ -142,7 +143,8 @@ func decodeTexts(w wire, texts []string) bool {
 			return false
 		}
 		if int(f.name) <= len(texts) {
-			if texts[f.name-1] = f.content.text; !utf8.ValidString(f.content.text) {
+			texts[f.name-1] = f.content.text
+			if !utf8.ValidString(f.content.text) {
 				return false
 			}
 		}

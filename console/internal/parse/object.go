@@ -29,12 +29,6 @@ type Object[T any] struct {
 // Has reports whether a member was given with a value.
 func (o Object[T]) Has(name string) bool { return slices.Contains(o.Set, name) }
 
-// Part makes an Object of value, which is the part of whole that is left without the named members.
-func Part[Whole, T any](whole Object[Whole], value T, without ...string) Object[T] {
-	dropped := func(name string) bool { return slices.Contains(without, name) }
-	return Object[T]{value, slices.DeleteFunc(slices.Clone(whole.Set), dropped), slices.DeleteFunc(slices.Clone(whole.Null), dropped)}
-}
-
 // occurrences holds each value that an object gives for one name.
 type occurrences []jsontext.Value
 

@@ -2,9 +2,6 @@ package parse
 
 import (
 	"slices"
-	"time"
-
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"waypost/internal/domain/api"
 	pb "waypost/proto"
@@ -17,9 +14,6 @@ func Value[T any](pointer *T) (value T) {
 	}
 	return value
 }
-
-// Timestamp is api.Timestamp.
-func Timestamp(at *time.Time) *timestamppb.Timestamp { return api.Timestamp(at) }
 
 // EditPatch holds an edit's settings as given. A null clears its setting.
 func EditPatch(request Object[api.Edit]) *pb.SettingsPatch {

@@ -129,7 +129,7 @@ func createOf(portable api.Portable, owner string) *pb.CreateLink {
 		Reuse:  portable.Code == "",
 		Patch:  parse.PortablePatch(portable),
 		Imported: &pb.Imported{
-			CreatedAt: parse.Timestamp(portable.CreatedAt), Clicks: portable.Clicks, Uses: portable.Uses,
+			CreatedAt: api.Timestamp(portable.CreatedAt), Clicks: portable.Clicks, Uses: portable.Uses,
 			Deleted: portable.Deleted, Erased: portable.Erased, Exact: portable.CaseExact,
 		},
 	}

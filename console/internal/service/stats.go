@@ -50,7 +50,7 @@ func (s *Service) figures(ctx context.Context, query *pb.StatsQuery, in *api.Sta
 	query.From, query.To = in.From, in.To
 	query.Tz = in.TZ
 	query.Interval = in.Interval
-	query.Filters = in.Given()
+	query.Filters = in.Filters()
 	query.TotalsOnly = in.TotalsOnly
 	var stats pb.Stats
 	if err := s.ask(ctx, rpc.Stats, query, &stats); err != nil {

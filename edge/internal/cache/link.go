@@ -14,8 +14,6 @@ import (
 	pb "waypost/proto"
 )
 
-const askedAtOnce = 48
-
 // Link is what a redirect needs of a link. It never changes: a new version is a new Link.
 type Link struct {
 	Key         link.Key
@@ -45,8 +43,6 @@ type Extras struct {
 	Limited bool
 	Home    uint32
 	UsedUp  atomic.Bool
-	// Asking has room for the uses that this edge asks for at once, so that one link cannot fill a writer.
-	Asking chan struct{}
 
 	startsAt     int64
 	destinations []string
@@ -92,9 +88,6 @@ func extrasOf(event *pb.LinkEvent, destination func(string) forward.Destination)
 		Rules: rules.New(link.KeyOf(event.GetKey()), settings.GetRules(), destination), PasswordHash: settings.GetPasswordHash(),
 		Confirm: settings.GetConfirm(), Limited: settings.GetMaxClicks() > 0, Home: event.GetOrigin(),
 		startsAt: settings.GetStartsAt().AsTime().UnixMilli(), destinations: link.Destinations(settings),
-	}
-	if x.Limited {
-		x.Asking = make(chan struct{}, askedAtOnce)
 	}
 	if settings.GetFallbackUrl() != "" {
 		x.Fallback = new(destination(settings.GetFallbackUrl()))

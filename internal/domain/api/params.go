@@ -76,17 +76,6 @@ type DryRunParams struct {
 	OS        string    `query:"os" doc:"Instead of what user_agent tells."`
 }
 
-// StatsParams pick a range and filter it.
-type StatsParams struct {
-	Window     string `query:"window" doc:"How far back from now: 15m, 1h, 1d (the default), 7d, 30d, all, ..."`
-	From       string `query:"from" doc:"A date or an RFC 3339 time, instead of window."`
-	To         string `query:"to" doc:"Exclusive."`
-	TZ         string `query:"tz" doc:"An IANA time zone. UTC by default."`
-	Interval   string `query:"interval" doc:"minute, hour, day, week or month. By default, one that suits the range."`
-	TotalsOnly bool   `query:"totals_only" doc:"Leave the breakdowns out, which is quicker."`
-	StatsFilters
-}
-
 // LinkStatsParams ask for one link's stats.
 type LinkStatsParams struct {
 	LinkParams

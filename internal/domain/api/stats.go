@@ -7,9 +7,9 @@ import (
 
 //go:generate go run generate.go
 
-// Given maps the name of each dimension that is filtered to the wanted value.
-func (f *StatsFilters) Given() map[string]string {
-	filters := f.all()
+// Filters maps the name of each dimension that is filtered to the wanted value.
+func (p *StatsParams) Filters() map[string]string {
+	filters := p.byDimension()
 	maps.DeleteFunc(filters, func(_, value string) bool { return value == "" })
 	return filters
 }

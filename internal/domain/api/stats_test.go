@@ -9,7 +9,7 @@ import (
 )
 
 func TestEveryDimensionIsAFilter(t *testing.T) {
-	got := slices.Sorted(maps.Keys(new(StatsFilters).all()))
+	got := slices.Sorted(maps.Keys(new(StatsParams).byDimension()))
 	if want := slices.Sorted(slices.Values(dimension.Names())); !slices.Equal(got, want) {
 		t.Errorf("the filters are %v and the dimensions %v: run go generate ./internal/domain/api", got, want)
 	}

@@ -65,12 +65,6 @@ func (d Domains) Serves(domain string) bool {
 	return domain == link.DefaultDomain || d[domain] != nil && !d[domain].GetRemoved()
 }
 
-// Open reports whether the actor may make links on the domain.
-func (d Domains) Open(domain string, actor *pb.Actor) bool {
-	owners := d[domain].GetOwners()
-	return actor.GetAdmin() || len(owners) == 0 || slices.Contains(owners, actor.GetOwner())
-}
-
 // Identities lists every domain that can have links, the default one first.
 func (d Domains) Identities() []string {
 	all := append(slices.Collect(maps.Keys(d)), link.DefaultDomain)

@@ -32,11 +32,6 @@ func (k Key) Principal() access.Principal {
 	return access.Principal{Owner: k.Owner, KeyID: k.ID, KeyName: k.Name, Scope: k.Scope}
 }
 
-// Actor names the key in events.
-func (k Key) Actor() *pb.Actor {
-	return &pb.Actor{Owner: k.Owner, KeyId: k.ID, KeyName: k.Name, Admin: k.Scope == pb.Scope_SCOPE_ADMIN}
-}
-
 // NewToken makes the secret of a new key.
 func NewToken() string { return "wp_" + strings.ToLower(rand.Text()) }
 

@@ -98,11 +98,6 @@ func RedirectStatus(event *pb.LinkEvent) int {
 	return int(cmp.Or(event.GetSettings().GetRedirectStatus(), http.StatusFound))
 }
 
-// VisibleTo reports whether the actor may know that the link exists.
-func VisibleTo(event *pb.LinkEvent, actor *pb.Actor) bool {
-	return event != nil && (actor.GetAdmin() || event.GetOwner() == actor.GetOwner())
-}
-
 // IsUse reports whether the event records one use of max_clicks. Such an event does not carry the link's state.
 func IsUse(event *pb.LinkEvent) bool { return event.GetChange() == pb.Change_CHANGE_USED }
 
