@@ -119,3 +119,12 @@ func TestQRCodesDecodeAndCountApart(t *testing.T) {
 	u.visitGets(link.Code, http.StatusFound)
 	equal(t, "triggers", shares(u.awaitClicks(link.Code, 3, 0), "trigger"), map[string]uint64{"qr": 2, "link": 1})
 }
+
+func TestAddingACodeCanBeRetriedAfterItsLinkIsDeleted(t *testing.T) {
+	u := begin(t)
+	code, extra := u.shorten(somewhere), api.NewCode{Alias: unique("extra")}
+	check(t, failure(u.AddCode(t.Context(), code, extra, client.IdempotencyKey("once"))))
+	check(t, u.Delete(t.Context(), code))
+	check(t, failure(u.AddCode(t.Context(), code, extra, client.IdempotencyKey("once"))))
+	refused(t, failure(u.AddCode(t.Context(), code, api.NewCode{Alias: unique("late")})), http.StatusGone, "", "is deleted")
+}

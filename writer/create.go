@@ -106,6 +106,10 @@ func (w *Writer) checkExtraCode(ctx context.Context, decision decide.Context, ow
 	if of.GetOwner() != owner {
 		return noSuchLink(key)
 	}
+	// An import brings the extra codes of deleted links too.
+	if err := link.CheckLive(of); err != nil && create.GetImported() == nil {
+		return err
+	}
 	if of.GetSameAs() != nil {
 		return problem.Conflict("", "%q is itself an extra code", key.Code)
 	}

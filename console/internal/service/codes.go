@@ -15,9 +15,6 @@ func (s *Service) AddCode(ctx context.Context, who access.Principal, name api.Li
 	if err != nil {
 		return api.Code{}, err
 	}
-	if err := link.CheckLive(event); err != nil {
-		return api.Code{}, err
-	}
 	create := &pb.CreateLink{Domain: event.GetKey().GetDomain(), Alias: &request.Alias, Owner: event.GetOwner(), SameAs: event.GetKey()}
 	if request.Domain != "" {
 		create.Domain, err = s.Domain(ctx, request.Domain)
