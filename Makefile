@@ -154,6 +154,7 @@ lint-deploy:
 
 proto: proto-tools
 	$(BUF_PROGRAM) generate
+	go generate ./internal/domain/api
 
 # make bench SCENARIOS='redirect ids'
 bench:

@@ -1,3 +1,5 @@
+//go:build slow
+
 // Package deploy_test checks that every flag, variable and metric in the deployment files and their
 // pages exists in the real binary. The script deploy/check validates the files' syntax.
 package deploy_test
