@@ -53,41 +53,43 @@ linters:
           allow: [waypost/proto, waypost/internal/base, waypost/internal/domain, waypost/internal/logs, waypost/internal/views]
           deny:
             - { pkg: waypost/, desc: a package imports only from its own layer and those below }
-        # Roles never import one another, not even in tests.
+        # Roles never import one another, not even in tests. The last three that each allows are for its tests.
         edge:
           list-mode: lax
           files: ["${base-path}/edge/**"]
-          allow: [waypost/proto, waypost/internal/base, waypost/internal/domain, waypost/internal/logs, waypost/internal/views, waypost/edge, waypost/internal/testing]
+          allow: [waypost/proto, waypost/internal/base, waypost/internal/domain, waypost/internal/logs, waypost/internal/views, waypost/edge, waypost/internal/testing, waypost/internal/app/client, waypost/deploy/local]
           deny:
             - { pkg: waypost/, desc: a role imports only itself and the layers below }
         writer:
           list-mode: lax
           files: ["${base-path}/writer/**"]
-          allow: [waypost/proto, waypost/internal/base, waypost/internal/domain, waypost/internal/logs, waypost/internal/views, waypost/writer, waypost/internal/testing]
+          allow: [waypost/proto, waypost/internal/base, waypost/internal/domain, waypost/internal/logs, waypost/internal/views, waypost/writer, waypost/internal/testing, waypost/internal/app/client, waypost/deploy/local]
           deny:
             - { pkg: waypost/, desc: a role imports only itself and the layers below }
         projector:
           list-mode: lax
           files: ["${base-path}/projector/**"]
-          allow: [waypost/proto, waypost/internal/base, waypost/internal/domain, waypost/internal/logs, waypost/internal/views, waypost/projector, waypost/internal/testing]
+          allow: [waypost/proto, waypost/internal/base, waypost/internal/domain, waypost/internal/logs, waypost/internal/views, waypost/projector, waypost/internal/testing, waypost/internal/app/client, waypost/deploy/local]
           deny:
             - { pkg: waypost/, desc: a role imports only itself and the layers below }
         analytics:
           list-mode: lax
           files: ["${base-path}/analytics/**"]
-          allow: [waypost/proto, waypost/internal/base, waypost/internal/domain, waypost/internal/logs, waypost/internal/views, waypost/analytics, waypost/internal/testing]
+          allow: [waypost/proto, waypost/internal/base, waypost/internal/domain, waypost/internal/logs, waypost/internal/views, waypost/analytics, waypost/internal/testing, waypost/internal/app/client, waypost/deploy/local]
           deny:
             - { pkg: waypost/, desc: a role imports only itself and the layers below }
         console:
           list-mode: lax
           files: ["${base-path}/console/**"]
-          allow: [waypost/proto, waypost/internal/base, waypost/internal/domain, waypost/internal/logs, waypost/internal/views, waypost/console, waypost/internal/testing]
+          allow: [waypost/proto, waypost/internal/base, waypost/internal/domain, waypost/internal/logs, waypost/internal/views, waypost/console, waypost/internal/testing, waypost/internal/app/client, waypost/deploy/local]
           deny:
             - { pkg: waypost/, desc: a role imports only itself and the layers below }
-        product:
-          files: ["$all", "!$test", "!${base-path}/internal/testing/**", "!${base-path}/e2e/**", "!${base-path}/bench/**", "!${base-path}/deploy/**", "!**/*test/*.go"]
+        roles-source:
+          files: ["${base-path}/{edge,writer,projector,analytics,console}/**", "!$test", "!**/{storetest,chtest}/*.go"]
           deny:
-            - { pkg: waypost/internal/testing, desc: the product does not import its tests' tools }
+            - { pkg: waypost/internal/testing, desc: only a role's tests may use it }
+            - { pkg: waypost/internal/app, desc: only a role's tests may use it }
+            - { pkg: waypost/deploy, desc: only a role's tests may use it }
         program:
           list-mode: lax
           files: ["${base-path}/cmd/**", "${base-path}/internal/app/**", "${base-path}/bench/load/**", "${base-path}/bench/lab/**", "!$test"]
