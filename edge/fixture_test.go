@@ -220,11 +220,14 @@ func (f *fixture) counted() (c counted) {
 	head, err := eventlog.Head(f.t.Context(), f.region.Local, eventlog.Clicks)
 	f.must(err)
 	union := hyperloglog.New14()
+	batches := map[uint64]uint64{}
 	f.must(eventlog.Read(f.t.Context(), testkit.Logger(f.t), f.region.Local, eventlog.Clicks, 0, head.Sequence, func(messages []eventlog.Message) error {
 		for _, message := range messages {
 			var batch pb.ClickBatch
 			f.must(proto.Unmarshal(message.Data, &batch))
-			f.must(equals("counter", batch.GetCounter(), message.Sequence))
+			// In the mode STALLED, lite batches come under a second boot id.
+			batches[batch.GetBootId()]++
+			f.must(equals("counter", batch.GetCounter(), batches[batch.GetBootId()]))
 			for _, tally := range batch.GetTallies() {
 				c.people, c.bots = c.people+tally.GetClicks(), c.bots+tally.GetBotClicks()
 				if tally.GetClicks() > 0 {
