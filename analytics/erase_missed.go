@@ -17,8 +17,11 @@ import (
 // list of confirmed erasures.
 const erasuresOrigin = math.MaxUint32
 
-// missedPatience bounds how long missed erasures hold queries back. It cannot be unbounded: during a
-// rolling upgrade an older process, which records no place, can hold the housekeeping lease.
+// rebuiltPlace is the start of that list, marked as a rebuilt store's.
+var rebuiltPlace = eventlog.Place{Checksum: 1}
+
+// missedPatience bounds how long missed erasures hold queries back, unless the store was rebuilt. During
+// a rolling upgrade an older process, which records no place, can hold the housekeeping lease for good.
 const missedPatience = 30 * time.Second
 
 // eraser does the stats step of erasures, for as long as this process does the housekeeping.
@@ -91,23 +94,31 @@ func (a *Analytics) awaitMissedErasures(ctx context.Context) {
 	if a.config.Erasures == nil {
 		return
 	}
-	waiting, cancel := context.WithTimeout(ctx, missedPatience)
-	defer cancel()
-	for !a.hasEveryErasure(waiting) {
-		if !retry.Pause(waiting, 50*time.Millisecond) {
-			if ctx.Err() == nil {
-				a.config.Logger.Warn("answering queries, although the stats store may still hold erased detail")
-			}
+	giveUpAt := time.Now().Add(missedPatience)
+	for {
+		stored, complete := a.erasurePlace(ctx)
+		if complete {
+			return
+		}
+		if stored != rebuiltPlace && time.Now().After(giveUpAt) {
+			a.config.Logger.Warn("answering queries, although the stats store may still hold erased detail")
+			return
+		}
+		if !retry.Pause(ctx, 50*time.Millisecond) {
 			return
 		}
 	}
 }
 
-func (a *Analytics) hasEveryErasure(ctx context.Context) bool {
-	if a.config.Erasures.Control.Ready() != nil {
-		return false
-	}
-	confirmed := a.config.Erasures.Confirmed(control.StatsErased)
+// erasurePlace is the store's place in the list of confirmed erasures, and whether that is its end.
+// While that cannot be known, the store counts as rebuilt.
+func (a *Analytics) erasurePlace(ctx context.Context) (stored eventlog.Place, complete bool) {
 	stored, err := a.store.LinkPlace(ctx, erasuresOrigin)
-	return err == nil && len(confirmed.After(stored)) == 0
+	if err != nil {
+		return rebuiltPlace, false
+	}
+	if a.config.Erasures.Control.Ready() != nil {
+		return stored, false
+	}
+	return stored, len(a.config.Erasures.Confirmed(control.StatsErased).After(stored)) == 0
 }

@@ -57,7 +57,7 @@ func Rebuild(ctx context.Context, m *mesh.Mesh, from, to Store, logger *slog.Log
 			return err
 		}
 		// The seed can hold erased detail, whatever erasures this store has had before.
-		if err := target.PutLinks(ctx, erasuresOrigin, eventlog.Place{}, nil); err != nil {
+		if err := target.PutLinks(ctx, erasuresOrigin, rebuiltPlace, nil); err != nil {
 			return err
 		}
 		// The catalogue goes first, so that the stats are as recent as they can be.
