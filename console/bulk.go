@@ -92,8 +92,12 @@ type bulkCreateInput struct {
 }
 
 func (c *Console) bulkCreate(ctx context.Context, who access.Principal, in *bulkCreateInput) (*rest.Output[api.BulkResult], error) {
+	_, badDomain := c.service.Domain(ctx, in.Domain) // Also if an item's domain overrides it.
 	return eachItem(ctx, c, in.Body.Object.Value, in.IdempotencyKey, func(l api.NewLink) string { return l.Alias },
 		func(item parse.Object[api.NewLink], idempotencyKey string) (api.ItemResult, error) {
+			if badDomain != nil {
+				return api.ItemResult{}, badDomain
+			}
 			request := newLink(in.CreateParams, item)
 			request.IdempotencyKey = idempotencyKey
 			request.Bulk = true

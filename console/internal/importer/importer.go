@@ -63,10 +63,16 @@ func (im *Importer) Open(ctx context.Context, who access.Principal, params api.I
 		return nil, problem.New(http.StatusTooManyRequests, "", "this server is at its limit of %d imports at once: try again later", concurrentImports)
 	}
 	job := &Job{importer: im, links: links, params: params}
+	opened := false
+	defer func() {
+		if !opened { // Also after a panic in a file's reader.
+			job.Close()
+		}
+	}()
 	if err := job.prepare(body, zone, fallback); err != nil {
-		job.Close()
 		return nil, err
 	}
+	opened = true
 	return job, nil
 }
 

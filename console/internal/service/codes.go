@@ -15,6 +15,9 @@ func (s *Service) AddCode(ctx context.Context, who access.Principal, name api.Li
 	if err != nil {
 		return api.Code{}, err
 	}
+	if link.Erased(event) { // Its owner may be gone too, which the writer would report instead.
+		return api.Code{}, link.CheckLive(event)
+	}
 	create := &pb.CreateLink{Domain: event.GetKey().GetDomain(), Alias: &request.Alias, Owner: event.GetOwner(), SameAs: event.GetKey()}
 	if request.Domain != "" {
 		create.Domain, err = s.Domain(ctx, request.Domain)
