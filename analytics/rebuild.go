@@ -13,7 +13,6 @@ import (
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/lease"
 	"waypost/analytics/internal/store"
-	"waypost/internal/logs/eventlog"
 	"waypost/internal/logs/mesh"
 )
 
