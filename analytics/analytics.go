@@ -22,6 +22,7 @@ import (
 	"waypost/analytics/internal/stats"
 	"waypost/analytics/internal/store"
 	"waypost/internal/base/retry"
+	"waypost/internal/domain/budget"
 	"waypost/internal/logs/eventlog"
 	"waypost/internal/logs/mesh"
 	"waypost/internal/views/erasure"
@@ -51,6 +52,8 @@ type Config struct {
 	DetailRetention time.Duration
 	Logger          *slog.Logger          // nil for the default
 	Metrics         prometheus.Registerer // nil for none
+	// Budgets can be nil, for the default limits.
+	Budgets *budget.Budgets
 }
 
 // Analytics is the role.

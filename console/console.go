@@ -15,6 +15,7 @@ import (
 	"waypost/console/internal/importer"
 	"waypost/console/internal/rest"
 	"waypost/console/internal/service"
+	"waypost/internal/domain/budget"
 	"waypost/internal/domain/policy"
 	"waypost/internal/logs/mesh"
 	"waypost/internal/views/controlview"
@@ -35,6 +36,8 @@ type Config struct {
 	Notice  string
 	Logger  *slog.Logger
 	Metrics prometheus.Registerer
+	// Budgets can be nil, for the default limits.
+	Budgets *budget.Budgets
 }
 
 // Console serves the API.
@@ -49,7 +52,7 @@ type Console struct {
 func New(config Config) (*Console, error) {
 	s, err := service.New(service.Config{
 		Mesh: config.Mesh, View: config.View, Control: config.Control, Lists: config.Lists,
-		BaseURL: config.BaseURL, Notice: config.Notice, Logger: config.Logger,
+		BaseURL: config.BaseURL, Notice: config.Notice, Logger: config.Logger, Budgets: config.Budgets,
 	})
 	if err != nil {
 		return nil, err

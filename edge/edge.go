@@ -20,6 +20,7 @@ import (
 	"waypost/edge/internal/hot"
 	"waypost/edge/internal/scan"
 	"waypost/edge/internal/server"
+	"waypost/internal/domain/budget"
 	"waypost/internal/domain/control"
 	"waypost/internal/domain/link"
 	"waypost/internal/domain/policy"
@@ -64,6 +65,8 @@ type Config struct {
 	CountryHeader, GeoIPFile string
 	Logger                   *slog.Logger
 	Metrics                  prometheus.Registerer
+	// Budgets can be nil, for the default limits.
+	Budgets *budget.Budgets
 }
 
 // Edge is the role that answers visitors.

@@ -257,6 +257,7 @@ type ProcessStatus struct {
 	ProjectorLagEvents  *float64           `protobuf:"fixed64,8,opt,name=projector_lag_events,json=projectorLagEvents,proto3,oneof" json:"projector_lag_events,omitempty"`
 	AnalyticsLagBatches *float64           `protobuf:"fixed64,9,opt,name=analytics_lag_batches,json=analyticsLagBatches,proto3,oneof" json:"analytics_lag_batches,omitempty"`
 	Edge                *EdgeStatus        `protobuf:"bytes,10,opt,name=edge,proto3" json:"edge,omitempty"`
+	Slowed              []*Slowed          `protobuf:"bytes,11,rep,name=slowed,proto3" json:"slowed,omitempty"`
 	unknownFields       protoimpl.UnknownFields
 	sizeCache           protoimpl.SizeCache
 }
@@ -361,6 +362,100 @@ func (x *ProcessStatus) GetEdge() *EdgeStatus {
 	return nil
 }
 
+func (x *ProcessStatus) GetSlowed() []*Slowed {
+	if x != nil {
+		return x.Slowed
+	}
+	return nil
+}
+
+// Slowed says how often a limit has held an owner back lately.
+type Slowed struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Owner string                 `protobuf:"bytes,1,opt,name=owner,proto3" json:"owner,omitempty"`
+	// The limit's flag, without dashes.
+	Limit string `protobuf:"bytes,2,opt,name=limit,proto3" json:"limit,omitempty"`
+	// The limit in words, with its value.
+	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	Delayed       uint64 `protobuf:"varint,4,opt,name=delayed,proto3" json:"delayed,omitempty"`
+	Refused       uint64 `protobuf:"varint,5,opt,name=refused,proto3" json:"refused,omitempty"`
+	LastUnixMs    int64  `protobuf:"varint,6,opt,name=last_unix_ms,json=lastUnixMs,proto3" json:"last_unix_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Slowed) Reset() {
+	*x = Slowed{}
+	mi := &file_edge_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Slowed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Slowed) ProtoMessage() {}
+
+func (x *Slowed) ProtoReflect() protoreflect.Message {
+	mi := &file_edge_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Slowed.ProtoReflect.Descriptor instead.
+func (*Slowed) Descriptor() ([]byte, []int) {
+	return file_edge_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Slowed) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *Slowed) GetLimit() string {
+	if x != nil {
+		return x.Limit
+	}
+	return ""
+}
+
+func (x *Slowed) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Slowed) GetDelayed() uint64 {
+	if x != nil {
+		return x.Delayed
+	}
+	return 0
+}
+
+func (x *Slowed) GetRefused() uint64 {
+	if x != nil {
+		return x.Refused
+	}
+	return 0
+}
+
+func (x *Slowed) GetLastUnixMs() int64 {
+	if x != nil {
+		return x.LastUnixMs
+	}
+	return 0
+}
+
 type EdgeStatus struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Mode   string                 `protobuf:"bytes,1,opt,name=mode,proto3" json:"mode,omitempty"`
@@ -376,7 +471,7 @@ type EdgeStatus struct {
 
 func (x *EdgeStatus) Reset() {
 	*x = EdgeStatus{}
-	mi := &file_edge_proto_msgTypes[5]
+	mi := &file_edge_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -388,7 +483,7 @@ func (x *EdgeStatus) String() string {
 func (*EdgeStatus) ProtoMessage() {}
 
 func (x *EdgeStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_edge_proto_msgTypes[5]
+	mi := &file_edge_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -401,7 +496,7 @@ func (x *EdgeStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EdgeStatus.ProtoReflect.Descriptor instead.
 func (*EdgeStatus) Descriptor() ([]byte, []int) {
-	return file_edge_proto_rawDescGZIP(), []int{5}
+	return file_edge_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *EdgeStatus) GetMode() string {
@@ -469,7 +564,7 @@ const file_edge_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\rR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"$\n" +
 	"\bClickLag\x12\x18\n" +
-	"\abatches\x18\x01 \x01(\x04R\abatches\"\xff\x03\n" +
+	"\abatches\x18\x01 \x01(\x04R\abatches\"\xab\x04\n" +
 	"\rProcessStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x16\n" +
@@ -482,12 +577,21 @@ const file_edge_proto_rawDesc = "" +
 	"\x14projector_lag_events\x18\b \x01(\x01H\x00R\x12projectorLagEvents\x88\x01\x01\x127\n" +
 	"\x15analytics_lag_batches\x18\t \x01(\x01H\x01R\x13analyticsLagBatches\x88\x01\x01\x12*\n" +
 	"\x04edge\x18\n" +
-	" \x01(\v2\x16.waypost.v1.EdgeStatusR\x04edge\x1a@\n" +
+	" \x01(\v2\x16.waypost.v1.EdgeStatusR\x04edge\x12*\n" +
+	"\x06slowed\x18\v \x03(\v2\x12.waypost.v1.SlowedR\x06slowed\x1a@\n" +
 	"\x12BehindSecondsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01B\x17\n" +
 	"\x15_projector_lag_eventsB\x18\n" +
-	"\x16_analytics_lag_batches\"\xbf\x01\n" +
+	"\x16_analytics_lag_batches\"\xa2\x01\n" +
+	"\x06Slowed\x12\x14\n" +
+	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x14\n" +
+	"\x05limit\x18\x02 \x01(\tR\x05limit\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\x12\x18\n" +
+	"\adelayed\x18\x04 \x01(\x04R\adelayed\x12\x18\n" +
+	"\arefused\x18\x05 \x01(\x04R\arefused\x12 \n" +
+	"\flast_unix_ms\x18\x06 \x01(\x03R\n" +
+	"lastUnixMs\"\xbf\x01\n" +
 	"\n" +
 	"EdgeStatus\x12\x12\n" +
 	"\x04mode\x18\x01 \x01(\tR\x04mode\x12\x16\n" +
@@ -510,30 +614,32 @@ func file_edge_proto_rawDescGZIP() []byte {
 	return file_edge_proto_rawDescData
 }
 
-var file_edge_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_edge_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_edge_proto_goTypes = []any{
 	(*HotLinks)(nil),      // 0: waypost.v1.HotLinks
 	(*HotLink)(nil),       // 1: waypost.v1.HotLink
 	(*SharedRow)(nil),     // 2: waypost.v1.SharedRow
 	(*ClickLag)(nil),      // 3: waypost.v1.ClickLag
 	(*ProcessStatus)(nil), // 4: waypost.v1.ProcessStatus
-	(*EdgeStatus)(nil),    // 5: waypost.v1.EdgeStatus
-	nil,                   // 6: waypost.v1.SharedRow.AsOfEntry
-	nil,                   // 7: waypost.v1.ProcessStatus.BehindSecondsEntry
-	(*LinkKey)(nil),       // 8: waypost.v1.LinkKey
+	(*Slowed)(nil),        // 5: waypost.v1.Slowed
+	(*EdgeStatus)(nil),    // 6: waypost.v1.EdgeStatus
+	nil,                   // 7: waypost.v1.SharedRow.AsOfEntry
+	nil,                   // 8: waypost.v1.ProcessStatus.BehindSecondsEntry
+	(*LinkKey)(nil),       // 9: waypost.v1.LinkKey
 }
 var file_edge_proto_depIdxs = []int32{
 	1, // 0: waypost.v1.HotLinks.links:type_name -> waypost.v1.HotLink
-	8, // 1: waypost.v1.HotLink.key:type_name -> waypost.v1.LinkKey
-	6, // 2: waypost.v1.SharedRow.as_of:type_name -> waypost.v1.SharedRow.AsOfEntry
-	7, // 3: waypost.v1.ProcessStatus.behind_seconds:type_name -> waypost.v1.ProcessStatus.BehindSecondsEntry
-	5, // 4: waypost.v1.ProcessStatus.edge:type_name -> waypost.v1.EdgeStatus
-	1, // 5: waypost.v1.EdgeStatus.hot:type_name -> waypost.v1.HotLink
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	9, // 1: waypost.v1.HotLink.key:type_name -> waypost.v1.LinkKey
+	7, // 2: waypost.v1.SharedRow.as_of:type_name -> waypost.v1.SharedRow.AsOfEntry
+	8, // 3: waypost.v1.ProcessStatus.behind_seconds:type_name -> waypost.v1.ProcessStatus.BehindSecondsEntry
+	6, // 4: waypost.v1.ProcessStatus.edge:type_name -> waypost.v1.EdgeStatus
+	5, // 5: waypost.v1.ProcessStatus.slowed:type_name -> waypost.v1.Slowed
+	1, // 6: waypost.v1.EdgeStatus.hot:type_name -> waypost.v1.HotLink
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_edge_proto_init() }
@@ -549,7 +655,7 @@ func file_edge_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_edge_proto_rawDesc), len(file_edge_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -14,13 +14,13 @@ import (
 // creationLimits limits how fast each owner creates links. It holds at most two token buckets for an
 // owner, and the control log bounds the owners.
 type creationLimits struct {
-	ordinary, admin budget
+	ordinary, admin allowance
 
 	mu      sync.Mutex
 	buckets map[spender]*rate.Limiter
 }
 
-type budget struct {
+type allowance struct {
 	perSecond float64
 	burst     int
 	flag      string
@@ -28,15 +28,15 @@ type budget struct {
 
 type spender struct {
 	owner string
-	// large picks the budget for admin keys, bulk calls and imports.
+	// large picks the allowance for admin keys, bulk calls and imports.
 	large bool
 }
 
 func newCreationLimits(config Config) *creationLimits {
 	adminBurst := max(config.CreateBurst, int(min(10*config.AdminCreateRate, math.MaxInt32)))
 	return &creationLimits{
-		ordinary: budget{config.CreateRate, config.CreateBurst, "--create-rate"},
-		admin:    budget{config.AdminCreateRate, adminBurst, "--admin-create-rate"},
+		ordinary: allowance{config.CreateRate, config.CreateBurst, "--create-rate"},
+		admin:    allowance{config.AdminCreateRate, adminBurst, "--admin-create-rate"},
 		buckets:  map[spender]*rate.Limiter{},
 	}
 }

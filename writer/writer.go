@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"waypost/internal/base/retry"
+	"waypost/internal/domain/budget"
 	"waypost/internal/domain/password"
 	"waypost/internal/domain/policy"
 	"waypost/internal/domain/problem"
@@ -56,6 +57,8 @@ type Config struct {
 	CreateBurst                 int
 	Logger                      *slog.Logger
 	Metrics                     prometheus.Registerer
+	// Budgets can be nil, for the default limits.
+	Budgets *budget.Budgets
 }
 
 // Writer answers the commands for the logs that are written in its region.

@@ -50,6 +50,7 @@ func serveCommand(action serveAction) *cobra.Command {
 	flags.Float64Var(&config.CreateRate, "create-rate", 100, "new links a second for each owner")
 	flags.IntVar(&config.CreateBurst, "create-burst", 1000, "new links that an owner can make at once")
 	flags.Float64Var(&config.AdminCreateRate, "admin-create-rate", 10000, "new links a second with admin keys, in bulk or by an import")
+	config.Limits = limitFlags(flags)
 	flags.Var(flagsource.Duration(&config.DetailRetention, "90d"), "detail-retention", "how long breakdowns are kept; totals stay")
 	flags.StringSliceVar(&config.Roles, "roles", node.AllRoles, "`roles` that this process runs")
 	storageFlags(flags, &config.Storage)

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/problem"
 	"waypost/internal/logs/mesh"
@@ -14,10 +12,7 @@ import (
 	pb "waypost/proto"
 )
 
-const (
-	queryTimeout   = 15 * time.Second
-	ownWritesDelay = time.Second
-)
+const ownWritesDelay = time.Second
 
 // send has an origin's writer decide a command.
 func (s *Service) send(ctx context.Context, origin *mesh.Origin, who access.Principal, command *pb.Command) (*pb.CommandResult, error) {
@@ -62,18 +57,4 @@ func retryAdvice(command *pb.Command) string {
 		return "a retry with the same Idempotency-Key is safe"
 	}
 	return "look whether it was, then try again"
-}
-
-// ask queries this region's analytics, or for a dry run one of its edges.
-func (s *Service) ask(ctx context.Context, subject string, query, answer proto.Message) error {
-	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
-	defer cancel()
-	err := rpc.Call(ctx, s.mesh.Local.Conn, subject, query, answer)
-	switch {
-	case !errors.Is(err, rpc.ErrNoAnswer):
-		return err
-	case subject == rpc.Route:
-		return problem.Unavailable("no edge answered in region %s; try again", s.mesh.Local.Name)
-	}
-	return problem.Unavailable("analytics did not answer in region %s; try again", s.mesh.Local.Name)
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"waypost/console/internal/live"
+	"waypost/internal/domain/budget"
 	"waypost/internal/domain/policy"
 	"waypost/internal/logs/mesh"
 	"waypost/internal/logs/status"
@@ -24,6 +25,7 @@ type Config struct {
 	Lists           *policy.Policy
 	BaseURL, Notice string
 	Logger          *slog.Logger
+	Budgets         *budget.Budgets
 }
 
 // Service is safe for concurrent use. Its refusals are problem errors.
@@ -36,6 +38,7 @@ type Service struct {
 	notice  string
 	board   *status.Board
 	live    *live.Hub
+	reads   *readBudget
 }
 
 // New makes a service.
@@ -53,5 +56,6 @@ func New(config Config) (*Service, error) {
 		notice:  config.Notice,
 		board:   status.NewBoard(config.Mesh),
 		live:    live.NewHub(config.Mesh, config.Logger),
+		reads:   newReadBudget(config.Budgets),
 	}, nil
 }

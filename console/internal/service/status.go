@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
@@ -17,14 +18,21 @@ func (s *Service) Status(ctx context.Context, who access.Principal) (api.Status,
 	if err := access.Check(who, access.Oversee, access.Resource{}); err != nil {
 		return api.Status{}, err
 	}
-	shown := api.Status{Processes: []api.Process{}, HotLinks: []api.HotLink{}}
+	shown := api.Status{Processes: []api.Process{}, HotLinks: []api.HotLink{}, Slowed: []api.Slowed{}}
 	hot := map[link.Key]float64{}
 	for _, p := range s.board.Look(ctx) {
+		name := p.Now.GetHost() + "/" + p.Now.GetId()
 		shown.Processes = append(shown.Processes, api.Process{
-			Name: p.Now.GetHost() + "/" + p.Now.GetId(), Region: s.mesh.RegionName(p.Now.GetRegion()), Roles: p.Now.GetRoles(),
+			Name: name, Region: s.mesh.RegionName(p.Now.GetRegion()), Roles: p.Now.GetRoles(),
 			Silent: p.Silent, Unready: p.Now.GetUnready(), BehindSeconds: p.Now.GetBehindSeconds(),
 			ProjectorLagEvents: p.Now.ProjectorLagEvents, AnalyticsLagBatches: p.Now.AnalyticsLagBatches, Edge: edgeOf(p),
 		})
+		for _, slowed := range p.Now.GetSlowed() {
+			shown.Slowed = append(shown.Slowed, api.Slowed{
+				Owner: slowed.GetOwner(), Limit: slowed.GetLimit(), Reason: slowed.GetReason(), Process: name,
+				Delayed: slowed.GetDelayed(), Refused: slowed.GetRefused(), LastAt: time.UnixMilli(slowed.GetLastUnixMs()).UTC(),
+			})
+		}
 		for _, l := range p.Now.GetEdge().GetHot() {
 			if key := link.KeyOf(l.GetKey()); !p.Silent {
 				hot[key] = max(hot[key], l.GetClicksPerSecond())
@@ -34,6 +42,7 @@ func (s *Service) Status(ctx context.Context, who access.Principal) (api.Status,
 	for _, key := range slices.SortedFunc(maps.Keys(hot), func(a, b link.Key) int { return cmp.Compare(hot[b], hot[a]) }) {
 		shown.HotLinks = append(shown.HotLinks, api.HotLink{Code: s.CodeOf(key), ClicksPerSecond: hot[key]})
 	}
+	slices.SortStableFunc(shown.Slowed, func(a, b api.Slowed) int { return b.LastAt.Compare(a.LastAt) })
 	return shown, nil
 }
 

@@ -50,6 +50,8 @@ type Config struct {
 	AllowSchemes                []string
 	CreateRate, AdminCreateRate float64
 	CreateBurst                 int
+	// Limits replaces the defaults of those of budget.Limits that it names.
+	Limits map[string]float64
 
 	DetailRetention time.Duration
 

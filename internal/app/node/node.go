@@ -14,6 +14,7 @@ import (
 	"waypost/edge"
 	"waypost/internal/app/autotls"
 	"waypost/internal/base/retry"
+	"waypost/internal/domain/budget"
 	"waypost/internal/domain/policy"
 	"waypost/internal/views/controlview"
 	"waypost/internal/views/linkview"
@@ -40,6 +41,7 @@ type node struct {
 	https         autotls.Config
 	lists         *policy.Policy // Nil without any.
 	metrics       *prometheus.Registry
+	budgets       *budget.Budgets
 	edge          *edge.Edge // Nil without that role.
 	ops           *stage
 	viewBuilders  *viewBuilders
@@ -65,7 +67,8 @@ func Run(ctx context.Context, config Config, announce func(Started)) error {
 	}
 	defer system.Close()
 	system.patience = serverPatience
-	n := &node{System: system, config: config, metrics: newRegistry(config.Version)}
+	n := &node{System: system, config: config, metrics: newRegistry(config.Version), budgets: budget.New(config.Limits)}
+	n.metrics.MustRegister(n.budgets)
 	if err := n.open(ctx); err != nil {
 		if ctx.Err() != nil {
 			return nil // It was told to stop.

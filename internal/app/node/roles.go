@@ -145,7 +145,7 @@ func (n *node) addWriter() error {
 		Mesh: n.Mesh, View: n.view, Control: n.control, Lists: n.lists, Secret: n.Secret,
 		BaseURL: n.started.BaseURL, AllowSchemes: n.config.AllowSchemes,
 		CreateRate: n.config.CreateRate, AdminCreateRate: n.config.AdminCreateRate, CreateBurst: n.config.CreateBurst,
-		Logger: n.Logger.With("role", roleWriter), Metrics: n.metrics,
+		Logger: n.Logger.With("role", roleWriter), Metrics: n.metrics, Budgets: n.budgets,
 	})
 	n.include(&n.middle, roleWriter, role)
 	return err
@@ -160,7 +160,7 @@ func (n *node) addEdge() error {
 		CacheBytes: n.config.CacheBytes, HotRate: n.config.HotRate, MissRate: n.config.MissRate, TrustedProxies: n.config.TrustedProxies,
 		SpoolDir: n.Dir.Spool(), SpoolBytes: n.config.SpoolBytes,
 		CountryHeader: n.config.CountryHeader, GeoIPFile: n.config.GeoIPFile,
-		Logger: n.Logger.With("role", roleEdge), Metrics: n.metrics,
+		Logger: n.Logger.With("role", roleEdge), Metrics: n.metrics, Budgets: n.budgets,
 	})
 	n.edge = role
 	n.include(&n.front, roleEdge, role)
@@ -177,7 +177,7 @@ func (n *node) addConsole() error {
 	role, err := console.New(console.Config{
 		Listener: n.api.Listener, Mesh: n.Mesh, View: n.view, Control: n.control, Lists: n.lists,
 		BaseURL: n.started.BaseURL, Version: n.config.Version, Notice: n.config.Notice,
-		Logger: n.Logger.With("role", roleConsole), Metrics: n.metrics,
+		Logger: n.Logger.With("role", roleConsole), Metrics: n.metrics, Budgets: n.budgets,
 	})
 	n.include(&n.front, roleConsole, role)
 	return err

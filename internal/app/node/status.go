@@ -43,6 +43,12 @@ func (n *node) describe(own *pb.ProcessStatus) {
 			}
 		}
 	}
+	for _, slowed := range n.budgets.Slowed() {
+		own.Slowed = append(own.Slowed, &pb.Slowed{
+			Owner: slowed.Owner, Limit: slowed.Limit.Name, Reason: slowed.Limit.String(),
+			Delayed: slowed.Delayed, Refused: slowed.Refused, LastUnixMs: slowed.Last.UnixMilli(),
+		})
+	}
 	if n.edge != nil {
 		own.Edge = n.edge.Status()
 		own.Edge.Responses = *sums["waypost_edge_responses_total"]

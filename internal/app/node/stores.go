@@ -69,7 +69,7 @@ func (b *viewBuilders) newAnalytics(ctx context.Context, stores Stores) (*viewBu
 	metrics := prometheus.NewRegistry()
 	role, err := analytics.New(ctx, analytics.Config{
 		Mesh: b.Mesh, Store: b.statsStore(stores), Erasures: b.eraser, DetailRetention: b.config.DetailRetention,
-		Logger: b.Logger.With("role", roleAnalytics), Metrics: metrics,
+		Logger: b.Logger.With("role", roleAnalytics), Metrics: metrics, Budgets: b.budgets,
 	})
 	return &viewBuilder{component: role, metrics: metrics}, err
 }

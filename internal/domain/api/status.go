@@ -1,9 +1,23 @@
 package api
 
+import "time"
+
 // Status answers GET /v1/status.
 type Status struct {
 	Processes []Process `json:"processes" nullable:"false"`
 	HotLinks  []HotLink `json:"hot_links" nullable:"false"`
+	Slowed    []Slowed  `json:"slowed" nullable:"false" doc:"The owners whom a limit has held back in the last 10 minutes, the latest first."`
+}
+
+// Slowed says how often one limit has held one owner back at one process.
+type Slowed struct {
+	Owner   string    `json:"owner" doc:"The owner who asked, or whose link was visited."`
+	Limit   string    `json:"limit" doc:"The flag that sets the limit, without dashes."`
+	Reason  string    `json:"reason" doc:"The limit in words, with its value."`
+	Process string    `json:"process" doc:"The name of the process."`
+	Delayed uint64    `json:"delayed" doc:"How often work had to wait."`
+	Refused uint64    `json:"refused" doc:"How often work was turned away. An import or a bulk call tries again by itself."`
+	LastAt  time.Time `json:"last_at" doc:"When that last happened."`
 }
 
 // Process is a running Waypost, in any region.

@@ -3,7 +3,7 @@ import { button, card, div, h, heading, loader, table } from './dom.js';
 import { hint } from './form.js';
 import { count, pageOf, percent, plural, shortName, when } from './format.js';
 
-/** @import { BlockList, BlockRecord, ErasureList, Erasure, Process, Status } from '../openapi.js' */
+/** @import { BlockList, BlockRecord, ErasureList, Erasure, Process, Slowed, Status } from '../openapi.js' */
 /** @import { Context } from './app.js' */
 /** @typedef {Pick<BlockRecord, 'link' | 'owner'>} Subject A link or an owner. */
 
@@ -58,6 +58,16 @@ function processRow(process) {
   ];
 }
 
+/** @param {Slowed[]} slowed */
+function slowedCard(slowed) {
+  const rows = slowed.map((row) => [row.owner, row.reason, count(row.delayed), count(row.refused), when(row.last_at)]);
+  const columns = ['Owner', 'Held back by', 'Delayed', 'Refused', 'Last'];
+  return card(
+    'Slowed owners',
+    table('Slowed owners', columns, rows, 'No limit has held anyone back in the last 10 minutes.'),
+  );
+}
+
 /** @param {Erasure} erasure */
 function erasureRow(erasure) {
   const regions = Object.entries(erasure.regions).map(([region, { stats }]) =>
@@ -72,7 +82,7 @@ export async function page({ me, signal }) {
   const records = div('stack');
   const loadRunning = loader(running, signal, async () => {
     /** @type {Status} */
-    const { processes, hot_links: hotLinks } = await get('/v1/status', signal);
+    const { processes, hot_links: hotLinks, slowed } = await get('/v1/status', signal);
     const regions = me.regions.map((region) => regionRow(region, processes));
     const hot = hotLinks.map((link) => [nameOf({ link }), count(link.clicks_per_second)]);
     const processColumns = ['Process', 'Region', 'State', 'Projector lag', 'Analytics lag', 'Roles'];
@@ -80,6 +90,7 @@ export async function page({ me, signal }) {
     return [
       card('Regions', table('Regions', ['Region', 'State', 'Oldest copy of its links', 'Processes'], regions)),
       edgesCard(processes),
+      slowedCard(slowed),
       card('Processes', table('Processes', processColumns, processes.map(processRow))),
       card('Hot links', table('Hot links', ['Link', 'Clicks a second at the busiest edge'], hot, noneHot)),
     ];
