@@ -31,7 +31,7 @@ type gates struct {
 }
 
 func newGates(m *mesh.Mesh) *gates {
-	return &gates{mesh: m, hasher: password.NewHasher(), attempts: scan.NewAttempts(), uses: newUseQueues()}
+	return &gates{mesh: m, hasher: password.New(nil), attempts: scan.NewAttempts(), uses: newUseQueues()}
 }
 
 // pass returns the page that stops the visitor, or nil to let them through. In that case it has taken
@@ -75,7 +75,7 @@ func (g *gates) checkPassword(v *visit, given, referrer string) *page.Page {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), passwordPatience)
 	defer cancel()
-	right, err := g.hasher.Matches(ctx, v.link.Extras.PasswordHash, given)
+	right, err := g.hasher.Matches(ctx, v.link.Owner, v.link.Extras.PasswordHash, given)
 	if err == nil && !right {
 		return page.Password(referrer, true)
 	}

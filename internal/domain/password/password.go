@@ -1,5 +1,5 @@
-// Package password hashes and checks links' passwords with Argon2id. It limits its own pace, so that
-// redirects keep most of the CPU.
+// Package password hashes and checks links' passwords with Argon2id. It paces each owner, so that
+// redirects and other owners keep most of the CPU.
 package password
 
 import (
@@ -8,13 +8,14 @@ import (
 	"crypto/subtle"
 	"encoding/base64"
 	"errors"
-	"runtime"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/crypto/argon2"
 	"golang.org/x/text/unicode/norm"
+
+	"waypost/internal/domain/budget"
+	"waypost/internal/domain/problem"
 )
 
 // MaxBytes is the longest password.
@@ -26,8 +27,9 @@ const (
 	memoryKiB, passes   = 19456, 2
 	saltBytes, keyBytes = 16, 32
 
+	// maxWaiting bounds each owner's line.
 	maxWaiting = 64
-	// restFactor keeps a slot idle after a hash, for this many times as long as the hash took.
+	// restFactor makes an owner pause after a hash, for this many times as long as the hash took.
 	restFactor = 3
 )
 
@@ -36,32 +38,51 @@ var ErrBusy = errors.New("too many passwords are being checked")
 
 var encoding = base64.RawStdEncoding
 
-// Hasher has a slot for every two cores, and uses each for a quarter of the time at most.
+// Hasher lets owners take turns. Each uses its slots for a quarter of the time at most.
 type Hasher struct {
-	slots   chan struct{}
-	waiting atomic.Int32
+	// A turn lasts through a hash and the pause after it.
+	turns *budget.Queue
+	// A slot is held only during a hash, so other owners use it during a pause. Slots bound CPU and memory.
+	slots chan struct{}
 }
 
-// NewHasher makes an idle hasher.
-func NewHasher() *Hasher {
-	return &Hasher{slots: make(chan struct{}, min(max(runtime.GOMAXPROCS(0)/2, 1), 4))}
+// New makes an idle hasher.
+func New(budgets *budget.Budgets) *Hasher {
+	slots := max(int(budgets.Get(budget.PasswordHashes).Value), 1)
+	return &Hasher{turns: budgets.Queue(budget.PasswordHashes, 1+restFactor, maxWaiting), slots: make(chan struct{}, slots)}
 }
 
-// Hash gives a PHC string with a new salt.
+// NewHasher is New with the default limits.
+func NewHasher() *Hasher { return New(nil) }
+
+// Hash is HashFor with no owner. Its only error is ErrBusy.
 func (h *Hasher) Hash(ctx context.Context, password string) (string, error) {
+	hash, err := h.HashFor(ctx, "", password)
+	if err != nil {
+		return "", ErrBusy
+	}
+	return hash, nil
+}
+
+// HashFor gives a PHC string with a new salt. An owner whose line is full, or whose own hashes keep it
+// waiting until ctx's deadline, gets a 429.
+func (h *Hasher) HashFor(ctx context.Context, owner, password string) (string, error) {
 	salt := make([]byte, saltBytes)
 	_, _ = rand.Read(salt) // never fails
-	key, err := h.derive(ctx, password, salt)
-	return prefix + encoding.EncodeToString(salt) + "$" + encoding.EncodeToString(key), err
+	key, err := h.derive(ctx, owner, password, salt)
+	if err != nil {
+		return "", err
+	}
+	return prefix + encoding.EncodeToString(salt) + "$" + encoding.EncodeToString(key), nil
 }
 
-// Matches reports whether the password is the hashed one. Its only error is ErrBusy.
-func (h *Hasher) Matches(ctx context.Context, hash, password string) (bool, error) {
+// Matches reports whether the password is the hashed one. It waits and fails as HashFor does.
+func (h *Hasher) Matches(ctx context.Context, owner, hash, password string) (bool, error) {
 	salt, wanted := parse(hash)
 	if wanted == nil || len(password) > 4*MaxBytes {
 		return false, nil
 	}
-	key, err := h.derive(ctx, password, salt)
+	key, err := h.derive(ctx, owner, password, salt)
 	return subtle.ConstantTimeCompare(key, wanted) == 1, err
 }
 
@@ -82,20 +103,21 @@ func parse(hash string) (salt, key []byte) {
 	return salt, key
 }
 
-func (h *Hasher) derive(ctx context.Context, password string, salt []byte) ([]byte, error) {
-	waiting := h.waiting.Add(1)
-	defer h.waiting.Add(-1)
-	if waiting > maxWaiting {
-		return nil, ErrBusy
+func (h *Hasher) derive(ctx context.Context, owner, password string, salt []byte) ([]byte, error) {
+	endTurn, err := h.turns.Enter(ctx, owner, 1)
+	if err != nil {
+		return nil, err
 	}
 	select {
 	case h.slots <- struct{}{}:
 	case <-ctx.Done():
-		return nil, ErrBusy
+		endTurn()
+		return nil, problem.Unavailable("too many passwords are being checked: try again")
 	}
 	began := time.Now()
 	// NFC, because keyboards differ in how they compose accents.
 	key := argon2.IDKey([]byte(norm.NFC.String(password)), salt, passes, memoryKiB, 1, keyBytes)
-	time.AfterFunc(restFactor*time.Since(began), func() { <-h.slots })
+	<-h.slots
+	time.AfterFunc(restFactor*time.Since(began), endTurn)
 	return key, nil
 }
