@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -38,6 +39,7 @@ var scenarios = []scenario{
 	{"rules", "a link with five rules under wrk, against a plain one", measureRules},
 	{"import", "importing a CSV file into the embedded default, at two sizes", measureImport},
 	{"dashboard", "each page's size and time, with 100,000 links", measureDashboard},
+	{"neighbours", "a second owner's calls while the first overdoes it, and the gates' rates", measureNeighbours},
 	{"capacity", "bytes for each link and click, and each role's CPU time, on the real servers", measureCapacity},
 	{"soak", "memory, goroutines and file descriptors through a long mixed load", measureSoak},
 }
@@ -50,6 +52,7 @@ type session struct {
 
 	rate, links     int
 	load, cut, soak time.Duration
+	inputs          string
 	// stopServers is set once the session has started servers of its own.
 	stopServers func() error
 }
@@ -63,6 +66,7 @@ func main() {
 	flag.DurationVar(&s.cut, "cut", time.Minute, "length of the regions scenario's cut, up to 4m")
 	flag.DurationVar(&s.soak, "soak", 20*time.Minute, "length of the soak, from 1m to 1h")
 	flag.IntVar(&s.links, "links", 1_000_000, "links in the rebuild and import scenarios")
+	flag.StringVar(&s.inputs, "inputs", "", "parts of the neighbours scenario to run, with commas (all by default): "+strings.Join(neighbourParts(), ", "))
 	baseline := flag.Bool(baselineFlag, false, "serve the bare handler; the redirect scenario does this itself")
 	flag.Usage = usage
 	flag.Parse()

@@ -18,6 +18,8 @@ type stream struct {
 	perSecond int
 	senders   int
 	send      func(i int) error
+	// stop, once it is closed, ends the stream early. Requests that were due by then are still sent.
+	stop <-chan struct{}
 
 	latencies []time.Duration
 }
@@ -57,20 +59,33 @@ func (s *stream) run(ctx context.Context, start time.Time, count int) error {
 			}
 		})
 	}
-	for i := 0; i < count && ctx.Err() == nil; i++ {
-		time.Sleep(time.Until(due(i)))
-		queue <- i
+	queued := 0
+	for ; queued < count && ctx.Err() == nil && !s.stopped(); queued++ {
+		time.Sleep(time.Until(due(queued)))
+		queue <- queued
 	}
 	close(queue)
 	sending.Wait()
+	s.latencies = s.latencies[:queued]
 	if err := context.Cause(ctx); err != nil {
 		return fmt.Errorf("%s: %w", s.name, err)
 	}
 	return nil
 }
 
-// percentile is in milliseconds, by nearest rank.
-func (s *stream) percentile(p float64) float64 {
-	sorted := slices.Sorted(slices.Values(s.latencies))
+func (s *stream) stopped() bool {
+	select {
+	case <-s.stop:
+		return true
+	default:
+		return false
+	}
+}
+
+func (s *stream) percentile(p float64) float64 { return percentileOf(s.latencies, p) }
+
+// percentileOf is in milliseconds, by nearest rank.
+func percentileOf(latencies []time.Duration, p float64) float64 {
+	sorted := slices.Sorted(slices.Values(latencies))
 	return sorted[int(math.Ceil(p*float64(len(sorted))/100))-1].Seconds() * 1000
 }

@@ -33,3 +33,14 @@ func TestOneFailedRequestFailsTheRun(t *testing.T) {
 		}
 	})
 }
+
+func TestAStoppedStreamKeepsOnlyWhatWasDue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		stop := make(chan struct{})
+		time.AfterFunc(995*time.Millisecond, func() { close(stop) })
+		s := &stream{perSecond: 100, senders: 1, stop: stop, send: func(int) error { return nil }}
+		if err := runStreams(t.Context(), time.Minute, s); err != nil || len(s.latencies) != 101 {
+			t.Errorf("%d requests: %v", len(s.latencies), err)
+		}
+	})
+}

@@ -33,6 +33,19 @@ func (p *Process) Usage() (Usage, error) {
 	return Usage{CPU: time.Duration(stat.CPUTime() * float64(time.Second)), ResidentBytes: int64(stat.ResidentMemory())}, nil
 }
 
+// PeakResident is the most memory, in bytes, that a running process has held since it started.
+func (p *Process) PeakResident() (int64, error) {
+	proc, err := procfs.NewProc(p.cmd.Process.Pid)
+	if err != nil {
+		return 0, fmt.Errorf("find the process: %w", err)
+	}
+	status, err := proc.NewStatus()
+	if err != nil {
+		return 0, fmt.Errorf("read the process's peak memory: %w", err)
+	}
+	return int64(status.VmHWM), nil
+}
+
 // AllowedCPUs lists the CPUs that a child can be pinned to.
 func AllowedCPUs() ([]int, error) {
 	self, err := procfs.Self()

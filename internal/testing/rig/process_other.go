@@ -17,5 +17,10 @@ func (p *Process) Usage() (Usage, error) {
 	return Usage{}, errors.New("reading a process's usage needs Linux")
 }
 
+// PeakResident needs Linux.
+func (p *Process) PeakResident() (int64, error) {
+	return 0, errors.New("reading a process's peak memory needs Linux")
+}
+
 // AllowedCPUs needs Linux.
 func AllowedCPUs() ([]int, error) { return nil, errors.New("pinning a process to a CPU needs Linux") }
