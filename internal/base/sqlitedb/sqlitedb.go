@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
+	"sync"
+	"time"
 
 	_ "modernc.org/sqlite" // Pure Go, so the binary needs no C library.
 )
@@ -16,11 +18,17 @@ import (
 // Readers is how many reads can run at once.
 const Readers = 8
 
+// busyTimeout is how long a connection waits for a lock on the file.
+const busyTimeout = 10 * time.Second
+
 // DB is one file. SQLite takes one writer at a time, so writes queue for a single connection
 // instead of failing as busy.
 type DB struct {
 	Read  *sql.DB
 	Write *sql.DB
+
+	stopShrinking context.CancelFunc
+	shrinking     sync.WaitGroup
 }
 
 // fileURI puts a slash before a Windows drive, which SQLite would otherwise take for a host.
@@ -37,7 +45,7 @@ func Open(ctx context.Context, path string, migrations []string) (*DB, error) {
 	}
 	// synchronous(FULL): once a commit returns, the event log may drop the events that it covers.
 	source := fileURI(filepath.ToSlash(absolute)) +
-		"?_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)"
+		fmt.Sprintf("?_pragma=busy_timeout(%d)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)", busyTimeout.Milliseconds())
 	// Codes are random, so inserts touch pages all over an index. A 16 MiB cache and a 64 MiB write-ahead
 	// log avoid writing most of those pages repeatedly.
 	write, err := sql.Open("sqlite", source+"&_txlock=immediate&_pragma=temp_store(memory)&_pragma=secure_delete(1)"+
@@ -52,7 +60,9 @@ func Open(ctx context.Context, path string, migrations []string) (*DB, error) {
 	}
 	read.SetMaxOpenConns(Readers)
 	read.SetMaxIdleConns(Readers)
-	db := &DB{Read: read, Write: write}
+	whileOpen, stop := context.WithCancel(context.WithoutCancel(ctx))
+	db := &DB{Read: read, Write: write, stopShrinking: stop}
+	db.shrinking.Go(func() { db.keepWALSmall(whileOpen, absolute+"-wal") })
 	if err := db.migrate(ctx, migrations); err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
 	}
@@ -90,19 +100,9 @@ func (db *DB) Update(ctx context.Context, change func(*sql.Tx) error) error {
 	return tx.Commit()
 }
 
-// Scrub empties the write-ahead log, which still holds copies of deleted rows.
-func (db *DB) Scrub(ctx context.Context) error {
-	var busy, frames, moved int
-	if err := db.Write.QueryRowContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&busy, &frames, &moved); err != nil {
-		return err
-	}
-	if busy != 0 {
-		return errors.New("a long read holds the write-ahead log")
-	}
-	return nil
-}
-
 // Close closes the file.
 func (db *DB) Close() error {
+	db.stopShrinking()
+	db.shrinking.Wait()
 	return errors.Join(db.Read.Close(), db.Write.Close())
 }

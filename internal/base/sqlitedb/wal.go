@@ -1,0 +1,66 @@
+package sqlitedb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"waypost/internal/base/retry"
+)
+
+const (
+	// A write-ahead log of more than smallWAL bytes is emptied every shrinkEvery.
+	smallWAL    = 4 << 20
+	shrinkEvery = 10 * time.Second
+	// readerPatience is how long emptying it waits for readers. Every write waits meanwhile.
+	readerPatience = 50 * time.Millisecond
+)
+
+var errLongRead = errors.New("a long read holds the write-ahead log")
+
+// Scrub empties the write-ahead log, which still holds copies of deleted rows.
+func (db *DB) Scrub(ctx context.Context) error {
+	giveUpAt := time.Now().Add(busyTimeout)
+	for {
+		err := db.emptyWAL(ctx)
+		if !errors.Is(err, errLongRead) || time.Now().After(giveUpAt) {
+			return err
+		}
+		if !retry.Pause(ctx, 4*readerPatience) {
+			return ctx.Err()
+		}
+	}
+}
+
+// keepWALSmall runs until ctx ends. SQLite itself shrinks the log only during a later write, if at all.
+func (db *DB) keepWALSmall(ctx context.Context, path string) {
+	for retry.Pause(ctx, shrinkEvery) {
+		file, err := os.Stat(path)
+		if err == nil && file.Size() > smallWAL {
+			_ = db.emptyWAL(ctx) // The next round tries again.
+		}
+	}
+}
+
+func (db *DB) emptyWAL(ctx context.Context) error {
+	conn, err := db.Write.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close() }()
+	setTimeout := func(timeout time.Duration) error {
+		_, err := conn.ExecContext(context.WithoutCancel(ctx), fmt.Sprintf("PRAGMA busy_timeout = %d", timeout.Milliseconds()))
+		return err
+	}
+	if err := setTimeout(readerPatience); err != nil {
+		return err
+	}
+	var busy, frames, moved int
+	err = conn.QueryRowContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&busy, &frames, &moved)
+	if err == nil && busy != 0 {
+		err = errLongRead
+	}
+	return errors.Join(err, setTimeout(busyTimeout))
+}
