@@ -14,7 +14,9 @@ import (
 )
 
 const (
-	erasedAtOnce = 1000
+	listedAtOnce = 1000
+	// erasedAtOnce bounds the codes in memory. It is large because SQLite rewrites its search index for each call.
+	erasedAtOnce = 200_000
 	// erasePatience bounds the wait for an unreachable region, since the roll-up waits meanwhile.
 	erasePatience = 5 * time.Second
 )
@@ -41,26 +43,31 @@ func (a *Analytics) erase(ctx context.Context, due erasure.Due) error {
 
 func (a *Analytics) eraseFromStore(ctx context.Context, due erasure.Due) error {
 	codes := map[string][]string{} // By domain.
+	waiting := 0
+	flush := func() error {
+		for domain, list := range codes {
+			if err := a.store.Erase(ctx, domain, list); err != nil {
+				return err
+			}
+		}
+		clear(codes)
+		waiting = 0
+		return nil
+	}
 	for _, one := range due {
 		err := a.eachErased(ctx, one.Target, func(domain, code string) error {
 			codes[domain] = append(codes[domain], code)
-			if len(codes[domain]) < erasedAtOnce {
+			waiting++
+			if waiting < erasedAtOnce {
 				return nil
 			}
-			full := codes[domain]
-			delete(codes, domain)
-			return a.store.Erase(ctx, domain, full)
+			return flush()
 		})
 		if err != nil {
 			return err
 		}
 	}
-	for domain, rest := range codes {
-		if err := a.store.Erase(ctx, domain, rest); err != nil {
-			return err
-		}
-	}
-	return nil
+	return flush()
 }
 
 // awaitLogs returns when the store has all that any region has logged until now.
@@ -88,7 +95,7 @@ func (a *Analytics) eachErased(ctx context.Context, target control.Target, visit
 		return visit(target.Key.Domain, target.Key.Code)
 	}
 	for _, domain := range a.config.Erasures.Control.Domains().Identities() {
-		listing := store.Listing{Domain: domain, Owner: target.Owner, Shelf: pb.Shelf_SHELF_ERASED, Sort: store.Oldest, Limit: erasedAtOnce}
+		listing := store.Listing{Domain: domain, Owner: target.Owner, Shelf: pb.Shelf_SHELF_ERASED, Sort: store.Oldest, Limit: listedAtOnce}
 		for {
 			entries, err := a.store.List(ctx, listing)
 			if err != nil {

@@ -52,7 +52,11 @@ func (e *eraser) repeatMissed(ctx context.Context, justErased erasure.Due) error
 	if err != nil {
 		return err
 	}
-	missed := slices.DeleteFunc(confirmed.After(stored), func(one control.Erasure) bool { return slices.Contains(justErased, one) })
+	done := map[string]bool{}
+	for _, one := range justErased {
+		done[one.ID] = true
+	}
+	missed := slices.DeleteFunc(confirmed.After(stored), func(one control.Erasure) bool { return done[one.ID] })
 	if len(missed) > 0 {
 		if err := e.awaitLocalLogs(ctx); err != nil {
 			return err

@@ -2,12 +2,25 @@ package chstore
 
 import (
 	"context"
+	"slices"
 
 	pb "waypost/proto"
 )
 
+// erasedAtOnce keeps a statement's parameters small.
+const erasedAtOnce = 1000
+
 // Erase implements store.Store. The server removes the replaced parts from its disk some minutes later.
 func (s *Store) Erase(ctx context.Context, domain string, codes []string) error {
+	for chunk := range slices.Chunk(codes, erasedAtOnce) {
+		if err := s.erase(ctx, domain, chunk); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Store) erase(ctx context.Context, domain string, codes []string) error {
 	const chosen = ` WHERE domain = {domain:String} AND code IN {codes:Array(String)}`
 	for _, statement := range []string{
 		`links DELETE` + chosen + ` AND shelf != {erased:UInt8}`,
