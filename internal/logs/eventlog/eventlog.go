@@ -88,21 +88,3 @@ func Get(ctx context.Context, origin *mesh.Origin, log Log, sequence uint64) (*M
 	}
 	return &Message{Sequence: sequence, Data: message.Data}, nil
 }
-
-// Remove overwrites messages in this region's copy. One that is gone already is no error.
-func Remove(ctx context.Context, origin *mesh.Origin, log Log, sequences []uint64) error {
-	stream, err := origin.Copy.Stream(ctx, string(log))
-	if err != nil {
-		return fmt.Errorf("open %s's log %s: %w", origin.Name, log, err)
-	}
-	for _, sequence := range sequences {
-		err := stream.SecureDeleteMsg(ctx, sequence)
-		if err == nil {
-			continue
-		}
-		if _, readErr := stream.GetMsg(ctx, sequence); !errors.Is(readErr, jetstream.ErrMsgNotFound) {
-			return fmt.Errorf("remove from %s's log %s: %w", origin.Name, log, err)
-		}
-	}
-	return nil
-}

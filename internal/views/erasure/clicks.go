@@ -16,17 +16,45 @@ import (
 // A click batch holds many links' clicks, so it cannot just be removed. It is appended again without
 // the erased detail and under the same name, which every store counts once. Then the first one goes.
 
-func (d Due) inBatch(batch *pb.ClickBatch) bool {
-	return slices.ContainsFunc(batch.GetDetails(), func(row *pb.Detail) bool { return d.covers(row.GetKey(), row.GetOwner()) })
+// maxKeptBatches bounds a scan that stays in memory for a later step, which may run in another process.
+const maxKeptBatches = 50_000
+
+// clickScan is what has been found in a click log, up to a sequence. It is bounded as the log is.
+type clickScan struct {
+	through uint64
+	// tainted are the batches with erased detail that have no clean copy yet, by name.
+	tainted map[[2]uint64][]uint64
+	// replaced are those that have one.
+	replaced []uint64
+}
+
+// add takes the log's next batch, and reports whether it holds erased detail.
+func (s *clickScan) add(targets targets, sequence uint64, batch *pb.ClickBatch) bool {
+	if s.tainted == nil {
+		s.tainted = map[[2]uint64][]uint64{}
+	}
+	s.through = sequence
+	name := [2]uint64{batch.GetBootId(), batch.GetCounter()}
+	tainted := slices.ContainsFunc(batch.GetDetails(), func(row *pb.Detail) bool { return targets.cover(row.GetKey(), row.GetOwner()) })
+	if tainted {
+		s.tainted[name] = append(s.tainted[name], sequence)
+	} else {
+		s.replaced = append(s.replaced, s.tainted[name]...)
+		delete(s.tainted, name)
+	}
+	return tainted
 }
 
 func (e *Eraser) copyClicks(ctx context.Context, due Due, origin *mesh.Origin) error {
-	through, err := head(ctx, origin, eventlog.Clicks)
+	end, err := head(ctx, origin, eventlog.Clicks)
 	if err != nil {
 		return err
 	}
-	return e.eachBatch(ctx, origin, through, func(sequence uint64, batch *pb.ClickBatch) error {
-		if !due.inBatch(batch) {
+	var scan clickScan
+	targets := due.targets()
+	err = e.eachBatch(ctx, origin, 0, end.Sequence, func(sequence uint64, batch *pb.ClickBatch) error {
+		tainted := scan.add(targets, sequence, batch)
+		if !tainted {
 			return nil
 		}
 		// Every erasure counts here, or a copy could bring back what another has removed.
@@ -39,30 +67,41 @@ func (e *Eraser) copyClicks(ctx context.Context, due Due, origin *mesh.Origin) e
 		}
 		return eventlog.PublishClicks(ctx, origin, fmt.Sprint("clean-", due[0].ID, "-", sequence), clean)
 	})
+	if err == nil && len(scan.tainted)+len(scan.replaced) <= maxKeptBatches {
+		e.clicks.keep(origin, due, end.Epoch, scan)
+	}
+	return err
 }
 
 // RemoveClicks removes the batches with erased detail that have a clean copy, among those that are counted.
 func (e *Eraser) RemoveClicks(ctx context.Context, due Due, origin *mesh.Origin, counted uint64) error {
-	tainted := map[[2]uint64][]uint64{} // Bounded as the log is.
-	return e.eachBatch(ctx, origin, counted, func(sequence uint64, batch *pb.ClickBatch) error {
-		name := [2]uint64{batch.GetBootId(), batch.GetCounter()}
-		if due.inBatch(batch) {
-			tainted[name] = append(tainted[name], sequence)
-		} else if replaced := tainted[name]; replaced != nil {
-			delete(tainted, name)
-			return eventlog.Remove(ctx, origin, eventlog.Clicks, replaced)
-		}
+	local, err := eventlog.LocalHead(ctx, origin, eventlog.Clicks)
+	if err != nil {
+		return err
+	}
+	scan := e.clicks.take(origin, due, local.Epoch)
+	if scan.through > counted {
+		scan = clickScan{}
+	}
+	targets := due.targets()
+	err = e.eachBatch(ctx, origin, scan.through, counted, func(sequence uint64, batch *pb.ClickBatch) error {
+		scan.add(targets, sequence, batch)
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	return eventlog.Remove(ctx, origin, eventlog.Clicks, scan.replaced)
 }
 
-func (e *Eraser) eachBatch(ctx context.Context, origin *mesh.Origin, through uint64, visit func(uint64, *pb.ClickBatch) error) error {
+// eachBatch visits the batches in (after, through].
+func (e *Eraser) eachBatch(ctx context.Context, origin *mesh.Origin, after, through uint64, visit func(uint64, *pb.ClickBatch) error) error {
 	// A read of a log that has emptied with age would wait for the next click.
 	stream, err := origin.Copy.Stream(ctx, string(eventlog.Clicks))
 	if err != nil || stream.CachedInfo().State.Msgs == 0 {
 		return err
 	}
-	return eventlog.Read(ctx, e.Logger, origin, eventlog.Clicks, 0, through, func(messages []eventlog.Message) error {
+	return eventlog.Read(ctx, e.Logger, origin, eventlog.Clicks, after, through, func(messages []eventlog.Message) error {
 		for _, message := range messages {
 			batch := new(pb.ClickBatch)
 			if proto.Unmarshal(message.Data, batch) != nil {

@@ -22,7 +22,7 @@ const (
 	// LookEvery is how often a role should look for steps that are due.
 	LookEvery = 500 * time.Millisecond
 	// atOnce erasures share one reading of the logs.
-	atOnce      = 200
+	atOnce      = 5000
 	retryAfter  = 3 * time.Second
 	headTimeout = 2 * time.Second
 )
@@ -32,13 +32,27 @@ type Eraser struct {
 	Mesh    *mesh.Mesh
 	Control *controlview.View
 	Logger  *slog.Logger
+
+	links  handover[linkScan]
+	clicks handover[clickScan]
 }
 
 // Due is the erasures that a step is being done for.
 type Due []control.Erasure
 
-func (d Due) covers(key *pb.LinkKey, owner string) bool {
-	return slices.ContainsFunc(d, func(e control.Erasure) bool { return e.Covers(link.KeyOf(key), owner) })
+// targets is what some erasures cover.
+type targets map[control.Target]bool
+
+func (d Due) targets() targets {
+	set := make(targets, len(d))
+	for _, erasure := range d {
+		set[erasure.Target] = true
+	}
+	return set
+}
+
+func (t targets) cover(key *pb.LinkKey, owner string) bool {
+	return t[control.Target{Key: link.KeyOf(key)}] || owner != "" && t[control.Target{Owner: owner}]
 }
 
 // Do calls work if the step is due for any erasure, and confirms it if work succeeds.
@@ -102,9 +116,8 @@ func (e *Eraser) isDue(id string, step control.Step) bool {
 	return true
 }
 
-func head(ctx context.Context, origin *mesh.Origin, log eventlog.Log) (uint64, error) {
+func head(ctx context.Context, origin *mesh.Origin, log eventlog.Log) (eventlog.HeadInfo, error) {
 	ctx, cancel := context.WithTimeout(ctx, headTimeout)
 	defer cancel()
-	info, err := eventlog.Head(ctx, origin, log)
-	return info.Sequence, err
+	return eventlog.Head(ctx, origin, log)
 }

@@ -21,7 +21,9 @@ import (
 const (
 	// settle lets the edges send the last clicks from before the erasure.
 	settle          = time.Second
-	concurrentSeals = 32
+	concurrentSeals = 64
+	// maxFound bounds the sequences that wait in memory to be removed, to 8 MiB.
+	maxFound = 1 << 20
 	// storePatience keeps a link store that is far behind from holding up the sealing of later erasures.
 	storePatience = time.Minute
 )
@@ -91,61 +93,84 @@ func (e *Eraser) seal(ctx context.Context, due Due, store linkstore.Store) (err 
 	retry.Pause(ctx, settle)
 	for _, origin := range e.Mesh.Origins {
 		if origin.Hosted {
-			_, linksErr := e.sealLinks(ctx, due, origin, store)
-			err = errors.Join(err, linksErr, e.copyClicks(ctx, due, origin))
+			linksErr := e.sealLinks(ctx, due, origin, store)
+			clicksErr := e.copyClicks(ctx, due, origin)
+			err = errors.Join(err, linksErr, clicksErr)
 		}
 	}
 	return err
 }
 
-// sealLinks gives every covered link of an origin its tombstone, and says how far it has read.
-func (e *Eraser) sealLinks(ctx context.Context, due Due, origin *mesh.Origin, store linkstore.Store) (uint64, error) {
-	through, err := head(ctx, origin, eventlog.Links)
-	if err != nil {
-		return 0, err
-	}
-	return through, e.eachCovered(ctx, due, origin, through, func(_ []uint64, events []*pb.LinkEvent) error {
-		var sealing errgroup.Group
-		sealing.SetLimit(concurrentSeals)
-		for _, event := range events {
-			if event.GetVersion() == 1 {
-				sealing.Go(func() error {
-					if linkstore.HasTombstone(ctx, store, event.GetKey()) {
-						return nil
-					}
-					_, err := rpc.Send(ctx, origin, &pb.Command{Actor: rpc.Itself(), Action: &pb.Command_SealLink{SealLink: event.GetKey()}})
-					return err
-				})
-			}
-		}
-		return sealing.Wait()
-	})
+// linkScan is what has been found in a link log, up to a sequence.
+type linkScan struct {
+	through uint64
+	// found are the covered events that hold content. Each one's link has its tombstone.
+	found []uint64
 }
 
-// removeLinks removes the covered events from an origin's log, once the store has their tombstones.
-// It first seals again, to catch a link that was being created during the first sealing.
-func (e *Eraser) removeLinks(ctx context.Context, due Due, origin *mesh.Origin, store linkstore.Store) error {
-	sealed, err := e.sealLinks(ctx, due, origin, store)
+// sealLinks gives every covered link of an origin its tombstone.
+func (e *Eraser) sealLinks(ctx context.Context, due Due, origin *mesh.Origin, store linkstore.Store) error {
+	end, err := head(ctx, origin, eventlog.Links)
 	if err != nil {
 		return err
 	}
+	// A repeat after a failure goes on from where that left off.
+	scan := e.links.take(origin, due, end.Epoch)
+	err = e.sealAfter(ctx, due, origin, store, scan.through, end.Sequence, func(found []uint64, through uint64) error {
+		if len(scan.found) < maxFound {
+			scan = linkScan{through: through, found: append(scan.found, found...)}
+		}
+		return nil
+	})
+	e.links.keep(origin, due, end.Epoch, scan)
+	return err
+}
+
+// removeLinks removes the covered events from an origin's log. It seals those that it has to read
+// first, to catch a link that was being created during the sealing.
+func (e *Eraser) removeLinks(ctx context.Context, due Due, origin *mesh.Origin, store linkstore.Store) error {
+	end, err := head(ctx, origin, eventlog.Links)
+	if err != nil {
+		return err
+	}
+	scan := e.links.take(origin, due, end.Epoch)
+	waiting := scan.found
+	err = e.sealAfter(ctx, due, origin, store, scan.through, end.Sequence, func(found []uint64, _ uint64) error {
+		waiting = append(waiting, found...)
+		if len(waiting) < maxFound {
+			return nil
+		}
+		full := waiting
+		waiting = nil
+		return removeSealed(ctx, origin, store, full)
+	})
+	if err != nil {
+		return err
+	}
+	return removeSealed(ctx, origin, store, waiting)
+}
+
+// removeSealed removes events from the log once the store has their links' tombstones.
+func removeSealed(ctx context.Context, origin *mesh.Origin, store linkstore.Store, sequences []uint64) error {
 	tombstones, err := head(ctx, origin, eventlog.Links)
 	if err != nil {
 		return err
 	}
-	if err := awaitStored(ctx, store, origin, tombstones); err != nil {
+	if err := awaitStored(ctx, store, origin, tombstones.Sequence); err != nil {
 		return err
 	}
-	return e.eachCovered(ctx, due, origin, sealed, func(sequences []uint64, _ []*pb.LinkEvent) error {
-		return eventlog.Remove(ctx, origin, eventlog.Links, sequences)
-	})
+	return eventlog.Remove(ctx, origin, eventlog.Links, sequences)
 }
 
-// eachCovered visits the covered events that still hold content, a batch at a time.
-func (e *Eraser) eachCovered(ctx context.Context, due Due, origin *mesh.Origin, through uint64, visit func([]uint64, []*pb.LinkEvent) error) error {
-	return eventlog.Read(ctx, e.Logger, origin, eventlog.Links, 0, through, func(batch []eventlog.Message) error {
-		var sequences []uint64
-		var events []*pb.LinkEvent
+// sealAfter reads the events in (after, through] a batch at a time, and seals the covered links that
+// they create. Then it gives sealed the batch's covered events that hold content, and its last sequence.
+func (e *Eraser) sealAfter(ctx context.Context, due Due, origin *mesh.Origin, store linkstore.Store, after, through uint64,
+	sealed func(found []uint64, last uint64) error,
+) error {
+	targets := due.targets()
+	return eventlog.Read(ctx, e.Logger, origin, eventlog.Links, after, through, func(batch []eventlog.Message) error {
+		var found []uint64
+		var created []*pb.LinkKey
 		for _, message := range batch {
 			event, err := link.Decode(message.Data)
 			if err == nil {
@@ -154,14 +179,32 @@ func (e *Eraser) eachCovered(ctx context.Context, due Due, origin *mesh.Origin, 
 			if err != nil {
 				return err
 			}
-			if !link.IsUse(event) && !link.Erased(event) && due.covers(event.GetKey(), event.GetOwner()) {
-				sequences = append(sequences, message.Sequence)
-				events = append(events, event)
+			if link.IsUse(event) || link.Erased(event) || !targets.cover(event.GetKey(), event.GetOwner()) {
+				continue
+			}
+			found = append(found, message.Sequence)
+			if event.GetVersion() == 1 {
+				created = append(created, event.GetKey())
 			}
 		}
-		if len(events) == 0 {
-			return nil
+		if err := sealEach(ctx, origin, store, created); err != nil {
+			return err
 		}
-		return visit(sequences, events)
+		return sealed(found, batch[len(batch)-1].Sequence)
 	})
+}
+
+func sealEach(ctx context.Context, origin *mesh.Origin, store linkstore.Store, keys []*pb.LinkKey) error {
+	sealing, ctx := errgroup.WithContext(ctx)
+	sealing.SetLimit(concurrentSeals)
+	for _, key := range keys {
+		sealing.Go(func() error {
+			if linkstore.HasTombstone(ctx, store, key) {
+				return nil
+			}
+			_, err := rpc.Send(ctx, origin, &pb.Command{Actor: rpc.Itself(), Bulk: true, Action: &pb.Command_SealLink{SealLink: key}})
+			return err
+		})
+	}
+	return sealing.Wait()
 }

@@ -1,0 +1,43 @@
+package erasure
+
+import (
+	"slices"
+	"sync"
+
+	"waypost/internal/logs/mesh"
+)
+
+// handover passes what one step has found in an origin's log to a later step, which then reads only
+// the rest. It only saves work: after a restart, or in another process, that step reads the whole log.
+type handover[Scan any] struct {
+	mu    sync.Mutex
+	scans map[*mesh.Origin]keptScan[Scan]
+}
+
+type keptScan[Scan any] struct {
+	due   Due
+	epoch uint32
+	scan  Scan
+}
+
+func (h *handover[Scan]) keep(origin *mesh.Origin, due Due, epoch uint32, scan Scan) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.scans == nil {
+		h.scans = map[*mesh.Origin]keptScan[Scan]{}
+	}
+	h.scans[origin] = keptScan[Scan]{due: due, epoch: epoch, scan: scan}
+}
+
+// take returns the kept scan, or an empty one if that was for other erasures. The epoch must match
+// too, since a restored log can have other messages at the same sequences.
+func (h *handover[Scan]) take(origin *mesh.Origin, due Due, epoch uint32) (scan Scan) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	kept := h.scans[origin]
+	delete(h.scans, origin)
+	if kept.epoch == epoch && slices.Equal(kept.due, due) {
+		return kept.scan
+	}
+	return scan
+}
