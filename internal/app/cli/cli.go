@@ -24,6 +24,7 @@ import (
 const (
 	defaultServer = "http://127.0.0.1:8081"
 	retryFor      = 3 * time.Second
+	waitFor       = time.Minute
 )
 
 // Group is a set of commands under one heading of the help.
@@ -151,6 +152,7 @@ func connect(server, key string) (*client.Client, error) {
 	}
 	api := client.New(server, key)
 	api.RetryFor = retryFor
+	api.WaitFor = waitFor
 	return api, nil
 }
 

@@ -18,9 +18,10 @@ import (
 )
 
 const (
-	requestTimeout   = 30 * time.Second
-	maxResponseBytes = 64 << 20
-	firstRetryPause  = 100 * time.Millisecond
+	requestTimeout    = 30 * time.Second
+	maxResponseBytes  = 64 << 20
+	longestRetryPause = 5 * time.Second
+	firstRetryPause   = 100 * time.Millisecond
 )
 
 // Client talks to one server with one key. It is safe for concurrent use.
@@ -31,6 +32,8 @@ type Client struct {
 	// RetryFor is how long a call that is safe to repeat is retried on a 503.
 	// When it is set, changes to links get an Idempotency-Key to make them so.
 	RetryFor time.Duration
+	// WaitFor is how long a call waits for one of its owner's limits. A 429 changes nothing, so any call can.
+	WaitFor time.Duration
 }
 
 // New makes a client that does not retry.
@@ -62,19 +65,32 @@ func call[T any](ctx context.Context, c *Client, method, path string, body any, 
 		r.header.Set("Content-Type", "application/json")
 	}
 	answer := new(T)
-	giveUp := time.Now().Add(c.RetryFor)
-	for pause := firstRetryPause; ; pause *= 2 {
-		retryAfter, err := c.attempt(ctx, r, answer)
-		if err == nil {
-			return answer, nil
+	err := c.repeat(ctx, r, func() (time.Duration, error) { return c.attempt(ctx, r, answer) })
+	if err != nil {
+		return nil, err
+	}
+	return answer, nil
+}
+
+// repeat makes attempts for as long as the client's patience allows, and never sooner than Retry-After.
+func (c *Client) repeat(ctx context.Context, r *request, attempt func() (retryAfter time.Duration, err error)) error {
+	began := time.Now()
+	for pause := firstRetryPause; ; pause = min(2*pause, longestRetryPause) {
+		retryAfter, err := attempt()
+		var patience time.Duration
+		switch status := Status(err); {
+		case status == http.StatusTooManyRequests:
+			patience = c.WaitFor
+		case status == http.StatusServiceUnavailable && r.repeatable():
+			patience = c.RetryFor
 		}
 		wait := max(pause, retryAfter)
-		if Status(err) != http.StatusServiceUnavailable || !r.repeatable() || wait > time.Until(giveUp) {
-			return nil, err
+		if time.Since(began)+wait > patience {
+			return err
 		}
 		select {
 		case <-ctx.Done():
-			return nil, err
+			return err
 		case <-time.After(wait):
 		}
 	}
@@ -113,8 +129,20 @@ func (c *Client) attempt(ctx context.Context, r *request, answer any) (retryAfte
 	if r.responseHeader != nil {
 		*r.responseHeader = response.Header
 	}
+	return retryAfterOf(response), c.decode(response.StatusCode, data, answer)
+}
+
+func retryAfterOf(response *http.Response) time.Duration {
 	seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)
-	return time.Duration(seconds) * time.Second, c.decode(response.StatusCode, data, answer)
+	return time.Duration(seconds) * time.Second
+}
+
+// withoutTimeout is the client for answers that can take any time.
+func (c *Client) withoutTimeout() *Client {
+	patient := *c
+	patient.HTTP = new(*c.HTTP)
+	patient.HTTP.Timeout = 0
+	return &patient
 }
 
 func (c *Client) decode(status int, data []byte, answer any) error {

@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -39,5 +40,24 @@ func TestWhatCouldApplyTwiceIsNotRetried(t *testing.T) {
 	c, keys := unavailableOnce(t)
 	if _, err := c.CreateKey(t.Context(), api.NewKey{}); Status(err) != http.StatusServiceUnavailable || len(keys) != 1 {
 		t.Errorf("%v after %d attempts", err, len(keys))
+	}
+}
+
+func TestALimitIsWaitedForOnlyWithinTheClientsPatience(t *testing.T) {
+	for retryAfter, want := range map[string]int{"0": 0, "3600": http.StatusTooManyRequests} {
+		var attempts atomic.Int32
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			if attempts.Add(1) == 1 {
+				w.Header().Set("Retry-After", retryAfter)
+				w.WriteHeader(http.StatusTooManyRequests)
+			}
+			_, _ = io.WriteString(w, "{}")
+		}))
+		t.Cleanup(server.Close)
+		c := New(server.URL, "key")
+		c.WaitFor = time.Minute
+		if _, err := c.CreateKey(t.Context(), api.NewKey{}); Status(err) != want {
+			t.Errorf("Retry-After %s: got %v after %d attempts", retryAfter, err, attempts.Load())
+		}
 	}
 }

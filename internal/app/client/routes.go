@@ -122,5 +122,5 @@ func (c *Client) DryRun(ctx context.Context, code string, options ...Option) (*a
 
 // Bulk does "create", "edit" or "delete" for each of a slice's items.
 func (c *Client) Bulk(ctx context.Context, action string, items any, options ...Option) (*api.BulkResult, error) {
-	return call[api.BulkResult](ctx, c, http.MethodPost, "/v1/bulk/"+segment(action), map[string]any{"links": items}, c.once(options))
+	return call[api.BulkResult](ctx, c.withoutTimeout(), http.MethodPost, "/v1/bulk/"+segment(action), map[string]any{"links": items}, c.once(options))
 }

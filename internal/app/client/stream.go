@@ -9,28 +9,34 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"time"
 
 	"waypost/internal/domain/api"
 )
 
-// stream makes a request whose answer can take any time, and is not retried.
+// stream makes a request whose answer can take any time. Only one without a body is repeated, and only if it is refused.
 func (c *Client) stream(ctx context.Context, r *request, body io.Reader, read func(io.Reader) error) error {
-	outgoing, err := c.outgoing(ctx, r, body)
-	if err != nil {
+	attempt := func() (retryAfter time.Duration, err error) {
+		outgoing, err := c.outgoing(ctx, r, body)
+		if err != nil {
+			return 0, err
+		}
+		response, err := c.withoutTimeout().HTTP.Do(outgoing)
+		if err != nil {
+			return 0, err
+		}
+		defer func() { _ = response.Body.Close() }()
+		if response.StatusCode != http.StatusOK {
+			data, _ := io.ReadAll(io.LimitReader(response.Body, maxResponseBytes))
+			return retryAfterOf(response), c.decode(response.StatusCode, data, nil)
+		}
+		return 0, read(response.Body)
+	}
+	if body != nil {
+		_, err := attempt()
 		return err
 	}
-	patient := *c.HTTP
-	patient.Timeout = 0
-	response, err := patient.Do(outgoing)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode != http.StatusOK {
-		data, _ := io.ReadAll(io.LimitReader(response.Body, maxResponseBytes))
-		return c.decode(response.StatusCode, data, nil)
-	}
-	return read(response.Body)
+	return c.repeat(ctx, r, attempt)
 }
 
 func (c *Client) download(ctx context.Context, path string, to io.Writer, options []Option) error {
