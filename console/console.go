@@ -60,10 +60,10 @@ func New(config Config) (*Console, error) {
 	c := &Console{
 		config:   config,
 		service:  s,
-		importer: importer.New(s),
+		importer: importer.New(s, config.Budgets),
 		api: rest.New(rest.Config{
-			Version: config.Version, Authenticate: config.Control.Authenticate,
-			Logger: config.Logger, Metrics: config.Metrics,
+			Version: config.Version, Authenticate: config.Control.Authenticate, KeyWorks: config.Control.Works,
+			Logger: config.Logger, Metrics: config.Metrics, Budgets: config.Budgets,
 		}),
 	}
 	c.addRoutes()

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"strings"
+	"time"
 
 	"waypost/console/internal/qrcode"
 	"waypost/console/internal/rest"
@@ -12,6 +13,12 @@ import (
 )
 
 const pngType, svgType = "image/png", "image/svg+xml"
+
+// The processor time that a QR code takes, roughly.
+const (
+	qrEncodeTime = time.Millisecond
+	qrPixelTime  = 5 * time.Nanosecond
+)
 
 type qrInput struct {
 	LinkParams
@@ -24,12 +31,20 @@ func (c *Console) qr(ctx context.Context, who access.Principal, in *qrInput) (*r
 	if err != nil {
 		return nil, err
 	}
+	asSVG := in.Format == "svg" || in.Format == "" && strings.HasPrefix(rest.Header(ctx, "Accept"), svgType)
+	cost := qrEncodeTime
+	if !asSVG {
+		cost += time.Duration(in.Size*in.Size) * qrPixelTime
+	}
+	if err := c.api.Spend(ctx, cost); err != nil {
+		return nil, err
+	}
 	code, err := qrcode.New(target.ShortURL + "?" + link.QRMark)
 	if err != nil {
 		return nil, err
 	}
 	contentType, draw := pngType, code.PNG
-	if in.Format == "svg" || in.Format == "" && strings.HasPrefix(rest.Header(ctx, "Accept"), svgType) {
+	if asSVG {
 		contentType, draw = svgType, code.SVG
 	}
 	return c.api.Send(contentType, "", func(_ context.Context, out *bufio.Writer) error { return draw(out, in.Size) })

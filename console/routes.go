@@ -2,9 +2,11 @@ package console
 
 import (
 	"net/http"
+	"reflect"
 
 	"waypost/console/internal/rest"
 	"waypost/internal/domain/access"
+	"waypost/internal/domain/api"
 )
 
 func (c *Console) addRoutes() {
@@ -21,7 +23,8 @@ func (c *Console) addRoutes() {
 		return r
 	}
 	large := func(r rest.Route) rest.Route {
-		r.BodyBytes = maxBulkBytes
+		r.BatchBytes = maxBulkBytes
+		r.StreamsJSON = reflect.TypeFor[api.BulkResult]()
 		return r
 	}
 	gives := func(r rest.Route, types ...string) rest.Route {

@@ -10,21 +10,27 @@ import (
 	"io/fs"
 	"maps"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"waypost/console/internal/importfile"
+	"waypost/console/internal/scratch"
 	"waypost/console/internal/service"
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
+	"waypost/internal/domain/budget"
 	"waypost/internal/domain/problem"
 )
 
 const (
-	maxFileBytes      = 2 << 30
-	concurrentImports = 4
+	maxFileBytes = 2 << 30
+	// importingOwners is how many owners can use all their slots at once. With maxFileBytes, it bounds the disk.
+	importingOwners = 8
+	maxWaiting      = 32
+	slotPatience    = 10 * time.Minute
+	// readingSavings lets an ordinary file be read at full speed.
+	readingSavings = 20 * time.Second
 )
 
 var errTooLarge = problem.New(http.StatusRequestEntityTooLarge, "body", "the file is larger than the limit of 2 GiB: split it")
@@ -32,15 +38,20 @@ var errTooLarge = problem.New(http.StatusRequestEntityTooLarge, "body", "the fil
 // Importer bounds the imports of one console.
 type Importer struct {
 	service *service.Service
-	slots   chan struct{}
+	slots   *budget.Queue
+	reading *budget.Rate
 }
 
 // New makes an importer.
-func New(s *service.Service) *Importer {
-	return &Importer{service: s, slots: make(chan struct{}, concurrentImports)}
+func New(s *service.Service, budgets *budget.Budgets) *Importer {
+	return &Importer{
+		service: s,
+		slots:   budgets.Queue(budget.Imports, importingOwners, maxWaiting),
+		reading: budgets.Rate(budget.RequestTime, readingSavings),
+	}
 }
 
-// Open receives and checks a file of a stated length, or -1. The caller must Close the job.
+// Open waits for its turn, then receives and checks a file of a stated length, or -1. The caller must Close the job.
 func (im *Importer) Open(ctx context.Context, who access.Principal, params api.ImportParams, body io.Reader, length int64) (*Job, error) {
 	links, err := im.service.NewImport(who, service.ImportOptions{Owner: params.Owner, DryRun: params.DryRun, Update: params.Update})
 	if err != nil {
@@ -57,12 +68,13 @@ func (im *Importer) Open(ctx context.Context, who access.Principal, params api.I
 	if length > maxFileBytes {
 		return nil, errTooLarge
 	}
-	select {
-	case im.slots <- struct{}{}:
-	default:
-		return nil, problem.New(http.StatusTooManyRequests, "", "this server is at its limit of %d imports at once: try again later", concurrentImports)
+	waiting, cancel := context.WithTimeout(ctx, slotPatience)
+	defer cancel()
+	leave, err := im.slots.Enter(waiting, who.Owner, 1)
+	if err != nil {
+		return nil, err
 	}
-	job := &Job{importer: im, links: links, params: params}
+	job := &Job{importer: im, who: who, links: links, params: params, leave: leave, pacer: pacer{ctx: ctx, rate: im.reading, owner: who.Owner}}
 	opened := false
 	defer func() {
 		if !opened { // Also after a panic in a file's reader.
@@ -81,8 +93,10 @@ func (j *Job) prepare(body io.Reader, zone *time.Location, fallback string) erro
 	if err != nil {
 		return err
 	}
-	j.file, err = importfile.Open(j.upload, importfile.Options{
+	j.pacer.since = time.Now()
+	j.file, err = importfile.Open(j.upload.File, importfile.Options{
 		Columns: j.params.Columns, DateOrder: j.params.DateOrder, Zone: zone, Encoding: j.params.Encoding, Sheet: j.params.Sheet,
+		Pace: j.pacer.pace,
 	})
 	if err != nil {
 		return err
@@ -97,16 +111,16 @@ func (j *Job) prepare(body io.Reader, zone *time.Location, fallback string) erro
 
 // receive keeps the upload in a temporary file, since it is read twice.
 func (j *Job) receive(body io.Reader) (err error) {
-	j.upload, err = os.CreateTemp("", "waypost-import-")
+	j.upload, err = scratch.New()
 	if err != nil {
 		return err
 	}
-	size, err := io.Copy(j.upload, io.LimitReader(body, maxFileBytes+1))
+	size, err := io.Copy(j.upload.File, io.LimitReader(body, maxFileBytes+1))
 	if failure, onDisk := errors.AsType[*fs.PathError](err); onDisk {
 		return problem.Unavailable("the server cannot keep the file in its temporary folder: %v", failure.Err)
 	}
 	if err != nil {
-		return problem.New(http.StatusBadRequest, "body", "the file was cut short")
+		return err
 	}
 	if size > maxFileBytes {
 		return errTooLarge
@@ -147,8 +161,9 @@ func (j *Job) placeHosts(fallback string) error {
 
 // Close removes the upload and frees its slot.
 func (j *Job) Close() {
-	if j.upload != nil {
-		_ = errors.Join(j.upload.Close(), os.Remove(j.upload.Name()))
+	if j.file != nil {
+		j.file.Close()
 	}
-	<-j.importer.slots
+	j.upload.Discard()
+	j.leave()
 }

@@ -7,8 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
-	"os"
 	"strings"
 	"sync"
 	"time"
@@ -17,8 +17,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"waypost/console/internal/importfile"
+	"waypost/console/internal/scratch"
 	"waypost/console/internal/service"
 	"waypost/internal/base/retry"
+	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
 	"waypost/internal/domain/link"
 	"waypost/internal/domain/problem"
@@ -26,13 +28,14 @@ import (
 
 const (
 	// lanes is how many rows are under way at once. It leaves a writer room for other commands.
-	lanes         = 192
-	laneDepth     = 8
+	lanes     = 192
+	laneDepth = 8
+	// rowWeight is the memory that even an empty row takes.
+	rowWeight     = 4 << 10
 	progressEvery = 250 * time.Millisecond
 	// previewRows is how many rows a dry run reports even if nothing is wrong with them.
-	previewRows   = 10
-	maxRemembered = 5_000_000
-	maxNotes      = 100
+	previewRows = 10
+	maxNotes    = 100
 	// rowPatience is how long a row is retried while a role or region is away, before the import stops.
 	rowPatience = 30 * time.Second
 )
@@ -42,7 +45,10 @@ type Job struct {
 	importer *Importer
 	links    *service.Import
 	params   api.ImportParams
-	upload   *os.File
+	who      access.Principal
+	leave    func()
+	pacer    pacer
+	upload   *scratch.File
 	file     *importfile.File
 	domains  map[string]string // The identity of the domain for each host in the file.
 
@@ -53,7 +59,8 @@ type Job struct {
 
 type queuedRow struct {
 	importfile.Row
-	preview bool
+	first, preview bool
+	release        func()
 }
 
 // Run imports the rows, and writes its report as JSON Lines. explain words an error for the caller.
@@ -70,6 +77,9 @@ func (j *Job) Run(ctx context.Context, out *bufio.Writer, explain func(error) st
 	err := j.importAll(ctx)
 	stopReporting()
 	reporter.Wait()
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
 	if errors.Is(err, context.Canceled) {
 		j.summary.Stopped = "the server is stopping"
 	} else if err != nil {
@@ -91,11 +101,13 @@ func (j *Job) importAll(ctx context.Context) error {
 		queues[i] = make(chan *queuedRow, laneDepth)
 		group.Go(func() error {
 			for row := range queues[i] {
-				report, err := j.importRow(ctx, &row.Row)
+				report, err := j.importRow(ctx, row)
 				if err != nil {
+					row.release()
 					return err
 				}
 				j.report(report, row.preview)
+				row.release()
 			}
 			return nil
 		})
@@ -107,72 +119,97 @@ func (j *Job) importAll(ctx context.Context) error {
 		}
 		return err
 	})
-	return group.Wait()
+	err := group.Wait()
+	for _, queue := range queues {
+		for row := range queue { // Left by a lane that failed.
+			row.release()
+		}
+	}
+	return err
 }
 
 // dispatch puts the rows about one code into one lane, so that they are done in the file's order.
 func (j *Job) dispatch(ctx context.Context, queues *[lanes]chan *queuedRow) error {
+	var seen *firstLines
+	// In a plain import, a repeated code is noticed when it meets the link that its first row made.
+	if j.params.Update || j.params.DryRun {
+		var err error
+		seen, err = newFirstLines(j.file.Rows)
+		if err != nil {
+			return err
+		}
+		defer seen.file.Discard()
+	}
+	j.pacer.ctx = ctx
 	rows := 0
-	firstLines := map[uint64]int{}
 	return j.file.Each(func(row importfile.Row) error {
 		rows++
-		// In a plain import, a repeated code is noticed when it meets the link that its first row made.
-		if j.params.Update || j.params.DryRun {
-			j.refuseRepeat(&row, firstLines)
+		if err := j.refuseRepeat(&row, seen); err != nil {
+			return err
 		}
 		name := cmp.Or(row.Link.Code, row.Link.LongURL)
 		if row.Link.SameAs != nil {
 			name = row.Link.SameAs.Code
 		}
 		lane := xxhash.Sum64String(link.NewKey("", name).Folded().Code) % lanes
+
+		defer j.pacer.exempt(time.Now())
+		release, err := j.importer.service.Reserve(ctx, j.who, rowWeight+row.Weight)
+		if err != nil {
+			return err
+		}
 		select {
-		case queues[lane] <- &queuedRow{Row: row, preview: j.params.DryRun && rows <= previewRows}:
+		case queues[lane] <- &queuedRow{Row: row, first: rows == 1, preview: j.params.DryRun && rows <= previewRows, release: release}:
 			return nil
 		case <-ctx.Done():
+			release()
 			return ctx.Err()
 		}
 	})
 }
 
-// refuseRepeat marks a row whose code an earlier line has. firstLines is keyed by the hash of a link's key.
-func (j *Job) refuseRepeat(row *importfile.Row, firstLines map[uint64]int) {
-	if row.Link.Code == "" || row.Err != nil {
-		return
+// refuseRepeat marks a row whose code an earlier line has. It does nothing if seen is nil.
+func (j *Job) refuseRepeat(row *importfile.Row, seen *firstLines) error {
+	if seen == nil || row.Link.Code == "" || row.Err != nil {
+		return nil
 	}
-	key := xxhash.Sum64String(link.NewKey(j.domains[row.Link.Domain], row.Link.Code).String())
-	if first, seen := firstLines[key]; seen {
-		row.Err = fmt.Errorf("line %d has the same code", first)
-	} else if len(firstLines) < maxRemembered {
-		firstLines[key] = row.Line
+	earlier, err := seen.note(link.NewKey(j.domains[row.Link.Domain], row.Link.Code).String(), row.Line)
+	if earlier != 0 {
+		row.Err = fmt.Errorf("line %d has the same code", earlier)
 	}
+	return err
 }
 
 // importRow fails only on what would stop the next rows too. A fault of this row alone goes into its report.
-func (j *Job) importRow(ctx context.Context, row *importfile.Row) (api.ImportRow, error) {
+func (j *Job) importRow(ctx context.Context, row *queuedRow) (api.ImportRow, error) {
 	report := api.ImportRow{Line: row.Line, Outcome: api.RowLeftOut, Code: service.Shortened(row.Link.Code), LongURL: service.Shortened(row.Link.LongURL)}
 	if row.Err != nil {
 		report.Cause = service.Shortened(row.Err.Error())
 		return report, nil //nolint:nilerr // It concerns this row alone.
 	}
-	incoming := j.incoming(row)
+	incoming := j.incoming(&row.Row)
+	incoming.First = row.first
 	giveUpAt := time.Now().Add(rowPatience)
 	for try := 1; ; try++ {
-		if err := j.links.CheckKey(); err != nil {
-			return report, err
-		}
-		imported, err := j.links.Put(ctx, incoming)
-		report.ShortURL = cmp.Or(imported.ShortURL, report.ShortURL)
-		if report.Outcome != api.RowCreated { // An earlier try can have created the link.
-			report.Outcome = cmp.Or(imported.Outcome, report.Outcome)
-		}
+		err := service.WaitOutLimits(ctx, math.MaxInt64, func() error {
+			imported, err := j.links.Put(ctx, incoming)
+			report.ShortURL = cmp.Or(imported.ShortURL, report.ShortURL)
+			if report.Outcome != api.RowCreated { // An earlier try can have created the link.
+				report.Outcome = cmp.Or(imported.Outcome, report.Outcome)
+			}
+			if problem.Status(err) == http.StatusTooManyRequests {
+				giveUpAt = time.Now().Add(problem.As(err).RetryAfter + rowPatience)
+			}
+			return err
+		})
 		switch problem.Status(err) {
 		case http.StatusOK:
 			if report.Outcome == api.RowUnchanged {
 				report.Cause = "it is there already"
 			}
 			return report, nil
-		case http.StatusTooManyRequests:
-			giveUpAt = time.Now().Add(rowPatience)
+		case http.StatusUnauthorized:
+			return report, err
 		case http.StatusServiceUnavailable:
 		default:
 			report.Outcome = api.RowLeftOut

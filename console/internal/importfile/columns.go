@@ -12,6 +12,9 @@ import (
 	"waypost/internal/domain/problem"
 )
 
+// maxNameBytes is how much of a column's name is compared.
+const maxNameBytes = 256
+
 type field int
 
 const (
@@ -81,6 +84,7 @@ var products = []struct{ name, has, code string }{
 
 // normalized drops a name's case, accents, spacing and any remark in brackets.
 func normalized(name string) string {
+	name = name[:min(len(name), maxNameBytes)]
 	if before, _, _ := strings.Cut(name, "("); strings.TrimSpace(before) != "" {
 		name = before
 	}
@@ -121,7 +125,7 @@ func (f *File) layoutOf(names []string) *layout {
 	l := &layout{product: "spreadsheet", names: slices.Clone(names)}
 	normalizedNames := make([]string, len(names))
 	for i, name := range names {
-		if !strings.Contains(name, "://") {
+		if name != "" && !strings.Contains(name, "://") {
 			normalizedNames[i] = normalized(name)
 		}
 	}
@@ -231,7 +235,7 @@ func (l *layout) record(line int, cells []string) record {
 	r := record{line: line}
 	for i, at := range l.index {
 		if 0 <= at && at < len(cells) {
-			r.cells[i] = cleaned(cells[at])
+			r.cells[i] = strings.Clone(cleaned(cells[at])) // A CSV row's cells share one string.
 		}
 	}
 	return r

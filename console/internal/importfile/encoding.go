@@ -17,7 +17,21 @@ import (
 	"waypost/internal/domain/problem"
 )
 
-func (f *File) whole() io.Reader { return io.NewSectionReader(f.file, 0, math.MaxInt64) }
+func (f *File) whole() io.Reader {
+	return paced{io.NewSectionReader(f.file, 0, math.MaxInt64), f.options.Pace}
+}
+
+type paced struct {
+	io.Reader
+	pace func() error
+}
+
+func (p paced) Read(into []byte) (int, error) {
+	if err := p.pace(); err != nil {
+		return 0, err
+	}
+	return p.Reader.Read(into)
+}
 
 // decoding returns a function that reads the file from its start, as UTF-8 with LF line ends.
 func (f *File) decoding() (func() io.Reader, error) {

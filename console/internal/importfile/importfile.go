@@ -9,14 +9,18 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
+	"waypost/console/internal/parse"
+	"waypost/console/internal/xlsx"
 	"waypost/internal/domain/api"
 	"waypost/internal/domain/problem"
 )
 
 const (
-	maxHosts = 1000
+	maxHosts    = 1000
+	maxRowBytes = 4 << 20
 	// sniffBytes is how far into a file its header must begin.
 	sniffBytes = 256 << 10
 )
@@ -30,6 +34,8 @@ type Options struct {
 	// Zone applies to times that name none.
 	Zone            *time.Location
 	Encoding, Sheet string
+	// Pace, if set, is called often while the file is read. Its error ends the reading.
+	Pace func() error
 }
 
 // Row is a link, or the reason why there is none.
@@ -40,14 +46,17 @@ type Row struct {
 	// Extra is further codes of the link.
 	Extra []api.PortableCode
 	Err   error
+	// Weight estimates the memory that importing the row takes.
+	Weight int
 }
 
 // record is a table's row or a JSON object, before its cells are parsed.
 type record struct {
-	line  int
-	cells [fieldCount]string
-	own   *api.Portable // Set instead of cells for a line of Waypost's JSON Lines.
-	err   error
+	line      int
+	cells     [fieldCount]string
+	own       *api.Portable // Set instead of cells for a line of Waypost's JSON Lines.
+	ownWeight int
+	err       error
 }
 
 // File is a file that has been read through once.
@@ -63,6 +72,7 @@ type File struct {
 	Notes []string
 
 	file    *os.File
+	book    *xlsx.Book // Nil for text.
 	options Options
 	mapped  map[field]string
 	dates   dates
@@ -74,28 +84,47 @@ type File struct {
 func refuse(format string, args ...any) error { return problem.Invalid("body", format, args...) }
 
 // Open finds the layout, and fails if the file cannot be read to its end without a guess.
-func Open(file *os.File, options Options) (f *File, err error) {
-	f = &File{file: file, options: options, Hosts: map[string]bool{}, dates: dates{zone: cmp.Or(options.Zone, time.UTC), order: options.DateOrder}}
-	f.mapped, err = parseColumns(options.Columns)
+// The caller must Close the result.
+func Open(file *os.File, options Options) (*File, error) {
+	if options.Pace == nil {
+		options.Pace = func() error { return nil }
+	}
+	f := &File{file: file, options: options, Hosts: map[string]bool{}, dates: dates{zone: cmp.Or(options.Zone, time.UTC), order: options.DateOrder}}
+	err := f.open()
+	if err == nil {
+		err = f.survey()
+	}
 	if err != nil {
+		f.Close()
 		return nil, err
 	}
+	return f, nil
+}
+
+// Close frees the temporary files that reading needs. It leaves the file itself open.
+func (f *File) Close() {
+	if f.book != nil {
+		f.book.Close()
+	}
+}
+
+func (f *File) open() (err error) {
+	f.mapped, err = parseColumns(f.options.Columns)
+	if err != nil {
+		return err
+	}
 	start := make([]byte, 8)
-	n, _ := file.ReadAt(start, 0)
+	n, _ := f.file.ReadAt(start, 0)
 	start = start[:n]
 	switch {
 	case bytes.HasPrefix(start, []byte("PK\x03\x04")):
-		f.records = f.workbookRecords
+		return f.openWorkbook()
 	case bytes.HasPrefix(start, []byte("\xd0\xcf\x11\xe0")):
-		return nil, refuse("this is an old .xls file, or one with a password: save it as .xlsx or CSV")
+		return refuse("this is an old .xls file, or one with a password: save it as .xlsx or CSV")
 	case bytes.HasPrefix(start, []byte("\x1f\x8b")):
-		return nil, refuse("this file is compressed with gzip: unpack it first")
-	default:
-		if err := f.openText(); err != nil {
-			return nil, err
-		}
+		return refuse("this file is compressed with gzip: unpack it first")
 	}
-	return f, f.survey()
+	return f.openText()
 }
 
 func (f *File) openText() error {
@@ -144,12 +173,12 @@ func (f *File) survey() error {
 			}
 		}
 		for _, code := range codes {
-			f.Hosts[code.Domain] = true
+			f.Hosts[strings.Clone(code.Domain)] = true // Not a part of a long cell.
 		}
 		if len(f.Hosts) > maxHosts {
 			return refuse("the short links have more than %d hosts: is that the right column? Name it with --columns", maxHosts)
 		}
-		return nil
+		return f.options.Pace()
 	})
 	switch {
 	case err != nil:
@@ -184,11 +213,17 @@ func (f *File) note(format string, args ...any) {
 // Each passes on the rows in their order, until visit fails.
 func (f *File) Each(visit func(Row) error) error {
 	return f.records(func(r record) error {
-		row := Row{Line: r.line, Err: r.err}
+		row := Row{Line: r.line, Err: r.err, Weight: r.ownWeight}
+		for _, cell := range r.cells {
+			row.Weight += parse.Weight([]byte(cell))
+		}
 		if r.own != nil {
 			row.Link = *r.own
 		} else if r.err == nil {
 			row.Err = f.parseRow(&r.cells, &row)
+		}
+		if err := f.options.Pace(); err != nil {
+			return err
 		}
 		return visit(row)
 	})
@@ -203,7 +238,7 @@ type bounded struct {
 }
 
 func (b *bounded) Read(into []byte) (int, error) {
-	if b.sinceRow > 4<<20 {
+	if b.sinceRow > maxRowBytes {
 		return 0, errTooLong
 	}
 	n, err := b.Reader.Read(into)

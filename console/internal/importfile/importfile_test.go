@@ -31,6 +31,7 @@ func read(t testing.TB, content string, options Options) string {
 	if err != nil {
 		return "refused: " + err.Error()
 	}
+	defer f.Close()
 	var lines []string
 	if err := f.Each(func(row Row) error {
 		l := row.Link

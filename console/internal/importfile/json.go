@@ -12,11 +12,16 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"waypost/console/internal/parse"
 	"waypost/internal/domain/api"
 	"waypost/internal/domain/problem"
 )
 
-const maxDepth = 4
+const (
+	maxDepth     = 4
+	maxMembers   = 10_000
+	maxHostBytes = 1024
+)
 
 var (
 	startsJSON = regexp.MustCompile(`^(\{\s*["}]|\[\s*[{\]])`)
@@ -102,6 +107,7 @@ func (j *jsonReader) next(depth int) error {
 func (j *jsonReader) object(depth int) error {
 	line := j.line()
 	members := map[string]json.RawMessage{}
+	size := 0
 	wraps := false // Whether the object only wraps a list of links.
 	for j.decoder.More() {
 		token, err := j.decoder.Token()
@@ -114,6 +120,10 @@ func (j *jsonReader) object(depth int) error {
 			var value json.RawMessage
 			err = j.decoder.Decode(&value)
 			members[name] = value
+			size += len(name) + len(value)
+		}
+		if size > maxRowBytes || len(members) > maxMembers {
+			return refuse("line %d: an object is over the limit of 4 MiB or %d members", line, maxMembers)
 		}
 		if err != nil {
 			return err
@@ -126,8 +136,7 @@ func (j *jsonReader) object(depth int) error {
 		j.Layout = "Waypost JSON Lines"
 		return j.emit(ownRecord(line, members))
 	}
-	var limits map[string]json.RawMessage // Shlink's API nests them.
-	if err := json.Unmarshal(members["meta"], &limits); err == nil && limits != nil {
+	if limits := membersIn(members["meta"]); limits != nil { // Shlink's API nests them.
 		maps.Copy(limits, members)
 		members = limits
 	}
@@ -157,6 +166,14 @@ func (j *jsonReader) object(depth int) error {
 	return j.emit(j.layout.record(line, cells))
 }
 
+// membersIn returns nil for anything but an object of a modest size.
+func membersIn(value json.RawMessage) (members map[string]json.RawMessage) {
+	if parse.CheckSize(value) != nil || json.Unmarshal(value, &members) != nil {
+		return nil
+	}
+	return members
+}
+
 // opens reports whether the next value is an array or an object. It assumes so if the value is not buffered yet.
 func (j *jsonReader) opens() bool {
 	ahead, _ := io.ReadAll(io.LimitReader(j.decoder.Buffered(), 256))
@@ -173,13 +190,13 @@ func ownRecord(line int, members map[string]json.RawMessage) record {
 	whole, _ := json.Marshal(members) // It cannot fail: the members were decoded from JSON.
 	link := new(api.Portable)
 	err := decodeStrictly(whole, link)
-	if link.Format != api.PortableFormat {
+	if link.Format != api.PortableFormat && problem.As(err) == nil {
 		err = fmt.Errorf("it is of export format %s, and this Waypost reads %d", members["waypost"], api.PortableFormat)
 	}
 	if err != nil {
 		return record{line: line, err: err}
 	}
-	return record{line: line, own: link}
+	return record{line: line, own: link, ownWeight: parse.Weight(whole)}
 }
 
 // decodeStrictly refuses a setting that it does not know, which could be one that protects the link.
@@ -187,9 +204,18 @@ func decodeStrictly(data []byte, into *api.Portable) error {
 	if !utf8.Valid(data) {
 		return errNotUTF8
 	}
+	if err := parse.CheckSize(data); err != nil {
+		return err
+	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
-	return decoder.Decode(into)
+	if err := decoder.Decode(into); err != nil {
+		return err
+	}
+	if max(len(into.Domain), len(parse.Value(into.SameAs).Domain)) > maxHostBytes {
+		return fmt.Errorf("its domain is longer than the limit of %d bytes", maxHostBytes)
+	}
+	return nil
 }
 
 // textOf is a member as a spreadsheet's cell would hold it. An array stays JSON.
@@ -202,8 +228,8 @@ func textOf(value json.RawMessage) string {
 		return text
 	case json.Unmarshal(value, &object) == nil && object.Total != nil:
 		return string(object.Total)
-	case object.FullName != nil:
-		return textOf(object.FullName)
+	case json.Unmarshal(object.FullName, &text) == nil:
+		return text
 	}
 	return string(value)
 }

@@ -15,13 +15,15 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"waypost/console/internal/parse"
 	"waypost/console/internal/sheet"
 	"waypost/internal/domain/api"
 	"waypost/internal/domain/link"
 )
 
 var (
-	errNotUTF8 = errors.New("it holds a character that is not valid UTF-8")
+	errNotUTF8  = errors.New("it holds a character that is not valid UTF-8")
+	errManyTags = fmt.Errorf("it has too many tags: for any list, the limit is %d", parse.MaxItems)
 
 	// nothing is what databases and scripts write for no value.
 	nothing = []string{"", "null", "none", "n/a", "#n/a", "na", "nan", "-", "–", "—", `\n`, "never"}
@@ -136,9 +138,12 @@ func codesOf(cells *[fieldCount]string) ([]api.PortableCode, error) {
 		}
 	}
 	codes := []api.PortableCode{own}
-	for _, text := range strings.FieldsFunc(cells[extraCodes], func(r rune) bool { return strings.ContainsRune(`,;|[]" `+"\n", r) }) {
+	for text := range strings.FieldsFuncSeq(cells[extraCodes], func(r rune) bool { return strings.ContainsRune(`,;|[]" `+"\n", r) }) {
 		if among(noCode, text) {
 			continue
+		}
+		if len(codes) > parse.MaxItems {
+			return nil, fmt.Errorf("it has more than the limit of %d extra codes", parse.MaxItems)
 		}
 		extra, err := codeOf(text)
 		if err != nil {
@@ -180,6 +185,9 @@ func codeOf(text string) (found api.PortableCode, err error) {
 }
 
 func (f *File) tagsOf(cell string) (found []string, err error) {
+	if parse.CheckSize([]byte(cell)) != nil {
+		return nil, errManyTags
+	}
 	var items []json.RawMessage
 	if err := json.Unmarshal([]byte(cell), &items); err != nil {
 		separators := ",;|"
@@ -190,6 +198,9 @@ func (f *File) tagsOf(cell string) (found []string, err error) {
 			tag = strings.TrimSpace(tag)
 			if tag != "" {
 				found = append(found, tag)
+			}
+			if len(found) > parse.MaxItems {
+				return nil, errManyTags
 			}
 		}
 		return found, nil

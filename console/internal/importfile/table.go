@@ -2,6 +2,7 @@ package importfile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -15,6 +16,8 @@ import (
 const (
 	// maxTitleRows is how many rows can come before the header.
 	maxTitleRows = 100
+	// maxSeparators bounds a row's cells, each of which takes far more memory than its separator.
+	maxSeparators = 100_000
 	// noSeparator is for a file of one column, whose URLs can hold commas.
 	noSeparator = '\x1f'
 )
@@ -25,12 +28,24 @@ type rows func(visit func(line int, cells []string) error) error
 // recording keeps the bytes of the current row, so that one that encoding/csv refuses can be read again.
 type recording struct {
 	bounded
-	held  []byte
-	start int64 // The offset of held.
+	held []byte
+	// fault is why reading stopped. encoding/csv can hide it behind a fault in the part that it got.
+	fault      error
+	start      int64 // The offset of held.
+	separator  byte
+	separators int // Since the last row.
 }
 
 func (r *recording) Read(into []byte) (int, error) {
+	if r.separators > maxSeparators {
+		r.fault = fmt.Errorf("a row has more than the limit of %d separators", maxSeparators)
+		return 0, r.fault
+	}
 	n, err := r.bounded.Read(into)
+	if !errors.Is(err, io.EOF) {
+		r.fault = err
+	}
+	r.separators += bytes.Count(into[:n], []byte{r.separator})
 	r.held = append(r.held, into[:n]...)
 	return n, err
 }
@@ -40,6 +55,7 @@ func (r *recording) take(end int64) []byte {
 	r.held = r.held[len(row):]
 	r.start = end
 	r.sinceRow = 0
+	r.separators = 0
 	return row
 }
 
@@ -54,10 +70,11 @@ func newCSVReader(text io.Reader, separator rune) *csv.Reader {
 
 func csvRows(text io.Reader, separator rune) rows {
 	return func(visit func(int, []string) error) error {
-		source := &recording{bounded: bounded{Reader: text}}
+		source := &recording{bounded: bounded{Reader: text}, separator: byte(separator)}
 		reader := newCSVReader(source, separator)
 		for line := 0; ; {
 			cells, err := reader.Read()
+			err = cmp.Or(source.fault, err)
 			raw := source.take(reader.InputOffset())
 			if fault, broken := errors.AsType[*csv.ParseError](err); broken {
 				line = fault.StartLine

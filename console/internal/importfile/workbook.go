@@ -1,127 +1,116 @@
 package importfile
 
 import (
-	"archive/zip"
 	"cmp"
-	"os"
+	"errors"
+	"io/fs"
 	"slices"
 	"strings"
+	"sync"
 
-	"github.com/xuri/excelize/v2"
-
-	"waypost/console/internal/parse"
+	"waypost/console/internal/xlsx"
 	"waypost/internal/domain/problem"
 )
 
-// Bounds on a workbook's unpacked size.
-const (
-	maxUnpacked = 2 << 30
-	maxHeld     = 128 << 20
-	maxSmall    = 8 << 20
-)
+// maxSmall is the unpacked size up to which a workbook's hyperlinks are read. They are held in memory.
+const maxSmall = 8 << 20
 
-func (f *File) workbookRecords(visit func(record) error) error {
-	scratch, err := os.MkdirTemp("", "waypost-workbook-")
+func (f *File) openWorkbook() error {
+	info, err := f.file.Stat()
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.RemoveAll(scratch) }()
-	small, err := f.checkParts()
+	f.book, err = xlsx.Open(f.file, info.Size(), f.options.Pace)
+	if errors.Is(err, xlsx.ErrNoWorkbook) {
+		return refuse("%v: unpack it, or save it as .xlsx or CSV", err)
+	}
+	if err != nil {
+		return unreadable("this archive", err)
+	}
+	f.dates.from1904 = f.book.From1904
+	sheet, err := f.chooseSheet()
 	if err != nil {
 		return err
 	}
-	book, err := excelize.OpenFile(f.file.Name(), excelize.Options{TmpDir: scratch, UnzipSizeLimit: maxUnpacked, RawCellValue: true})
-	if err != nil {
-		return refuse("this archive cannot be read as an .xlsx workbook of up to 2 GiB (%v): unpack it, or save it as .xlsx or CSV", err)
-	}
-	defer func() { _ = book.Close() }()
-	if properties, err := book.GetWorkbookProps(); err == nil {
-		f.dates.from1904 = parse.Value(properties.Date1904)
-	}
-	sheet, err := f.chooseSheet(book)
-	if err != nil {
-		return err
-	}
-	return f.tableRecords(func() rows { return sheetRows(book, sheet) }, func(r record) error {
-		// A cell can show example.org and lead to a page of it. Looking that up holds the sheet in memory.
-		if cell, _ := excelize.CoordinatesToCellName(f.destinations+1, r.line); small && !isWebURL(r.cells[longURL]) {
-			if _, target, _ := book.GetCellHyperLink(sheet, cell); isWebURL(target) {
-				r.cells[longURL] = target
+	hyperlinks := sync.OnceValues(func() (xlsx.Hyperlinks, error) { return f.book.Hyperlinks(sheet, f.destinations+1) })
+	f.records = func(visit func(record) error) error {
+		return f.tableRecords(func() rows { return f.sheetRows(sheet) }, func(r record) error {
+			// A cell can show example.org and lead to a page of it.
+			if f.book.Unpacked <= maxSmall && !isWebURL(r.cells[longURL]) {
+				links, err := hyperlinks()
+				if err != nil {
+					return unreadable("the sheet", err)
+				}
+				if target := links.At(r.line); isWebURL(target) {
+					r.cells[longURL] = target
+				}
 			}
-		}
-		return visit(r)
-	})
+			return visit(r)
+		})
+	}
+	return nil
 }
 
-// checkParts refuses a workbook of which excelize would hold too much in memory. It holds everything
-// except large sheets and shared strings. small means that the whole workbook may be held.
-func (f *File) checkParts() (small bool, err error) {
-	archive, err := zip.OpenReader(f.file.Name())
-	if err != nil {
-		return false, refuse("this archive cannot be read (%v): is the file complete?", err)
+// unreadable blames the workbook for an error, unless the server's disk is at fault.
+func unreadable(what string, err error) error {
+	if _, onDisk := errors.AsType[*fs.PathError](err); onDisk {
+		return err
 	}
-	defer func() { _ = archive.Close() }()
-	var all, held uint64
-	for _, part := range archive.File {
-		size := min(part.UncompressedSize64, maxUnpacked)
-		streamed := strings.HasPrefix(part.Name, "xl/worksheets/sheet") || part.Name == "xl/sharedStrings.xml"
-		all += size
-		if !streamed || size <= excelize.StreamChunkSize {
-			held += size
-		}
-	}
-	if held > maxHeld {
-		return false, refuse("the workbook has over %d MiB of pictures, styles and other sheets: save the links as CSV", maxHeld>>20)
-	}
-	return all <= maxSmall, nil
+	return refuse("%s cannot be read (%.300v): check that the file is complete, or save the links as CSV", what, err)
 }
 
 // chooseSheet returns the sheet that was asked for, or else the only one with links. It refuses to
 // pick among several.
-func (f *File) chooseSheet(book *excelize.File) (string, error) {
-	sheets := book.GetSheetList()
-	if len(sheets) == 0 {
-		return "", refuse("this archive is no .xlsx workbook: unpack it, or save it as .xlsx or CSV")
-	}
-	if wanted := f.options.Sheet; wanted != "" {
-		if i := slices.IndexFunc(sheets, func(name string) bool { return strings.EqualFold(name, wanted) }); i >= 0 {
-			return sheets[i], nil
+func (f *File) chooseSheet() (xlsx.Sheet, error) {
+	sheets, wanted := f.book.Sheets, f.options.Sheet
+	if wanted != "" {
+		i := slices.IndexFunc(sheets, func(sheet xlsx.Sheet) bool { return strings.EqualFold(sheet.Name, wanted) })
+		if i < 0 {
+			return xlsx.Sheet{}, problem.Invalid("sheet", "the workbook has no sheet %.64q, only %.500s", wanted, namesOf(sheets))
 		}
-		return "", problem.Invalid("sheet", "the workbook has no sheet %.64q, only %.500s", wanted, strings.Join(sheets, ", "))
+		sheets = sheets[i : i+1]
 	}
-	sheets = slices.DeleteFunc(sheets, func(name string) bool {
-		l, _ := f.header(sheetRows(book, name))
-		return l == nil
-	})
-	switch len(sheets) {
+	var withLinks []xlsx.Sheet
+	var firstFault error
+	for _, sheet := range sheets {
+		l, _ := f.header(func(visit func(int, []string) error) error {
+			err := f.sheetRows(sheet)(visit)
+			if !errors.Is(err, errFound) {
+				firstFault = cmp.Or(firstFault, err)
+			}
+			return err
+		})
+		if l != nil {
+			withLinks = append(withLinks, sheet)
+		}
+	}
+	switch len(withLinks) {
 	case 0:
-		return "", errNoHeader
+		return xlsx.Sheet{}, cmp.Or(firstFault, errNoHeader)
 	case 1:
-		return sheets[0], nil
+		return withLinks[0], nil
 	}
-	return "", problem.Invalid("sheet", "several sheets hold links (%.500s): choose one with --sheet", strings.Join(sheets, ", "))
+	return xlsx.Sheet{}, problem.Invalid("sheet", "several sheets hold links (%.500s): choose one with --sheet", namesOf(withLinks))
 }
 
-func sheetRows(book *excelize.File, sheet string) rows {
+func namesOf(sheets []xlsx.Sheet) string {
+	names := make([]string, len(sheets))
+	for i, sheet := range sheets {
+		names[i] = sheet.Name
+	}
+	return strings.Join(names, ", ")
+}
+
+func (f *File) sheetRows(sheet xlsx.Sheet) rows {
 	return func(visit func(int, []string) error) error {
-		reader, err := book.Rows(sheet)
-		if err != nil {
-			return refuse("the sheet %.64q cannot be read: %v", sheet, err)
+		var stopped error
+		err := f.book.Rows(sheet, func(line int, cells []string) error {
+			stopped = visit(line, cells)
+			return stopped
+		})
+		if err != nil && stopped == nil {
+			return unreadable("the sheet "+clip(sheet.Name), err)
 		}
-		defer func() { _ = reader.Close() }()
-		for line := 1; reader.Next(); line++ {
-			cells, err := reader.Columns(excelize.Options{RawCellValue: true})
-			err = cmp.Or(err, reader.Error())
-			if err != nil {
-				return refuse("row %d cannot be read: %v", line, err)
-			}
-			if err := visit(line, cells); err != nil {
-				return err
-			}
-		}
-		if err := reader.Error(); err != nil {
-			return refuse("the sheet %.64q is damaged: %v", sheet, err)
-		}
-		return nil
+		return err
 	}
 }

@@ -7,26 +7,25 @@ import (
 	"context"
 	"log/slog"
 	"maps"
-	"net/http"
 	"slices"
 	"sync"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
+	"waypost/internal/domain/budget"
 	"waypost/internal/domain/link"
-	"waypost/internal/domain/problem"
 	"waypost/internal/logs/eventlog"
 	"waypost/internal/logs/mesh"
 	pb "waypost/proto"
 )
 
 const (
-	maxWatchers      = 1000
-	maxOwnerWatchers = 50
-	maxLinks         = 1000
-	namedLinks       = 100
-	headTimeout      = 2 * time.Second
+	// watchingOwners is how many owners can have all their streams open at once.
+	watchingOwners = 20
+	maxLinks       = 1000
+	namedLinks     = 100
+	headTimeout    = 2 * time.Second
 	// stale is the age of a batch that is not live: one from a spool, or the copy that an erasure makes.
 	stale = time.Minute
 )
@@ -35,16 +34,31 @@ const (
 type Hub struct {
 	mesh   *mesh.Mesh
 	logger *slog.Logger
+	slots  *budget.Queue
 
 	starting sync.Mutex
 	mu       sync.Mutex
-	watchers map[*Watcher]bool
+	// watchers is indexed, so that a tally costs nothing for the streams of other owners and links.
+	watchers map[topic]map[*Watcher]bool
 	stop     context.CancelFunc
 }
 
+// Filter selects one link, or one owner's links, or with neither everyone's.
+type Filter struct {
+	Link  link.Key
+	Owner string
+	// Domain, if set, narrows it.
+	Domain *string
+}
+
+type topic struct {
+	link  link.Key
+	owner string
+}
+
 // NewHub reads nothing yet.
-func NewHub(m *mesh.Mesh, logger *slog.Logger) *Hub {
-	return &Hub{mesh: m, logger: logger, watchers: map[*Watcher]bool{}}
+func NewHub(m *mesh.Mesh, logger *slog.Logger, budgets *budget.Budgets) *Hub {
+	return &Hub{mesh: m, logger: logger, slots: budgets.Queue(budget.LiveStreams, watchingOwners, 0), watchers: map[topic]map[*Watcher]bool{}}
 }
 
 // Counts is what has come since the last Take.
@@ -56,31 +70,23 @@ type Counts struct {
 // Watcher sums the tallies that it wants.
 type Watcher struct {
 	hub    *Hub
-	caller string
-	wants  func(*pb.Tally) bool
+	topic  topic
+	domain *string
+	leave  func()
 	counts Counts
 	links  map[link.Key]uint64
 }
 
 // Watch counts from now on, until Close.
-func (h *Hub) Watch(ctx context.Context, caller string, wants func(*pb.Tally) bool) (*Watcher, error) {
+func (h *Hub) Watch(ctx context.Context, caller string, filter Filter) (*Watcher, error) {
+	leave, err := h.slots.Enter(ctx, caller, 1)
+	if err != nil {
+		return nil, err
+	}
 	h.starting.Lock()
 	defer h.starting.Unlock()
-	w := &Watcher{hub: h, caller: caller, wants: wants, links: map[link.Key]uint64{}}
-	own := 0
-	h.mu.Lock()
-	for other := range h.watchers {
-		if other.caller == caller {
-			own++
-		}
-	}
-	h.watchers[w] = true
-	all := len(h.watchers)
-	h.mu.Unlock()
-	var err error
-	if all > maxWatchers || own >= maxOwnerWatchers {
-		err = problem.New(http.StatusTooManyRequests, "", "the limit is %d live streams for an owner and %d for a server", maxOwnerWatchers, maxWatchers)
-	} else if all == 1 {
+	w, first := h.add(filter, leave)
+	if first {
 		err = h.follow(ctx)
 	}
 	if err != nil {
@@ -88,6 +94,18 @@ func (h *Hub) Watch(ctx context.Context, caller string, wants func(*pb.Tally) bo
 		return nil, err
 	}
 	return w, nil
+}
+
+func (h *Hub) add(filter Filter, leave func()) (w *Watcher, first bool) {
+	w = &Watcher{hub: h, topic: topic{filter.Link, filter.Owner}, domain: filter.Domain, leave: leave, links: map[link.Key]uint64{}}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	first = len(h.watchers) == 0
+	if h.watchers[w.topic] == nil {
+		h.watchers[w.topic] = map[*Watcher]bool{}
+	}
+	h.watchers[w.topic][w] = true
+	return w, first
 }
 
 func (h *Hub) follow(ctx context.Context) error {
@@ -121,10 +139,16 @@ func (h *Hub) count(following context.Context, data []byte) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for w := range h.watchers {
-		for _, tally := range batch.GetTallies() {
-			if following.Err() == nil && w.wants(tally) {
-				w.add(tally)
+	if following.Err() != nil {
+		return
+	}
+	for _, tally := range batch.GetTallies() {
+		key := link.KeyOf(tally.GetKey())
+		for _, about := range slices.Compact([]topic{{link: key}, {}, {owner: tally.GetOwner()}}) {
+			for w := range h.watchers[about] {
+				if w.domain == nil || *w.domain == key.Domain {
+					w.add(tally)
+				}
 			}
 		}
 	}
@@ -155,7 +179,11 @@ func (w *Watcher) Take() Counts {
 func (w *Watcher) Close() {
 	w.hub.mu.Lock()
 	defer w.hub.mu.Unlock()
-	delete(w.hub.watchers, w)
+	w.leave()
+	delete(w.hub.watchers[w.topic], w)
+	if len(w.hub.watchers[w.topic]) == 0 {
+		delete(w.hub.watchers, w.topic)
+	}
 	if len(w.hub.watchers) == 0 && w.hub.stop != nil {
 		w.hub.stop()
 	}

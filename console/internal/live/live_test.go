@@ -10,10 +10,30 @@ import (
 	pb "waypost/proto"
 )
 
+func TestAWatcherCountsOnlyWhatItsFilterSelects(t *testing.T) {
+	hub := NewHub(nil, nil, nil)
+	menu, sale := link.NewKey("", "menu"), link.NewKey("b.example", "sale")
+	wanted := map[*Watcher]uint64{}
+	for filter, clicks := range map[Filter]uint64{
+		{}: 11, {Owner: "ana"}: 1, {Link: sale}: 10, {Domain: new("b.example")}: 10, {Owner: "ana", Domain: new("b.example")}: 0,
+	} {
+		watcher, _ := hub.add(filter, func() {})
+		wanted[watcher] = clicks
+	}
+	data, _ := proto.Marshal(&pb.ClickBatch{FlushedAt: timestamppb.Now(), Tallies: []*pb.Tally{
+		{Key: menu.Proto(), Owner: "ana", Clicks: 1}, {Key: sale.Proto(), Owner: "ben", Clicks: 10},
+	}})
+	hub.count(t.Context(), data)
+	for watcher, want := range wanted {
+		if got := watcher.Take().Clicks; got != want {
+			t.Errorf("%+v counted %d clicks, want %d", watcher.topic, got, want)
+		}
+	}
+}
+
 func TestABatchThatIsTooNewIsLeftOut(t *testing.T) {
-	hub := NewHub(nil, nil)
-	watcher := &Watcher{hub: hub, wants: func(*pb.Tally) bool { return true }, links: map[link.Key]uint64{}}
-	hub.watchers[watcher] = true
+	hub := NewHub(nil, nil, nil)
+	watcher, _ := hub.add(Filter{}, func() {})
 	for reader, clicks := range map[uint32]uint64{link.ReaderVersion: 1, link.ReaderVersion + 1: 10} {
 		data, _ := proto.Marshal(&pb.ClickBatch{MinReader: reader, FlushedAt: timestamppb.Now(), Tallies: []*pb.Tally{{Clicks: clicks}}})
 		hub.count(t.Context(), data)

@@ -32,9 +32,9 @@ func (o Object[T]) Has(name string) bool { return slices.Contains(o.Set, name) }
 // occurrences holds each value that an object gives for one name.
 type occurrences []jsontext.Value
 
-// UnmarshalJSON implements json.Unmarshaler.
+// UnmarshalJSON implements json.Unmarshaler. It makes no copy, since json.Unmarshal passes a part of its input.
 func (o *occurrences) UnmarshalJSON(value []byte) error {
-	*o = append(*o, bytes.Clone(value))
+	*o = append(*o, value)
 	return nil
 }
 
@@ -47,7 +47,15 @@ var memberOptions = json.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErr
 // omitzero. It refuses invalid UTF-8, and members that are unknown, repeated or in another letter case.
 func JSON[T any](data []byte) (Object[T], error) {
 	var object Object[T]
-	members, err := membersOf(bytes.TrimPrefix(data, []byte("\uFEFF")))
+	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	depth := anyDepth
+	if _, isBatch := any(object.Value).(Batch); isBatch {
+		depth = 2
+	}
+	if err := checkSize(data, depth); err != nil {
+		return object, err
+	}
+	members, err := membersOf(data)
 	if err != nil {
 		return object, err
 	}

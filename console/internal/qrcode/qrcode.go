@@ -41,15 +41,31 @@ func (c Code) PNG(out io.Writer, size int) error {
 	size = max(size, len(c))
 	scale := size / len(c)
 	margin := (size - scale*len(c)) / 2
-	picture := image.NewPaletted(image.Rect(0, 0, size, size), color.Palette{color.White, color.Black})
-	for y := range scale * len(c) {
-		for x := range scale * len(c) {
-			if c[y/scale][x/scale] {
-				picture.SetColorIndex(margin+x, margin+y, 1)
-			}
-		}
+	modules := make([]int, size) // The margin keeps module 0, which is light.
+	for i := range scale * len(c) {
+		modules[margin+i] = i / scale
 	}
-	return png.Encode(out, picture)
+	return png.Encode(out, &picture{code: c, modules: modules})
+}
+
+var palette = color.Palette{color.White, color.Black}
+
+// picture is an image.PalettedImage that holds no pixels.
+type picture struct {
+	code Code
+	// modules gives the module of each pixel along a side.
+	modules []int
+}
+
+func (p *picture) ColorModel() color.Model { return palette }
+func (p *picture) Bounds() image.Rectangle { return image.Rect(0, 0, len(p.modules), len(p.modules)) }
+func (p *picture) At(x, y int) color.Color { return palette[p.ColorIndexAt(x, y)] }
+
+func (p *picture) ColorIndexAt(x, y int) uint8 {
+	if p.code[p.modules[y]][p.modules[x]] {
+		return 1
+	}
+	return 0
 }
 
 // SVG draws each run of dark modules as one rectangle of a path.

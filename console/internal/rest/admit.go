@@ -1,11 +1,11 @@
 package rest
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -24,27 +24,75 @@ type exchange struct {
 	who access.Principal
 	w   http.ResponseWriter
 	r   *http.Request
+	// body is a JSON body, and releaseBody gives back its memory.
+	body        []byte
+	releaseBody func()
 }
 
-func exchangeOf(ctx context.Context) exchange { return ctx.Value(exchangeKey{}).(exchange) }
+func exchangeOf(ctx context.Context) *exchange { return ctx.Value(exchangeKey{}).(*exchange) }
 
 // admit checks the key first, so that a stranger's body is never read.
 func (a *API) admit(route Route) func(huma.Context, func(huma.Context)) {
-	return func(ctx huma.Context, next func(huma.Context)) {
-		r, w := humago.Unwrap(ctx)
+	return func(request huma.Context, next func(huma.Context)) {
+		r, w := humago.Unwrap(request)
 		who, err := a.authorize(r, route.Action)
 		if err == nil {
+			a.connections.claim(r.Context(), who.Owner)
 			err = checkParameters(r)
-		}
-		if err == nil && ctx.Operation().RequestBody != nil && !route.Upload {
-			err = bufferBody(w, r, cmp.Or(route.BodyBytes, maxBodyBytes))
 		}
 		if err != nil {
 			a.refusalOf(r.Context(), err).write(w)
 			return
 		}
-		next(huma.WithValue(ctx, exchangeKey{}, exchange{who, w, r}))
+		e := &exchange{who: who, w: w, r: r, releaseBody: func() {}}
+		defer func() { e.releaseBody() }()
+		ctx := context.WithValue(r.Context(), exchangeKey{}, e)
+		// These can end their own key, and must still say that they did.
+		if route.Action != access.RevokeKey && route.Action != access.Administer {
+			var stop context.CancelFunc
+			ctx, stop = a.whileKeyWorks(ctx, who.KeyID)
+			defer stop()
+		}
+		if err := a.serveInTurn(ctx, route, request.Operation(), next); err != nil {
+			a.refusalOf(ctx, err).write(w)
+		}
+		// Waiting can have used up the time for what is still buffered.
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout))
 	}
+}
+
+// serveInTurn waits for the owner's share of the server, reads the body and calls next.
+func (a *API) serveInTurn(ctx context.Context, route Route, operation *huma.Operation, next func(huma.Context)) error {
+	e := exchangeOf(ctx)
+	if operation.RequestBody != nil {
+		// Until the body is read. Otherwise net/http would wait for the rest of it before it sent a refusal.
+		e.w.Header().Set("Connection", "close")
+	}
+	// A leaked key can take its owner's whole share, which must not keep it from being revoked.
+	if route.Action != access.RevokeKey {
+		leave, err := enter(ctx, a.shares.requests, e.who.Owner, 1)
+		if err != nil {
+			return err
+		}
+		defer leave()
+		if err := a.Spend(ctx, 0); err != nil {
+			return err
+		}
+	}
+	if operation.RequestBody != nil && !route.Upload {
+		if err := a.readBody(ctx, route); err != nil {
+			return err
+		}
+	}
+	r := e.r.WithContext(ctx)
+	if route.streams() {
+		next(humago.NewContext(operation, r, e.w))
+		return nil
+	}
+	answer := &heldAnswer{ResponseWriter: e.w, api: a, r: r}
+	next(humago.NewContext(operation, r, answer))
+	answer.sendStatus()
+	return nil
 }
 
 func (a *API) identify(r *http.Request) (control.Key, error) {

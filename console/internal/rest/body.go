@@ -2,11 +2,12 @@ package rest
 
 import (
 	"bytes"
-	"errors"
+	"context"
 	"io"
 	"net/http"
-	"os"
 	"reflect"
+	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -17,16 +18,17 @@ import (
 const (
 	jsonType     = "application/json"
 	maxBodyBytes = 1 << 20
+	maxItemBytes = 4 << 20
+	// The memory that is set aside for each byte of a body. A batch is decoded an item at a time.
+	bodyWeight  = 64
+	batchWeight = 2
 )
 
 // Body is the type for an input's Body field. It is described as a T and read by parse.JSON, which
 // unlike huma tells a null from a missing member.
 type Body[T any] struct {
 	Object parse.Object[T]
-	err    error
 }
-
-func (b *Body[T]) read(data []byte) { b.Object, b.err = parse.JSON[T](data) }
 
 // Schema implements huma.SchemaProvider.
 func (Body[T]) Schema(registry huma.Registry) *huma.Schema {
@@ -36,53 +38,104 @@ func (Body[T]) Schema(registry huma.Registry) *huma.Schema {
 }
 
 // Resolve implements huma.Resolver, the one way for an error to keep its status and field.
-func (b *Body[T]) Resolve(huma.Context) []error {
-	if refused := problem.As(b.err); refused != nil {
+func (b *Body[T]) Resolve(ctx huma.Context) []error {
+	object, err := parse.JSON[T](exchangeOf(ctx.Context()).body)
+	if refused := problem.As(err); refused != nil {
 		return []error{newRefusal(refused)}
 	}
+	b.Object = object
 	return nil
 }
 
-// Item is a member of a Body that is read as one, but whose fault does not refuse the whole request.
-type Item[T any] struct {
-	Object parse.Object[T]
-	Err    error
-}
+// Item is a member of a Body that is read later, and whose fault does not refuse the whole request.
+type Item[T any] struct{ text []byte }
 
-// UnmarshalJSON implements json.Unmarshaler.
+// UnmarshalJSON implements json.Unmarshaler. It makes no copy, since parse.JSON passes a part of the body.
 func (i *Item[T]) UnmarshalJSON(data []byte) error {
-	i.Object, i.Err = parse.JSON[T](data)
+	i.text = data
 	return nil
+}
+
+// Weight estimates the memory that reading and doing the item takes.
+func (i *Item[T]) Weight() int { return parse.Weight(i.text) }
+
+// Read reads the item as a Body is read.
+func (i *Item[T]) Read() (parse.Object[T], error) {
+	if len(i.text) > maxItemBytes {
+		return parse.Object[T]{}, tooLarge("item", maxItemBytes)
+	}
+	return parse.JSON[T](i.text)
 }
 
 // Schema implements huma.SchemaProvider.
 func (Item[T]) Schema(registry huma.Registry) *huma.Schema { return Body[T]{}.Schema(registry) }
 
+// bodyFormat leaves decoding to Body.Resolve.
 var bodyFormat = huma.Format{
-	Marshal: huma.DefaultJSONFormat.Marshal,
-	Unmarshal: func(data []byte, into any) error {
-		into.(interface{ read([]byte) }).read(data)
-		return nil
-	},
+	Marshal:   huma.DefaultJSONFormat.Marshal,
+	Unmarshal: func([]byte, any) error { return nil },
 }
 
-// bufferBody reads the body within its limit, and has it taken as JSON whatever its stated type:
+func tooLarge(what string, limit int64) error {
+	return problem.New(http.StatusRequestEntityTooLarge, "body", "the %s is larger than the limit of %d MiB", what, limit>>20)
+}
+
+// readBody reads the body within its limit, and has it taken as JSON whatever its stated type:
 // `curl -d` calls it a form. That is safe, since a key and a session both need a header that no
-// other site's form can send.
-func bufferBody(w http.ResponseWriter, r *http.Request, limit int64) error {
-	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
-	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
-	switch {
-	case tooLarge:
-		return problem.New(http.StatusRequestEntityTooLarge, "body", "the body is larger than the limit of %d MiB", limit>>20)
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		return problem.New(http.StatusRequestTimeout, "body", "the body did not arrive within %s", readTimeout)
-	case err != nil:
-		return problem.New(http.StatusBadRequest, "body", "the body was cut short")
-	case len(data) == 0:
-		return problem.New(http.StatusBadRequest, "body", "the body is empty: it must be a JSON object")
+// other site's form can send. A large body first waits for memory, which the request holds until it ends.
+func (a *API) readBody(ctx context.Context, route Route) error {
+	e := exchangeOf(ctx)
+	limit, weight := int64(maxBodyBytes), bodyWeight
+	if route.BatchBytes != 0 {
+		limit, weight = route.BatchBytes, batchWeight
 	}
-	r.Body = io.NopCloser(bytes.NewReader(data))
-	r.Header.Set("Content-Type", jsonType)
+	source := &bodyReader{ctx: ctx, w: e.w, body: e.r.Body, left: readTimeout}
+	size := e.r.ContentLength
+	if size > limit {
+		// Many clients read no answer until they have sent their body, so take what comes quickly.
+		source.left = lastWords / 2
+		_, _ = io.CopyN(io.Discard, source, limit)
+		return tooLarge("body", limit)
+	}
+	if size < 0 {
+		size = limit
+	}
+	start, err := io.ReadAll(io.LimitReader(source, smallBytes+1))
+	if err != nil {
+		return err
+	}
+	body := bytes.NewBuffer(start)
+	switch {
+	case len(start) == 0:
+		return problem.New(http.StatusBadRequest, "body", "the body is empty: it must be a JSON object")
+	case len(start) > smallBytes:
+		if err := a.reserveBody(ctx, weight*int(size)); err != nil {
+			return err
+		}
+		body.Grow(int(max(e.r.ContentLength, 0)) + bytes.MinRead)
+		_, err = body.ReadFrom(io.LimitReader(source, limit+1-int64(len(start))))
+		a.Charge(ctx, time.Duration(body.Len())*decodeTime)
+	case parse.Weight(start) > freeBytes:
+		err = a.reserveBody(ctx, parse.Weight(start))
+	}
+	if err != nil {
+		return err
+	}
+	if int64(body.Len()) > limit {
+		return tooLarge("body", limit)
+	}
+	e.body = body.Bytes()
+	e.r.Body = io.NopCloser(strings.NewReader("{}")) // huma would copy the real one.
+	e.r.Header.Set("Content-Type", jsonType)
 	return nil
+}
+
+func (a *API) reserveBody(ctx context.Context, size int) error {
+	e := exchangeOf(ctx)
+	leave, err := enter(ctx, a.shares.bodies, e.who.Owner, size)
+	if err != nil {
+		return err
+	}
+	e.releaseBody = leave
+	return a.Spend(ctx, 0) // The bodies ahead of this one can have left a debt.
 }

@@ -3,6 +3,7 @@ package rest
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"strconv"
 	"strings"
@@ -34,7 +35,12 @@ func newRefusal(cause *problem.Error) *refusal {
 
 // refusalOf hides an unexpected error from the caller, since it can name hosts and paths.
 func (a *API) refusalOf(ctx context.Context, err error) *refusal {
-	if ctx.Err() != nil {
+	if errors.Is(context.Cause(ctx), errRevoked) {
+		return newRefusal(errRevoked)
+	}
+	// A read that times out ends the context too.
+	status := problem.Status(err)
+	if ctx.Err() != nil && status != http.StatusRequestTimeout && status != http.StatusRequestEntityTooLarge {
 		return newRefusal(problem.New(statusCallerLeft, "", "the caller closed the connection"))
 	}
 	if cause := problem.As(err); cause != nil {

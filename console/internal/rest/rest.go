@@ -17,6 +17,7 @@ import (
 
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
+	"waypost/internal/domain/budget"
 	"waypost/internal/domain/control"
 )
 
@@ -26,8 +27,11 @@ const securityScheme = "key"
 type Config struct {
 	Version      string
 	Authenticate func(ctx context.Context, token string) (control.Key, error)
-	Logger       *slog.Logger
-	Metrics      prometheus.Registerer
+	// KeyWorks reports whether a key that was authenticated is still good.
+	KeyWorks func(keyID string) bool
+	Budgets  *budget.Budgets
+	Logger   *slog.Logger
+	Metrics  prometheus.Registerer
 }
 
 // API is a set of routes, and their http.Handler.
@@ -35,6 +39,9 @@ type API struct {
 	mux          *http.ServeMux
 	huma         huma.API
 	authenticate func(ctx context.Context, token string) (control.Key, error)
+	keyWorks     func(keyID string) bool
+	shares       shares
+	connections  *connections
 	logger       *slog.Logger
 	metrics      metrics
 	sessions     Sessions // Nil without a dashboard.
@@ -48,6 +55,7 @@ func New(config Config) *API {
 	mux := http.NewServeMux()
 	return &API{
 		mux: mux, authenticate: config.Authenticate, logger: config.Logger, metrics: newMetrics(config.Metrics),
+		keyWorks: config.KeyWorks, shares: newShares(config.Budgets), connections: newConnections(),
 		stopping: make(chan struct{}),
 		huma: humago.New(mux, huma.Config{
 			OpenAPI: &huma.OpenAPI{
@@ -71,12 +79,16 @@ type Route struct {
 	Action      access.Action // A key that may never do it is refused before its body is read.
 	Status      int           // of a success; zero means 200, or 204 without a body
 	Existing    bool          // A 201 route answers 200 if the thing was there already.
-	// BodyBytes replaces the limit of a JSON body. Upload leaves the body, of any type, to the handler.
-	BodyBytes int64
-	Upload    bool
+	// BatchBytes is the limit of a body of Items. Upload leaves the body, of any type, to the handler.
+	BatchBytes int64
+	Upload     bool
 	// Produces names the types that a Stream can have.
 	Produces []string
+	// StreamsJSON is the type of a Stream that is one JSON document.
+	StreamsJSON reflect.Type
 }
+
+func (r Route) streams() bool { return len(r.Produces) > 0 || r.StreamsJSON != nil }
 
 // Add serves a route.
 func Add[In, Out any](a *API, route Route, handle Handler[In, Out]) {
@@ -90,9 +102,9 @@ func Add[In, Out any](a *API, route Route, handle Handler[In, Out]) {
 		}},
 		Middlewares: huma.Middlewares{a.admit(route)},
 		// admit limits the body, and Body checks it.
-		MaxBodyBytes: -1, SkipValidateBody: true,
+		MaxBodyBytes: -1, BodyReadTimeout: -1, SkipValidateBody: true,
 	}
-	describeRaw(&operation, route)
+	a.describeRaw(&operation, route)
 	huma.Register(a.huma, operation, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handle(ctx, exchangeOf(ctx).who, in)
 		if err != nil {

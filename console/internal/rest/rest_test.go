@@ -17,7 +17,7 @@ import (
 )
 
 func apiWith(t *testing.T, handle func(context.Context) error) *API {
-	a := New(Config{Logger: testkit.Logger(t), Authenticate: func(context.Context, string) (control.Key, error) {
+	a := New(Config{Logger: testkit.Logger(t), KeyWorks: func(string) bool { return true }, Authenticate: func(context.Context, string) (control.Key, error) {
 		return control.Key{Scope: pb.Scope_SCOPE_READ}, nil
 	}})
 	Add(a, Route{Pattern: "GET /thing", ID: "thing", Action: access.Read}, func(ctx context.Context, _ access.Principal, _ *struct{}) (*Output[string], error) {

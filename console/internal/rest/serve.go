@@ -26,13 +26,17 @@ func (a *API) Serve(ctx context.Context, listener net.Listener) error {
 		Handler:           a,
 		ReadHeaderTimeout: headTimeout, ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
 		// Well above the API's limit, since net/http's own 431 does not name it.
-		MaxHeaderBytes: 4 * maxHeadBytes,
+		MaxHeaderBytes: 2 * maxHeadBytes,
 		ErrorLog:       slog.NewLogLogger(a.logger.Handler(), slog.LevelWarn),
+		ConnContext:    a.connections.accept,
 		ConnState: func(conn net.Conn, state http.ConnState) {
 			if state == http.StateNew {
 				unused.Store(conn, nil)
 			} else {
 				unused.Delete(conn)
+			}
+			if state == http.StateClosed {
+				a.connections.forget(conn)
 			}
 		},
 	}

@@ -39,6 +39,8 @@ type Incoming struct {
 	Extra []api.PortableCode
 	// Ours means that it comes from a Waypost's export.
 	Ours bool
+	// First makes it count as an ordinary create, so that small imports are no way around that limit.
+	First bool
 }
 
 // Imported is what became of an Incoming.
@@ -65,14 +67,6 @@ func (im *Import) CheckDomain(domain string) error {
 	return nil
 }
 
-// CheckKey fails once the key that began the import has stopped working.
-func (im *Import) CheckKey() error {
-	if !im.service.control.Works(im.who.KeyID) {
-		return problem.Forbidden("this API key was revoked")
-	}
-	return nil
-}
-
 // AddedOwners lists the owners that the import had to create.
 func (im *Import) AddedOwners() []string {
 	im.addingOwner.Lock()
@@ -91,7 +85,7 @@ func (im *Import) Put(ctx context.Context, incoming Incoming) (Imported, error) 
 	if portable.BlockReason != nil && !access.May(im.who, access.Administer, access.Resource{}) {
 		return Imported{}, problem.Forbidden("it was blocked, so only an admin can import it")
 	}
-	event, outcome, err := im.createOrMatch(ctx, createOf(portable, owner), incoming.Ours)
+	event, outcome, err := im.createOrMatch(ctx, createOf(portable, owner), incoming.Ours, !incoming.First)
 	if err != nil {
 		return Imported{}, err
 	}
@@ -105,9 +99,11 @@ func (im *Import) Put(ctx context.Context, incoming Incoming) (Imported, error) 
 	}
 	for _, extra := range incoming.Extra {
 		create := &pb.CreateLink{Domain: extra.Domain, Alias: &extra.Code, Owner: event.GetOwner(), SameAs: key.Proto(), Imported: &pb.Imported{}}
-		_, outcome, err := im.createOrMatch(ctx, create, incoming.Ours)
+		_, outcome, err := im.createOrMatch(ctx, create, incoming.Ours, true)
 		if refusal := problem.As(err); refusal != nil {
-			return result, problem.New(refusal.Status, "", "the link is there, but not its extra code %q: %v", Shortened(extra.Code), err)
+			partial := problem.New(refusal.Status, "", "the link is there, but not its extra code %q: %v", Shortened(extra.Code), err)
+			partial.RetryAfter = refusal.RetryAfter
+			return result, partial
 		}
 		if err != nil {
 			return result, err
@@ -166,9 +162,9 @@ func (im *Import) ownerFor(ctx context.Context, named string) (string, error) {
 }
 
 // createOrMatch creates a link or an extra code. If the code is taken, it compares with what has it.
-func (im *Import) createOrMatch(ctx context.Context, create *pb.CreateLink, ours bool) (*pb.LinkEvent, string, error) {
+func (im *Import) createOrMatch(ctx context.Context, create *pb.CreateLink, ours, bulk bool) (*pb.LinkEvent, string, error) {
 	s := im.service
-	command := &pb.Command{Bulk: true, DryRun: im.options.DryRun, Action: &pb.Command_CreateLink{CreateLink: create}}
+	command := &pb.Command{Bulk: bulk, DryRun: im.options.DryRun, Action: &pb.Command_CreateLink{CreateLink: create}}
 	result, conflict := s.send(ctx, s.homeOf(create.GetDomain()), im.who, command)
 	switch {
 	case result.GetExisted():
@@ -179,7 +175,7 @@ func (im *Import) createOrMatch(ctx context.Context, create *pb.CreateLink, ours
 	key := link.NewKey(create.GetDomain(), create.GetAlias())
 	found, err := s.findKey(ctx, im.who, key)
 	switch {
-	case problem.Status(err) == http.StatusServiceUnavailable:
+	case problem.Status(err) == http.StatusServiceUnavailable || problem.Status(err) == http.StatusTooManyRequests:
 		return nil, "", err
 	case err != nil || link.KeyOf(found.GetKey()) != key || found.GetOwner() != create.GetOwner():
 		return nil, "", conflict

@@ -9,7 +9,6 @@ import (
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
 	"waypost/internal/domain/link"
-	pb "waypost/proto"
 )
 
 const tickEvery = time.Second
@@ -17,7 +16,6 @@ const tickEvery = time.Second
 // Watch counts clicks as they come. Its Run must be called.
 type Watch struct {
 	service *Service
-	who     access.Principal
 	watcher *live.Watcher
 }
 
@@ -27,8 +25,7 @@ func (s *Service) WatchLink(ctx context.Context, who access.Principal, name api.
 	if err != nil {
 		return nil, err
 	}
-	key := link.KeyOf(event.GetKey())
-	return s.watch(ctx, who, func(tally *pb.Tally) bool { return link.KeyOf(tally.GetKey()) == key })
+	return s.watch(ctx, who, live.Filter{Link: link.KeyOf(event.GetKey())})
 }
 
 // WatchAll counts the clicks of an owner or a domain from now on.
@@ -37,25 +34,21 @@ func (s *Service) WatchAll(ctx context.Context, who access.Principal, params api
 	if err != nil {
 		return nil, err
 	}
-	return s.watch(ctx, who, func(tally *pb.Tally) bool {
-		rightOwner := among.GetOwner() == "" || among.GetOwner() == tally.GetOwner()
-		rightDomain := among.Domain == nil || among.GetDomain() == tally.GetKey().GetDomain()
-		return rightOwner && rightDomain
-	})
+	return s.watch(ctx, who, live.Filter{Owner: among.GetOwner(), Domain: among.Domain})
 }
 
-func (s *Service) watch(ctx context.Context, who access.Principal, wants func(*pb.Tally) bool) (*Watch, error) {
-	watcher, err := s.live.Watch(ctx, who.Owner, wants)
+func (s *Service) watch(ctx context.Context, who access.Principal, filter live.Filter) (*Watch, error) {
+	watcher, err := s.live.Watch(ctx, who.Owner, filter)
 	if err != nil {
 		return nil, err
 	}
-	return &Watch{service: s, who: who, watcher: watcher}, nil
+	return &Watch{service: s, watcher: watcher}, nil
 }
 
-// Run sends a tick at once and then one each second, until ctx ends, send fails or the key stops working.
+// Run sends a tick at once and then one each second, until ctx ends or send fails.
 func (w *Watch) Run(ctx context.Context, send func(api.Tick) error) {
 	defer w.watcher.Close()
-	for w.service.control.Works(w.who.KeyID) {
+	for {
 		counts := w.watcher.Take()
 		tick := api.Tick{At: time.Now().UTC(), Clicks: counts.Clicks, BotClicks: counts.Bots, Links: w.service.topLinks(counts.Links)}
 		if err := send(tick); err != nil {

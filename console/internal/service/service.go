@@ -39,6 +39,8 @@ type Service struct {
 	board   *status.Board
 	live    *live.Hub
 	reads   *readBudget
+	// bulkItems holds the items of bulk calls and the rows of imports that are under way.
+	bulkItems *budget.Queue
 }
 
 // New makes a service.
@@ -48,14 +50,15 @@ func New(config Config) (*Service, error) {
 		return nil, fmt.Errorf("the base URL %q must look like https://go.example", config.BaseURL)
 	}
 	return &Service{
-		mesh:    config.Mesh,
-		view:    config.View,
-		control: config.Control,
-		lists:   config.Lists,
-		base:    base,
-		notice:  config.Notice,
-		board:   status.NewBoard(config.Mesh),
-		live:    live.NewHub(config.Mesh, config.Logger),
-		reads:   newReadBudget(config.Budgets),
+		mesh:      config.Mesh,
+		view:      config.View,
+		control:   config.Control,
+		lists:     config.Lists,
+		base:      base,
+		notice:    config.Notice,
+		board:     status.NewBoard(config.Mesh),
+		live:      live.NewHub(config.Mesh, config.Logger, config.Budgets),
+		bulkItems: config.Budgets.Queue(budget.RequestMemory, 16, 1024),
+		reads:     newReadBudget(config.Budgets),
 	}, nil
 }

@@ -1,3 +1,17 @@
 package budget
 
-var requestLimits = []Limit{}
+import "time"
+
+// The limits on what one owner has under way at a console.
+var (
+	Requests      = Limit{Name: "api-requests", What: "API requests at once", Value: 128}
+	RequestMemory = Limit{Name: "api-memory", What: "of memory for request bodies, and again for answers and for bulk items", Unit: Bytes, Value: 8 << 20}
+	RequestTime   = Limit{
+		Name: "api-time", What: "of processor time a second for large requests and QR codes, and again for reading imports",
+		Unit: Time, Value: float64(250 * time.Millisecond),
+	}
+	Imports     = Limit{Name: "imports", What: "imports at once", Value: 1}
+	LiveStreams = Limit{Name: "live-streams", What: "live streams at once", Value: 50}
+)
+
+var requestLimits = []Limit{Requests, RequestMemory, RequestTime, Imports, LiveStreams}

@@ -1,0 +1,123 @@
+package rest
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"waypost/internal/domain/budget"
+	"waypost/internal/domain/problem"
+)
+
+const (
+	// patience is how long a request waits for each of its owner's budgets. Clients often give up after 30 s.
+	patience = 20 * time.Second
+	// smallBytes of a body are read before any memory is set aside.
+	smallBytes = 4 << 10
+	// freeBytes is the memory up to which a body or an answer is bounded by the number of requests alone.
+	freeBytes = 64 << 10
+	// The processor time that a byte of JSON takes, roughly.
+	decodeTime = 20 * time.Nanosecond
+	encodeTime = 5 * time.Nanosecond
+
+	keyCheckEvery = 100 * time.Millisecond
+	// lastWords is the time for writing an answer that must not linger.
+	lastWords = time.Second
+)
+
+var errRevoked = problem.New(http.StatusUnauthorized, "", "this API key was revoked, or its owner erased")
+
+// shares divides the server between owners.
+type shares struct {
+	requests, bodies, answers *budget.Queue
+	processor                 *budget.Rate
+}
+
+func newShares(budgets *budget.Budgets) shares {
+	return shares{
+		requests: budgets.Queue(budget.Requests, 32, 768),
+		bodies:   budgets.Queue(budget.RequestMemory, 16, 1024),
+		// A waiting answer is in memory already, so few may wait.
+		answers:   budgets.Queue(budget.RequestMemory, 16, 8),
+		processor: budgets.Rate(budget.RequestTime, time.Second),
+	}
+}
+
+func enter(ctx context.Context, queue *budget.Queue, owner string, size int) (leave func(), err error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return queue.Enter(ctx, owner, size)
+}
+
+// Spend waits until the request's owner can afford some processor time.
+func (a *API) Spend(ctx context.Context, cost time.Duration) error {
+	return a.shares.processor.Spend(ctx, exchangeOf(ctx).who.Owner, int(cost), patience)
+}
+
+// Charge takes processor time that is spent already. The owner's next requests wait for any debt.
+func (a *API) Charge(ctx context.Context, cost time.Duration) {
+	a.shares.processor.Charge(exchangeOf(ctx).who.Owner, int(cost))
+}
+
+// whileKeyWorks returns a context that ends, with errRevoked as its cause, when the key stops working.
+func (a *API) whileKeyWorks(parent context.Context, keyID string) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(parent)
+	// Most requests are over before the first check, and so need no goroutine.
+	watcher := time.AfterFunc(keyCheckEvery, func() {
+		for a.keyWorks(keyID) {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(keyCheckEvery):
+			}
+		}
+		cancel(errRevoked)
+	})
+	return ctx, func() {
+		watcher.Stop()
+		cancel(nil)
+	}
+}
+
+// heldAnswer charges a JSON answer to its owner for as long as the caller takes to read it. It keeps the
+// status back until it knows the size, which it does at the first Write: huma writes JSON in one piece.
+type heldAnswer struct {
+	http.ResponseWriter
+	api    *API
+	r      *http.Request
+	status int
+}
+
+func (h *heldAnswer) WriteHeader(status int) { h.status = status }
+
+func (h *heldAnswer) Unwrap() http.ResponseWriter { return h.ResponseWriter }
+
+func (h *heldAnswer) sendStatus() {
+	if h.status != 0 {
+		h.ResponseWriter.WriteHeader(h.status)
+		h.status = 0
+	}
+}
+
+func (h *heldAnswer) Write(data []byte) (int, error) {
+	ctx := h.r.Context()
+	timeout := writeTimeout
+	if len(data) > freeBytes {
+		h.api.Charge(ctx, time.Duration(len(data))*encodeTime)
+		// Twice, for the values that it was encoded from.
+		leave, err := enter(ctx, h.api.shares.answers, exchangeOf(ctx).who.Owner, 2*len(data))
+		switch {
+		case err == nil:
+			defer leave()
+		case h.r.Method == http.MethodGet:
+			h.status = 0
+			h.Header().Del("ETag")
+			h.api.refusalOf(ctx, err).write(h.ResponseWriter)
+			return len(data), nil
+		default:
+			timeout = lastWords // The change is made, so it cannot be refused.
+		}
+	}
+	h.sendStatus()
+	return writeWithin(ctx, h.ResponseWriter, data, timeout)
+}
