@@ -65,6 +65,7 @@ type Analytics struct {
 	catalogue *catalogue.Catalogue
 	ingesters map[*mesh.Origin]*ingest.Ingester
 	health    health
+	turns     turns
 
 	unready atomic.Pointer[error] // why no queries are taken, or nil
 	halted  atomic.Pointer[error] // why the first follower stopped
@@ -96,6 +97,7 @@ func New(ctx context.Context, config Config) (*Analytics, error) {
 		reporter:  stats.Reporter{Store: db, Mesh: config.Mesh, DetailRetention: config.DetailRetention},
 		catalogue: catalogue.New(config.Mesh, db, config.Logger, config.Metrics),
 		ingesters: map[*mesh.Origin]*ingest.Ingester{},
+		turns:     newTurns(config),
 	}
 	a.health.reset()
 	a.unready.Store(&errNotRunning)

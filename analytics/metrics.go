@@ -2,6 +2,7 @@ package analytics
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"time"
 
@@ -39,6 +40,8 @@ func measured[Query, Answer any](m *metrics, name string, handle func(context.Co
 		answer, err := handle(ctx, query)
 		outcome := "ok"
 		switch {
+		case errors.Is(ctx.Err(), context.Canceled):
+			outcome = "abandoned"
 		case problem.As(err) != nil && problem.As(err).Status < http.StatusInternalServerError:
 			outcome = "refused"
 		case err != nil:

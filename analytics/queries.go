@@ -1,6 +1,7 @@
 package analytics
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -9,33 +10,67 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"waypost/analytics/internal/clicks"
+	"waypost/internal/domain/budget"
+	"waypost/internal/domain/link"
 	"waypost/internal/logs/rpc"
 	pb "waypost/proto"
 )
 
 const (
-	// A long series of a busy link holds some 25 MB of sketches.
-	concurrentStats = 4
-	// Lists spend most of their time waiting for the caller's own changes.
-	concurrentLists = 32
-	trendDays       = 14
+	// How many owners' queries can run at once. At one each, they leave one of SQLite's readers to ingest.
+	statsOwners = 4
+	listOwners  = 3
+	// heldQueries bounds the queries of one kind that run or wait for their turn.
+	heldQueries = 8 * budget.WaitingReads
+	// readSavings lets an owner who has been idle load a slow page of stats without waiting.
+	readSavings = 20 * time.Second
+	// clickHouseDiscount allows for the round trips that take most of a cheap query's time.
+	clickHouseDiscount = 4
+	trendDays          = 14
 )
+
+// turns shares the store between the owners who ask. Lists have their own, so that they never wait behind slow stats.
+type turns struct{ stats, lists *budget.Reads }
+
+func newTurns(config Config) turns {
+	spent := config.Budgets.Rate(budget.ReadTime, readSavings)
+	t := turns{stats: config.Budgets.Reads(spent, statsOwners), lists: config.Budgets.Reads(spent, listOwners)}
+	if config.Store.ClickHouse != "" {
+		t.stats.Discount = clickHouseDiscount
+		t.lists.Discount = clickHouseDiscount
+	}
+	return t
+}
 
 func (a *Analytics) listen() ([]*rpc.Server, error) {
 	conn, logger := a.config.Mesh.Local.Conn, a.config.Logger
-	stats, err := rpc.Listen(conn, rpc.Stats, concurrentStats, logger, measured(a.metrics, "stats", whileUp(&a.health, a.stats)))
+	stats, err := rpc.Listen(conn, rpc.Stats, heldQueries, logger, measured(a.metrics, "stats", whileUp(&a.health, a.stats)))
 	if err != nil {
 		return nil, err
 	}
-	lists, err := rpc.Listen(conn, rpc.List, concurrentLists, logger, measured(a.metrics, "list", whileUp(&a.health, a.list)))
+	lists, err := rpc.Listen(conn, rpc.List, heldQueries, logger, measured(a.metrics, "list", whileUp(&a.health, a.list)))
 	return []*rpc.Server{stats, lists}, err
 }
 
-func (a *Analytics) list(ctx context.Context, query *pb.ListQuery) (*pb.LinkPage, error) {
-	page, err := a.catalogue.List(ctx, query)
-	if err != nil || !query.GetTrend() {
-		return page, err
+func (a *Analytics) list(ctx context.Context, query *pb.ListQuery) (page *pb.LinkPage, err error) {
+	// Waiting for the caller's own changes costs nothing, so it takes no turn.
+	listing, err := a.catalogue.Prepare(ctx, query)
+	if err != nil {
+		return nil, err
 	}
+	// A console of an earlier release names no caller.
+	caller := cmp.Or(rpc.Caller(ctx), query.GetOwner())
+	err = a.turns.lists.Do(ctx, caller, func() (err error) {
+		page, err = a.catalogue.List(ctx, listing)
+		if err != nil || !query.GetTrend() {
+			return err
+		}
+		return a.addTrends(ctx, query.GetDomain(), page)
+	})
+	return page, err
+}
+
+func (a *Analytics) addTrends(ctx context.Context, domain string, page *pb.LinkPage) error {
 	trends := map[string][]uint64{}
 	for _, listed := range page.GetLinks() {
 		listed.Trend = make([]uint64, trendDays)
@@ -44,15 +79,25 @@ func (a *Analytics) list(ctx context.Context, query *pb.ListQuery) (*pb.LinkPage
 		}
 	}
 	if len(trends) == 0 {
-		return page, nil
+		return nil
 	}
 	end := clicks.MinuteOf(time.Now()).Floor(clicks.Day) + clicks.Day
 	days := clicks.Span{Width: clicks.Day, From: end - trendDays*clicks.Day, To: end}
-	return page, a.store.Daily(ctx, query.GetDomain(), slices.Collect(maps.Keys(trends)), days,
+	return a.store.Daily(ctx, domain, slices.Collect(maps.Keys(trends)), days,
 		func(code string, at clicks.Minute, count uint64) { trends[code][(at-days.From)/clicks.Day] += count })
 }
 
-func (a *Analytics) stats(ctx context.Context, query *pb.StatsQuery) (*pb.Stats, error) {
+func (a *Analytics) stats(ctx context.Context, query *pb.StatsQuery) (answer *pb.Stats, err error) {
+	// A console of an earlier release names no caller, so what it asks about stands in.
+	caller := cmp.Or(rpc.Caller(ctx), query.GetAmong().GetOwner(), link.KeyOf(query.GetKey()).String())
+	err = a.turns.stats.Do(ctx, caller, func() (err error) {
+		answer, err = a.report(ctx, query)
+		return err
+	})
+	return answer, err
+}
+
+func (a *Analytics) report(ctx context.Context, query *pb.StatsQuery) (*pb.Stats, error) {
 	// Taken before the read, so that it never claims more than the answer holds.
 	asOf := map[string]*timestamppb.Timestamp{}
 	for origin, ingester := range a.ingesters {

@@ -18,19 +18,35 @@ import (
 	"waypost/edge/internal/rules"
 	"waypost/edge/internal/target"
 	"waypost/internal/base/retry"
+	"waypost/internal/domain/budget"
 	"waypost/internal/domain/link"
 	"waypost/internal/domain/problem"
 	"waypost/internal/logs/rpc"
 	pb "waypost/proto"
 )
 
-const concurrentRoutes = 8
+const (
+	// routingOwners is how many owners' dry runs can run at once.
+	routingOwners = 8
+	// heldRoutes bounds the dry runs that run or wait for their turn.
+	heldRoutes   = 8 * budget.WaitingReads
+	routeSavings = 5 * time.Second
+)
 
 // answerRoutes serves dry runs, in which a console asks where a visitor would go.
 func (e *Edge) answerRoutes(ctx context.Context) {
+	budgets := e.config.Budgets
+	turns := budgets.Reads(budgets.Rate(budget.ReadTime, routeSavings), routingOwners)
+	routeInTurn := func(ctx context.Context, query *pb.RouteQuery) (route *pb.Route, err error) {
+		err = turns.Do(ctx, rpc.Caller(ctx), func() (err error) {
+			route, err = e.handler.route(ctx, query)
+			return err
+		})
+		return route, err
+	}
 	var server *rpc.Server
 	listening := retry.Forever(ctx, e.config.Logger, "listen for dry runs", func() (err error) {
-		server, err = rpc.Listen(e.config.Mesh.Local.Conn, rpc.Route, concurrentRoutes, e.config.Logger, e.handler.route)
+		server, err = rpc.Listen(e.config.Mesh.Local.Conn, rpc.Route, heldRoutes, e.config.Logger, routeInTurn)
 		return err
 	})
 	if listening {

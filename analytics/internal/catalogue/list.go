@@ -29,16 +29,21 @@ const (
 
 var sorts = []store.Sort{store.Newest, store.Oldest, store.Updated, store.MostClicks}
 
-// List answers with one page.
-func (c *Catalogue) List(ctx context.Context, query *pb.ListQuery) (*pb.LinkPage, error) {
+// Prepare checks a query, and waits briefly for the changes that it is to show.
+func (c *Catalogue) Prepare(ctx context.Context, query *pb.ListQuery) (store.Listing, error) {
 	listing, err := listingOf(query)
 	if err != nil {
-		return nil, err
+		return listing, err
 	}
 	current := c.Await(ctx, query.GetAfter())
 	if !current && query.GetWhole() {
-		return nil, problem.Unavailable("the catalogue is still taking in the latest changes: try again")
+		return listing, problem.Unavailable("the catalogue is still taking in the latest changes: try again")
 	}
+	return listing, nil
+}
+
+// List answers with one page, which fits in a message.
+func (c *Catalogue) List(ctx context.Context, listing store.Listing) (*pb.LinkPage, error) {
 	limit := listing.Limit
 	listing.Limit++ // One more shows whether a next page exists.
 	entries, err := c.store.List(ctx, listing)

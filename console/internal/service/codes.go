@@ -44,12 +44,17 @@ func (s *Service) LiveCode(ctx context.Context, who access.Principal, name api.L
 }
 
 // Codes lists a link's own code, and then its extra ones.
-func (s *Service) Codes(ctx context.Context, who access.Principal, in api.LinkParams) (api.CodeList, error) {
-	event, err := s.find(ctx, who, in)
-	if err != nil {
-		return api.CodeList{}, err
-	}
-	own := link.KeyOf(event.GetKey())
+func (s *Service) Codes(ctx context.Context, who access.Principal, in api.LinkParams) (list api.CodeList, err error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	err = s.findInTurn(ctx, who, in, func(event *pb.LinkEvent) (err error) {
+		list, err = s.codesOf(ctx, link.KeyOf(event.GetKey()))
+		return err
+	})
+	return list, err
+}
+
+func (s *Service) codesOf(ctx context.Context, own link.Key) (api.CodeList, error) {
 	keys, err := s.view.ExtraCodes(ctx, own)
 	if err != nil {
 		return api.CodeList{}, err

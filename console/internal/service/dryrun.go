@@ -16,21 +16,23 @@ import (
 
 // DryRun asks an edge where a visitor would go, and why.
 func (s *Service) DryRun(ctx context.Context, who access.Principal, in api.DryRunParams) (api.Route, error) {
-	event, err := s.find(ctx, who, in.LinkParams)
-	if err != nil {
-		return api.Route{}, err
-	}
-	uses, err := s.view.Uses(ctx, event)
-	if err != nil {
-		return api.Route{}, err
-	}
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
 	query := &pb.RouteQuery{
-		Key: event.GetKey(), Ip: in.IP, UserAgent: in.UserAgent, AcceptLanguage: in.Language, Query: in.Query,
+		Ip: in.IP, UserAgent: in.UserAgent, AcceptLanguage: in.Language, Query: in.Query,
 		At: timestamppb.New(cmp.Or(in.At, time.Now())), Country: in.Country, Device: in.Device, Os: in.OS,
-		UsedUp: link.UsedUp(event, uses),
+	}
+	err := s.findInTurn(ctx, who, in.LinkParams, func(event *pb.LinkEvent) error {
+		uses, err := s.view.Uses(ctx, event)
+		query.Key = event.GetKey()
+		query.UsedUp = link.UsedUp(event, uses)
+		return err
+	})
+	if err != nil {
+		return api.Route{}, err
 	}
 	var route pb.Route
-	if err := s.ask(ctx, rpc.Route, query, &route); err != nil {
+	if err := s.ask(ctx, who, rpc.Route, query, &route); err != nil {
 		return api.Route{}, err
 	}
 	return api.Route{

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"waypost/internal/base/retry"
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
@@ -13,12 +15,17 @@ import (
 	pb "waypost/proto"
 )
 
-// exportPatience is how long an export waits for the catalogue, as after a large import.
-const exportPatience = 20 * time.Second
+const (
+	// exportPatience is how long an export waits for the catalogue, as after a large import.
+	exportPatience = 20 * time.Second
+	// encodeTime is charged for each stored byte that is sent. Timing it would charge for a slow network too.
+	encodeTime = 15 * time.Nanosecond
+)
 
 // Export is the links that a principal has asked for.
 type Export struct {
 	service *Service
+	who     access.Principal
 	host    string
 	query   *pb.ListQuery
 	hashes  bool
@@ -38,21 +45,22 @@ func (s *Service) NewExport(ctx context.Context, who access.Principal, params ap
 	}
 	export := &Export{
 		service: s,
+		who:     who,
 		host:    everyDomain,
-		query:   &pb.ListQuery{Owner: among.GetOwner(), Sort: "oldest", Limit: 200, After: s.view.Cursors.Positions(), Whole: true},
+		query:   &pb.ListQuery{Owner: among.GetOwner(), Sort: "oldest", Limit: 1, After: s.view.Cursors.Positions(), Whole: true},
 		hashes:  hashes,
 	}
 	if among.Domain != nil {
 		export.host = s.HostOf(among.GetDomain())
 	}
-	_, err = s.patientPage(ctx, export.host, export.query)
+	_, err = export.patientPage(ctx)
 	return export, err
 }
 
 // patientPage retries while the catalogue is unavailable, for up to exportPatience.
-func (s *Service) patientPage(ctx context.Context, host string, query *pb.ListQuery) (*pb.LinkPage, error) {
+func (e *Export) patientPage(ctx context.Context) (*pb.LinkPage, error) {
 	for began := time.Now(); ; {
-		page, err := s.pageOf(ctx, host, query)
+		page, err := e.service.pageOf(ctx, e.who, e.host, e.query)
 		if problem.Status(err) != http.StatusServiceUnavailable || time.Since(began) > exportPatience {
 			return page, err
 		}
@@ -63,7 +71,9 @@ func (s *Service) patientPage(ctx context.Context, host string, query *pb.ListQu
 }
 
 // Each visits the links. Extra codes come last, so that an import meets their links first.
+// It slows down to the owner's budget, and fails once the key stops working.
 func (e *Export) Each(ctx context.Context, visit func(api.Portable) error) error {
+	e.query.Limit = 200
 	for _, shelf := range []pb.Shelf{pb.Shelf_SHELF_UNSPECIFIED, pb.Shelf_SHELF_DELETED, pb.Shelf_SHELF_ERASED, pb.Shelf_SHELF_EXTRA_CODES} {
 		e.query.Shelf = shelf
 		if err := e.eachOnShelf(ctx, visit); err != nil {
@@ -75,27 +85,61 @@ func (e *Export) Each(ctx context.Context, visit func(api.Portable) error) error
 
 func (e *Export) eachOnShelf(ctx context.Context, visit func(api.Portable) error) error {
 	for {
-		page, err := e.service.patientPage(ctx, e.host, e.query)
+		err := e.nextPage(ctx, visit)
+		switch {
+		case problem.Status(err) == http.StatusTooManyRequests:
+			if !retry.Pause(ctx, time.Second) {
+				return ctx.Err()
+			}
+		case err != nil || e.query.GetCursor() == "":
+			return err
+		}
+	}
+}
+
+// nextPage visits the links at the cursor, and moves it on. After a 429 it has visited none.
+func (e *Export) nextPage(ctx context.Context, visit func(api.Portable) error) error {
+	if err := e.checkKey(); err != nil {
+		return err
+	}
+	reads, owner := e.service.reads, e.who.Owner
+	if err := reads.spent.Spend(ctx, owner, 0, readTimeout); err != nil {
+		return err
+	}
+	leave, err := reads.pages.Enter(ctx, owner, 1)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	page, err := e.patientPage(ctx)
+	if err != nil {
+		return err
+	}
+	reads.spent.Charge(owner, proto.Size(page)*int(encodeTime))
+	for _, listed := range page.GetLinks() {
+		if err := e.checkKey(); err != nil {
+			return err
+		}
+		portable, err := e.service.portable(ctx, listed)
 		if err != nil {
 			return err
 		}
-		for _, listed := range page.GetLinks() {
-			portable, err := e.service.portable(ctx, listed)
-			if err != nil {
-				return err
-			}
-			if portable.PasswordHash != "" && !e.hashes {
-				portable.PasswordHash = "withheld"
-			}
-			if err := visit(portable); err != nil {
-				return err
-			}
+		if portable.PasswordHash != "" && !e.hashes {
+			portable.PasswordHash = "withheld"
 		}
-		e.query.Cursor = page.GetNextCursor()
-		if e.query.GetCursor() == "" {
-			return nil
+		if err := visit(portable); err != nil {
+			return err
 		}
 	}
+	e.query.Cursor = page.GetNextCursor()
+	return nil
+}
+
+func (e *Export) checkKey() error {
+	if !e.service.control.Works(e.who.KeyID) {
+		return problem.New(http.StatusUnauthorized, "", "the key was revoked during the export")
+	}
+	return nil
 }
 
 func (s *Service) portable(ctx context.Context, listed *pb.ListedLink) (api.Portable, error) {

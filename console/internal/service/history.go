@@ -9,6 +9,7 @@ import (
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
 	"waypost/internal/domain/problem"
+	pb "waypost/proto"
 )
 
 // History lists a link's changes, oldest first.
@@ -17,14 +18,21 @@ func (s *Service) History(ctx context.Context, who access.Principal, in api.Hist
 	if err != nil {
 		return api.HistoryPage{}, problem.Invalid("cursor", "cursor must be the next_cursor of an earlier page")
 	}
-	current, err := s.find(ctx, who, in.LinkParams)
+	ctx, cancel, err := s.reads.beginPage(ctx, who)
 	if err != nil {
 		return api.HistoryPage{}, err
 	}
-	events, err := s.view.History(ctx, current, after, in.Limit)
-	if err != nil {
-		return api.HistoryPage{}, err
-	}
+	defer cancel()
+	var page api.HistoryPage
+	err = s.findInTurn(ctx, who, in.LinkParams, func(current *pb.LinkEvent) error {
+		events, err := s.view.History(ctx, current, after, in.Limit)
+		page = s.historyPage(events, current.GetVersion())
+		return err
+	})
+	return page, err
+}
+
+func (s *Service) historyPage(events []*pb.LinkEvent, currentVersion uint64) api.HistoryPage {
 	page := api.HistoryPage{Events: make([]api.Event, len(events))}
 	for i, event := range events {
 		at := event.GetAt().AsTime()
@@ -34,8 +42,9 @@ func (s *Service) History(ctx context.Context, who access.Principal, in api.Hist
 			Link: s.linkAt(event, at),
 		}
 	}
-	if n := len(events); n > 0 && events[n-1].GetVersion() < current.GetVersion() {
+	page.Events = page.Events[:fitting(page.Events)]
+	if n := len(page.Events); n > 0 && events[n-1].GetVersion() < currentVersion {
 		page.NextCursor = new(strconv.FormatUint(events[n-1].GetVersion(), 10))
 	}
-	return page, nil
+	return page
 }

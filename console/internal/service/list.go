@@ -31,10 +31,33 @@ func (s *Service) Links(ctx context.Context, who access.Principal, in api.ListPa
 	if in.Deleted {
 		query.Shelf = pb.Shelf_SHELF_DELETED
 	}
-	found, err := s.pageOf(ctx, in.Domain, query)
+	ctx, cancel, err := s.reads.beginPage(ctx, who)
 	if err != nil {
 		return api.LinkPage{}, err
 	}
+	defer cancel()
+	return s.fittingLinks(ctx, who, in.Domain, query)
+}
+
+// fittingLinks asks for a page, and again for fewer links if its JSON is too large: only analytics can make a cursor.
+func (s *Service) fittingLinks(ctx context.Context, who access.Principal, host string, query *pb.ListQuery) (page api.LinkPage, err error) {
+	for {
+		found, err := s.pageOf(ctx, who, host, query)
+		if err != nil {
+			return page, err
+		}
+		err = s.reads.turns.Do(ctx, who.Owner, func() (err error) {
+			page, err = s.linkPage(found)
+			query.Limit = uint32(fitting(page.Links))
+			return err
+		})
+		if err != nil || int(query.GetLimit()) == len(page.Links) {
+			return page, err
+		}
+	}
+}
+
+func (s *Service) linkPage(found *pb.LinkPage) (api.LinkPage, error) {
 	page := api.LinkPage{Links: make([]api.ListedLink, len(found.GetLinks()))}
 	for i, listed := range found.GetLinks() {
 		if err := link.CheckReader(listed.GetLink().GetMinReader()); err != nil {
@@ -43,7 +66,7 @@ func (s *Service) Links(ctx context.Context, who access.Principal, in api.ListPa
 		page.Links[i] = api.ListedLink{Link: s.currentLink(listed.GetLink()), Clicks: listed.GetClicks(), BotClicks: listed.GetBotClicks(), Trend: listed.GetTrend()}
 	}
 	if found.GetNextCursor() != "" {
-		page.NextCursor = &found.NextCursor
+		page.NextCursor = new(found.GetNextCursor())
 	}
 	return page, nil
 }
@@ -51,10 +74,10 @@ func (s *Service) Links(ctx context.Context, who access.Principal, in api.ListPa
 const everyDomain = "*"
 
 // pageOf asks for a page of one domain's links, or with everyDomain for one of any domain's.
-func (s *Service) pageOf(ctx context.Context, host string, query *pb.ListQuery) (*pb.LinkPage, error) {
+func (s *Service) pageOf(ctx context.Context, who access.Principal, host string, query *pb.ListQuery) (*pb.LinkPage, error) {
 	query = proto.CloneOf(query)
 	if host == everyDomain {
-		return s.pageOfAnyDomain(ctx, query)
+		return s.pageOfAnyDomain(ctx, who, query)
 	}
 	domain, err := s.Domain(ctx, host)
 	if err != nil {
@@ -62,11 +85,11 @@ func (s *Service) pageOf(ctx context.Context, host string, query *pb.ListQuery) 
 	}
 	query.Domain = domain
 	page := new(pb.LinkPage)
-	return page, s.ask(ctx, rpc.List, query, page)
+	return page, s.ask(ctx, who, rpc.List, query, page)
 }
 
 // pageOfAnyDomain goes through the domains in order until one has links. Its cursors are "domain~cursor".
-func (s *Service) pageOfAnyDomain(ctx context.Context, query *pb.ListQuery) (*pb.LinkPage, error) {
+func (s *Service) pageOfAnyDomain(ctx context.Context, who access.Principal, query *pb.ListQuery) (*pb.LinkPage, error) {
 	first, cursor, hasDomain := strings.Cut(query.GetCursor(), "~")
 	domains := s.control.Domains().Identities()
 	start, known := slices.BinarySearch(domains, first)
@@ -77,7 +100,7 @@ func (s *Service) pageOfAnyDomain(ctx context.Context, query *pb.ListQuery) (*pb
 	page := new(pb.LinkPage)
 	for at := start; at < len(domains) && len(page.GetLinks()) == 0; at++ {
 		query.Domain = domains[at]
-		if err := s.ask(ctx, rpc.List, query, page); err != nil {
+		if err := s.ask(ctx, who, rpc.List, query, page); err != nil {
 			return nil, err
 		}
 		if page.GetNextCursor() != "" {

@@ -17,13 +17,21 @@ import (
 
 // LinkStats reads a link's clicks.
 func (s *Service) LinkStats(ctx context.Context, who access.Principal, in api.LinkStatsParams) (api.Stats, error) {
-	event, err := s.find(ctx, who, in.LinkParams)
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	var query *pb.StatsQuery
+	var imported uint64
+	err := s.findInTurn(ctx, who, in.LinkParams, func(event *pb.LinkEvent) error {
+		// The window "all" begins when the code was claimed here. An imported link's creation can be years earlier.
+		query = &pb.StatsQuery{Key: event.GetKey(), LinkCreatedAt: event.GetClaimedAt()}
+		imported = event.GetImportedClicks()
+		return nil
+	})
 	if err != nil {
 		return api.Stats{}, err
 	}
-	// The window "all" begins when the code was claimed here. An imported link's creation can be years earlier.
-	stats, err := s.figures(ctx, &pb.StatsQuery{Key: event.GetKey(), LinkCreatedAt: event.GetClaimedAt()}, &in.StatsParams)
-	stats.ImportedClicks = event.GetImportedClicks()
+	stats, err := s.figures(ctx, who, query, &in.StatsParams)
+	stats.ImportedClicks = imported
 	return stats, err
 }
 
@@ -41,11 +49,11 @@ func (s *Service) AllStats(ctx context.Context, who access.Principal, in api.All
 			since = owner.CreatedAt
 		}
 	}
-	return s.figures(ctx, &pb.StatsQuery{Among: among, LinkCreatedAt: timestamppb.New(since)}, &in.StatsParams)
+	return s.figures(ctx, who, &pb.StatsQuery{Among: among, LinkCreatedAt: timestamppb.New(since)}, &in.StatsParams)
 }
 
 // figures completes the query from the parameters, and asks analytics.
-func (s *Service) figures(ctx context.Context, query *pb.StatsQuery, in *api.StatsParams) (api.Stats, error) {
+func (s *Service) figures(ctx context.Context, who access.Principal, query *pb.StatsQuery, in *api.StatsParams) (api.Stats, error) {
 	query.Window = in.Window
 	query.From, query.To = in.From, in.To
 	query.Tz = in.TZ
@@ -53,7 +61,7 @@ func (s *Service) figures(ctx context.Context, query *pb.StatsQuery, in *api.Sta
 	query.Filters = in.Filters()
 	query.TotalsOnly = in.TotalsOnly
 	var stats pb.Stats
-	if err := s.ask(ctx, rpc.Stats, query, &stats); err != nil {
+	if err := s.ask(ctx, who, rpc.Stats, query, &stats); err != nil {
 		return api.Stats{}, err
 	}
 	zone, err := time.LoadLocation(stats.GetTz())

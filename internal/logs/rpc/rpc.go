@@ -40,20 +40,25 @@ const (
 
 // Call sends a request and fills in the response. ctx must have a deadline.
 func Call(ctx context.Context, conn *nats.Conn, subject string, request, response proto.Message) error {
+	return call(ctx, conn, &nats.Msg{Subject: subject}, request, response)
+}
+
+func call(ctx context.Context, conn *nats.Conn, message *nats.Msg, request, response proto.Message) error {
 	data, err := proto.Marshal(request)
 	if err != nil {
 		return problem.Invalid("", "the request cannot be encoded: %v", err)
 	}
-	reply, err := conn.RequestWithContext(ctx, subject, data)
+	message.Data = data
+	reply, err := conn.RequestMsgWithContext(ctx, message)
 	if errors.Is(err, nats.ErrMaxPayload) {
 		return problem.New(http.StatusRequestEntityTooLarge, "", "the request is larger than %d bytes", conn.MaxPayload())
 	}
 	if err != nil {
-		return fmt.Errorf("%w on %s: %w", ErrNoAnswer, subject, err)
+		return fmt.Errorf("%w on %s: %w", ErrNoAnswer, message.Subject, err)
 	}
 	var envelope pb.Response
 	if err := proto.Unmarshal(reply.Data, &envelope); err != nil {
-		return fmt.Errorf("decode the answer on %s: %w", subject, err)
+		return fmt.Errorf("decode the answer on %s: %w", message.Subject, err)
 	}
 	if refusal := envelope.GetProblem(); refusal != nil {
 		return &problem.Error{
@@ -68,6 +73,8 @@ func Call(ctx context.Context, conn *nats.Conn, subject string, request, respons
 type Server struct {
 	conn         *nats.Conn
 	subscription *nats.Subscription
+	cancels      *nats.Subscription
+	queries      *queries
 	concurrency  int
 	logger       *slog.Logger
 	handle       func(context.Context, []byte) (proto.Message, error)
@@ -80,15 +87,22 @@ func Listen[Request any, Pointer interface {
 }, Response proto.Message](conn *nats.Conn, subject string, concurrency int, logger *slog.Logger,
 	handle func(context.Context, Pointer) (Response, error),
 ) (*Server, error) {
+	queries := newQueries()
+	cancels, err := conn.Subscribe(subject+cancelSuffix, queries.cancel)
+	if err != nil {
+		return nil, fmt.Errorf("listen on %s: %w", subject, err)
+	}
 	subscription, err := conn.QueueSubscribeSync(subject, "waypost")
 	if err == nil {
 		err = errors.Join(subscription.SetPendingLimits(maxWaiting, maxWaitingSize), conn.Flush())
 	}
 	if err != nil {
+		_ = cancels.Unsubscribe() // It fails only on a closed connection.
 		return nil, fmt.Errorf("listen on %s: %w", subject, err)
 	}
 	return &Server{
-		conn: conn, subscription: subscription, concurrency: concurrency, logger: logger.With("subject", subject),
+		conn: conn, subscription: subscription, cancels: cancels, queries: queries,
+		concurrency: concurrency, logger: logger.With("subject", subject),
 		handle: func(ctx context.Context, data []byte) (proto.Message, error) {
 			request := Pointer(new(Request))
 			if err := proto.Unmarshal(data, request); err != nil {
@@ -101,6 +115,7 @@ func Listen[Request any, Pointer interface {
 
 // Run answers until ctx ends. Before it returns, it answers the requests that were already sent to it.
 func (s *Server) Run(ctx context.Context) error {
+	defer func() { _ = s.cancels.Unsubscribe() }() // It fails only on a closed connection.
 	var running sync.WaitGroup
 	defer running.Wait()
 	// Workers are reused, since a new goroutine would grow its stack again for each request.
@@ -147,9 +162,12 @@ func (s *Server) Run(ctx context.Context) error {
 }
 
 func (s *Server) answer(ctx context.Context, request *nats.Msg) {
-	ctx, cancel := context.WithTimeout(ctx, handlerTimeout)
-	defer cancel()
+	ctx, end := s.queries.begin(ctx, request.Header)
+	defer end()
 	body, err := s.call(ctx, request.Data)
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return // The caller has left.
+	}
 	envelope := &pb.Response{Body: body}
 	if err != nil {
 		envelope = &pb.Response{Problem: s.refusal(err)}
@@ -169,6 +187,9 @@ func (s *Server) call(ctx context.Context, data []byte) (body []byte, err error)
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 		}
 	}()
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	response, err := s.handle(ctx, data)
 	if err != nil {
 		return nil, err

@@ -18,6 +18,9 @@ import (
 // IdempotencyLife is how long an Idempotency-Key holds.
 const IdempotencyLife = 24 * time.Hour
 
+// RangeBytes is the size of values at which a Range stops.
+const RangeBytes = 1 << 20
+
 // Row is one version of a key. A key's first row in rank is its value, and the rest its history.
 type Row struct {
 	Key   string
@@ -39,6 +42,7 @@ type Store interface {
 	// First is the key's first row in rank, or nil.
 	First(ctx context.Context, key string) (*Row, error)
 	// Range lists the key's rows of one claim with after < Order <= through, in rising order.
+	// It stops at limit rows, or with the row that brings their values to RangeBytes.
 	Range(ctx context.Context, key string, claim, after, through int64, limit int) ([]Row, error)
 	// Checkpoints gives each origin's checkpoint.
 	Checkpoints(ctx context.Context) (map[uint32]eventlog.Place, error)

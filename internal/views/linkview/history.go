@@ -12,6 +12,7 @@ import (
 )
 
 // History lists a link's events after a version, oldest first, up to its current one.
+// It stops at limit events, or with the one that brings their size to linkstore.RangeBytes.
 func (v *View) History(ctx context.Context, current *pb.LinkEvent, afterVersion uint64, limit int) ([]*pb.LinkEvent, error) {
 	if afterVersion >= current.GetVersion() {
 		return nil, nil
@@ -25,7 +26,8 @@ func (v *View) History(ctx context.Context, current *pb.LinkEvent, afterVersion 
 		return nil, errOverflow
 	}
 	var events []*pb.LinkEvent
-	for epoch := uint32(1); epoch <= current.GetEpoch() && len(events) < limit; epoch++ {
+	size := 0
+	for epoch := uint32(1); epoch <= current.GetEpoch(); epoch++ {
 		after, through := link.Order(epoch, afterVersion), link.Order(epoch, current.GetVersion())
 		rows, err := v.store().Range(ctx, key, claim, after, through, limit-len(events))
 		if err != nil {
@@ -38,12 +40,17 @@ func (v *View) History(ctx context.Context, current *pb.LinkEvent, afterVersion 
 		}
 		slices.SortFunc(rows, func(a, b linkstore.Row) int { return cmp.Compare(a.Rank.Order, b.Rank.Order) })
 		rows = slices.CompactFunc(rows, func(a, b linkstore.Row) bool { return a.Rank == b.Rank })
-		for _, row := range rows[:min(len(rows), limit-len(events))] {
+		for _, row := range rows {
 			event, err := decode(row)
 			if err != nil {
 				return nil, err
 			}
 			events = append(events, event)
+			size += len(row.Value)
+			// Range stops at the same size, so the tail's rows never follow a gap that it left.
+			if len(events) == limit || size >= linkstore.RangeBytes {
+				return events, nil
+			}
 		}
 	}
 	return events, nil

@@ -22,7 +22,11 @@ const (
 	concurrentWrites = 128
 	scanPageRows     = 1000
 	selectRows       = `SELECT key, claim, ord, value, expires_at FROM link_rows `
+	// rangePageRows is small because Cassandra pages by rows, and each can be nearly 1 MiB.
+	rangePageRows = 8
 )
+
+var errEnough = errors.New("enough rows")
 
 // Store is a linkstore.Store in one keyspace.
 type Store struct {
@@ -101,11 +105,20 @@ func (s *Store) First(ctx context.Context, key string) (first *linkstore.Row, er
 
 // Range implements linkstore.Store.
 func (s *Store) Range(ctx context.Context, key string, claim, after, through int64, limit int) (rows []linkstore.Row, err error) {
-	err = each(s.query(ctx, selectRows+`WHERE key = ? AND claim = ? AND ord > ? AND ord <= ? ORDER BY claim DESC, ord ASC LIMIT ?`,
-		key, claim, after, through, limit), func(row linkstore.Row) error {
+	query := s.query(ctx, selectRows+`WHERE key = ? AND claim = ? AND ord > ? AND ord <= ? ORDER BY claim DESC, ord ASC LIMIT ?`,
+		key, claim, after, through, limit)
+	size := 0
+	err = each(query.PageSize(rangePageRows).Prefetch(0), func(row linkstore.Row) error {
 		rows = append(rows, row)
+		size += len(row.Value)
+		if size >= linkstore.RangeBytes {
+			return errEnough
+		}
 		return nil
 	})
+	if errors.Is(err, errEnough) {
+		return rows, nil
+	}
 	return rows, err
 }
 

@@ -105,13 +105,22 @@ func (s *Store) First(ctx context.Context, key string) (*linkstore.Row, error) {
 
 // Range implements linkstore.Store.
 func (s *Store) Range(ctx context.Context, key string, claim, after, through int64, limit int) ([]linkstore.Row, error) {
+	found, err := s.db.Read.QueryContext(ctx, selectRows+`WHERE key = ? AND claim = ? AND ord > ? AND ord <= ? ORDER BY ord LIMIT ?`,
+		key, claim, after, through, limit)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = found.Close() }()
 	var rows []linkstore.Row
-	err := s.each(ctx, func(scan func(...any) error) error {
-		row, err := scanRow(scan)
+	for size := 0; size < linkstore.RangeBytes && found.Next(); {
+		row, err := scanRow(found.Scan)
+		if err != nil {
+			return nil, err
+		}
 		rows = append(rows, row)
-		return err
-	}, selectRows+`WHERE key = ? AND claim = ? AND ord > ? AND ord <= ? ORDER BY ord LIMIT ?`, key, claim, after, through, limit)
-	return rows, err
+		size += len(row.Value)
+	}
+	return rows, found.Err()
 }
 
 // Scan implements linkstore.Store.
