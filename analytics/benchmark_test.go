@@ -20,6 +20,7 @@ import (
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/store/storetest"
 	"waypost/internal/base/retry"
+	"waypost/internal/domain/budget"
 	"waypost/internal/domain/link"
 	"waypost/internal/logs/eventlog"
 	"waypost/internal/logs/rpc"
@@ -31,8 +32,13 @@ import (
 func byStoreAndSize(b *testing.B, full int, run func(b *testing.B, s *system, size int)) {
 	for _, name := range slices.Sorted(maps.Keys(stores)) {
 		b.Run(name, func(b *testing.B) {
-			b.Run("tenth", func(b *testing.B) { run(b, newLogs(b, stores[name](b)), full/10) })
-			b.Run("full", func(b *testing.B) { run(b, newLogs(b, stores[name](b)), full) })
+			unlimited := func(b *testing.B) *system {
+				s := newLogs(b, stores[name](b))
+				s.budgets = budget.New(map[string]float64{budget.ReadTime.Name: float64(time.Minute)})
+				return s
+			}
+			b.Run("tenth", func(b *testing.B) { run(b, unlimited(b), full/10) })
+			b.Run("full", func(b *testing.B) { run(b, unlimited(b), full) })
 		})
 	}
 }

@@ -16,3 +16,8 @@ func OpenStore(t testing.TB, s Store) store.Store {
 	t.Cleanup(func() { _ = db.Close() })
 	return db
 }
+
+// WrapClicks puts wrap around the store that stats are read from. It comes before Run.
+func (a *Analytics) WrapClicks(wrap func(store.Clicks) store.Clicks) {
+	a.reporter.Store = wrap(a.reporter.Store)
+}

@@ -10,6 +10,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"waypost/analytics"
+	"waypost/analytics/internal/store"
+	"waypost/internal/domain/budget"
 	"waypost/internal/domain/secret"
 	"waypost/internal/logs/eventlog"
 	"waypost/internal/logs/mesh"
@@ -23,9 +25,12 @@ import (
 type system struct {
 	testing.TB
 	*analytics.Analytics
-	mesh  *mesh.Mesh
-	store analytics.Store
-	stop  func()
+	mesh    *mesh.Mesh
+	store   analytics.Store
+	stop    func()
+	budgets *budget.Budgets
+	// wrap, if set, goes around the store that stats are read from.
+	wrap func(store.Clicks) store.Clicks
 }
 
 // storeMaker names a store that does not exist yet.
@@ -75,9 +80,12 @@ func (s *system) start() {
 func (s *system) launch() {
 	var err error
 	s.Analytics, err = analytics.New(s.Context(), analytics.Config{
-		Mesh: s.mesh, Store: s.store, Logger: testkit.Logger(s), Metrics: prometheus.NewRegistry(),
+		Mesh: s.mesh, Store: s.store, Logger: testkit.Logger(s), Metrics: prometheus.NewRegistry(), Budgets: s.budgets,
 	})
 	s.must(err)
+	if s.wrap != nil {
+		s.WrapClicks(s.wrap)
+	}
 	s.stop = testkit.Run(s, s.Run)
 }
 

@@ -9,8 +9,14 @@ import (
 	"waypost/internal/domain/dimension"
 )
 
-// maxShareValues bounds a dimension's values in memory; visitors choose them.
-const maxShareValues = 50_000
+// Visitors choose some values, so those in memory are bounded.
+const (
+	maxShareValues = 50_000 // of one dimension
+	// Past maxShareBytes in all, Compact keeps the compactValues heaviest of each dimension.
+	maxShareBytes = 8 << 20
+	compactValues = 2000
+	entryBytes    = 64
+)
 
 // Shares holds the weight of each value of each dimension, which is all that a breakdown without
 // a filter needs. It is far smaller than detail, which has a row for each combination of values.
@@ -44,6 +50,26 @@ func (s *Shares) Total() Weight {
 		total = total.Plus(s[dimension.Region][value])
 	}
 	return total
+}
+
+// Compact bounds the memory that the shares hold. It copies each value, because a decoded one
+// keeps its whole blob alive.
+func (s *Shares) Compact() {
+	size := 0
+	for _, values := range s {
+		for value := range values {
+			size += entryBytes + len(value)
+		}
+	}
+	if size > maxShareBytes {
+		s.Trim(compactValues)
+	}
+	for id, values := range s {
+		s[id] = make(map[string]Weight, len(values))
+		for value, weight := range values {
+			s[id][strings.Clone(value)] = weight
+		}
+	}
 }
 
 // Trim keeps each dimension's heaviest values and folds the rest into Other.

@@ -23,6 +23,8 @@ const (
 	keyBytes      = 4
 	maxKeyRank    = 40
 	maxLooseBytes = 2048 * keyBytes
+	// A dense sketch is 16 KiB already, and a series holds one for each point.
+	maxLooseBesideDense = 256 * keyBytes
 )
 
 var sparseHeader, emptyList = []byte{2, precision, 0, 1}, make([]byte, 12)
@@ -92,7 +94,7 @@ func keysOf(encoded []byte) (keys []byte, small bool) {
 
 func (v *Visitors) addKeys(keys []byte) {
 	v.loose = append(v.loose, keys...)
-	if len(v.loose) >= maxLooseBytes {
+	if len(v.loose) >= maxLooseBytes || v.dense && len(v.loose) >= maxLooseBesideDense {
 		v.mergeLoose()
 	}
 }

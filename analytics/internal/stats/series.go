@@ -1,6 +1,7 @@
 package stats
 
 import (
+	"context"
 	"maps"
 	"slices"
 
@@ -43,19 +44,24 @@ func (s *series) add(tally clicks.Tally) error {
 }
 
 // exact fills in the totals and the series from the tallies.
-func (s *series) exact(answer *pb.Stats) {
+func (s *series) exact(ctx context.Context, answer *pb.Stats) error {
 	var everyone clicks.Visitors
 	everyone.Expect(s.clicks)
 	for i := range s.points {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		p := &s.points[i]
 		everyone.Merge(p.visitors)
 		answer.BotClicks += p.bots
 		answer.Series = append(answer.Series, &pb.SeriesPoint{
 			Start: s.start(i), Clicks: p.clicks, BotClicks: p.bots, UniqueVisitors: new(min(p.visitors.Estimate(), p.clicks)),
 		})
+		p.visitors = clicks.Visitors{} // Estimating can grow a sketch, so each is freed in turn.
 	}
 	answer.Clicks = s.clicks
 	answer.UniqueVisitors = new(min(everyone.Estimate(), s.clicks))
+	return nil
 }
 
 // estimated shares the answer's clicks out by the detail that matched a filter.

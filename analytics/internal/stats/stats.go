@@ -3,12 +3,9 @@
 package stats
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"math"
-	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -64,7 +61,9 @@ func (r Reporter) Report(ctx context.Context, query *pb.StatsQuery, now time.Tim
 	}
 	unexplained := 0.0
 	if filter.Empty() {
-		points.exact(answer)
+		if err := points.exact(ctx, answer); err != nil {
+			return nil, err
+		}
 		unexplained = sample.Unexplained()
 	} else {
 		answer.Clicks = uint64(math.Round(sample.Of(summary.Shares.Total())))
@@ -72,7 +71,7 @@ func (r Reporter) Report(ctx context.Context, query *pb.StatsQuery, now time.Tim
 	}
 	if read.Among != nil {
 		answer.ImportedClicks = summary.Imported
-		answer.TopLinks = topLinks(summary.ByLink, func(amount float64) float64 {
+		answer.TopLinks = topLinks(summary, func(amount float64) float64 {
 			if filter.Empty() {
 				return amount
 			}
@@ -123,12 +122,9 @@ func (r Reporter) breakdown(id dimension.ID, rows []Row) *pb.Breakdown {
 	return breakdown
 }
 
-func topLinks(byLink map[link.Key]float64, clicksOf func(float64) float64) (top []*pb.TopLink) {
-	keys := slices.SortedFunc(maps.Keys(byLink), func(a, b link.Key) int {
-		return cmp.Or(cmp.Compare(byLink[b], byLink[a]), cmp.Compare(a.Domain, b.Domain), cmp.Compare(a.Code, b.Code))
-	})
-	for _, key := range keys[:min(len(keys), store.TopLinks)] {
-		top = append(top, &pb.TopLink{Key: key.Proto(), Clicks: uint64(math.Round(clicksOf(byLink[key])))})
+func topLinks(summary *store.Summary, clicksOf func(float64) float64) (top []*pb.TopLink) {
+	for _, key := range summary.Top() {
+		top = append(top, &pb.TopLink{Key: key.Proto(), Clicks: uint64(math.Round(clicksOf(summary.ByLink[key])))})
 	}
 	return top
 }

@@ -8,8 +8,10 @@ import (
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
+	"google.golang.org/protobuf/proto"
 
 	"waypost/internal/domain/link"
+	"waypost/internal/logs/eventlog"
 	pb "waypost/proto"
 )
 
@@ -68,6 +70,28 @@ type Entry struct {
 	Link         *pb.LinkEvent
 	Clicks, Bots uint64
 	Mark         Mark
+}
+
+// PageBytes is more than the events of any page that can be sent.
+const PageBytes = eventlog.MaxMessageBytes
+
+// Page collects the entries that List returns.
+type Page struct {
+	Limit   int
+	Entries []Entry
+	bytes   int
+}
+
+// Add appends an entry.
+func (p *Page) Add(entry Entry) {
+	p.Entries = append(p.Entries, entry)
+	p.bytes += proto.Size(entry.Link)
+}
+
+// Full reports whether the page has Limit entries, or more than one and more than PageBytes.
+// So the last entry of a full page is one that cannot be sent, and shows that a next page exists.
+func (p *Page) Full() bool {
+	return len(p.Entries) >= p.Limit || len(p.Entries) > 1 && p.bytes > PageBytes
 }
 
 // In a SearchText, tagFence surrounds each tag and hostFence ends each host. fold removes both from users' text.

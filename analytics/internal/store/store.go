@@ -81,7 +81,7 @@ type Catalogue interface {
 	LinkPlace(ctx context.Context, origin uint32) (eventlog.Place, error)
 	// PutLinks keeps for each key what link.Apply would, and then stores next.
 	PutLinks(ctx context.Context, origin uint32, next eventlog.Place, events []*pb.LinkEvent) error
-	// List returns up to listing.Limit links, in order.
+	// List returns links in order, until they fill a Page.
 	List(ctx context.Context, listing Listing) ([]Entry, error)
 	// EachLink passes visit every link's encoded event, and about how many there are.
 	EachLink(ctx context.Context, visit func(event []byte, total uint64) error) error
@@ -130,52 +130,4 @@ type Query struct {
 	Tallies []clicks.Span
 	Detail  []clicks.Span
 	Filter  clicks.Filter
-}
-
-// Summary is the sum of the detail within Query.Detail.
-type Summary struct {
-	All    clicks.Weight // whether or not it matches the filter
-	Shares clicks.Shares // of what matches
-	// Matches is set under a filter. A key can be any minute of the
-	// Query.Detail bucket that its clicks fall in.
-	Matches map[clicks.Minute]clicks.Weight
-
-	// ByLink has people's clicks on at least the top links of a selection. Under a filter it has
-	// the weight of the matching detail instead.
-	ByLink map[link.Key]float64
-	// Imported is the sum of a selection's imported clicks.
-	Imported uint64
-}
-
-// TopLinks is how many a selection's stats name.
-const TopLinks = 100
-
-// Credit adds to a link's entry in ByLink.
-func (s *Summary) Credit(key link.Key, amount float64) {
-	if s.ByLink == nil {
-		s.ByLink = map[link.Key]float64{}
-	}
-	if amount > 0 {
-		s.ByLink[key] += amount
-	}
-}
-
-// Add counts a link's detail of the given minute or bucket.
-func (s *Summary) Add(key link.Key, at clicks.Minute, details []clicks.Detail, filter *clicks.Filter) {
-	filtered := !filter.Empty()
-	if filtered && s.Matches == nil {
-		s.Matches = map[clicks.Minute]clicks.Weight{}
-	}
-	for i := range details {
-		detail := &details[i]
-		s.All = s.All.Plus(detail.Weight)
-		if !filter.Matches(&detail.Values) {
-			continue
-		}
-		s.Shares.AddDetail(detail)
-		if filtered {
-			s.Matches[at] = s.Matches[at].Plus(detail.Weight)
-			s.Credit(key, detail.Weight.Sum)
-		}
-	}
 }

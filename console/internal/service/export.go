@@ -71,7 +71,7 @@ func (e *Export) patientPage(ctx context.Context) (*pb.LinkPage, error) {
 }
 
 // Each visits the links. Extra codes come last, so that an import meets their links first.
-// It slows down to the owner's budget, and fails once the key stops working.
+// It slows down to the owner's budget.
 func (e *Export) Each(ctx context.Context, visit func(api.Portable) error) error {
 	e.query.Limit = 200
 	for _, shelf := range []pb.Shelf{pb.Shelf_SHELF_UNSPECIFIED, pb.Shelf_SHELF_DELETED, pb.Shelf_SHELF_ERASED, pb.Shelf_SHELF_EXTRA_CODES} {
@@ -99,9 +99,6 @@ func (e *Export) eachOnShelf(ctx context.Context, visit func(api.Portable) error
 
 // nextPage visits the links at the cursor, and moves it on. After a 429 it has visited none.
 func (e *Export) nextPage(ctx context.Context, visit func(api.Portable) error) error {
-	if err := e.checkKey(); err != nil {
-		return err
-	}
 	reads, owner := e.service.reads, e.who.Owner
 	if err := reads.spent.Spend(ctx, owner, 0, readTimeout); err != nil {
 		return err
@@ -117,7 +114,7 @@ func (e *Export) nextPage(ctx context.Context, visit func(api.Portable) error) e
 	}
 	reads.spent.Charge(owner, proto.Size(page)*int(encodeTime))
 	for _, listed := range page.GetLinks() {
-		if err := e.checkKey(); err != nil {
+		if err := ctx.Err(); err != nil {
 			return err
 		}
 		portable, err := e.service.portable(ctx, listed)
@@ -132,13 +129,6 @@ func (e *Export) nextPage(ctx context.Context, visit func(api.Portable) error) e
 		}
 	}
 	e.query.Cursor = page.GetNextCursor()
-	return nil
-}
-
-func (e *Export) checkKey() error {
-	if !e.service.control.Works(e.who.KeyID) {
-		return problem.New(http.StatusUnauthorized, "", "the key was revoked during the export")
-	}
 	return nil
 }
 

@@ -2,6 +2,7 @@ package chstore
 
 import (
 	"context"
+	"math"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 	"google.golang.org/protobuf/proto"
@@ -74,14 +75,40 @@ func (s *Store) EachLink(ctx context.Context, visit func(event []byte, total uin
 		func() error { return visit([]byte(event), total) })
 }
 
-// newest gives the current event of each code.
-func (s *Store) newest(ctx context.Context, domain string, codes []string) (map[string]*pb.LinkEvent, error) {
-	events := make(map[string]*pb.LinkEvent, len(codes))
-	var code, encoded string
-	return events, s.each(ctx, `SELECT code, event FROM db.links WHERE domain = {domain:String} AND code IN {codes:Array(String)}`,
-		params{"domain": domain, "codes": codes}, []any{&code, &encoded}, func() error {
-			event, err := link.Decode([]byte(encoded))
-			events[code] = link.Apply(events[code], event)
-			return err
-		})
+// smallEvent is the size up to which an event is fetched without asking whether the page has room for it.
+const smallEvent = 4096
+
+// newest gives the current events of the first count codes. That is all of them, unless their events are large.
+func (s *Store) newest(ctx context.Context, domain string, codes []string) (events map[string]*pb.LinkEvent, count int, err error) {
+	events = make(map[string]*pb.LinkEvent, len(codes))
+	largeSizes := map[string]uint64{}
+	fetch := func(codes []string, largest int) error {
+		var code, encoded string
+		var size uint64
+		return s.each(ctx, `SELECT code, size, fetched FROM (
+			SELECT code, rank, length(event) AS size, if(size <= {largest:UInt64}, event, '') AS fetched
+			FROM db.links WHERE domain = {domain:String} AND code IN {codes:Array(String)}) ORDER BY rank DESC LIMIT 1 BY code`,
+			params{"domain": domain, "codes": codes, "largest": largest}, []any{&code, &size, &encoded}, func() (err error) {
+				if encoded == "" {
+					largeSizes[code] = size
+					return nil
+				}
+				events[code], err = link.Decode([]byte(encoded))
+				return err
+			})
+	}
+	if err := fetch(codes, smallEvent); err != nil {
+		return nil, 0, err
+	}
+	var large []string
+	for size := uint64(0); count < len(codes) && size <= store.PageBytes; count++ {
+		if code := codes[count]; largeSizes[code] > 0 {
+			large = append(large, code)
+			size += largeSizes[code]
+		}
+	}
+	if len(large) == 0 {
+		return events, count, nil
+	}
+	return events, count, fetch(large, math.MaxInt32)
 }

@@ -41,7 +41,7 @@ type candidate struct {
 
 // List implements store.Catalogue. FINAL over all links would be too slow, so it takes
 // candidates from the listing as it is, and drops those that a later event has superseded.
-func (s *Store) List(ctx context.Context, listing store.Listing) (entries []store.Entry, err error) {
+func (s *Store) List(ctx context.Context, listing store.Listing) ([]store.Entry, error) {
 	all, err := s.marks(ctx)
 	if err != nil {
 		return nil, err
@@ -49,20 +49,21 @@ func (s *Store) List(ctx context.Context, listing store.Listing) (entries []stor
 	steps := all.rolledSteps()
 	listed := map[string]bool{}
 	if listing.Sort == store.MostClicks && listing.After == nil {
-		if top, err := s.mostClicked(ctx, listing, steps); err != nil || len(top) == listing.Limit {
+		if top, err := s.mostClicked(ctx, listing, steps); err != nil || top != nil {
 			return top, err
 		}
 	}
+	page := store.Page{Limit: listing.Limit}
 	for limit := listing.Limit + spare; ; limit = min(4*limit, maxCandidates) {
 		candidates, more, err := s.candidates(ctx, listing, steps, limit)
 		if err != nil || len(candidates) == 0 {
-			return entries, err
+			return page.Entries, err
 		}
-		events, totals, err := s.describe(ctx, listing.Domain, candidates, steps)
+		events, totals, count, err := s.describe(ctx, listing.Domain, candidates, steps)
 		if err != nil {
 			return nil, err
 		}
-		for _, c := range candidates {
+		for _, c := range candidates[:count] {
 			event := events[c.Code]
 			if event == nil || listed[c.Code] || link.RankOf(event).Beats(c.rank) ||
 				// A candidate can be ahead of the event, in the middle of PutLinks.
@@ -70,15 +71,15 @@ func (s *Store) List(ctx context.Context, listing store.Listing) (entries []stor
 				continue
 			}
 			listed[c.Code] = true
-			entries = append(entries, store.Entry{Link: event, Clicks: totals[c.Code][0], Bots: totals[c.Code][1], Mark: c.Mark})
-			if len(entries) == listing.Limit {
-				return entries, nil
+			page.Add(store.Entry{Link: event, Clicks: totals[c.Code][0], Bots: totals[c.Code][1], Mark: c.Mark})
+			if page.Full() {
+				return page.Entries, nil
 			}
 		}
-		if !more {
-			return entries, nil
+		if !more && count == len(candidates) {
+			return page.Entries, nil
 		}
-		listing.After = &candidates[len(candidates)-1].Mark
+		listing.After = &candidates[count-1].Mark
 	}
 }
 
@@ -111,11 +112,11 @@ func (s *Store) candidates(ctx context.Context, listing store.Listing, rolled []
 }
 
 // mostClicked looks only among the domain's top links, which avoids joining every link with its totals.
-// If it does not fill the page, the caller must take the slower way.
-func (s *Store) mostClicked(ctx context.Context, listing store.Listing, rolled []uint64) (entries []store.Entry, err error) {
+// If it cannot fill the page it gives nil, and the caller must take the slower way.
+func (s *Store) mostClicked(ctx context.Context, listing store.Listing, rolled []uint64) ([]store.Entry, error) {
 	var top []store.Entry
 	var entry store.Entry
-	err = s.each(ctx, allTotals+` HAVING total > 0 ORDER BY total DESC, code DESC LIMIT {top:UInt32}`,
+	err := s.each(ctx, allTotals+` HAVING total > 0 ORDER BY total DESC, code DESC LIMIT {top:UInt32}`,
 		params{"domain": listing.Domain, "rolled": rolled, "top": topCandidates}, []any{&entry.Mark.Code, &entry.Mark.Value, &entry.Bots}, func() error {
 			entry.Clicks = uint64(entry.Mark.Value)
 			top = append(top, entry)
@@ -124,32 +125,34 @@ func (s *Store) mostClicked(ctx context.Context, listing store.Listing, rolled [
 	if err != nil || len(top) < listing.Limit {
 		return nil, err
 	}
+	page := store.Page{Limit: listing.Limit}
 	// A second round takes as many as should fill the page, going by the share that has matched so far.
 	for seen, round := 0, 5*listing.Limit/2; seen < len(top); {
 		codes := make([]string, min(round, len(top)-seen))
 		for i := range codes {
 			codes[i] = top[seen+i].Mark.Code
 		}
-		events, err := s.newest(ctx, listing.Domain, codes)
+		events, count, err := s.newest(ctx, listing.Domain, codes)
 		if err != nil {
 			return nil, err
 		}
-		for _, entry := range top[seen : seen+len(codes)] {
+		for _, entry := range top[seen : seen+count] {
 			entry.Link = events[entry.Mark.Code]
 			if entry.Link != nil && listing.Selects(entry.Link) {
-				entries = append(entries, entry)
+				page.Add(entry)
+			}
+			if page.Full() {
+				return page.Entries, nil
 			}
 		}
-		seen += len(codes)
-		if len(entries) >= listing.Limit {
-			return entries[:listing.Limit], nil
-		}
-		if len(entries)*len(top) < listing.Limit*seen {
+		seen += count
+		found := len(page.Entries)
+		if found*len(top) < listing.Limit*seen {
 			break // At this rate of matches, the top links will not fill the page.
 		}
-		round = (listing.Limit-len(entries))*seen/len(entries) + spare
+		round = (listing.Limit-found)*seen/found + spare
 	}
-	return entries, nil
+	return nil, nil
 }
 
 // candidateQuery puts only this package's constants into the statement's text.
@@ -168,16 +171,16 @@ func candidateQuery(listing store.Listing) (string, params) {
 		ORDER BY %[1]s %[2]s, code %[2]s LIMIT {limit:UInt32}%[5]s`, by.column, by.direction, from, where, by.settings), p
 }
 
-// describe gives the candidates' events, and their clicks of people and of bots.
+// describe gives the events of the first count candidates, and their clicks of people and of bots.
 func (s *Store) describe(ctx context.Context, domain string, candidates []candidate, rolled []uint64,
-) (events map[string]*pb.LinkEvent, totals map[string][2]uint64, err error) {
+) (events map[string]*pb.LinkEvent, totals map[string][2]uint64, count int, err error) {
 	codes := make([]string, len(candidates))
 	for i, c := range candidates {
 		codes[i] = c.Code
 	}
 	var group errgroup.Group
 	group.Go(func() (err error) {
-		events, err = s.newest(ctx, domain, codes)
+		events, count, err = s.newest(ctx, domain, codes)
 		return err
 	})
 	group.Go(func() (err error) {
@@ -185,7 +188,7 @@ func (s *Store) describe(ctx context.Context, domain string, candidates []candid
 		return err
 	})
 	err = group.Wait()
-	return events, totals, err
+	return events, totals, count, err
 }
 
 func conditionOf(listing store.Listing) (string, params) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,7 +12,6 @@ import (
 
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
-	"waypost/analytics/internal/store/blob"
 	"waypost/internal/domain/dimension"
 	"waypost/internal/domain/link"
 )
@@ -19,6 +19,8 @@ import (
 // notRolled selects the steps after the last roll-up, given rolledSteps that were read before the query.
 // Its first half lets the server skip whole parts.
 const notRolled = `step > arrayMin({rolled:Array(UInt64)}) AND step > {rolled:Array(UInt64)}[source + 1]`
+
+const creditedLinks = 10 * store.TopLinks
 
 // Read implements store.Clicks.
 func (s *Store) Read(ctx context.Context, query store.Query, visit func(clicks.Tally) error) (*store.Summary, error) {
@@ -39,7 +41,7 @@ func (s *Store) Read(ctx context.Context, query store.Query, visit func(clicks.T
 			return r.filteredDetail(ctx, all.steps(counted), summary)
 		}
 		err := r.eachBucket(ctx, query.Detail, `'', shares`, pending,
-			func(b *bucket) error { return blob.DecodeShares(&summary.Shares, b.Shares) })
+			func(b *bucket) error { return summary.AddShares(b.Shares) })
 		summary.All = summary.Shares.Total()
 		return err
 	})
@@ -48,14 +50,33 @@ func (s *Store) Read(ctx context.Context, query store.Query, visit func(clicks.T
 			return r.get(ctx, `SELECT sum(imported) FROM db.listing FINAL WHERE `+r.selected(), r.params(params{}), &summary.Imported)
 		})
 	}
+	credit := topCredits(summary, pending)
 	err = r.eachBucket(ctx, query.Tallies, `visitors, ''`, pending, func(b *bucket) error {
 		if query.Filter.Empty() {
-			summary.Credit(b.Key, float64(b.Clicks))
+			credit(b.Key, float64(b.Clicks))
 		}
 		return visit(b.Tally)
 	})
 	detailErr := group.Wait()
 	return summary, cmp.Or(detailErr, err)
+}
+
+// topCredits credits links in the order of eachBucket. Now and then it drops those that are complete
+// and not among the top, so that the summary does not hold every link.
+func topCredits(summary *store.Summary, pending []bucket) func(link.Key, float64) {
+	incomplete := map[link.Key]bool{}
+	for i := range pending {
+		incomplete[pending[i].Key] = true
+	}
+	var last link.Key
+	return func(key link.Key, amount float64) {
+		if key != last && len(summary.ByLink) >= 2*len(incomplete)+creditedLinks {
+			top := summary.Top()
+			maps.DeleteFunc(summary.ByLink, func(key link.Key, _ float64) bool { return !incomplete[key] && !slices.Contains(top, key) })
+		}
+		last = key
+		summary.Credit(key, amount)
+	}
 }
 
 // Daily implements store.Clicks.
@@ -152,7 +173,7 @@ func (r *reading) pending(ctx context.Context, rolled []uint64) (rows []bucket, 
 	return rows, err
 }
 
-// eachBucket visits the buckets within spans, and then the pending rows that those do not hold yet.
+// eachBucket visits the buckets within spans link by link, and then the pending rows that those do not hold yet.
 // blobs is the SQL for the visitors and shares, so that a caller can leave either out.
 func (r *reading) eachBucket(ctx context.Context, spans []clicks.Span, blobs string, pending []bucket, visit func(*bucket) error) error {
 	if len(spans) == 0 {
@@ -165,18 +186,32 @@ func (r *reading) eachBucket(ctx context.Context, spans []clicks.Span, blobs str
 			starts = append(starts, int64(at))
 		}
 	}
-	held := map[slot]uint64{} // the step of each start and source
+	slotOf := func(row *bucket) slot {
+		return slot{link: row.Key, start: bucketStart(spans, row.Start), source: row.source}
+	}
+	held := map[slot]uint64{} // the step of each bucket that has pending rows
+	for i := range pending {
+		if clicks.Within(spans, pending[i].Start) {
+			held[slotOf(&pending[i])] = 0
+		}
+	}
 	var b bucket
+	var last slot
+	count := 0
 	err := r.each(ctx, `SELECT domain, code, width, start, source, step, clicks, bots, `+blobs+` FROM db.buckets
 		PREWHERE `+r.chosen()+` AND (width, start) IN (SELECT arrayJoin(arrayZip({widths:Array(Int64)}, {starts:Array(Int64)})))
-		ORDER BY step DESC`,
+		ORDER BY domain, code, start, source, step DESC`+smallBlocks,
 		r.params(params{"widths": widths, "starts": starts}), b.columns(), func() error {
 			at := slot{link: b.Key, start: b.Start, source: b.source}
-			if _, superseded := held[at]; superseded {
-				return nil
+			if at == last {
+				return nil // It is superseded.
 			}
-			held[at] = b.Step
-			if len(held) > store.MaxBuckets {
+			last = at
+			if _, wanted := held[at]; wanted {
+				held[at] = b.Step
+			}
+			count++
+			if count > store.MaxBuckets {
 				return store.ErrTooMany
 			}
 			return visit(&b)
@@ -186,12 +221,11 @@ func (r *reading) eachBucket(ctx context.Context, spans []clicks.Span, blobs str
 	}
 	for i := range pending {
 		row := &pending[i]
-		if !clicks.Within(spans, row.Start) {
+		if !clicks.Within(spans, row.Start) || row.Step <= held[slotOf(row)] {
 			continue
 		}
-		at := slot{link: row.Key, start: bucketStart(spans, row.Start), source: row.source}
-		if row.Step <= held[at] {
-			continue
+		if err := ctx.Err(); err != nil {
+			return err
 		}
 		if err := visit(row); err != nil {
 			return err
@@ -245,9 +279,9 @@ func (r *reading) filteredDetail(ctx context.Context, steps []uint64, summary *s
 	var d clicks.Detail
 	columns := append(append([]any{(*int64)(&start)}, valueColumns(&d)...), &d.Weight.Kept, &d.Weight.Sum, &d.Weight.Variance)
 	return r.each(ctx, `SELECT start, `+dimensionColumns+`, `+sums+` WHERE `+strings.Join(matches, " AND ")+`
-		GROUP BY GROUPING SETS (start, `+dimensionColumns+`) ORDER BY sum(weight) DESC`, p, columns, func() error {
+		GROUP BY GROUPING SETS (start, `+dimensionColumns+`) ORDER BY sum(weight) DESC`+smallBlocks, p, columns, func() error {
 		if id := slices.IndexFunc(d.Values[:], func(value string) bool { return value != "" }); id >= 0 {
-			summary.Shares.Add(dimension.ID(id), d.Values[id], d.Weight)
+			summary.AddShare(dimension.ID(id), d.Values[id], d.Weight)
 		} else if clicks.Within(spans, start) {
 			at := bucketStart(spans, start)
 			summary.Matches[at] = summary.Matches[at].Plus(d.Weight)

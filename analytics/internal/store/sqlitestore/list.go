@@ -2,7 +2,6 @@ package sqlitestore
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,8 +27,9 @@ var orders = map[store.Sort]order{
 }
 
 // List implements store.Catalogue.
-func (s *Store) List(ctx context.Context, listing store.Listing) (entries []store.Entry, err error) {
-	err = s.view(ctx, func(t *txn) error {
+func (s *Store) List(ctx context.Context, listing store.Listing) ([]store.Entry, error) {
+	page := store.Page{Limit: listing.Limit}
+	err := s.view(ctx, func(t *txn) error {
 		candidates, err := t.candidates(listing.Terms)
 		if err != nil {
 			return err
@@ -40,11 +40,17 @@ func (s *Store) List(ctx context.Context, listing store.Listing) (entries []stor
 		return t.each(query, args, []any{&entry.Mark.Value, &entry.Mark.Code, &entry.Clicks, &entry.Bots, &event},
 			func() (err error) {
 				entry.Link, err = link.Decode(event)
-				entries = append(entries, entry)
-				return err
+				if err != nil {
+					return err
+				}
+				page.Add(entry)
+				if page.Full() {
+					return errEnough
+				}
+				return nil
 			})
 	})
-	return entries, err
+	return page.Entries, err
 }
 
 // listQuery puts only this file's constants into the statement's text.
@@ -73,8 +79,12 @@ func listQuery(listing store.Listing, candidates string) (query string, args []a
 	for _, term := range listing.Terms {
 		where("instr(search, ?)", term)
 	}
-	return fmt.Sprintf(`SELECT %[1]s, code, clicks, bots, event FROM %[3]s CROSS JOIN states ON link = links.id
-		WHERE %[4]s ORDER BY %[1]s %[2]s, code %[2]s LIMIT ?`,
+	// The page is found before the first row, while the search can still be cancelled.
+	// Its events are read one by one afterwards, so that no sort holds them.
+	return fmt.Sprintf(`WITH page AS MATERIALIZED (
+			SELECT %[1]s AS mark, code, clicks, bots, link FROM %[3]s CROSS JOIN states ON link = links.id
+			WHERE %[4]s ORDER BY %[1]s %[2]s, code %[2]s LIMIT ?
+		) SELECT mark, code, clicks, bots, event FROM page CROSS JOIN states USING (link)`,
 		by.column, by.direction, source, strings.Join(conditions, " AND ")), append(args, listing.Limit)
 }
 
@@ -85,18 +95,14 @@ func (t *txn) candidates(terms []string) (string, error) {
 	if match == "" {
 		return "", nil
 	}
-	ids := []int64{}
-	var id int64
-	err := t.each(`SELECT rowid FROM trigrams WHERE trigrams MATCH ? LIMIT ?`, []any{match, maxCandidates + 1},
-		[]any{&id}, func() error {
-			ids = append(ids, id)
-			return nil
-		})
-	if err != nil || len(ids) > maxCandidates {
+	var ids string
+	var count int
+	err := t.aggregate(`SELECT json_group_array(rowid), count(*) FROM (SELECT rowid FROM trigrams WHERE trigrams MATCH ? LIMIT ?)`,
+		[]any{match, maxCandidates + 1}, &ids, &count)
+	if err != nil || count > maxCandidates {
 		return "", err
 	}
-	encoded, err := json.Marshal(ids)
-	return string(encoded), err
+	return ids, nil
 }
 
 // trigramQuery asks for each trigram separately, because the index holds no positions.

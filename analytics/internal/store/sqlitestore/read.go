@@ -3,13 +3,10 @@ package sqlitestore
 import (
 	"context"
 	"encoding/json"
-	"maps"
 	"slices"
 
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
-	"waypost/analytics/internal/store/blob"
-	"waypost/internal/domain/link"
 )
 
 // Up to fewLinks links, a query for each span is fastest. For more, one query for each width is.
@@ -19,19 +16,25 @@ const fewLinks = 16
 // is faster than seeking those of each chosen link.
 const wideShare = 3
 
+// linksPerQuery bounds how long a query can search without finding a row, during which it cannot be cancelled.
+const linksPerQuery = 2000
+
 // Read implements store.Clicks. One snapshot keeps it from seeing a row both
 // pending and rolled up.
 func (s *Store) Read(ctx context.Context, query store.Query, visit func(clicks.Tally) error) (*store.Summary, error) {
 	summary := new(store.Summary)
 	return summary, s.view(ctx, func(t *txn) error {
-		r := &reading{txn: t, query: &query, summary: summary, visit: visit, links: map[int64]link.Key{}}
+		r := &reading{txn: t, query: &query, summary: summary, visit: visit}
 		if err := r.choose(); err != nil || len(r.links) == 0 {
 			return err
 		}
 		if err := r.rolledUp(); err != nil {
 			return err
 		}
-		return r.pending()
+		if err := r.pending(); err != nil || query.Among == nil {
+			return err
+		}
+		return r.creditTop()
 	})
 }
 
@@ -41,11 +44,11 @@ type reading struct {
 	summary *store.Summary
 	visit   func(clicks.Tally) error
 
-	links map[int64]link.Key
-	wide  bool   // Whether to scan every link's rows, and skip those that are not in links.
-	ids   string // Unless wide, the keys of links as a JSON array.
-	link  int64  // The link of the current row.
-	rows  int    // How many buckets have been read.
+	links   []int64   // The ids of the chosen links, ascending.
+	credits []float64 // For each of links, what Summary.ByLink is to have.
+	wide    bool      // Whether to scan every link's rows, and skip those that are not in links.
+	link    int       // The current row's place in links.
+	rows    int       // How many buckets have been read.
 }
 
 // choose finds the links to read, and decides how to read them.
@@ -66,39 +69,55 @@ func (r *reading) choose() error {
 		if among.Term != "" {
 			and(`instr((SELECT search FROM states WHERE link = id), ?)`, among.Term)
 		}
-		if _, err := r.get(`SELECT coalesce(sum(imported), 0) FROM links INDEXED BY imports WHERE imported > 0`+where, args, &r.summary.Imported); err != nil {
+		if err := r.aggregate(`SELECT coalesce(sum(imported), 0) FROM links INDEXED BY imports WHERE imported > 0`+where, args, &r.summary.Imported); err != nil {
 			return err
 		}
 		where = `INDEXED BY counted WHERE clicks + bots > 0` + where
 	}
-	var key link.Key
-	err := r.each(`SELECT id, domain, code FROM links `+where, args, []any{&r.link, &key.Domain, &key.Code}, func() error {
-		r.links[r.link] = key
-		if len(r.links) > store.MaxSelected {
-			return store.ErrTooMany
-		}
+	var ids []byte
+	if err := r.aggregate(`SELECT json_group_array(id) FROM (SELECT id FROM links `+where+` LIMIT ?)`, append(args, store.MaxSelected+1), &ids); err != nil {
+		return err
+	}
+	if err := json.Unmarshal(ids, &r.links); err != nil {
+		return err
+	}
+	if len(r.links) > store.MaxSelected {
+		return store.ErrTooMany
+	}
+	slices.Sort(r.links)
+	r.credits = make([]float64, len(r.links))
+	if len(r.links) <= fewLinks {
 		return nil
-	})
-	if err == nil && len(r.links) > fewLinks {
-		var clicked int
-		limit := wideShare * len(r.links)
-		_, err = r.get(`SELECT count(*) FROM (SELECT 1 FROM links INDEXED BY counted WHERE clicks + bots > 0 LIMIT ?)`, []any{limit}, &clicked)
-		r.wide = clicked < limit
 	}
-	if !r.wide {
-		r.ids = asJSON(slices.Sorted(maps.Keys(r.links)))
-	}
+	var clicked int
+	limit := wideShare * len(r.links)
+	err := r.aggregate(`SELECT count(*) FROM (SELECT 1 FROM links INDEXED BY counted WHERE clicks + bots > 0 LIMIT ?)`, []any{limit}, &clicked)
+	r.wide = clicked < limit
 	return err
 }
 
 // eachChosen is each for a query whose first column is a link. It skips those not chosen.
+// Unless the reading is wide, the query's first parameter is a JSON array of links, which args leaves out.
 func (r *reading) eachChosen(query string, args, columns []any, visit func() error) error {
-	return r.each(query, args, append([]any{&r.link}, columns...), func() error {
-		if _, chosen := r.links[r.link]; !chosen {
+	var id int64
+	columns = append([]any{&id}, columns...)
+	visitChosen := func() error {
+		place, chosen := slices.BinarySearch(r.links, id)
+		if !chosen {
 			return nil
 		}
+		r.link = place
 		return visit()
-	})
+	}
+	if r.wide {
+		return r.each(query, args, columns, visitChosen)
+	}
+	for some := range slices.Chunk(r.links, linksPerQuery) {
+		if err := r.each(query, append([]any{asJSON(some)}, args...), columns, visitChosen); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func asJSON[T ~int64](numbers []T) string {
@@ -123,7 +142,7 @@ func (r *reading) buckets(spans []clicks.Span, names string, columns []any, visi
 	for _, span := range spans {
 		query := `SELECT link, ` + names + ` FROM json_each(?) AS chosen CROSS JOIN buckets
 			WHERE link = chosen.value AND width = ? AND start >= ? AND start < ?`
-		args := []any{r.ids, int64(span.Width), int64(span.From), int64(span.To)}
+		args := []any{int64(span.Width), int64(span.From), int64(span.To)}
 		if wanted := starts[span.Width]; r.wide {
 			query = `SELECT link, ` + names + ` FROM buckets INDEXED BY buckets_by_time WHERE width = ? AND start IN (SELECT value FROM json_each(?))`
 			args = []any{int64(span.Width), asJSON(wanted)}
@@ -149,7 +168,7 @@ func (r *reading) buckets(spans []clicks.Span, names string, columns []any, visi
 func (r *reading) rolledUp() error {
 	var tally clicks.Tally
 	var shares []byte
-	addShares := func() error { return blob.DecodeShares(&r.summary.Shares, shares) }
+	addShares := func() error { return r.summary.AddShares(shares) }
 	together := r.query.Filter.Empty() && slices.Equal(r.query.Tallies, r.query.Detail)
 	sharesColumn := `NULL`
 	if together {
@@ -176,7 +195,7 @@ func (r *reading) rolledUp() error {
 
 func (r *reading) addTally(tally clicks.Tally) error {
 	if r.query.Filter.Empty() {
-		r.summary.Credit(r.links[r.link], float64(tally.Clicks))
+		r.credits[r.link] += float64(tally.Clicks)
 	}
 	return r.visit(tally)
 }
@@ -195,12 +214,12 @@ func (r *reading) filteredDetail() error {
 func (r *reading) pending() error {
 	var tally clicks.Tally
 	var encoded []byte
-	from, args := `json_each(?) AS chosen CROSS JOIN pending WHERE link = chosen.value`, []any{r.ids}
+	from := `json_each(?) AS chosen CROSS JOIN pending WHERE link = chosen.value`
 	if r.wide {
-		from, args = `pending`, nil
+		from = `pending`
 	}
 	return r.eachChosen(`SELECT link, start, clicks, bots, visitors, details FROM `+from,
-		args, []any{&tally.Start, &tally.Clicks, &tally.Bots, &tally.Visitors, &encoded}, func() error {
+		nil, []any{&tally.Start, &tally.Clicks, &tally.Bots, &tally.Visitors, &encoded}, func() error {
 			if clicks.Within(r.query.Detail, tally.Start) {
 				if err := r.addDetails(tally.Start, encoded); err != nil {
 					return err
@@ -214,10 +233,8 @@ func (r *reading) pending() error {
 }
 
 func (r *reading) addDetails(at clicks.Minute, encoded []byte) error {
-	details, err := blob.DecodeDetails(nil, encoded)
-	if err == nil {
-		r.summary.Add(r.links[r.link], at, details, &r.query.Filter)
-	}
+	matched, err := r.summary.AddDetails(at, encoded, &r.query.Filter)
+	r.credits[r.link] += matched
 	return err
 }
 

@@ -63,10 +63,16 @@ func (t *txn) get(query string, args []any, columns ...any) (found bool, err err
 	return err == nil, err
 }
 
+// aggregate is get for a query that can take long, and so must end with the context.
+func (t *txn) aggregate(query string, args []any, columns ...any) error {
+	return t.each(query, args, columns, func() error { return nil })
+}
+
 // errEnough ends each early, without an error.
 var errEnough = errors.New("enough rows")
 
-// each scans every row into columns and then calls visit.
+// each scans every row into columns and then calls visit. The driver can interrupt a query only until
+// its first row. After that the context is heeded between rows, so those must not be far apart.
 func (t *txn) each(query string, args, columns []any, visit func() error) error {
 	statement, err := t.prepare(query)
 	if err != nil {

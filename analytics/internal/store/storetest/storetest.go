@@ -25,6 +25,8 @@ func Run(t *testing.T, create func(*testing.T) Opener) {
 		"SelectionsAndErasure":         selectionsAndErasure,
 		"MinorityOfLinks":              minorityOfLinks,
 		"MostClickedOfAFew":            mostClickedOfAFew,
+		"LargeLinksFillAPage":          largeLinksFillAPage,
+		"TopOfManyLinks":               topOfManyLinks,
 		"ListsSelect":                  listsSelect,
 		"OtherBuildsDimensions":        otherBuildsDimensions,
 	} {

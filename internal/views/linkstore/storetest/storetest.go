@@ -106,6 +106,18 @@ func (s suite) ranges() {
 			s.Errorf("limit %d: got %v, %v; want %v", limit, got, err, want)
 		}
 	}
+
+	var large []linkstore.Row
+	for version := range uint64(5) {
+		next := row("l/large", 1, 1, version+1)
+		next.Value = make([]byte, linkstore.RangeBytes*2/5)
+		large = append(large, next)
+	}
+	s.put(linkstore.Checkpoint{}, large...)
+	got, err := s.store.Range(s.Context(), "l/large", 1, 0, link.Order(1, 5), 100)
+	if err != nil || !slices.EqualFunc(got, large[:3], same) {
+		s.Errorf("got %d large rows and %v, want the first 3", len(got), err)
+	}
 }
 
 func (s suite) expiry() {
