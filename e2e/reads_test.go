@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 
 	"waypost/internal/app/client"
@@ -77,5 +78,34 @@ func TestPagesOfLargeLinksAreSmallAndMissNothing(t *testing.T) {
 			}
 			equal(t, "listed links", listed, codes)
 		})
+	}
+}
+
+// revoker revokes a key at the first write, and counts lines.
+type revoker struct {
+	revoke func()
+	lines  int
+}
+
+func (r *revoker) Write(data []byte) (int, error) {
+	r.revoke()
+	r.lines += bytes.Count(data, []byte("\n"))
+	return len(data), nil
+}
+
+func TestRevokingAKeyEndsItsExport(t *testing.T) {
+	t.Parallel()
+	const links = 8
+	// So little time that the export is still waiting for its budget when the key is revoked.
+	ana := newUser(t, ownSystem(t, "--read-time", "5ms"))
+	for range links {
+		ana.create(heavyLink(50, "x"))
+	}
+	key, err := ana.CreateKey(t.Context(), api.NewKey{Name: "leaked", Scope: "write"})
+	check(t, err)
+	file := &revoker{revoke: sync.OnceFunc(func() { check(t, ana.RevokeKey(t.Context(), key.ID)) })}
+	err = ana.system.Client(key.Token).Export(t.Context(), file)
+	if err == nil || file.lines == 0 || file.lines == links {
+		t.Errorf("the export ended with %v after %d of %d links", err, file.lines, links)
 	}
 }
