@@ -29,6 +29,8 @@ const (
 	importingOwners = 8
 	maxWaiting      = 32
 	slotPatience    = 10 * time.Minute
+	// receiveTime is the processor time that a byte takes to arrive, roughly.
+	receiveTime = time.Nanosecond
 	// readingSavings lets an ordinary file be read at full speed.
 	readingSavings = 20 * time.Second
 )
@@ -93,7 +95,7 @@ func (j *Job) prepare(body io.Reader, zone *time.Location, fallback string) erro
 	if err != nil {
 		return err
 	}
-	j.pacer.since = time.Now()
+	j.pacer.since = time.Now() // Waiting for the sender was no work.
 	j.file, err = importfile.Open(j.upload.File, importfile.Options{
 		Columns: j.params.Columns, DateOrder: j.params.DateOrder, Zone: zone, Encoding: j.params.Encoding, Sheet: j.params.Sheet,
 		Pace: j.pacer.pace,
@@ -111,11 +113,15 @@ func (j *Job) prepare(body io.Reader, zone *time.Location, fallback string) erro
 
 // receive keeps the upload in a temporary file, since it is read twice.
 func (j *Job) receive(body io.Reader) (err error) {
+	if err := j.pacer.spend(0); err != nil { // Earlier uploads can have left a debt.
+		return err
+	}
 	j.upload, err = scratch.New()
 	if err != nil {
 		return err
 	}
 	size, err := io.Copy(j.upload.File, io.LimitReader(body, maxFileBytes+1))
+	j.importer.reading.Charge(j.who.Owner, int(size)*int(receiveTime))
 	if failure, onDisk := errors.AsType[*fs.PathError](err); onDisk {
 		return problem.Unavailable("the server cannot keep the file in its temporary folder: %v", failure.Err)
 	}

@@ -25,6 +25,10 @@ func (p *pacer) pace() error {
 	if worked < paceEvery {
 		return p.ctx.Err()
 	}
+	return p.spend(worked)
+}
+
+func (p *pacer) spend(worked time.Duration) error {
 	err := p.rate.Spend(p.ctx, p.owner, int(worked), math.MaxInt64)
 	p.since = time.Now()
 	return err
