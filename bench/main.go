@@ -40,6 +40,7 @@ var scenarios = []scenario{
 	{"import", "importing a CSV file into the embedded default, at two sizes", measureImport},
 	{"dashboard", "each page's size and time, with 100,000 links", measureDashboard},
 	{"neighbours", "a second owner's calls while the first overdoes it, and the gates' rates", measureNeighbours},
+	{"erasure", "erasing an owner with 100,000 links: the time, the bytes written, and what is left", measureErasure},
 	{"capacity", "bytes for each link and click, and each role's CPU time, on the real servers", measureCapacity},
 	{"soak", "memory, goroutines and file descriptors through a long mixed load", measureSoak},
 }
