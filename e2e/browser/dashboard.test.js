@@ -14,7 +14,11 @@ before(async () => {
   key = await server.call('POST', '/v1/keys', { name: 'browser', scope: 'admin' });
   const context = await browser.newContext({ userAgent: person, timezoneId: 'Asia/Kolkata', locale: 'en-US', permissions: ['clipboard-read', 'clipboard-write'] });
   page = await context.newPage();
-  page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
+  page.on('console', (message) => {
+    // One step ends on /openapi.json, for which Chromium asks for an icon at a moment of its own choosing.
+    const forIcon = message.location().url === `${server.api}/favicon.ico`;
+    if (message.type() === 'error' && !forIcon) errors.push(message.text());
+  });
   page.on('pageerror', (error) => errors.push(error.stack));
   page.on('dialog', (dialog) => {
     errors.push(`a dialog: ${dialog.message()}`);
