@@ -21,6 +21,7 @@ type State struct {
 	mu      sync.RWMutex
 	owners  map[string]Owner
 	keys    map[string]Key
+	keyIDs  map[string][]string // By owner.
 	revoked map[string]*pb.ControlEvent
 	blocks  map[Target][]Block
 	lifted  map[string]bool
@@ -42,6 +43,7 @@ func New(root secret.Root, defaultHome uint32) *State {
 		defaultHome: defaultHome,
 		owners:      map[string]Owner{},
 		keys:        map[string]Key{},
+		keyIDs:      map[string][]string{},
 		revoked:     map[string]*pb.ControlEvent{},
 		blocks:      map[Target][]Block{},
 		lifted:      map[string]bool{},

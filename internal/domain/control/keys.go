@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/subtle"
 	"encoding/hex"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -45,7 +46,12 @@ func (s *State) addKey(event *pb.ControlEvent) {
 	created, at := event.GetKeyCreated(), event.GetAt().AsTime()
 	// The owner's own event may still be on its way from another region, and FirstOwner has none.
 	s.addOwner(created.GetOwner(), at)
-	if known, ok := s.keys[created.GetId()]; !ok || at.Before(known.CreatedAt) {
+	known, isKnown := s.keys[created.GetId()]
+	if !isKnown || at.Before(known.CreatedAt) {
+		if isKnown {
+			s.keyIDs[known.Owner] = slices.DeleteFunc(s.keyIDs[known.Owner], func(id string) bool { return id == known.ID })
+		}
+		s.keyIDs[created.GetOwner()] = append(s.keyIDs[created.GetOwner()], created.GetId())
 		s.keys[created.GetId()] = Key{
 			ID: created.GetId(), Owner: created.GetOwner(), Name: created.GetName(), Scope: created.GetScope(),
 			CreatedAt: at, hash: created.GetHash(),
@@ -84,13 +90,15 @@ func (s *State) Works(id string) bool {
 // Keys lists an owner's keys, or everyone's for "", oldest first.
 func (s *State) Keys(owner string) []Key {
 	s.mu.RLock()
-	defer s.mu.RUnlock()
-	var keys []Key
-	for _, key := range s.keys {
-		if owner == "" || key.Owner == owner {
-			keys = append(keys, s.withRevocation(key))
-		}
+	ids := s.keyIDs[owner]
+	if owner == "" {
+		ids = slices.Collect(maps.Keys(s.keys))
 	}
+	keys := slices.Grow([]Key(nil), len(ids))
+	for _, id := range ids {
+		keys = append(keys, s.withRevocation(s.keys[id]))
+	}
+	s.mu.RUnlock() // Before sorting, since visits need the lock too.
 	slices.SortFunc(keys, func(a, b Key) int { return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID)) })
 	return keys
 }
