@@ -116,21 +116,26 @@ func (v *View) follower(cursor *eventlog.Cursor) eventlog.Follower[*pb.LinkEvent
 			}
 			return event, nil
 		},
-		Apply: func(_ context.Context, entries []eventlog.Entry[*pb.LinkEvent]) error {
-			v.apply(origin.ID, entries)
+		Apply: func(ctx context.Context, entries []eventlog.Entry[*pb.LinkEvent]) error {
+			v.apply(ctx, origin, entries)
 			return nil
 		},
 	}
 }
 
-func (v *View) apply(origin uint32, entries []eventlog.Entry[*pb.LinkEvent]) {
-	now := time.Now()
+func (v *View) apply(ctx context.Context, origin *mesh.Origin, entries []eventlog.Entry[*pb.LinkEvent]) {
 	for _, entry := range entries {
 		if entry.Event == nil {
-			v.tail.skip(origin, entry.Sequence)
+			v.tail.skip(origin.ID, entry.Sequence)
 			continue
 		}
-		v.tail.add(origin, tailEvent{entry.Sequence, now, linkstore.RowsOf(entry.Event, entry.Data)})
+		if !origin.Hosted {
+			v.awaitRoom(ctx, origin.ID)
+		}
+		v.tail.add(origin.ID, tailEvent{
+			sequence: entry.Sequence, arrived: time.Now(),
+			author: entry.Event.GetActor().GetOwner(), rows: linkstore.RowsOf(entry.Event, entry.Data),
+		})
 		if link.IsUse(entry.Event) {
 			continue
 		}

@@ -74,6 +74,7 @@ func (v *View) Get(ctx context.Context, key link.Key) (*pb.LinkEvent, error) {
 	if row == nil {
 		return nil, err
 	}
+	meter(ctx, row)
 	return decode(*row)
 }
 

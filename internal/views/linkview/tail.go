@@ -20,6 +20,9 @@ type tail struct {
 	rows    map[string][]linkstore.Row // In order of arrival.
 	origins map[uint32]*originTail
 	bytes   int
+	// unstored is the bytes that the store lacks, and unstoredBy the same for each author.
+	unstored   int
+	unstoredBy map[string]int
 }
 
 type originTail struct {
@@ -27,16 +30,19 @@ type originTail struct {
 	// stored is the store's checkpoint, and dropped the last event that has left the tail.
 	// Events between them are in neither place.
 	stored, dropped uint64
+	// drained is when the store was last seen to advance, or to have every event.
+	drained time.Time
 }
 
 type tailEvent struct {
 	sequence uint64
 	arrived  time.Time
+	author   string // The owner whose key caused it.
 	rows     []linkstore.Row
 }
 
 func newTail(maxBytes int) *tail {
-	return &tail{maxBytes: maxBytes, rows: map[string][]linkstore.Row{}, origins: map[uint32]*originTail{}}
+	return &tail{maxBytes: maxBytes, rows: map[string][]linkstore.Row{}, origins: map[uint32]*originTail{}, unstoredBy: map[string]int{}}
 }
 
 func (t *tail) of(origin uint32) *originTail {
@@ -56,6 +62,9 @@ func (t *tail) add(origin uint32, event tailEvent) {
 	for _, row := range event.rows {
 		t.rows[row.Key] = append(t.rows[row.Key], row)
 		t.bytes += sizeOf(row)
+	}
+	if event.sequence > from.stored {
+		t.countUnstored(event)
 	}
 	for t.bytes > t.maxBytes {
 		t.dropOldest(t.cheapestToDrop())
@@ -98,7 +107,7 @@ func (t *tail) dropOldest(from *originTail) {
 func (t *tail) begin(origin uint32, stored uint64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	*t.of(origin) = originTail{stored: stored, dropped: stored}
+	*t.of(origin) = originTail{stored: stored, dropped: stored, drained: time.Now()}
 }
 
 // rebase adopts another store's checkpoints and calls swap, unless that would leave a gap.
@@ -129,20 +138,26 @@ func (t *tail) prune(checkpoints map[uint32]eventlog.Place, before time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for origin, from := range t.origins {
+		if checkpoints[origin].Sequence > from.stored || !from.storeIsBehind() {
+			from.drained = time.Now()
+		}
 		from.stored = checkpoints[origin].Sequence // It goes back if the store has lost writes in a crash.
 		for len(from.events) > 0 && from.events[0].sequence <= from.stored && from.events[0].arrived.Before(before) {
 			t.dropOldest(from)
 		}
 	}
+	t.recountUnstored()
 }
 
 // first is a key's first row in rank, and whether the tail and the store together hold every event.
 func (t *tail) first(key string) (first *linkstore.Row, whole bool) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	for _, row := range t.rows[key] {
-		if (first == nil || row.Rank.Beats(first.Rank)) && !row.Expired(time.Now()) {
-			first = &row
+	rows, now := t.rows[key], time.Now()
+	// Newest first, so that few rows are copied however often a link was changed.
+	for i := len(rows) - 1; i >= 0; i-- {
+		if (first == nil || !first.Rank.Beats(rows[i].Rank)) && !rows[i].Expired(now) {
+			first = new(rows[i])
 		}
 	}
 	return first, t.wholeLocked()
