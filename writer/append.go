@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"waypost/internal/base/retry"
+	"waypost/internal/domain/budget"
 	"waypost/internal/domain/problem"
 	"waypost/internal/logs/eventlog"
 	pb "waypost/proto"
@@ -21,21 +22,25 @@ const attemptTimeout = 1500 * time.Millisecond
 
 const retryPause = 50 * time.Millisecond
 
-// lock is a mutex that a command can give up waiting for.
-type lock chan struct{}
+// maxBatchedBytes keeps large events out of the batches that owners share.
+const maxBatchedBytes = 16 << 10
 
-func newLock() lock { return make(lock, 1) }
+// lock is a mutex that holders take in turns. However many commands one owner aims at it, another
+// owner waits for only one of them.
+type lock struct{ turns *budget.Queue }
 
-func (l lock) acquire(ctx context.Context) error {
-	select {
-	case l <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return problem.Unavailable("too many changes are waiting: try again")
-	}
+// newLock makes a lock that a number of different holders can have at once.
+func newLock(holders int) lock {
+	return lock{unrecorded.Queue(budget.Limit{Value: 1}, holders, concurrentCommands)}
 }
 
-func (l lock) release() { <-l }
+func (l lock) acquire(ctx context.Context, holder string) (release func(), err error) {
+	release, err = l.turns.Enter(ctx, holder, 1)
+	if err != nil {
+		return nil, problem.Unavailable("too many changes are waiting: try again")
+	}
+	return release, nil
+}
 
 // stripe queues this writer's commands for one subject. Other writers are kept out by the
 // expected sequence, not by the lock.
@@ -61,13 +66,14 @@ func (v verdict) result(at *home, sequence uint64) *pb.CommandResult {
 
 // appendDecided decides on state that includes the stripe's last event, and appends only if that is still
 // the last. Otherwise it decides again. So a link's history is linear and no update is lost.
-func (w *Writer) appendDecided(ctx context.Context, at *home, id eventlog.Stripe, bulk bool, decide func() (verdict, error)) (*pb.CommandResult, error) {
+func (w *Writer) appendDecided(ctx context.Context, at *home, id eventlog.Stripe, bill *bill, decide func() (verdict, error)) (*pb.CommandResult, error) {
 	s := &at.stripes[id]
 	cursor := w.config.View.Cursors.Of(at.ID)
-	if err := s.acquire(ctx); err != nil {
+	release, err := s.acquire(ctx, bill.payer)
+	if err != nil {
 		return nil, err
 	}
-	defer s.release()
+	defer release()
 	since := cursor.Sequence()
 	var unsure []verdict // Appends without an acknowledgement, each of which may have landed.
 	for {
@@ -92,7 +98,10 @@ func (w *Writer) appendDecided(ctx context.Context, at *home, id eventlog.Stripe
 			return decided.result(at, cursor.Sequence()), nil
 		}
 		if refusal == nil && !decided.existed {
-			sequence, err := tryAppend(ctx, at, id, bulk, s.last, decided.event)
+			if err := w.limits.allowAppend(bill, decided.event); err != nil {
+				return nil, err
+			}
+			sequence, err := tryAppend(ctx, at, id, bill.batched, s.last, decided.event)
 			if err == nil {
 				s.last = sequence
 				return decided.result(at, sequence), nil
@@ -125,14 +134,14 @@ func isRefusal(err error) bool {
 	return refusal != nil && refusal.Status < http.StatusInternalServerError
 }
 
-func tryAppend(ctx context.Context, at *home, id eventlog.Stripe, bulk bool, expected uint64, event *pb.LinkEvent) (uint64, error) {
+func tryAppend(ctx context.Context, at *home, id eventlog.Stripe, batched bool, expected uint64, event *pb.LinkEvent) (uint64, error) {
 	data, err := proto.Marshal(event)
 	if err != nil {
 		return 0, fmt.Errorf("encode an event: %w", err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	if bulk {
+	if batched && len(data) <= maxBatchedBytes {
 		return at.batcher.Append(ctx, id, expected, data)
 	}
 	return eventlog.AppendLink(ctx, at.Origin, id, expected, data)

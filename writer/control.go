@@ -41,10 +41,11 @@ func (w *Writer) changeControl(ctx context.Context, at *home, decision decide.Co
 		}
 		result.Link = found
 	}
-	if err := at.control.acquire(ctx); err != nil {
+	release, err := at.control.acquire(ctx, decision.Principal.Owner)
+	if err != nil {
 		return nil, err
 	}
-	defer at.control.release()
+	defer release()
 	for {
 		event, sequence, err := w.tryControl(ctx, at, decision)
 		if errors.Is(err, eventlog.ErrConflict) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -42,8 +41,7 @@ type claimer struct {
 
 // planCreate checks what needs no stripe, and picks the way to get a code.
 func (w *Writer) planCreate(ctx context.Context, at *home, decision decide.Context) (plan, error) {
-	command := decision.Command
-	create := command.GetCreateLink()
+	create := decision.Command.GetCreateLink()
 	owner := cmp.Or(create.GetOwner(), decision.Principal.Owner)
 	if err := w.checkCreator(decision, owner); err != nil {
 		return plan{}, err
@@ -61,18 +59,12 @@ func (w *Writer) planCreate(ctx context.Context, at *home, decision decide.Conte
 	if err != nil {
 		return plan{}, err
 	}
-	payer := spender{owner: decision.Principal.Owner, large: decision.HasAdminLimits() || command.GetBulk()}
-	// A command is charged once however often it is decided, and not at all if it is refused.
-	charge := sync.OnceValue(func() error { return w.limits.take(payer) })
 	return plan{claims.unique, func(decision decide.Context) (verdict, error) {
 		claimed, err := claims.find()
 		if err != nil || claimed.existing != nil {
 			return verdict{event: claimed.existing, existed: true}, err
 		}
 		event, err := decision.Create(claimed.key, claimed.kind, owner)
-		if err == nil && !command.GetDryRun() {
-			err = charge()
-		}
 		return verdict{event: event}, err
 	}}, nil
 }

@@ -12,7 +12,6 @@ import (
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/problem"
 	"waypost/internal/domain/secret"
-	"waypost/internal/logs/eventlog"
 	pb "waypost/proto"
 	"waypost/writer/internal/decide"
 )
@@ -25,9 +24,9 @@ const (
 
 // changeLinkOnce is changeLink under an Idempotency-Key. It looks for the first attempt before it validates
 // anything, since a request that was valid then can be invalid now.
-func (w *Writer) changeLinkOnce(ctx context.Context, at *home, decision decide.Context) (*pb.CommandResult, error) {
+func (w *Writer) changeLinkOnce(ctx context.Context, at *home, decision decide.Context, bill *bill) (*pb.CommandResult, error) {
 	if decision.Command.GetIdempotencyKey() == "" {
-		return w.changeLink(ctx, at, decision)
+		return w.changeLink(ctx, at, decision, bill)
 	}
 	idempotency, err := w.idempotencyOf(decision)
 	if err != nil {
@@ -35,16 +34,16 @@ func (w *Writer) changeLinkOnce(ctx context.Context, at *home, decision decide.C
 	}
 	decision.Idempotency = idempotency
 	// Different requests under one key can lie in different stripes, so they queue here instead.
-	turn := at.idempotency[eventlog.StripeOf(string(idempotency.GetKeyHash()))]
-	if err := turn.acquire(ctx); err != nil {
+	release, err := at.idempotency.acquire(ctx, string(idempotency.GetKeyHash()))
+	if err != nil {
 		return nil, err
 	}
-	defer turn.release()
+	defer release()
 
 	if replayed, err := w.replay(ctx, at, decision); replayed != nil || err != nil {
 		return replayed, err
 	}
-	result, refusal := w.changeLink(ctx, at, decision)
+	result, refusal := w.changeLink(ctx, at, decision, bill)
 	if !isRefusal(refusal) {
 		return result, refusal
 	}

@@ -1,61 +1,164 @@
 package writer
 
 import (
+	"context"
+	"fmt"
 	"math"
-	"net/http"
 	"sync"
 	"time"
 
-	"golang.org/x/time/rate"
+	"google.golang.org/protobuf/proto"
 
-	"waypost/internal/domain/problem"
+	"waypost/internal/domain/budget"
+	pb "waypost/proto"
+	"waypost/writer/internal/decide"
 )
 
-// creationLimits limits how fast each owner creates links. It holds at most two token buckets for an
-// owner, and the control log bounds the owners.
-type creationLimits struct {
-	ordinary, admin allowance
+const (
+	// leastQueuedBytes is about what a waiting command's goroutine takes.
+	leastQueuedBytes = 16 << 10
+	// editSlots is what a change to an existing link takes. The link may be large, which shows only once it is read.
+	editSlots = 32
+	// A command takes another slot for each bytesPerSlot of its size.
+	bytesPerSlot = 16 << 10
+	// A change counts sharedFactor times if another owner made one within sharedFor.
+	sharedFactor = 10
+	sharedFor    = 2 * time.Second
+	// ruleValueBytes is the cost of one value in a rule's conditions. It is short, but slow to check and to decode.
+	ruleValueBytes = 64
+)
 
-	mu      sync.Mutex
-	buckets map[spender]*rate.Limiter
+// unrecorded makes the rates and queues that are not an owner's limit, and so do not show as one.
+var unrecorded *budget.Budgets
+
+// limits are what each owner may ask of this writer.
+type limits struct {
+	budgets *budget.Budgets
+
+	queued, slots         *budget.Queue
+	changes, bytes, keys  *budget.Rate
+	creates, largeCreates *budget.Rate
+	ownerUses, linkUses   *budget.Rate
+	seals                 *budget.Rate
+	backlog               *backlog
+	writers               recentWriters
 }
 
-type allowance struct {
-	perSecond float64
-	burst     int
-	flag      string
-}
-
-type spender struct {
-	owner string
-	// large picks the allowance for admin keys, bulk calls and imports.
-	large bool
-}
-
-func newCreationLimits(config Config) *creationLimits {
-	adminBurst := max(config.CreateBurst, int(min(10*config.AdminCreateRate, math.MaxInt32)))
-	return &creationLimits{
-		ordinary: allowance{config.CreateRate, config.CreateBurst, "--create-rate"},
-		admin:    allowance{config.AdminCreateRate, adminBurst, "--admin-create-rate"},
-		buckets:  map[spender]*rate.Limiter{},
+func newLimits(config Config) *limits {
+	budgets := config.Budgets
+	creates := func(flag string, perSecond float64, burst int) *budget.Rate {
+		what := fmt.Sprintf("new links a second, with bursts of %d", burst)
+		return budgets.RateWithBurst(budget.Limit{Name: flag, What: what, Value: perSecond}, burst)
+	}
+	largeBurst := max(config.CreateBurst, int(min(10*config.AdminCreateRate, math.MaxInt32)))
+	return &limits{
+		budgets: budgets,
+		// These two bound each owner, and have room for all. So an owner who waits in one takes nothing from others.
+		queued:       budgets.Queue(budget.WriteQueue, concurrentCommands, 0),
+		slots:        budgets.Queue(budget.WriteSlots, concurrentCommands, concurrentCommands),
+		changes:      budgets.Rate(budget.WriteRate, time.Second),
+		bytes:        budgets.Rate(budget.WriteBytes, 3*time.Second),
+		keys:         budgets.Rate(budget.KeyRate, 20*time.Second),
+		creates:      creates("create-rate", config.CreateRate, config.CreateBurst),
+		largeCreates: creates("admin-create-rate", config.AdminCreateRate, largeBurst),
+		ownerUses:    budgets.Rate(budget.UseWriteRate, time.Second),
+		linkUses:     unrecorded.RateWithBurst(budget.Limit{Value: linkUseWrites}, slowUseCost),
+		seals:        unrecorded.Rate(budget.Limit{Value: sealsPerSecond}, 100*time.Millisecond),
+		backlog:      &backlog{view: config.View, budgets: budgets, limit: budgets.Get(budget.WriteBacklog)},
 	}
 }
 
-func (l *creationLimits) take(who spender) error {
-	allowed := l.ordinary
-	if who.large {
-		allowed = l.admin
+// admit waits until the owner can afford a link command. finish charges what could not be known beforehand.
+func (l *limits) admit(ctx context.Context, decision decide.Context, b *bill) (finish func(*pb.LinkEvent), err error) {
+	command := decision.Command
+	b.creates = l.createRateOf(decision)
+	paid := sizeOf(command)
+	slots := 1 + paid/bytesPerSlot
+	if command.GetCreateLink() == nil {
+		slots = max(slots, editSlots)
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.buckets[who] == nil {
-		l.buckets[who] = rate.NewLimiter(rate.Limit(allowed.perSecond), allowed.burst)
+	waiting, cancel := context.WithDeadline(ctx, b.waitUntil)
+	defer cancel()
+	// The slot comes first. It bounds how many commands pass the other limits before their true cost is known.
+	leave, err := l.slots.Enter(waiting, b.payer, slots)
+	if err != nil {
+		return nil, err
 	}
-	if l.buckets[who].Allow() {
+	if err := l.pay(ctx, b, paid); err != nil {
+		leave()
+		return nil, err
+	}
+	return func(event *pb.LinkEvent) {
+		cost := max(int(b.read.Load()), proto.Size(event)+ruleCost(event.GetSettings()))
+		l.bytes.Charge(b.payer, max(cost-paid, 0))
+		l.backlog.release(b)
+		leave()
+	}, nil
+}
+
+func (l *limits) pay(ctx context.Context, b *bill, bytes int) error {
+	changes := 1
+	if shared := l.writers.note(b.payer); shared {
+		changes = sharedFactor
+	}
+	if err := l.changes.Spend(ctx, b.payer, changes, b.patience()); err != nil {
+		return err
+	}
+	if err := l.bytes.Spend(ctx, b.payer, bytes, b.patience()); err != nil {
+		return err
+	}
+	return l.backlog.await(ctx, b)
+}
+
+// createRateOf is nil for a command that creates no link.
+func (l *limits) createRateOf(decision decide.Context) *budget.Rate {
+	switch {
+	case decision.Command.GetCreateLink() == nil:
 		return nil
+	case decision.HasAdminLimits() || decision.Command.GetBulk():
+		return l.largeCreates
 	}
-	refusal := problem.New(http.StatusTooManyRequests, "",
-		"this owner has reached the limit of %g new links a second, with bursts of %d (%s)", allowed.perSecond, allowed.burst, allowed.flag)
-	refusal.RetryAfter = time.Duration(float64(time.Second) / allowed.perSecond)
-	return refusal
+	return l.creates
+}
+
+// allowAppend checks the limits that depend on the event. The stripe is locked, so it never waits.
+func (l *limits) allowAppend(b *bill, event *pb.LinkEvent) error {
+	if err := l.backlog.reserve(b, proto.Size(event)); err != nil {
+		return err
+	}
+	return b.tryCreate()
+}
+
+// sizeOf is what a command costs, in bytes.
+func sizeOf(command *pb.Command) int {
+	return proto.Size(command) + ruleCost(patchOf(command).GetValues())
+}
+
+func ruleCost(settings *pb.LinkSettings) int {
+	values := 0
+	for _, rule := range settings.GetRules() {
+		values += len(rule.GetCountries()) + len(rule.GetDevices()) + len(rule.GetSystems()) +
+			len(rule.GetLanguages()) + len(rule.GetDays()) + len(rule.GetSplit())
+	}
+	return values * ruleValueBytes
+}
+
+// recentWriters knows whether an owner has the writer to itself.
+type recentWriters struct {
+	mu sync.Mutex
+	// latest made the last change, at latestAt. otherAt is the time of the last change by anyone else.
+	latest            string
+	latestAt, otherAt time.Time
+}
+
+// note records an owner's change, and reports whether another owner made one lately.
+func (r *recentWriters) note(owner string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if owner != r.latest {
+		r.latest = owner
+		r.otherAt = r.latestAt
+	}
+	r.latestAt = time.Now()
+	return time.Since(r.otherAt) < sharedFor
 }

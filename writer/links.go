@@ -3,6 +3,7 @@ package writer
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 
 	"waypost/internal/domain/access"
@@ -23,18 +24,18 @@ type plan struct {
 }
 
 // changeLink decides a command about one link, and appends its event.
-func (w *Writer) changeLink(ctx context.Context, at *home, decision decide.Context) (*pb.CommandResult, error) {
-	hash, err := w.hashPassword(ctx, decision.Command)
+func (w *Writer) changeLink(ctx context.Context, at *home, decision decide.Context, bill *bill) (*pb.CommandResult, error) {
+	hash, err := w.hashPassword(ctx, decision.Command, bill)
 	if err != nil {
 		return nil, err
 	}
 	decision.PasswordHash = hash
 	decision.Now = clock.Now()
-	p, err := w.planLink(ctx, at, decision)
+	p, err := w.planLink(ctx, at, decision, bill)
 	if err != nil {
 		return nil, err
 	}
-	result, err := w.appendDecided(ctx, at, eventlog.StripeOf(p.unique), decision.Command.GetBulk(), func() (verdict, error) {
+	decideNow := func() (verdict, error) {
 		// Another writer may be deciding the same request right now.
 		if first, err := w.firstAttempt(ctx, decision); first != nil || err != nil {
 			return verdict{event: first, replayed: true}, err
@@ -43,7 +44,15 @@ func (w *Writer) changeLink(ctx context.Context, at *home, decision decide.Conte
 		decided, err := p.decide(decision)
 		decided.dry = decision.Command.GetDryRun()
 		return decided, err
-	})
+	}
+	stripe := eventlog.StripeOf(p.unique)
+	result, err := w.appendDecided(ctx, at, stripe, bill, decideNow)
+	if errors.Is(err, errCreateUnpaid) {
+		if err := bill.awaitCreate(ctx); err != nil {
+			return nil, err
+		}
+		result, err = w.appendDecided(ctx, at, stripe, bill, decideNow)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -51,16 +60,20 @@ func (w *Writer) changeLink(ctx context.Context, at *home, decision decide.Conte
 	return result, nil
 }
 
-func (w *Writer) planLink(ctx context.Context, at *home, decision decide.Context) (plan, error) {
+func (w *Writer) planLink(ctx context.Context, at *home, decision decide.Context, bill *bill) (plan, error) {
 	if decision.Command.GetCreateLink() != nil {
 		return w.planCreate(ctx, at, decision)
 	}
-	return w.planChange(ctx, decision.Command), nil
+	return w.planChange(ctx, decision.Command, bill), nil
+}
+
+func patchOf(command *pb.Command) *pb.SettingsPatch {
+	return cmp.Or(command.GetCreateLink().GetPatch(), command.GetEditLink().GetPatch())
 }
 
 // hashPassword is slow, so it runs before the stripe is locked.
-func (w *Writer) hashPassword(ctx context.Context, command *pb.Command) (string, error) {
-	patch := cmp.Or(command.GetCreateLink().GetPatch(), command.GetEditLink().GetPatch())
+func (w *Writer) hashPassword(ctx context.Context, command *pb.Command, bill *bill) (string, error) {
+	patch := patchOf(command)
 	switch {
 	case patch == nil || patch.Password == nil:
 		return "", nil
@@ -69,15 +82,13 @@ func (w *Writer) hashPassword(ctx context.Context, command *pb.Command) (string,
 	case command.GetDryRun():
 		return "not hashed", nil
 	}
-	hash, err := w.hasher.Hash(ctx, patch.GetPassword())
-	if err != nil {
-		return "", problem.Unavailable("%v: try again", err)
-	}
-	return hash, nil
+	ctx, cancel := context.WithDeadline(ctx, bill.waitUntil)
+	defer cancel()
+	return w.hasher.HashFor(ctx, bill.payer, patch.GetPassword())
 }
 
 // planChange plans a command about a link that exists.
-func (w *Writer) planChange(ctx context.Context, command *pb.Command) plan {
+func (w *Writer) planChange(ctx context.Context, command *pb.Command, bill *bill) plan {
 	key := link.KeyOf(cmp.Or(command.GetEditLink().GetKey(), command.GetDeleteLink().GetKey(), command.GetRestoreLink().GetKey(),
 		command.GetUseLink(), command.GetSealLink()))
 	return plan{unique: key.Folded().String(), decide: func(decision decide.Context) (verdict, error) {
@@ -88,6 +99,7 @@ func (w *Writer) planChange(ctx context.Context, command *pb.Command) plan {
 		if err := access.Check(decision.Principal, access.ChangeLink, access.Resource{Owner: current.GetOwner()}); err != nil {
 			return verdict{}, err
 		}
+		bill.linkOwner = current.GetOwner()
 		return w.decideChange(ctx, decision, current)
 	}}
 }

@@ -37,7 +37,9 @@ import (
 	"waypost/writer/internal/lease"
 )
 
-const concurrentCommands = 256
+// concurrentCommands is far above what one owner can have unanswered, so that commands wait in their
+// owner's line and not in the subscription, which all share.
+const concurrentCommands = 8192
 
 // Config describes a writer.
 type Config struct {
@@ -70,7 +72,7 @@ type Writer struct {
 	short                *codes.Short
 	reuseKey, requestKey [32]byte
 	hasher               *password.Hasher
-	limits               *creationLimits
+	limits               *limits
 	edges                *signals.Edges
 	ready                atomic.Bool
 
@@ -85,7 +87,7 @@ type home struct {
 	*mesh.Origin
 	epoch       uint32
 	stripes     [eventlog.Stripes]stripe
-	idempotency [eventlog.Stripes]lock
+	idempotency lock // Held by the hash of an Idempotency-Key.
 	control     lock
 	batcher     eventlog.Batcher
 }
@@ -103,10 +105,10 @@ func New(config Config) (*Writer, error) {
 		short:      &codes.Short{Mesh: config.Mesh, Key: config.Secret.Key(secret.ShortCodes)},
 		reuseKey:   config.Secret.Key(secret.Reuse),
 		requestKey: config.Secret.Key(secret.Requests),
-		hasher:     password.NewHasher(),
+		hasher:     password.New(config.Budgets),
 		codec:      snowflake.NewCodec(config.Secret.Key(secret.Codes)),
 		generator:  snowflake.NewGenerator(config.Mesh.Local.ID, clock.Now),
-		limits:     newCreationLimits(config),
+		limits:     newLimits(config),
 		commands: metrics.NewCounterVec(prometheus.CounterOpts{
 			Name: "waypost_writer_commands_total", Help: "Commands, by action and the HTTP status of the outcome.",
 		}, []string{"action", "status"}),
@@ -169,10 +171,9 @@ func (w *Writer) awaitLease(ctx context.Context) *lease.Keeper {
 // awaitHome waits until the origin's log can be written, which a retired region's cannot before it is
 // adopted. It returns nil if ctx ends first.
 func (w *Writer) awaitHome(ctx context.Context, origin *mesh.Origin) *home {
-	at := &home{Origin: origin, control: newLock(), batcher: eventlog.Batcher{Origin: origin}}
+	at := &home{Origin: origin, control: newLock(1), idempotency: newLock(concurrentCommands), batcher: eventlog.Batcher{Origin: origin}}
 	for i := range at.stripes {
-		at.stripes[i].lock = newLock()
-		at.idempotency[i] = newLock()
+		at.stripes[i].lock = newLock(1)
 	}
 	opened := retry.Forever(ctx, w.config.Logger, "open "+origin.Name+"'s log for writing", func() error {
 		head, err := eventlog.Head(ctx, origin, eventlog.Links)
@@ -245,12 +246,14 @@ func (w *Writer) handle(ctx context.Context, at *home, command *pb.Command) (res
 		return nil, err
 	}
 	switch command.GetAction().(type) {
-	case *pb.Command_UseLink, *pb.Command_SealLink:
-		return w.changeLink(ctx, at, decision) // No edge caches these, so none is waited for.
+	case *pb.Command_UseLink:
+		return w.useLink(ctx, at, decision) // No edge caches a use or a seal, so none is waited for.
+	case *pb.Command_SealLink:
+		return w.sealLink(ctx, at, decision)
 	case *pb.Command_CreateLink, *pb.Command_EditLink, *pb.Command_DeleteLink, *pb.Command_RestoreLink:
-		result, err = w.changeLinkOnce(ctx, at, decision)
+		result, err = w.changeLinkInTurn(ctx, at, decision)
 	default:
-		result, err = w.changeControl(ctx, at, decision)
+		result, err = w.changeControlInTurn(ctx, at, decision)
 	}
 	if err != nil {
 		return nil, err

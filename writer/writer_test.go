@@ -29,17 +29,21 @@ type fixture struct {
 }
 
 // startWriters gives each writer a view of its own, as separate processes have.
-func startWriters(t *testing.T, region *testmesh.Region, count int) fixture {
+func startWriters(t *testing.T, region *testmesh.Region, count int, changes ...func(*Config)) fixture {
 	f := fixture{T: t, Region: region}
 	f.addKey("ana", "ana", pb.Scope_SCOPE_WRITE)
 	f.addKey("root", "admin", pb.Scope_SCOPE_ADMIN)
 	for range count {
 		view, state := region.NewState(t, testmesh.NewStore(t))
 		testmesh.Follow(t, view, state)
-		w, err := New(Config{
+		config := Config{
 			Mesh: region.Mesh, View: view, Control: state, Secret: region.Secret, BaseURL: "https://s.example",
 			CreateRate: 1000, AdminCreateRate: 1000, CreateBurst: 1000, Logger: testkit.Logger(t),
-		})
+		}
+		for _, change := range changes {
+			change(&config)
+		}
+		w, err := New(config)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -81,6 +85,15 @@ func (f fixture) send(command *pb.Command) (*pb.LinkEvent, int) {
 
 // call sends a command with ana's write key, unless it names an actor.
 func (f fixture) call(command *pb.Command) (*pb.CommandResult, int) {
+	result, refusal := f.try(command)
+	if refusal != nil {
+		return nil, refusal.Status
+	}
+	return result, http.StatusOK
+}
+
+// try is call with the whole refusal.
+func (f fixture) try(command *pb.Command) (*pb.CommandResult, *problem.Error) {
 	command.Id = rand.Text()
 	if command.Actor == nil {
 		as("ana", command)
@@ -93,12 +106,12 @@ func (f fixture) call(command *pb.Command) (*pb.CommandResult, int) {
 	var result pb.CommandResult
 	err := rpc.Call(ctx, f.Local.Conn, rpc.Commands, command, &result)
 	if refusal := problem.As(err); refusal != nil {
-		return nil, refusal.Status
+		return nil, refusal
 	}
 	if err != nil {
 		f.Error(err)
 	}
-	return &result, http.StatusOK
+	return &result, nil
 }
 
 func (f fixture) wantEvents(want uint64) {
