@@ -16,7 +16,6 @@ func (e *Edge) Operations() http.Handler {
 		writeJSON(w, map[string]any{"links": e.hot.Links()})
 	})
 	mux.HandleFunc("GET /edge/mode", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, e.handler.clicks.Mode()) })
-	// PUT rather than POST, because a browser will not send it across sites without a CORS preflight.
 	mux.HandleFunc("PUT /edge/mode/{mode}", func(w http.ResponseWriter, r *http.Request) {
 		forced, err := mode.Parse(r.PathValue("mode"))
 		if err != nil {

@@ -45,11 +45,11 @@ func (n *node) bindHTTPS() error {
 	if !c.on() {
 		return nil
 	}
-	plain, err := n.listen("--http-listen", c.HTTPListen)
+	plain, err := n.listenPublic("--http-listen", c.HTTPListen)
 	if err != nil {
 		return err
 	}
-	encrypted, err := n.listen("--https-listen", c.HTTPSListen)
+	encrypted, err := n.listenPublic("--https-listen", c.HTTPSListen)
 	n.https = autotls.Config{
 		HTTP: plain.Listener, HTTPS: encrypted.Listener, Domain: c.Domain, ConsoleDomain: c.ConsoleDomain,
 		Directory: c.ACMEDirectory, CAFile: c.ACMECA, Email: c.ACMEEmail, Logger: n.Logger.With("part", "https"),

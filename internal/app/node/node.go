@@ -128,6 +128,9 @@ func (n *node) rolesReady() (err error) {
 }
 
 func (n *node) ready() error {
+	if err := checkDescriptors(); err != nil {
+		return err
+	}
 	if !n.opened.Load() {
 		return errors.New("waiting for its servers, or taking in other regions' history")
 	}

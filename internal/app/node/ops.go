@@ -57,10 +57,25 @@ func (n *node) serveOps(ctx context.Context, listener net.Listener) error {
 	mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
 	mux.HandleFunc("GET /debug/pprof/trace", pprof.Trace)
 	mux.HandleFunc("GET /debug/pprof/symbol", pprof.Symbol)
-	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	server := &http.Server{Handler: refuseBrowserChanges(mux), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	if err := server.Serve(listener); ctx.Err() == nil {
 		return fmt.Errorf("serve the operations listener: %w", err)
 	}
 	return nil
+}
+
+// refuseBrowserChanges keeps a web page from changing anything through an operator's browser. Browsers
+// mark every such request with one of these headers, and other clients send neither.
+// http.CrossOriginProtection is not enough: after DNS rebinding, a page's request is same-origin.
+func refuseBrowserChanges(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		reads := r.Method == http.MethodGet || r.Method == http.MethodHead
+		fromBrowser := r.Header.Get("Origin") != "" || r.Header.Get("Sec-Fetch-Site") != ""
+		if fromBrowser && !reads {
+			http.Error(w, "the operations listener takes no change from a browser: use a client such as curl", http.StatusForbidden)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
 }

@@ -62,7 +62,7 @@ func (n *node) lockIfNeeded() error {
 
 func (n *node) bind() (err error) {
 	if n.config.has(roleEdge) {
-		n.visitors, err = n.listen("--listen", n.config.Listen)
+		n.visitors, err = n.listenPublic("--listen", n.config.Listen)
 		if err != nil {
 			return err
 		}
