@@ -100,6 +100,7 @@ func New(config Config) (*Edge, error) {
 		Bytes:   cmp.Or(config.CacheBytes, defaultCacheBytes),
 		Resolve: e.resolve,
 		Blocked: e.blocked,
+		Budgets: config.Budgets,
 		Logger:  config.Logger, Metrics: config.Metrics,
 	})
 	e.hot = hot.New(hot.Config{Mesh: config.Mesh, Cache: links, Threshold: cmp.Or(config.HotRate, defaultHotRate), Metrics: config.Metrics})
@@ -110,10 +111,10 @@ func New(config Config) (*Edge, error) {
 		},
 		PublishOnce: func(batch []byte) error { return eventlog.PublishClicksOnce(config.Mesh.Local, batch) },
 		ConsumerLag: e.lag.Batches, SpoolDir: config.SpoolDir, SpoolBytes: config.SpoolBytes,
-		Logger: config.Logger, Metrics: config.Metrics,
+		Logger: config.Logger, Metrics: config.Metrics, Budgets: config.Budgets,
 	})
 	e.handler = &handler{
-		control: config.Control, countries: countries, gates: newGates(config.Mesh),
+		control: config.Control, countries: countries, gates: newGates(config.Mesh, config.Budgets),
 		links: links, clicks: recorder, scans: scan.New(config.MissRate, countries.ASN),
 		visitors: newVisitors(config), responses: newResponses(config.Metrics),
 	}

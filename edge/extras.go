@@ -14,8 +14,12 @@ import (
 	"waypost/edge/internal/rules"
 )
 
-// fallbackVariant is the fallback's name in the stats.
-const fallbackVariant = "fallback"
+const (
+	// fallbackVariant is the fallback's name in the stats.
+	fallbackVariant = "fallback"
+	// A preview is made for each visit, so it stops listing destinations at either of these.
+	maxPreviewURLs, maxPreviewBytes = 100, 16 << 10
+)
 
 var languageHeader = []byte(fasthttp.HeaderAcceptLanguage)
 
@@ -91,6 +95,7 @@ func (h *handler) ruleFacts(v *visit, needs rules.Needs, acceptLanguage []byte) 
 // previewOf is the page for "/code+". It shows only destinations that anyone could reach by visiting.
 func previewOf(l *cache.Link, code string, now time.Time) *page.Page {
 	urls := []string{string(l.Destination.URL())}
+	partial := false
 	refusal := closedPage(l, now)
 	switch x := l.Extras; {
 	case refusal != nil && x != nil && x.Fallback != nil:
@@ -104,11 +109,24 @@ func previewOf(l *cache.Link, code string, now time.Time) *page.Page {
 		if !fallsThrough {
 			urls = nil
 		}
-		for _, choice := range choices {
-			if to := string(choice.Destination.URL()); !slices.Contains(urls, to) {
-				urls = append(urls, to)
-			}
-		}
+		urls, partial = appendDistinct(urls, choices)
 	}
-	return page.Preview("/"+url.PathEscape(code), urls)
+	return page.Preview("/"+url.PathEscape(code), urls, partial)
+}
+
+// appendDistinct adds the choices' URLs for a preview, and reports whether it had to leave some out.
+func appendDistinct(urls []string, choices []*rules.Choice) (_ []string, partial bool) {
+	size := 0
+	for _, choice := range choices {
+		to := choice.Destination.URL()
+		if slices.ContainsFunc(urls, func(listed string) bool { return listed == string(to) }) {
+			continue
+		}
+		if len(urls) >= maxPreviewURLs || size >= maxPreviewBytes {
+			return urls, true
+		}
+		urls = append(urls, string(to))
+		size += len(to)
+	}
+	return urls, false
 }

@@ -1,37 +1,30 @@
 package edge
 
 import (
-	"context"
 	"errors"
 	"net/http"
-	"time"
 
 	"github.com/valyala/fasthttp"
 
 	"waypost/edge/internal/agent"
 	"waypost/edge/internal/cache"
 	"waypost/edge/internal/page"
-	"waypost/edge/internal/scan"
-	"waypost/internal/domain/password"
+	"waypost/internal/domain/budget"
 	"waypost/internal/domain/problem"
 	"waypost/internal/logs/mesh"
 )
 
-const (
-	passwordPatience = 2500 * time.Millisecond
-	maxReferrerBytes = 512
-)
+const maxReferrerBytes = 512
 
 // gates stand between a visitor and a link with a password, a button or a limit.
 type gates struct {
-	mesh     *mesh.Mesh
-	hasher   *password.Hasher
-	attempts *scan.Attempts
-	uses     *useQueues
+	mesh      *mesh.Mesh
+	passwords *passwords
+	uses      *useQueues
 }
 
-func newGates(m *mesh.Mesh) *gates {
-	return &gates{mesh: m, hasher: password.New(nil), attempts: scan.NewAttempts(), uses: newUseQueues()}
+func newGates(m *mesh.Mesh, budgets *budget.Budgets) *gates {
+	return &gates{mesh: m, passwords: newPasswords(budgets), uses: newUseQueues(budgets)}
 }
 
 // pass returns the page that stops the visitor, or nil to let them through. In that case it has taken
@@ -69,19 +62,14 @@ func (h *handler) pass(ctx *fasthttp.RequestCtx, v *visit) *page.Page {
 }
 
 func (g *gates) checkPassword(v *visit, given, referrer string) *page.Page {
-	refund := g.attempts.Take(v.link.Key, v.click.Address, v.click.At)
-	if refund == nil {
+	right, err := g.passwords.check(v.link, v.click.Address, given)
+	switch {
+	case errors.Is(err, errGuessing):
 		return page.Guessing
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), passwordPatience)
-	defer cancel()
-	right, err := g.hasher.Matches(ctx, v.link.Owner, v.link.Extras.PasswordHash, given)
-	if err == nil && !right {
+	case err != nil:
+		return failurePage(err)
+	case !right:
 		return page.Password(referrer, true)
-	}
-	refund() // Only a wrong password counts as a guess.
-	if err != nil {
-		return page.Unavailable
 	}
 	return nil
 }
@@ -92,15 +80,15 @@ func (g *gates) use(l *cache.Link) *page.Page {
 	if home == nil {
 		return page.Unavailable
 	}
-	err := g.uses.take(home, l.Key)
+	err := g.uses.take(limitedLink{l.Key, l.Owner, home})
 	switch refusal := problem.As(err); {
 	case err == nil:
 		return nil
 	case refusal != nil && refusal.Status == http.StatusGone:
 		l.Extras.UsedUp.Store(true)
 		return page.UsedUp
-	case errors.Is(err, errTooManyUses):
-		return page.Unavailable
+	case refusal != nil && refusal.Status == http.StatusTooManyRequests:
+		return page.OverLimit(refusal.Message)
 	}
 	return page.HomeAway(home.Name)
 }

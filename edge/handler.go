@@ -15,6 +15,7 @@ import (
 	"waypost/edge/internal/target"
 	"waypost/internal/domain/control"
 	"waypost/internal/domain/link"
+	"waypost/internal/domain/problem"
 	"waypost/internal/views/controlview"
 )
 
@@ -179,15 +180,23 @@ func (h *handler) load(ctx *fasthttp.RequestCtx, requested link.Key, now time.Ti
 	case scan.Shed:
 		return nil, page.Unavailable
 	}
-	found, err := h.links.Load(requested, now)
+	found, err := h.links.LoadFor(scan.ClientOf(address), requested, now)
 	// A suspected scanner is charged for failed lookups too, or a slow store would lift its limit.
 	if found == nil && (err == nil || client.Suspect) {
 		h.scans.Missed(client, now)
 	}
 	if err != nil {
-		return nil, page.Unavailable
+		return nil, failurePage(err)
 	}
 	return found, nil
+}
+
+// failurePage is a 429 if one of the owner's limits caused err, and otherwise a 503.
+func failurePage(err error) *page.Page {
+	if refusal := problem.As(err); refusal != nil && refusal.Status == fasthttp.StatusTooManyRequests {
+		return page.OverLimit(refusal.Message)
+	}
+	return page.Unavailable
 }
 
 func (h *handler) show(ctx *fasthttp.RequestCtx, p *page.Page) {

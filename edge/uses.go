@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"waypost/internal/domain/budget"
 	"waypost/internal/domain/link"
 	"waypost/internal/domain/problem"
 	"waypost/internal/logs/mesh"
@@ -17,29 +18,41 @@ import (
 )
 
 const (
+	// maxQueuedLinks is for one owner.
 	maxQueuedLinks = 1024
 	// maxQueuedUses is for one link: two seconds of visitors, at 2,000 a second.
 	maxQueuedUses = 4096
+	// ownersAtOnce can each have their whole share of commands under way to one region.
+	ownersAtOnce = 6
+	// turnPatience bounds a command's wait behind its owner's other links.
+	turnPatience = 2 * time.Second
 
 	// These bound the commands for one link to a writer that grants one use for each.
 	singleUsesAtOnce  = 48
 	singleUsePatience = time.Second
 )
 
-var (
-	errUsedUp      = problem.New(http.StatusGone, "", "this link is used up")
-	errTooManyUses = errors.New("too many visitors are waiting for a use")
-)
+var errUsedUp = problem.New(http.StatusGone, "", "this link is used up")
 
 // useQueues gets the uses of limited links from their home regions. A link has one command under way
 // at a time, and the next asks for all the visitors who came meanwhile. So a link takes one of a writer's
-// slots and one append for each round trip, however large its crowd.
+// slots and one append for each round trip, however large its crowd. Owners take turns at sending.
 type useQueues struct {
-	send func(context.Context, *mesh.Origin, *pb.Command) (*pb.CommandResult, error)
+	send    func(context.Context, *mesh.Origin, *pb.Command) (*pb.CommandResult, error)
+	budgets *budget.Budgets
+	rate    *budget.Rate
 
 	mu sync.Mutex
 	// waiting has an entry, which can be empty, for each link with a command under way.
 	waiting map[link.Key]crowd
+	// Each home has its own turns, so that one which does not answer delays no other's links.
+	turns map[*mesh.Origin]*budget.Queue
+}
+
+type limitedLink struct {
+	key   link.Key
+	owner string
+	home  *mesh.Origin
 }
 
 // crowd is visitors in order of arrival. Each gets nil for a use, or else the reason why not.
@@ -51,71 +64,105 @@ func (c crowd) answer(err error) {
 	}
 }
 
-func newUseQueues() *useQueues {
-	return &useQueues{send: rpc.Send, waiting: map[link.Key]crowd{}}
+func newUseQueues(budgets *budget.Budgets) *useQueues {
+	return &useQueues{
+		send: rpc.Send, budgets: budgets, rate: budgets.Rate(budget.UseBatchRate, time.Second),
+		waiting: map[link.Key]crowd{}, turns: map[*mesh.Origin]*budget.Queue{},
+	}
 }
 
 // take returns nil once the visitor has a use. After a failure the use may be spent all the same. It is
 // never asked for again, so a limit is never exceeded.
-func (q *useQueues) take(home *mesh.Origin, key link.Key) error {
+func (q *useQueues) take(l limitedLink) error {
 	visitor := make(chan error, 1)
 	q.mu.Lock()
-	waiting, underWay := q.waiting[key]
-	if len(waiting) >= maxQueuedUses || !underWay && len(q.waiting) >= maxQueuedLinks {
+	waiting, underWay := q.waiting[l.key]
+	if len(waiting) >= maxQueuedUses {
 		q.mu.Unlock()
-		return errTooManyUses
+		return q.refuse(l)
 	}
-	q.waiting[key] = append(waiting, visitor)
+	q.waiting[l.key] = append(waiting, visitor)
 	q.mu.Unlock()
 	if !underWay {
-		go q.serve(home, key)
+		go q.serve(l)
 	}
 	return <-visitor
 }
 
+func (q *useQueues) refuse(l limitedLink) error {
+	return q.budgets.Refuse(l.owner, q.budgets.Get(budget.UseBatches), time.Second)
+}
+
 // serve asks for one crowd after another, until nobody is waiting.
-func (q *useQueues) serve(home *mesh.Origin, key link.Key) {
-	var last error
+func (q *useQueues) serve(l limitedLink) {
 	for {
-		visitors := q.nextCrowd(key)
-		if len(visitors) == 0 {
+		err := q.ask(l, func() crowd { return q.nextCrowd(l.key) })
+		if errors.Is(err, rpc.ErrNoAnswer) {
+			// They have waited through one time-out already, and would sit through a second.
+			q.nextCrowd(l.key).answer(err)
+		}
+		removed := q.removeIfEmpty(l.key)
+		if removed {
 			return
 		}
-		if errors.Is(last, rpc.ErrNoAnswer) {
-			// They have waited through one time-out already, and would sit through a second.
-			visitors.answer(last)
-			last = nil
-			continue
-		}
-		last = q.ask(home, key, visitors)
 	}
 }
 
-// nextCrowd empties a link's queue, or removes the queue if it was empty.
+// nextCrowd empties a link's queue.
 func (q *useQueues) nextCrowd(key link.Key) crowd {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	visitors := q.waiting[key]
-	if len(visitors) == 0 {
-		delete(q.waiting, key)
-	} else {
-		q.waiting[key] = nil
-	}
+	q.waiting[key] = nil
 	return visitors
 }
 
-// ask answers every visitor, and returns the command's error.
-func (q *useQueues) ask(home *mesh.Origin, key link.Key, visitors crowd) error {
-	result, err := q.send(context.Background(), home, &pb.Command{
-		Actor: rpc.Itself(), Action: &pb.Command_UseLink{UseLink: key.Proto()}, UsesWanted: uint32(len(visitors)),
+func (q *useQueues) removeIfEmpty(key link.Key) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.waiting[key]) > 0 {
+		return false
+	}
+	delete(q.waiting, key)
+	return true
+}
+
+// awaitTurn returns when the link's owner may send another command.
+func (q *useQueues) awaitTurn(l limitedLink) (endTurn func(), err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), turnPatience)
+	defer cancel()
+	if err := q.rate.Spend(ctx, l.owner, 1, turnPatience/2); err != nil {
+		return nil, err
+	}
+	q.mu.Lock()
+	if q.turns[l.home] == nil {
+		q.turns[l.home] = q.budgets.Queue(budget.UseBatches, ownersAtOnce, maxQueuedLinks)
+	}
+	turns := q.turns[l.home]
+	q.mu.Unlock()
+	return turns.Enter(ctx, l.owner, 1)
+}
+
+// ask waits for a turn, and only then gathers its visitors, so that the wait makes a larger crowd.
+// It answers them all, and returns the command's error.
+func (q *useQueues) ask(l limitedLink, gather func() crowd) error {
+	endTurn, err := q.awaitTurn(l)
+	visitors := gather()
+	if err != nil {
+		visitors.answer(err)
+		return err
+	}
+	result, err := q.send(context.Background(), l.home, &pb.Command{
+		Actor: rpc.Itself(), Action: &pb.Command_UseLink{UseLink: l.key.Proto()}, UsesWanted: uint32(len(visitors)),
 	})
+	endTurn()
 	granted := min(int(result.GetUsesGranted()), len(visitors))
 	switch {
 	case err != nil:
 		visitors.answer(err)
 	case granted == 0: // An older writer, which has granted one.
 		visitors[:1].answer(nil)
-		q.askSingly(home, key, visitors[1:])
+		q.askSingly(l, visitors[1:])
 	default:
 		visitors[:granted].answer(nil)
 		visitors[granted:].answer(errUsedUp)
@@ -124,16 +171,16 @@ func (q *useQueues) ask(home *mesh.Origin, key link.Key, visitors crowd) error {
 }
 
 // askSingly keeps a crowd moving during a rolling upgrade, with a command for each visitor.
-func (q *useQueues) askSingly(home *mesh.Origin, key link.Key, visitors crowd) {
+func (q *useQueues) askSingly(l limitedLink, visitors crowd) {
 	giveUp := time.Now().Add(singleUsePatience)
 	var asking errgroup.Group
 	asking.SetLimit(singleUsesAtOnce)
 	for i := range visitors {
 		if time.Now().After(giveUp) {
-			visitors[i:].answer(errTooManyUses)
+			visitors[i:].answer(q.refuse(l))
 			break
 		}
-		asking.Go(func() error { return q.ask(home, key, visitors[i:i+1]) })
+		asking.Go(func() error { return q.ask(l, func() crowd { return visitors[i : i+1] }) })
 	}
 	_ = asking.Wait() // Each visitor has been told.
 }

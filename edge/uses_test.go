@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"waypost/internal/domain/budget"
 	"waypost/internal/domain/link"
 	"waypost/internal/logs/mesh"
 	"waypost/internal/logs/rpc"
@@ -28,7 +30,7 @@ type distantHome struct {
 }
 
 func (h *distantHome) queues() *useQueues {
-	q := newUseQueues()
+	q := newUseQueues(budget.New(nil))
 	q.send = h.send
 	return q
 }
@@ -56,6 +58,17 @@ func (h *distantHome) send(_ context.Context, _ *mesh.Origin, command *pb.Comman
 	return &pb.CommandResult{UsesGranted: granted}, nil
 }
 
+func linkOf(owner, code string) limitedLink {
+	return limitedLink{key: link.Key{Code: code}, owner: owner}
+}
+
+// errOverLimit stands for any 429 among the outcomes.
+var errOverLimit = errors.New("over a limit")
+
+func isOverLimit(err error) bool {
+	return err != nil && failurePage(err).Status == http.StatusTooManyRequests
+}
+
 // arrive sends visitors to one link at even intervals. It counts their outcomes, and gives the longest wait.
 func arrive(q *useQueues, count int, every time.Duration) (outcomes map[error]int, longest time.Duration) {
 	outcomes = map[error]int{}
@@ -64,9 +77,12 @@ func arrive(q *useQueues, count int, every time.Duration) (outcomes map[error]in
 	for range count {
 		visiting.Go(func() {
 			began := time.Now()
-			err := q.take(nil, link.Key{Code: "popular"})
+			err := q.take(linkOf("ann", "popular"))
 			mu.Lock()
 			defer mu.Unlock()
+			if isOverLimit(err) {
+				err = errOverLimit
+			}
 			outcomes[err]++
 			longest = max(longest, time.Since(began))
 		})
@@ -118,29 +134,43 @@ func TestAFullQueueTurnsAwayOnlyItsOwnVisitors(t *testing.T) {
 		var visiting sync.WaitGroup
 		defer visiting.Wait()
 		visiting.Go(func() {
-			if outcomes, _ := arrive(q, 1+maxQueuedUses+10, time.Microsecond); outcomes[errTooManyUses] != 10 {
+			if outcomes, _ := arrive(q, 1+maxQueuedUses+10, time.Microsecond); outcomes[errOverLimit] != 10 {
 				t.Errorf("the popular link: %v", outcomes)
 			}
 		})
 		time.Sleep(home.roundTrip / 2)
 		began := time.Now()
-		if err := q.take(nil, link.Key{Code: "quiet"}); err != nil || time.Since(began) != home.roundTrip {
+		if err := q.take(linkOf("ann", "quiet")); err != nil || time.Since(began) != home.roundTrip {
 			t.Errorf("the quiet link: %v, after %v", err, time.Since(began))
 		}
 	})
 }
 
-func TestQueuedLinksAreBounded(t *testing.T) {
+func TestAnOwnersManyLinksDelayOnlyEachOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		q := (&distantHome{roundTrip: time.Second}).queues()
+		home := &distantHome{roundTrip: 300 * time.Millisecond, left: 1 << 20}
+		q := home.queues()
 		var visiting sync.WaitGroup
-		defer visiting.Wait()
-		for i := range maxQueuedLinks {
-			visiting.Go(func() { _ = q.take(nil, link.Key{Code: fmt.Sprint(i)}) })
+		for i := range 2 * maxQueuedLinks {
+			visiting.Go(func() {
+				if err := q.take(linkOf("ann", fmt.Sprint(i))); err != nil && !isOverLimit(err) {
+					t.Errorf("got %v", err)
+				}
+			})
 		}
 		synctest.Wait()
-		if err := q.take(nil, link.Key{Code: "another"}); !errors.Is(err, errTooManyUses) {
-			t.Errorf("got %v", err)
+		began := time.Now()
+		if err := q.take(linkOf("bob", "quiet")); err != nil || time.Since(began) != home.roundTrip {
+			t.Errorf("another owner: %v, after %v", err, time.Since(began))
+		}
+		visiting.Wait()
+		if home.mostAtOnce != int(budget.UseBatches.Value)+1 {
+			t.Errorf("%d commands at once", home.mostAtOnce)
+		}
+		for _, slowed := range q.budgets.Slowed() {
+			if slowed.Owner != "ann" || slowed.Refused == 0 {
+				t.Errorf("the record has %+v", slowed)
+			}
 		}
 	})
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"hash/maphash"
 	"log/slog"
-	"math"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"waypost/internal/domain/budget"
 	"waypost/internal/domain/link"
 	"waypost/internal/views/linkview"
 )
@@ -22,6 +22,9 @@ const (
 	shardCount = 64
 	// "Not found" entries get 1/absentShare of the budget to themselves, so that a scan evicts no link.
 	absentShare = 8
+	// An owner's links beyond 1/ownerShare of the budget are surplus. While the surplus holds more than
+	// 1/surplusShare, it is evicted before any other link that has been visited lately.
+	ownerShare, surplusShare = 4, 8
 
 	linkLife        = 5 * time.Minute
 	absentLife      = 30 * time.Second
@@ -37,6 +40,7 @@ type Config struct {
 	Resolve func(context.Context, ...link.Key) (linkview.Answer, error)
 	// Blocked must see a change before BlocksChanged or Review is called for it.
 	Blocked func(*Link) bool
+	Budgets *budget.Budgets
 	Logger  *slog.Logger
 	Metrics prometheus.Registerer
 }
@@ -47,17 +51,20 @@ type Cache struct {
 	metrics metrics
 	seed    maphash.Seed
 	shards  [shardCount]shard
-	slots   chan struct{}
+	slots   *budget.Queue // By client, since a link's owner is not known before its load.
+	large   *largeLinks
 	loading sync.WaitGroup
 
 	// mu orders every change, and is taken before a shard's lock. A hit never takes it.
 	// A family is all the spellings that could lead to one link: see target.Family.
-	mu                    sync.Mutex
-	families              map[link.Key][]*entry
-	links, absent, pinned queue
-	pins                  map[link.Key]bool
-	flights               map[link.Key][]*flight // By family.
-	flightCount           int                    // Includes those still running that a change has dropped from flights.
+	mu                             sync.Mutex
+	families                       map[link.Key][]*entry
+	links, surplus, absent, pinned queue            // The first two share the budget of links.
+	ownerBytes                     map[string]int64 // What each owner has in links.
+	listed                         uint64
+	pins                           map[link.Key]bool
+	flights                        map[link.Key][]*flight // By family.
+	flightCount                    int                    // Includes those still running that a change has dropped from flights.
 }
 
 type shard struct {
@@ -72,19 +79,20 @@ type entry struct {
 	link              *Link // Nil for "not found".
 	staleAt           atomic.Int64
 	used              atomic.Bool
-	pinned            bool
+	pinned, surplus   bool
+	number            uint64 // Counts up with Cache.listed.
 	older, newer      *entry
 }
 
 // New makes an empty cache.
 func New(config Config) *Cache {
 	c := &Cache{
-		config: config, seed: maphash.MakeSeed(), slots: make(chan struct{}, maxLoads),
+		config: config, seed: maphash.MakeSeed(), large: newLargeLinks(config.Budgets), ownerBytes: map[string]int64{},
+		slots:    budget.Unrecorded.Queue(budget.Limit{Value: maxLoads}, 1, maxClientFlights-maxLoads),
 		families: map[link.Key][]*entry{}, flights: map[link.Key][]*flight{}, pins: map[link.Key]bool{},
 	}
 	c.absent.budget = config.Bytes / absentShare
 	c.links.budget = config.Bytes - c.absent.budget
-	c.pinned.budget = math.MaxInt64
 	for i := range c.shards {
 		c.shards[i].entries = map[link.Key]*entry{}
 	}

@@ -78,8 +78,8 @@ func TestFloodsStayInBudgetAndSpareAUsedLink(t *testing.T) {
 			held += e.bytes()
 		}
 	}
-	if held != f.links.bytes+f.absent.bytes || held > budget || held < budget/2 {
-		t.Errorf("holds %d bytes and counts %d, of %d", held, f.links.bytes+f.absent.bytes, budget)
+	if counted := f.links.bytes + f.surplus.bytes + f.absent.bytes; held != counted || held > budget || held < budget/2 {
+		t.Errorf("holds %d bytes and counts %d, of %d", held, counted, budget)
 	}
 }
 
@@ -126,7 +126,7 @@ func TestLoadsAreBoundedAndShed(t *testing.T) {
 		gate := make(chan struct{})
 		f.resolve = func(link.Key) (linkview.Answer, error) { <-gate; return linkview.Answer{}, nil }
 		var crowd sync.WaitGroup
-		for i := range maxFlights {
+		for i := range maxClientFlights {
 			crowd.Go(func() { _, _ = f.get(fmt.Sprint("scan", i), 0) })
 		}
 		synctest.Wait()

@@ -3,6 +3,7 @@ package cache
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	"waypost/edge/internal/target"
 	"waypost/internal/domain/link"
@@ -14,15 +15,18 @@ func (c *Cache) Apply(event *pb.LinkEvent) {
 	key := link.KeyOf(event.GetKey())
 	rank := link.RankOf(event)
 	readable := link.CheckReader(event.GetMinReader()) == nil
+	// Preparing a large link here would hold up every load and every later event.
+	large := sync.OnceValue(func() bool { return bytesOf(event.GetSettings()) > largeBytes })
+	prepared := sync.OnceValue(func() *Link { return c.newLink(event) })
 	c.change(key, func(e *entry) {
 		same := e.link != nil && e.link.Key == key
 		switch {
 		case same && !rank.Beats(e.link.rank):
 			// The cache already has this version, or a newer one.
-		case same && readable:
-			c.put(e.requested, e.family, c.newLink(event), linkLife)
+		case same && readable && !large():
+			c.put(e.requested, e.family, prepared(), linkLife)
 		case same || !e.exact():
-			// The event is too new for this build, or this spelling may now mean another link. The next load decides.
+			// The event is large or too new for this build, or this spelling may now mean another link. The next load decides.
 			c.remove(e)
 		}
 	})

@@ -3,6 +3,7 @@ package cache
 import (
 	"math"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -92,9 +93,20 @@ func extrasOf(event *pb.LinkEvent, destination func(string) forward.Destination)
 	if settings.GetFallbackUrl() != "" {
 		x.Fallback = new(destination(settings.GetFallbackUrl()))
 	}
-	// A generous estimate: each URL is held as given and as prepared, along with its parameters' names.
-	x.bytes = 256 + 4*proto.Size(settings) + len(x.destinations)*(384+3*proto.Size(settings.GetUtm()))
+	x.bytes = bytesOf(settings)
 	return x
+}
+
+// bytesOf is a generous estimate of the memory that settings take once prepared. Each URL is held as
+// given and as prepared, along with its parameters' names.
+func bytesOf(settings *pb.LinkSettings) int {
+	const perURL, perParameter = 384, 24
+	size := 256 + 4*proto.Size(settings)
+	utmBytes := 3 * proto.Size(settings.GetUtm())
+	for _, url := range link.Destinations(settings) {
+		size += perURL + utmBytes + perParameter*strings.Count(url, "&")
+	}
+	return size
 }
 
 func utmQuery(utm *pb.Utm) (query []byte) {

@@ -4,18 +4,25 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"runtime/debug"
 	"slices"
 	"time"
 
 	"waypost/edge/internal/target"
 	"waypost/internal/domain/link"
+	"waypost/internal/domain/problem"
+	"waypost/internal/views/linkview"
 )
 
 const (
-	// maxLoads run at once, and the rest of maxFlights wait their turn.
-	maxLoads    = 128
-	maxFlights  = 1024
+	// maxLoads run at once, and the rest of maxFlights wait. Clients take turns, and one can start maxClientFlights.
+	maxLoads         = 128
+	maxClientFlights = 1024
+	maxFlights       = 2 * maxClientFlights
+	// ownLoads stands for the client in a load that no visitor waits for.
+	ownLoads = ""
+
 	loadTimeout = 1800 * time.Millisecond
 	logEvery    = 10 * time.Second
 )
@@ -31,8 +38,13 @@ type flight struct {
 	err               error
 }
 
-// Load finds the answer that Get did not have.
+// Load is LoadFor without a visitor.
 func (c *Cache) Load(requested link.Key, now time.Time) (*Link, error) {
+	return c.LoadFor(ownLoads, requested, now)
+}
+
+// LoadFor finds the answer that Get did not have for a client.
+func (c *Cache) LoadFor(client string, requested link.Key, now time.Time) (*Link, error) {
 	if len(target.Spellings(requested)) == 0 {
 		return nil, nil
 	}
@@ -43,7 +55,7 @@ func (c *Cache) Load(requested link.Key, now time.Time) (*Link, error) {
 		c.mu.Unlock()
 		return e.link, nil
 	}
-	f := c.join(requested, family)
+	f := c.join(client, requested, family)
 	c.mu.Unlock()
 	if f == nil {
 		return nil, ErrBusy
@@ -60,13 +72,13 @@ func (c *Cache) refresh(e *entry, staleAt int64, now time.Time) {
 		return
 	}
 	if c.mu.TryLock() {
-		c.join(e.requested, e.family)
+		c.join(ownLoads, e.requested, e.family)
 		c.mu.Unlock()
 	}
 }
 
 // join finds or starts the flight for a spelling, or returns nil if there are too many. The caller holds mu.
-func (c *Cache) join(requested, family link.Key) *flight {
+func (c *Cache) join(client string, requested, family link.Key) *flight {
 	for _, f := range c.flights[family] {
 		if f.requested == requested {
 			c.metrics.coalesced.Inc()
@@ -83,14 +95,14 @@ func (c *Cache) join(requested, family link.Key) *flight {
 	c.loading.Go(func() {
 		defer close(f.done)
 		var life time.Duration
-		f.link, life, f.err = c.resolve(requested)
+		f.link, life, f.err = c.resolve(client, requested, family)
 		c.report(f)
 		c.finish(f, life)
 	})
 	return f
 }
 
-func (c *Cache) resolve(requested link.Key) (found *Link, life time.Duration, err error) {
+func (c *Cache) resolve(client string, requested, family link.Key) (found *Link, life time.Duration, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			c.config.Logger.Error("panic while looking a link up", "panic", cause, "stack", string(debug.Stack()))
@@ -100,13 +112,7 @@ func (c *Cache) resolve(requested link.Key) (found *Link, life time.Duration, er
 	// Not a visitor's context: the load serves all who join it.
 	ctx, cancel := context.WithTimeout(context.Background(), loadTimeout)
 	defer cancel()
-	select {
-	case c.slots <- struct{}{}:
-		defer func() { <-c.slots }()
-	case <-ctx.Done():
-		return nil, 0, ErrBusy
-	}
-	answer, err := c.config.Resolve(ctx, target.Spellings(requested)...)
+	answer, err := c.readPaced(ctx, client, requested, family)
 	switch {
 	case err != nil:
 		return nil, 0, err
@@ -116,6 +122,34 @@ func (c *Cache) resolve(requested link.Key) (found *Link, life time.Duration, er
 		return nil, provisionalLife, nil
 	}
 	return nil, absentLife, nil
+}
+
+// readPaced reads a link, and makes its owner pay first if it is large.
+func (c *Cache) readPaced(ctx context.Context, client string, requested, family link.Key) (linkview.Answer, error) {
+	for {
+		paid, err := c.large.pay(ctx, family)
+		if err != nil {
+			return linkview.Answer{}, err
+		}
+		answer, err := c.read(ctx, client, requested)
+		if err != nil || answer.Link == nil {
+			return answer, err
+		}
+		large := c.large.learn(family, answer.Link)
+		if paid || !large {
+			return answer, nil
+		}
+		// It is read again after paying, so that a waiting load holds no memory.
+	}
+}
+
+func (c *Cache) read(ctx context.Context, client string, requested link.Key) (linkview.Answer, error) {
+	leave, err := c.slots.Enter(ctx, client, 1)
+	if err != nil {
+		return linkview.Answer{}, ErrBusy
+	}
+	defer leave()
+	return c.config.Resolve(ctx, target.Spellings(requested)...)
 }
 
 // finish caches a flight's result, unless the link changed meanwhile. A failure leaves a stale link in place.
@@ -140,8 +174,9 @@ func (c *Cache) finish(f *flight, life time.Duration) {
 
 func (c *Cache) report(f *flight) {
 	result := found
+	refusal := problem.As(f.err)
 	switch {
-	case errors.Is(f.err, ErrBusy):
+	case errors.Is(f.err, ErrBusy), refusal != nil && refusal.Status == http.StatusTooManyRequests:
 		result = shed
 	case f.err != nil:
 		result = failed

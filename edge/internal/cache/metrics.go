@@ -36,13 +36,16 @@ func (c *Cache) register(registry prometheus.Registerer) {
 	for _, result := range []string{found, absent, failed, shed} {
 		m.loads.WithLabelValues(result)
 	}
-	for kind, q := range map[string]*queue{found: &c.links, absent: &c.absent, "pinned": &c.pinned} {
+	for kind, queues := range map[string][]*queue{found: {&c.links, &c.surplus}, absent: {&c.absent}, "pinned": {&c.pinned}} {
 		factory.NewGaugeFunc(prometheus.GaugeOpts{
 			Name: "waypost_edge_cache_bytes", Help: "Memory held by the cache.", ConstLabels: prometheus.Labels{"kind": kind},
-		}, func() float64 {
+		}, func() (bytes float64) {
 			c.mu.Lock()
 			defer c.mu.Unlock()
-			return float64(q.bytes)
+			for _, q := range queues {
+				bytes += float64(q.bytes)
+			}
+			return bytes
 		})
 	}
 }

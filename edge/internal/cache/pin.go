@@ -7,15 +7,15 @@ import (
 	"waypost/internal/domain/link"
 )
 
-// Pin loads a link if need be, and keeps it from eviction. Events change it like any other.
+// Pin loads a link if need be, and keeps it from eviction unless it is large. Events change it like any other.
 // The caller bounds the number of pins.
 func (c *Cache) Pin(key link.Key) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.pins[key] = true
 	if e := c.peek(key); e == nil || !e.usable(time.Now()) {
-		c.join(key, target.Family(key))
-	} else if e.exact() && !e.pinned {
+		c.join(ownLoads, key, target.Family(key))
+	} else if e.pinnable() && !e.pinned {
 		c.put(key, e.family, e.link, linkLife)
 	}
 }

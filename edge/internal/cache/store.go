@@ -71,12 +71,18 @@ func (e *entry) bytes() int64 {
 // exact reports whether the requested spelling is the link's own code, so that no new link can match it better.
 func (e *entry) exact() bool { return e.link != nil && e.link.Key == e.requested }
 
+// pinnable leaves large links out, since pins are held beside the budget.
+func (e *entry) pinnable() bool { return e.exact() && e.link.bytes() <= largeBytes }
+
 func (c *Cache) queueOf(e *entry) *queue {
 	if e.link == nil {
 		return &c.absent
 	}
 	if e.pinned {
 		return &c.pinned
+	}
+	if e.surplus {
+		return &c.surplus
 	}
 	return &c.links
 }
@@ -87,7 +93,7 @@ func (c *Cache) peek(requested link.Key) *entry { return c.shardOf(requested).en
 // put replaces the answer to a spelling in one step, so that visitors see no gap.
 func (c *Cache) put(requested, family link.Key, l *Link, life time.Duration) {
 	e := &entry{requested: requested, family: family, link: l}
-	e.pinned = e.exact() && c.pins[requested]
+	e.pinned = e.pinnable() && c.pins[requested]
 	e.staleAt.Store(time.Now().Add(jittered(life)).UnixNano())
 	if old := c.peek(requested); old != nil {
 		e.used.Store(old.used.Load())
@@ -100,13 +106,35 @@ func (c *Cache) put(requested, family link.Key, l *Link, life time.Duration) {
 	shard.mu.Lock()
 	shard.entries[requested] = e
 	shard.mu.Unlock()
-	c.families[family] = append(c.families[family], e)
-	q := c.queueOf(e)
-	q.push(e)
-	for q.bytes > q.budget {
-		c.remove(q.victim())
-		c.metrics.evictions.Inc()
+	c.list(e)
+	for c.absent.bytes > c.absent.budget {
+		c.evict(c.absent.victim())
 	}
+	for c.links.bytes+c.surplus.bytes > c.links.budget {
+		c.evict(c.linkVictim())
+	}
+}
+
+// linkVictim lets one owner fill the cache, but not at the cost of links that others are using.
+func (c *Cache) linkVictim() *entry {
+	if c.surplus.bytes <= c.links.budget/surplusShare {
+		return c.links.victim()
+	}
+	surplus := c.surplus.victim()
+	oldest := c.links.oldest
+	switch {
+	case oldest == nil:
+	case time.Now().UnixNano() >= oldest.staleAt.Load():
+		return oldest // A visit since it went stale would have refreshed it.
+	case oldest.link.Owner == surplus.link.Owner && oldest.number < surplus.number && !oldest.used.Load():
+		return oldest // Among one owner's links, the older goes first.
+	}
+	return surplus
+}
+
+func (c *Cache) evict(e *entry) {
+	c.remove(e)
+	c.metrics.evictions.Inc()
 }
 
 func (c *Cache) limitInexact(family link.Key) {
@@ -119,8 +147,7 @@ func (c *Cache) limitInexact(family link.Key) {
 		}
 	}
 	if inexact >= maxInexact {
-		c.remove(oldest)
-		c.metrics.evictions.Inc()
+		c.evict(oldest)
 	}
 }
 
@@ -132,8 +159,29 @@ func (c *Cache) remove(e *entry) {
 	c.unlist(e)
 }
 
+func (c *Cache) list(e *entry) {
+	c.listed++
+	e.number = c.listed
+	if e.link != nil && !e.pinned {
+		held := c.ownerBytes[e.link.Owner] + e.bytes()
+		e.surplus = held > c.links.budget/ownerShare
+		if !e.surplus {
+			c.ownerBytes[e.link.Owner] = held
+		}
+	}
+	c.queueOf(e).push(e)
+	c.families[e.family] = append(c.families[e.family], e)
+}
+
 func (c *Cache) unlist(e *entry) {
-	c.queueOf(e).remove(e)
+	q := c.queueOf(e)
+	q.remove(e)
+	if q == &c.links {
+		c.ownerBytes[e.link.Owner] -= e.bytes()
+		if c.ownerBytes[e.link.Owner] == 0 {
+			delete(c.ownerBytes, e.link.Owner)
+		}
+	}
 	removeFromFamily(c.families, e.family, e)
 }
 

@@ -19,6 +19,7 @@ import (
 	"waypost/edge/internal/forward"
 	"waypost/edge/internal/geo"
 	"waypost/edge/internal/mode"
+	"waypost/internal/domain/budget"
 	"waypost/internal/domain/dimension"
 	"waypost/internal/domain/link"
 )
@@ -48,6 +49,7 @@ type Config struct {
 	SpoolBytes int64
 	// Counted, if set, is told each link's clicks as they are flushed.
 	Counted func(key link.Key, clicks uint64)
+	Budgets *budget.Budgets
 	Logger  *slog.Logger
 	Metrics prometheus.Registerer
 }
@@ -99,7 +101,7 @@ type Recorder struct {
 func New(config Config) *Recorder {
 	r := &Recorder{
 		config: config, agents: agent.NewClassifier(), wake: make(chan struct{}, 1),
-		spare: newQueue(), table: newTable(), steering: newSteering(),
+		spare: newQueue(), table: newTable(config.Budgets), steering: newSteering(),
 		encoder: newEncoder(config.Region), liteEncoder: newEncoder(config.Region),
 	}
 	r.metrics = newMetrics(config.Metrics, r.agents)

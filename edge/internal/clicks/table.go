@@ -2,9 +2,12 @@ package clicks
 
 import (
 	"cmp"
+	"context"
+	"time"
 
 	"waypost/edge/internal/agent"
 	"waypost/edge/internal/geo"
+	"waypost/internal/domain/budget"
 	"waypost/internal/domain/dimension"
 )
 
@@ -20,6 +23,14 @@ type table struct {
 	hosts, otherTexts map[string]uint32
 	// values begins with "" for unknown, followed by each dimension's Absent value.
 	values []string
+	// Visitors can make up any number of values, so an owner pays newValues for each of its combinations.
+	combinations map[combination]bool
+	newValues    *budget.Rate
+}
+
+type combination struct {
+	owner string
+	texts [dimension.Count]uint32
 }
 
 const (
@@ -43,10 +54,11 @@ type detail struct {
 	weight, variance float64
 }
 
-func newTable() *table {
+func newTable(budgets *budget.Budgets) *table {
 	t := &table{
 		tallies: tallies{}, details: map[detailKey]int{}, hosts: map[string]uint32{}, otherTexts: map[string]uint32{},
-		values: []string{unknownValue: ""},
+		values:       []string{unknownValue: ""},
+		combinations: map[combination]bool{}, newValues: budgets.Rate(budget.ClickValues, 5*time.Second),
 	}
 	for id := range dimension.Count {
 		t.values = append(t.values, dimension.Table[id].Absent)
@@ -95,6 +107,12 @@ func (t *table) valuesOf(row *detail) (values [dimension.Count]string) {
 func (t *table) addDetail(of *tally, c *queued, texts *Texts) {
 	key := t.keyOf(of, c, texts)
 	i, known := t.details[key]
+	// A link's first row is free, so that an owner with many links keeps each one's own UTM values.
+	if !known && of.hasDetail && !c.lite {
+		key.texts = t.payFor(of.owner, key.texts)
+		i, known = t.details[key]
+	}
+	of.hasDetail = true
 	if !known {
 		i = len(t.rows)
 		t.details[key] = i
@@ -104,6 +122,19 @@ func (t *table) addDetail(of *tally, c *queued, texts *Texts) {
 	row.kept++
 	row.weight += c.weight
 	row.variance += c.weight * (c.weight - 1)
+}
+
+// payFor returns texts if the owner can afford their combination, and otherwise texts that are all unknown.
+func (t *table) payFor(owner string, texts [dimension.Count]uint32) [dimension.Count]uint32 {
+	wanted := combination{owner, texts}
+	if t.combinations[wanted] {
+		return texts
+	}
+	if err := t.newValues.Spend(context.Background(), owner, 1, 0); err != nil {
+		return [dimension.Count]uint32{}
+	}
+	t.combinations[wanted] = true
+	return texts
 }
 
 // number gives raw texts that clean to the same value one number, so that their rows fold.
@@ -146,6 +177,7 @@ func (t *table) dropDetail() (kept uint64) {
 func (t *table) reset() {
 	t.dropDetail()
 	t.tallies.recycle()
+	clear(t.combinations)
 	clear(t.hosts)
 	clear(t.otherTexts)
 	t.values = t.values[:firstAbsent+dimension.Count]

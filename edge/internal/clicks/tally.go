@@ -23,6 +23,7 @@ type tally struct {
 	key          tallyKey
 	owner        string
 	people, bots uint64
+	hasDetail    bool
 	// The visitors are in listed until there are too many, and then in sketch.
 	listed []uint64
 	sketch *hyperloglog.Sketch

@@ -186,17 +186,9 @@ func appendEscaped(out, pair []byte) []byte {
 	return out
 }
 
-// Has reports whether a query has a parameter with this value, or with any if value is empty.
-func Has(query []byte, name, value string) bool {
-	var scratch [256]byte
-	for pair, rest := nextPair(query); pair != nil; pair, rest = nextPair(rest) {
-		if string(appendName(scratch[:0], pair)) != name {
-			continue
-		}
-		_, given, _ := bytes.Cut(pair, []byte("="))
-		if value == "" || string(AppendDecoded(scratch[:0], given)) == value {
-			return true
-		}
-	}
-	return false
+// NextParameter cuts the first parameter off a query, still encoded. name is nil if there is none.
+func NextParameter(query []byte) (name, value, rest []byte) {
+	pair, rest := nextPair(query)
+	name, value, _ = bytes.Cut(pair, []byte("="))
+	return name, value, rest
 }

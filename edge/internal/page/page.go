@@ -59,6 +59,11 @@ func HomeAway(region string) *Page {
 	return newPage(503, "This link cannot be opened right now", "Its uses are counted in region "+region+", which did not answer. Try again in a moment.")
 }
 
+// OverLimit is for a visitor whom one of the owner's limits holds back. reason names it.
+func OverLimit(reason string) *Page {
+	return newPage(429, "This link has too many visitors right now", "Try again in a moment: "+reason+".")
+}
+
 // Confirm asks for a click on a button. referrer is kept for the stats.
 func Confirm(referrer string) *Page {
 	p := &Page{
@@ -77,10 +82,12 @@ func Password(referrer string, again bool) *Page {
 	return p.render()
 }
 
-// Preview shows where a link leads.
-func Preview(onward string, urls []string) *Page {
+// Preview shows where a link leads. partial means that it has more destinations than these.
+func Preview(onward string, urls []string, partial bool) *Page {
 	p := &Page{Status: 200, Title: "Where this link leads", Advice: "It opens this address:", URLs: urls, Onward: onward}
-	if len(urls) > 1 {
+	if partial {
+		p.Advice = "Depending on the visitor, it opens one of these, or of others that are too many to show:"
+	} else if len(urls) > 1 {
 		p.Advice = "Depending on the visitor, it opens one of these:"
 	}
 	return p.render()

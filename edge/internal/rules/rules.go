@@ -40,13 +40,14 @@ type Choice struct {
 type Set struct {
 	Needs Needs
 	rules []rule
+	query queryConditions
 }
 
 type rule struct {
 	name                        string
 	countries                   [][2]byte
 	devices, systems, languages []string
-	query                       []parameter
+	query                       []int // Numbers in the set's queryConditions.
 	from, to                    int64 // Unix milliseconds.
 	schedule                    *link.Schedule
 	choices                     []Choice
@@ -54,12 +55,13 @@ type rule struct {
 	salt                        uint64 // Makes the splits of different links and rules independent.
 }
 
-type parameter struct{ name, value string }
-
 // New prepares rules that a writer has checked. destination prepares one of their URLs.
 func New(key link.Key, given []*pb.Rule, destination func(string) forward.Destination) (s Set) {
 	for _, g := range given {
 		r := newRule(key, g, destination)
+		for name, value := range g.GetQuery() {
+			r.query = append(r.query, s.query.add(name, value))
+		}
 		s.rules = append(s.rules, r)
 		s.Needs.Country = s.Needs.Country || len(r.countries) > 0
 		s.Needs.Agent = s.Needs.Agent || len(r.devices) > 0 || len(r.systems) > 0
@@ -76,9 +78,6 @@ func newRule(key link.Key, given *pb.Rule, destination func(string) forward.Dest
 	}
 	for _, country := range given.GetCountries() {
 		r.countries = append(r.countries, [2]byte([]byte(country+"??"))) // Padded, so that a short code cannot panic.
-	}
-	for name, value := range given.GetQuery() {
-		r.query = append(r.query, parameter{name, value})
 	}
 	if given.GetFrom() != nil {
 		r.from = given.GetFrom().AsTime().UnixMilli()
@@ -107,12 +106,13 @@ func (s *Set) Empty() bool { return len(s.rules) == 0 }
 
 // Public lists the choices that a visit without a query could get at the given time. fallsThrough
 // reports whether such a visit could also match no rule, and so reach the link's own destination.
-func (s *Set) Public(at time.Time) (all []Choice, fallsThrough bool) {
+func (s *Set) Public(at time.Time) (all []*Choice, fallsThrough bool) {
 	for _, r := range s.rules {
 		if len(r.query) > 0 || !r.covers(at) {
 			continue
 		}
-		for _, choice := range r.choices {
+		for i := range r.choices {
+			choice := &r.choices[i]
 			if choice.weight > 0 || r.totalWeight == 0 {
 				all = append(all, choice)
 			}
@@ -131,9 +131,14 @@ func (r *rule) covers(at time.Time) bool {
 // Choose returns the first matching rule's choice, or nil. If trace is set, it is called for each rule
 // that is tried, with the condition that failed or "" for a match.
 func (s *Set) Choose(visit *Visit, trace func(rule, unmet string)) *Choice {
+	var queryMeets []bool
+	if s.query.count > 0 {
+		var buffer [usualConditions]bool
+		queryMeets = s.query.appendMet(buffer[:0], visit.Query)
+	}
 	for i := range s.rules {
 		r := &s.rules[i]
-		unmet := r.unmet(visit)
+		unmet := r.unmet(visit, queryMeets)
 		if trace != nil {
 			trace(r.name, unmet)
 		}
@@ -144,7 +149,7 @@ func (s *Set) Choose(visit *Visit, trace func(rule, unmet string)) *Choice {
 	return nil
 }
 
-func (r *rule) unmet(visit *Visit) string {
+func (r *rule) unmet(visit *Visit, queryMeets []bool) string {
 	switch {
 	case len(r.countries) > 0 && !slices.Contains(r.countries, visit.Country):
 		return "country"
@@ -155,8 +160,8 @@ func (r *rule) unmet(visit *Visit) string {
 	case len(r.languages) > 0 && !speaks(visit.Language, r.languages):
 		return "language"
 	}
-	for _, wanted := range r.query {
-		if !forward.Has(visit.Query, wanted.name, wanted.value) {
+	for _, condition := range r.query {
+		if !queryMeets[condition] {
 			return "query"
 		}
 	}

@@ -1,55 +1,66 @@
 package scan
 
 import (
-	"hash/maphash"
+	"context"
 	"net/netip"
-	"sync/atomic"
 	"time"
 
+	"waypost/internal/domain/budget"
 	"waypost/internal/domain/link"
 )
 
-const (
-	attemptSlots = 1 << 16
-	// A client may try 5 wrong passwords a minute on a link, and all clients together 120.
-	attemptWindow = time.Minute
-	clientCost    = attemptWindow / 5
-	linkCost      = attemptWindow / 120
-	// Checking a right password costs a hash too, so a client may try 60 a minute in all, right or wrong.
-	hashCost = attemptWindow / 60
-)
+// What one client may do in a minute: wrong passwords on one link, and on all links together
+// attempts that are wrong or need a hash.
+const wrongPerClient, attemptsPerClient = 5, 60
 
-// Attempts limits the guessing of passwords, in fixed memory. It is safe for concurrent use.
+// Attempts limits the guessing of passwords. Its keys are exact, so guessers use up no allowance of
+// another link or client. It is safe for concurrent use, but a link's attempts must go from Admit to
+// Wrong one at a time, or parallel guesses would exceed the limits.
 type Attempts struct {
-	seed      maphash.Seed
-	paidUntil [attemptSlots]atomic.Int64
+	byLink, byClient, byClientAndLink *budget.Rate
 }
 
-// NewAttempts makes a limiter with no attempts counted.
-func NewAttempts() *Attempts { return &Attempts{seed: maphash.MakeSeed()} }
+// NewAttempts allows all clients together some wrong passwords a minute on each link.
+func NewAttempts(wrongPerLink float64) *Attempts {
+	return &Attempts{byLink: perMinute(wrongPerLink), byClient: perMinute(attemptsPerClient), byClientAndLink: perMinute(wrongPerClient)}
+}
 
-// Take counts an attempt before the password is checked, so that parallel guesses cannot exceed the limit.
-// It returns nil if the attempt is refused. Otherwise, call refund unless the password proves wrong.
-func (a *Attempts) Take(key link.Key, address netip.Addr, now time.Time) (refund func()) {
-	type guesser struct {
-		link.Key
-		subscriber [16]byte
-	}
-	own := &a.paidUntil[maphash.Comparable(a.seed, guesser{key, subscriberOf(address)})%attemptSlots]
-	all := &a.paidUntil[maphash.Comparable(a.seed, key)%attemptSlots]
-	hashes := &a.paidUntil[maphash.Comparable(a.seed, subscriberOf(address))%attemptSlots]
-	if !tryCharge(hashes, hashCost, attemptWindow, now) {
-		return nil
-	}
-	if !tryCharge(own, clientCost, attemptWindow, now) {
-		return nil
-	}
-	if !tryCharge(all, linkCost, attemptWindow, now) {
-		own.Add(-int64(clientCost))
-		return nil
-	}
-	return func() {
-		own.Add(-int64(clientCost))
-		all.Add(-int64(linkCost))
-	}
+// perMinute saves up one attempt less than count, since the last is made on credit.
+func perMinute(count float64) *budget.Rate {
+	savings := time.Duration(float64(time.Minute) * (count - 1) / count)
+	return budget.Unrecorded.Rate(budget.Limit{Value: count / 60}, savings)
+}
+
+// Attempt is one password that a client gives for a link.
+type Attempt struct {
+	limits       *Attempts
+	link, client string
+}
+
+// Admit reports whether a wrong password would be within the limits. If not, the password must not be
+// compared at all: to let only the right one through would answer the guess.
+func (a *Attempts) Admit(key link.Key, address netip.Addr) (Attempt, bool) {
+	client := ClientOf(address)
+	name := key.String()
+	admitted := inCredit(a.byClient, client) && inCredit(a.byClientAndLink, client+name) && inCredit(a.byLink, name)
+	return Attempt{a, name, client}, admitted
+}
+
+func inCredit(rate *budget.Rate, key string) bool {
+	return rate.Spend(context.Background(), key, 0, 0) == nil
+}
+
+// Count charges the client for an attempt that is wrong or needs a hash.
+func (a Attempt) Count() { a.limits.byClient.Charge(a.client, 1) }
+
+// Wrong charges the link for a wrong password.
+func (a Attempt) Wrong() {
+	a.limits.byClientAndLink.Charge(a.client+a.link, 1)
+	a.limits.byLink.Charge(a.link, 1)
+}
+
+// ClientOf is the same for all the addresses of one client.
+func ClientOf(address netip.Addr) string {
+	subscriber := subscriberOf(address)
+	return string(subscriber[:])
 }

@@ -4,7 +4,6 @@ package scan
 
 import (
 	"hash/maphash"
-	"math"
 	"net/netip"
 	"sync/atomic"
 	"time"
@@ -93,25 +92,20 @@ func (g *Guard) Admit(address netip.Addr, now time.Time) (Client, Verdict) {
 
 // Missed counts a lookup that found nothing.
 func (g *Guard) Missed(client Client, now time.Time) {
-	const anyDebt = math.MaxInt64
 	if client.own != nil {
-		tryCharge(client.own, g.cost, anyDebt, now)
+		charge(client.own, g.cost, now)
 	}
 	if client.network != nil {
-		tryCharge(client.network, g.cost/networkShare, anyDebt, now)
+		charge(client.network, g.cost/networkShare, now)
 	}
 }
 
-// tryCharge adds cost to a slot's debt. If the debt would then exceed limit, it adds nothing and returns false.
-func tryCharge(paidUntil *atomic.Int64, cost, limit time.Duration, now time.Time) bool {
+// charge adds cost to a slot's debt.
+func charge(paidUntil *atomic.Int64, cost time.Duration, now time.Time) {
 	for {
 		old := paidUntil.Load()
-		next := max(old, now.UnixNano()) + int64(cost)
-		if time.Duration(next-now.UnixNano()) > limit {
-			return false
-		}
-		if paidUntil.CompareAndSwap(old, next) {
-			return true
+		if paidUntil.CompareAndSwap(old, max(old, now.UnixNano())+int64(cost)) {
+			return
 		}
 	}
 }

@@ -16,10 +16,12 @@ import (
 	"waypost/edge/internal/page"
 )
 
+// MaxConnections bounds the visitors that are served at once.
+const MaxConnections = 1 << 15
+
 const (
-	maxHeadBytes   = 32 << 10
-	maxBodyBytes   = 32 << 10
-	maxConnections = 1 << 15
+	maxHeadBytes = 32 << 10
+	maxBodyBytes = 32 << 10
 
 	readTimeout  = 10 * time.Second
 	writeTimeout = 10 * time.Second
@@ -53,7 +55,7 @@ func Run(ctx context.Context, config Config) error {
 		ErrorHandler: func(request *fasthttp.RequestCtx, err error) { config.Refuse(request, pageFor(err)) },
 		Logger:       silent{},
 
-		Concurrency: maxConnections, ReadBufferSize: maxHeadBytes, MaxRequestBodySize: maxBodyBytes,
+		Concurrency: MaxConnections, ReadBufferSize: maxHeadBytes, MaxRequestBodySize: maxBodyBytes,
 		ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
 
 		NoDefaultServerHeader: true, NoDefaultContentType: true, DisablePreParseMultipartForm: true,

@@ -2,11 +2,24 @@ package budget
 
 import "runtime"
 
-// PasswordHashes bounds Argon2id's work for one owner, in each writer and each edge. The default is one
-// hash for every two cores, up to four.
-var PasswordHashes = Limit{
-	Name: "password-hashes", What: "passwords being hashed at once",
-	Value: float64(min(max(runtime.GOMAXPROCS(0)/2, 1), 4)),
-}
+// The limits on what an owner's visitors cost. Each edge applies them by itself.
+var (
+	// PasswordHashes holds in each writer too. The default is one hash for every two cores, up to four.
+	PasswordHashes = Limit{
+		Name: "password-hashes", What: "passwords being hashed at once",
+		Value: float64(min(max(runtime.GOMAXPROCS(0)/2, 1), 4)),
+	}
+	WrongPasswords = Limit{Name: "wrong-passwords", What: "wrong passwords a minute on one link", Value: 120}
+	// A batch asks for all the uses that one link's waiting visitors need.
+	UseBatches   = Limit{Name: "use-batches", What: "batches of max_clicks uses at once", Value: 32}
+	UseBatchRate = Limit{Name: "use-batch-rate", What: "batches of max_clicks uses a second", Value: 500}
+	// LargeLinkLoads counts the memory that the links take in the cache.
+	LargeLinkLoads = Limit{Name: "large-link-loads", What: "of large links loaded into the cache a second", Unit: Bytes, Value: 16 << 20}
+	ClickValues    = Limit{Name: "click-values", What: "new combinations of referrer and UTM values a second", Value: 2000}
+)
 
-var gateLimits = []Limit{PasswordHashes}
+var gateLimits = []Limit{PasswordHashes, WrongPasswords, UseBatches, UseBatchRate, LargeLinkLoads, ClickValues}
+
+// Unrecorded makes the queues and rates that are keyed by a link or a visitor's address. Those keys
+// must stay out of the record, which names owners.
+var Unrecorded *Budgets

@@ -27,6 +27,9 @@ const (
 	memoryKiB, passes   = 19456, 2
 	saltBytes, keyBytes = 16, 32
 
+	// maxGivenBytes leaves room for a password whose accents are not composed.
+	maxGivenBytes = 4 * MaxBytes
+
 	// maxWaiting bounds each owner's line.
 	maxWaiting = 64
 	// restFactor makes an owner pause after a hash, for this many times as long as the hash took.
@@ -79,7 +82,7 @@ func (h *Hasher) HashFor(ctx context.Context, owner, password string) (string, e
 // Matches reports whether the password is the hashed one. It waits and fails as HashFor does.
 func (h *Hasher) Matches(ctx context.Context, owner, hash, password string) (bool, error) {
 	salt, wanted := parse(hash)
-	if wanted == nil || len(password) > 4*MaxBytes {
+	if wanted == nil || len(password) > maxGivenBytes {
 		return false, nil
 	}
 	key, err := h.derive(ctx, owner, password, salt)

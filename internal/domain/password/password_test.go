@@ -2,6 +2,7 @@ package password
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"strings"
 	"sync"
@@ -87,4 +88,20 @@ func TestAnOwnerWaitsOnlyBehindItsOwnHashes(t *testing.T) {
 			t.Errorf("with an empty line: %v", err)
 		}
 	})
+}
+
+func TestMemoryIsBoundedAndKnowsAPasswordForItsHashAlone(t *testing.T) {
+	memory := NewMemory()
+	for i := range 2 * maxRemembered {
+		memory.Keep(fmt.Sprint(i), "other")
+	}
+	memory.Keep("hash", "caf\u00e9")
+	for given, want := range map[string]bool{"caf\u00e9": true, "cafe\u0301": true, "other": false, "": false} {
+		if right, known := memory.Matches("hash", given); right != want || !known {
+			t.Errorf("%+q: right %t, known %t", given, right, known)
+		}
+	}
+	if right, known := memory.Matches("new hash", "caf\u00e9"); right || known || len(memory.macs) != maxRemembered {
+		t.Errorf("another hash: right %t, known %t, among %d", right, known, len(memory.macs))
+	}
 }
