@@ -4,7 +4,7 @@ package budget
 var (
 	WriteRate = Limit{Name: "write-rate", Value: 10_000,
 		What: "changes a second, or a tenth of that while other owners write"}
-	WriteBytes = Limit{Name: "write-bytes", Unit: Bytes, Value: 3 << 20,
+	WriteBytes = Limit{Name: "write-bytes", Unit: Bytes, Value: 2 << 20,
 		What: "of changed links a second"}
 	WriteSlots = Limit{Name: "write-slots", Value: 256,
 		What: "changes being decided, where an edit counts as 32"}
