@@ -95,7 +95,6 @@ func (j *Job) prepare(body io.Reader, zone *time.Location, fallback string) erro
 	if err != nil {
 		return err
 	}
-	j.pacer.since = time.Now() // Waiting for the sender was no work.
 	j.file, err = importfile.Open(j.upload.File, importfile.Options{
 		Columns: j.params.Columns, DateOrder: j.params.DateOrder, Zone: zone, Encoding: j.params.Encoding, Sheet: j.params.Sheet,
 		Pace: j.pacer.pace,
@@ -113,7 +112,7 @@ func (j *Job) prepare(body io.Reader, zone *time.Location, fallback string) erro
 
 // receive keeps the upload in a temporary file, since it is read twice.
 func (j *Job) receive(body io.Reader) (err error) {
-	if err := j.pacer.spend(0); err != nil { // Earlier uploads can have left a debt.
+	if err := j.pacer.settle(); err != nil { // Earlier uploads can have left a debt.
 		return err
 	}
 	j.upload, err = scratch.New()

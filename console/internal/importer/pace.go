@@ -8,31 +8,40 @@ import (
 	"waypost/internal/domain/budget"
 )
 
-// paceEvery is how much work is charged at once.
-const paceEvery = 5 * time.Millisecond
+const (
+	// paceEvery is how much work is charged at once.
+	paceEvery = 5 * time.Millisecond
+	// longestStep is the most that is charged between two calls of pace. A longer gap was spent waiting for a processor.
+	longestStep = time.Millisecond
+)
 
 // pacer charges an owner for the time that reading a file takes, and waits while the owner is in debt.
 type pacer struct {
 	ctx   context.Context
 	rate  *budget.Rate
 	owner string
-	// since is when the work that is not charged yet began.
-	since time.Time
+	// stepBegan is when pace last returned, and worked is what has not been charged yet.
+	stepBegan time.Time
+	worked    time.Duration
 }
 
 func (p *pacer) pace() error {
-	worked := time.Since(p.since)
-	if worked < paceEvery {
+	now := time.Now()
+	p.worked += min(now.Sub(p.stepBegan), longestStep)
+	p.stepBegan = now
+	if p.worked < paceEvery {
 		return p.ctx.Err()
 	}
-	return p.spend(worked)
+	return p.settle()
 }
 
-func (p *pacer) spend(worked time.Duration) error {
-	err := p.rate.Spend(p.ctx, p.owner, int(worked), math.MaxInt64)
-	p.since = time.Now()
+// settle charges the work so far, and waits until the owner can afford it.
+func (p *pacer) settle() error {
+	err := p.rate.Spend(p.ctx, p.owner, int(p.worked), math.MaxInt64)
+	p.worked = 0
+	p.stepBegan = time.Now()
 	return err
 }
 
 // exempt leaves the time since began out of the charge, because it was spent waiting.
-func (p *pacer) exempt(began time.Time) { p.since = p.since.Add(time.Since(began)) }
+func (p *pacer) exempt(began time.Time) { p.stepBegan = p.stepBegan.Add(time.Since(began)) }

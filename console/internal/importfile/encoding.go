@@ -67,6 +67,10 @@ func (f *File) decoder() (transform.Transformer, error) {
 func (f *File) unmarked() (transform.Transformer, error) {
 	var valid, invalid, run, inRuns, strange int
 	for text := bufio.NewReader(f.whole()); ; {
+		skipped := skipASCII(text)
+		if skipped > 0 {
+			run = 0
+		}
 		r, size, err := text.ReadRune()
 		if errors.Is(err, io.EOF) {
 			break
@@ -100,6 +104,16 @@ func (f *File) unmarked() (transform.Transformer, error) {
 	}
 	f.note("The file is not UTF-8, and is read as Windows-1252. If titles look wrong, name its encoding with --encoding.")
 	return charmap.Windows1252.NewDecoder(), nil
+}
+
+// skipASCII passes over what is buffered up to the first other byte, many times faster than ReadRune would.
+func skipASCII(text *bufio.Reader) (skipped int) {
+	buffered, _ := text.Peek(text.Buffered())
+	for skipped < len(buffered) && buffered[skipped] < utf8.RuneSelf {
+		skipped++
+	}
+	_, _ = text.Discard(skipped)
+	return skipped
 }
 
 // lineEnds turns CR and CRLF into LF.

@@ -70,7 +70,11 @@ func (a *API) serveInTurn(ctx context.Context, route Route, operation *huma.Oper
 	}
 	// A leaked key can take its owner's whole share, which must not keep it from being revoked.
 	if route.Action != access.RevokeKey {
-		leave, err := enter(ctx, a.shares.requests, e.who.Owner, 1)
+		slots := 1
+		if e.r.Method == http.MethodGet && !route.streams() {
+			slots = readSlots
+		}
+		leave, err := enter(ctx, a.shares.requests, e.who.Owner, slots)
 		if err != nil {
 			return err
 		}

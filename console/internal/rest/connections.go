@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	maxStrangers        = 512
+	maxStrangers        = 256
 	maxOwnerConnections = 1024
 	// strangerGrace is the time that a new connection has to show a key, however many others arrive.
 	strangerGrace = 250 * time.Millisecond

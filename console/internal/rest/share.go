@@ -12,6 +12,8 @@ import (
 const (
 	// patience is how long a request waits for each of its owner's budgets. Clients often give up after 30 s.
 	patience = 20 * time.Second
+	// readSlots is how many requests a read counts as, since its answer is built before its size is known.
+	readSlots = 8
 	// smallBytes of a body are read before any memory is set aside.
 	smallBytes = 4 << 10
 	// freeBytes is the memory up to which a body or an answer is bounded by the number of requests alone.

@@ -4,7 +4,7 @@ import "time"
 
 // The limits on what one owner has under way at a console.
 var (
-	Requests      = Limit{Name: "api-requests", What: "API requests at once", Value: 128}
+	Requests      = Limit{Name: "api-requests", What: "API requests at once, where a read counts as 8", Value: 128}
 	RequestMemory = Limit{Name: "api-memory", What: "of memory for request bodies, and again for answers and for bulk items", Unit: Bytes, Value: 8 << 20}
 	RequestTime   = Limit{
 		Name: "api-time", What: "of processor time a second for large requests and QR codes, and again for reading imports",
