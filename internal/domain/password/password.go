@@ -34,6 +34,8 @@ const (
 	maxWaiting = 64
 	// restFactor makes an owner pause after a hash, for this many times as long as the hash took.
 	restFactor = 3
+	// maxRest is for a busy machine, where a hash takes far longer than the CPU time that it uses.
+	maxRest = 200 * time.Millisecond
 )
 
 // ErrBusy means that too many passwords are waiting.
@@ -41,7 +43,7 @@ var ErrBusy = errors.New("too many passwords are being checked")
 
 var encoding = base64.RawStdEncoding
 
-// Hasher lets owners take turns. Each uses its slots for a quarter of the time at most.
+// Hasher lets owners take turns. Each uses its slots for about a quarter of the time.
 type Hasher struct {
 	// A turn lasts through a hash and the pause after it.
 	turns *budget.Queue
@@ -121,6 +123,6 @@ func (h *Hasher) derive(ctx context.Context, owner, password string, salt []byte
 	// NFC, because keyboards differ in how they compose accents.
 	key := argon2.IDKey([]byte(norm.NFC.String(password)), salt, passes, memoryKiB, 1, keyBytes)
 	<-h.slots
-	time.AfterFunc(restFactor*time.Since(began), endTurn)
+	time.AfterFunc(min(restFactor*time.Since(began), maxRest), endTurn)
 	return key, nil
 }
