@@ -35,11 +35,15 @@ func expectSmallPage(t *testing.T, page any, items int) {
 }
 
 func TestPagesOfLargeLinksAreSmallAndMissNothing(t *testing.T) {
+	t.Parallel()
+	// Reads are charged by the clock, so on a busy machine the default would refuse some.
+	system := ownSystem(t, "--read-time", "1m")
 	// JSON can spell an ampersand in six bytes.
 	for name, heavy := range map[string]api.NewLink{"large": heavyLink(50, "x"), "larger as JSON": heavyLink(10, "&")} {
 		t.Run(name, func(t *testing.T) {
 			const count = 4
-			ana := begin(t)
+			t.Parallel()
+			ana := newUser(t, system)
 			var codes []string
 			for range count {
 				codes = append(codes, ana.create(heavy).Code)
