@@ -131,10 +131,10 @@ func (n *neighbourhood) measureAlone(ctx context.Context, length time.Duration) 
 		return observation{}, nil, err
 	}
 	after, err := coldReads(ctx, n.system)
-	reads, visited := after[1]-before[1], float64(n.second.visited.Load()-visitedBefore)
+	misses, visited := after[0]-before[0], float64(n.second.visited.Load()-visitedBefore)
 	return alone, []row{
 		alone.failuresRow("alone"),
-		compared("alone: links read from the store, against uncached visits", grouped[float64], reads, visited).withTarget("no fewer", reads >= visited),
+		compared("alone: cache misses, against uncached visits", grouped[float64], misses, visited).withTarget("no fewer", misses >= visited),
 		peakMemoryRow("alone: peak memory", alone.peakBytes),
 	}, err
 }

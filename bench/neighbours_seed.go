@@ -29,7 +29,7 @@ var (
 	// behindProxy lets each visitor have an address of their own. The measured server has no other flag.
 	behindProxy = []string{"--trusted-proxies", "loopback"}
 	// seedingLimits hold only until the restart that ends the seeding.
-	seedingLimits = []string{}
+	seedingLimits = []string{"--write-bytes", "1GiB"}
 )
 
 // seedNeighbourhood makes both owners, and what the inputs need. It then restarts the server with the default

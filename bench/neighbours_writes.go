@@ -57,9 +57,11 @@ func oneItemBulks(_ context.Context, o *firstOwner, t turn) (excessRun, error) {
 			return result.Results[0].Status
 		})
 		allowed := defaultCreateBurst + int(defaultCreateRate*time.Since(began).Seconds())
+		// Staying far below the limit shows nothing, unless other inputs took the owner's share.
+		reached := t.together || answers[http.StatusTooManyRequests] > 0 || answers[http.StatusCreated] >= allowed*3/4
 		return excessOutcome{
 			got:   fmt.Sprintf("%s, where the limit allows %s", answers, grouped(allowed)),
-			right: t.served(answers, http.StatusCreated) && answers[http.StatusCreated] <= allowed,
+			right: t.served(answers, http.StatusCreated) && reached && answers[http.StatusCreated] <= allowed,
 		}
 	}, nil
 }
