@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"time"
 
 	"waypost/internal/domain/access"
+	"waypost/internal/domain/budget"
 	"waypost/internal/domain/link"
 	"waypost/internal/domain/password"
 	"waypost/internal/domain/problem"
@@ -84,7 +86,13 @@ func (w *Writer) hashPassword(ctx context.Context, command *pb.Command, bill *bi
 	}
 	ctx, cancel := context.WithDeadline(ctx, bill.waitUntil)
 	defer cancel()
-	return w.hasher.HashFor(ctx, bill.payer, patch.GetPassword())
+	hash, err := w.hasher.HashFor(ctx, bill.payer, patch.GetPassword())
+	if problem.Status(err) == http.StatusServiceUnavailable {
+		// The head of a long line gets its turn just before its deadline, and can then lose to another
+		// owner's hash. A 429 lets a bulk call try that item again.
+		return "", w.config.Budgets.Refuse(bill.payer, w.config.Budgets.Get(budget.PasswordHashes), time.Second)
+	}
+	return hash, err
 }
 
 // planChange plans a command about a link that exists.
