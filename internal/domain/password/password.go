@@ -57,9 +57,6 @@ func New(budgets *budget.Budgets) *Hasher {
 	return &Hasher{turns: budgets.Queue(budget.PasswordHashes, 1+restFactor, maxWaiting), slots: make(chan struct{}, slots)}
 }
 
-// NewHasher is New with the default limits.
-func NewHasher() *Hasher { return New(nil) }
-
 // Hash is HashFor with no owner. Its only error is ErrBusy.
 func (h *Hasher) Hash(ctx context.Context, password string) (string, error) {
 	hash, err := h.HashFor(ctx, "", password)
