@@ -11,11 +11,20 @@ import (
 )
 
 // Link reads a live link by any of its codes.
-func (s *Service) Link(ctx context.Context, who access.Principal, name api.LinkParams) (api.Link, error) {
-	event, err := s.find(ctx, who, name)
+func (s *Service) Link(ctx context.Context, who access.Principal, name api.LinkParams) (shown api.Link, err error) {
+	ctx, cancel, err := s.reads.beginPage(ctx, who)
 	if err != nil {
 		return api.Link{}, err
 	}
+	defer cancel()
+	err = s.findInTurn(ctx, who, name, func(event *pb.LinkEvent) (err error) {
+		shown, err = s.liveLink(ctx, event)
+		return err
+	})
+	return shown, err
+}
+
+func (s *Service) liveLink(ctx context.Context, event *pb.LinkEvent) (api.Link, error) {
 	if err := link.CheckLive(event); err != nil {
 		return api.Link{}, err
 	}
