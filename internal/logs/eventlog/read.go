@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/nats-io/nuid"
+	"golang.org/x/sync/semaphore"
 
 	"waypost/internal/base/retry"
 	"waypost/internal/logs/mesh"
@@ -60,8 +61,10 @@ func Follow(ctx context.Context, logger *slog.Logger, origin *mesh.Origin, log L
 // nats.go's ordered consumer, which does the like, can stall after a leader change.
 type reader struct {
 	arrived chan Message
-	cancel  context.CancelFunc
-	err     error // Set before arrived is closed.
+	// room bounds the bytes in arrived.
+	room   *semaphore.Weighted
+	cancel context.CancelFunc
+	err    error // Set before arrived is closed.
 }
 
 func openReader(ctx context.Context, origin *mesh.Origin, log Log, after uint64) (*reader, error) {
@@ -80,11 +83,6 @@ func openReader(ctx context.Context, origin *mesh.Origin, log Log, after uint64)
 	if err != nil {
 		return nil, err
 	}
-	// Click batches are large, so few of them wait.
-	waiting := maxBatchMessages
-	if log == Clicks {
-		waiting = 32
-	}
 	// The count sizes a channel in nats.go. Without one it has room for a million messages, and with a
 	// small one it overflows on the server's notices that the bytes are used up.
 	messages, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(maxBatchMessages, maxBatchBytes), jetstream.PullExpiry(10*time.Second),
@@ -93,7 +91,7 @@ func openReader(ctx context.Context, origin *mesh.Origin, log Log, after uint64)
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	r := &reader{arrived: make(chan Message, waiting), cancel: cancel}
+	r := &reader{arrived: make(chan Message, maxBatchMessages), room: semaphore.NewWeighted(maxBatchBytes), cancel: cancel}
 	context.AfterFunc(ctx, messages.Stop)
 	go func() {
 		defer close(r.arrived)
@@ -120,6 +118,9 @@ func (r *reader) receive(ctx context.Context, messages jetstream.MessagesContext
 		if meta.Sequence.Stream <= after {
 			continue // A mirror that is being filled again has not got that far.
 		}
+		if err := r.room.Acquire(ctx, weightOf(message.Data())); err != nil {
+			return err
+		}
 		select {
 		case r.arrived <- Message{Sequence: meta.Sequence.Stream, Data: message.Data(), subject: message.Subject()}:
 		case <-ctx.Done():
@@ -128,11 +129,15 @@ func (r *reader) receive(ctx context.Context, messages jetstream.MessagesContext
 	}
 }
 
+// weightOf lets even a message above the bound pass, alone.
+func weightOf(data []byte) int64 { return min(int64(len(data)), maxBatchBytes) }
+
 // next waits for a message and adds those behind it. It gives nil when the reader has ended.
 func (r *reader) next() []Message {
 	var batch []Message
 	size := 0
 	for message := range r.arrived {
+		r.room.Release(weightOf(message.Data))
 		batch = append(batch, message)
 		size += len(message.Data)
 		if len(r.arrived) == 0 || len(batch) == maxBatchMessages || size >= maxBatchBytes {
