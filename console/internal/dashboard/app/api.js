@@ -102,20 +102,30 @@ export function creator() {
 }
 
 /**
- * Fetches every page of a link's history, oldest change first.
+ * Fetches a link's history up to its latest change, oldest first.
  * @param {{code: string, domain: string}} link
+ * @param {number} atLeast How many of the latest changes are needed. Earlier ones may be left out.
  * @param {AbortSignal} [signal]
  */
-export async function historyOf(link, signal) {
+export async function historyOf(link, atLeast, signal) {
   /** @type {Change[]} */
-  const changes = [];
+  let changes = [];
   /** @type {?string} */
   let cursor = '';
   while (cursor !== null) {
     /** @type {HistoryPage} */
     const page = await get(linkURL(link, '/history', { cursor, limit: 200 }), signal);
+    const isFirstOfMany = cursor === '' && page.next_cursor !== null;
     changes.push(...page.events);
     cursor = page.next_cursor;
+    if (isFirstOfMany) {
+      // A cursor is a version. A deleted link does not tell its own, so its history is read whole.
+      const { version } = await get(linkURL(link), signal).catch(() => ({ version: 0 }));
+      if (version - atLeast > Number(cursor)) {
+        changes = [];
+        cursor = String(version - atLeast);
+      }
+    }
   }
   return changes;
 }

@@ -15,7 +15,10 @@ export async function page(context) {
   const { me, params, signal } = context;
   const named = { code: params.get('code') ?? '', domain: params.get('domain') ?? '' };
   /** @type {[Change[], CodeList]} */
-  const [changes, { codes }] = await Promise.all([historyOf(named, signal), get(linkURL(named, '/codes'), signal)]);
+  const [changes, { codes }] = await Promise.all([
+    historyOf(named, shownChanges + 1, signal),
+    get(linkURL(named, '/codes'), signal),
+  ]);
   const last = changes[changes.length - 1].link;
   // A deleted link can be read only from its history.
   /** @type {Link} */
