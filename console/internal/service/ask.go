@@ -23,21 +23,26 @@ const (
 	readSavings   = 5 * time.Second
 	// pageBytes is the most JSON in a page of several links. A link's JSON can be six times its stored size.
 	pageBytes = 2 << 20
+	// Decoding a link of largeLinkBytes or more is charged to the caller, who can wait largeLinkPatience for it.
+	largeLinkBytes    = 64 << 10
+	largeLinkPatience = 10 * time.Second
 )
 
 // readBudget shares the console's own work on reads between owners. Analytics and the edges share theirs.
 type readBudget struct {
-	spent *budget.Rate
-	turns *budget.Reads
-	pages *budget.Queue
+	spent      *budget.Rate
+	turns      *budget.Reads
+	pages      *budget.Queue
+	largeLinks *budget.Rate
 }
 
 func newReadBudget(budgets *budget.Budgets) *readBudget {
 	spent := budgets.Rate(budget.ReadTime, readSavings)
 	return &readBudget{
-		spent: spent,
-		turns: budgets.Reads(spent, readingOwners),
-		pages: budgets.Queue(budget.PagesAtOnce, budget.EveryOwner, budget.WaitingReads),
+		spent:      spent,
+		turns:      budgets.Reads(spent, readingOwners),
+		pages:      budgets.Queue(budget.PagesAtOnce, budget.EveryOwner, budget.WaitingReads),
+		largeLinks: budgets.Rate(budget.LargeLinkLoads, time.Second),
 	}
 }
 

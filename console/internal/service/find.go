@@ -5,6 +5,8 @@ import (
 	"net"
 	"strings"
 
+	"google.golang.org/protobuf/proto"
+
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
 	"waypost/internal/domain/link"
@@ -32,9 +34,15 @@ func (s *Service) findCode(ctx context.Context, who access.Principal, params api
 }
 
 func (s *Service) findKey(ctx context.Context, who access.Principal, key link.Key) (*pb.LinkEvent, error) {
+	if err := s.reads.largeLinks.Spend(ctx, who.Owner, 0, largeLinkPatience); err != nil {
+		return nil, err
+	}
 	answer, err := s.view.Resolve(ctx, key)
 	if err != nil {
 		return nil, err
+	}
+	if size := proto.Size(answer.Link); size >= largeLinkBytes {
+		s.reads.largeLinks.Charge(who.Owner, size)
 	}
 	if !access.MaySee(who, answer.Link) {
 		return nil, problem.NotFound("there is no link %.128q", key.Code)

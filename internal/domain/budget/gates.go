@@ -13,8 +13,8 @@ var (
 	// A batch asks for all the uses that one link's waiting visitors need.
 	UseBatches   = Limit{Name: "use-batches", What: "batches of max_clicks uses at once", Value: 32}
 	UseBatchRate = Limit{Name: "use-batch-rate", What: "batches of max_clicks uses a second", Value: 500}
-	// LargeLinkLoads counts the memory that the links take in the cache.
-	LargeLinkLoads = Limit{Name: "large-link-loads", What: "of large links loaded into the cache a second", Unit: Bytes, Value: 16 << 20}
+	// LargeLinkLoads counts the memory that the links take in the cache. In each console it counts their stored size.
+	LargeLinkLoads = Limit{Name: "large-link-loads", What: "of large links loaded a second", Unit: Bytes, Value: 16 << 20}
 	ClickValues    = Limit{Name: "click-values", What: "new combinations of referrer and UTM values a second", Value: 2000}
 )
 
