@@ -2,7 +2,6 @@ package writer
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"sync"
@@ -13,6 +12,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"waypost/internal/domain/password"
+	"waypost/internal/domain/problem"
 	"waypost/internal/testing/testkit"
 	"waypost/internal/testing/testkit/testmesh"
 	"waypost/internal/views/linkview"
@@ -108,7 +108,7 @@ func TestARetryGetsTheFirstAnswerWhateverChangedSince(t *testing.T) {
 			patch.Fields = append(patch.Fields, "password")
 			patch.Password = new("sesame")
 			retry := f.firstTry(command)
-			f.keepBusy(f.writers[0].hasher)
+			f.keepBusy(f.writers[0].hasher, "ana")
 			return retry
 		},
 	} {
@@ -119,8 +119,8 @@ func TestARetryGetsTheFirstAnswerWhateverChangedSince(t *testing.T) {
 	}
 }
 
-// keepBusy fills the hasher's queue until the test ends.
-func (f fixture) keepBusy(hasher *password.Hasher) {
+// keepBusy fills an owner's line at the hasher until the test ends.
+func (f fixture) keepBusy(hasher *password.Hasher, owner string) {
 	var hashing sync.WaitGroup
 	f.Cleanup(hashing.Wait)
 	full, filled := context.WithTimeout(f.Context(), testkit.Patience)
@@ -128,7 +128,7 @@ func (f fixture) keepBusy(hasher *password.Hasher) {
 	for range 80 {
 		hashing.Go(func() {
 			for f.Context().Err() == nil {
-				if _, err := hasher.Hash(f.Context(), "other"); errors.Is(err, password.ErrBusy) {
+				if _, err := hasher.Hash(f.Context(), owner, "other"); problem.Status(err) == http.StatusTooManyRequests {
 					filled()
 					<-time.After(time.Millisecond)
 				}

@@ -86,7 +86,7 @@ func (w *Writer) hashPassword(ctx context.Context, command *pb.Command, bill *bi
 	}
 	ctx, cancel := context.WithDeadline(ctx, bill.waitUntil)
 	defer cancel()
-	hash, err := w.hasher.HashFor(ctx, bill.payer, patch.GetPassword())
+	hash, err := w.hasher.Hash(ctx, bill.payer, patch.GetPassword())
 	if problem.Status(err) == http.StatusServiceUnavailable {
 		// The head of a long line gets its turn just before its deadline, and can then lose to another
 		// owner's hash. A 429 lets a bulk call try that item again.

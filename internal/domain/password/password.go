@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"crypto/subtle"
 	"encoding/base64"
-	"errors"
 	"strings"
 	"time"
 
@@ -38,9 +37,6 @@ const (
 	maxRest = 200 * time.Millisecond
 )
 
-// ErrBusy means that too many passwords are waiting.
-var ErrBusy = errors.New("too many passwords are being checked")
-
 var encoding = base64.RawStdEncoding
 
 // Hasher lets owners take turns. Each uses its slots for about a quarter of the time.
@@ -57,18 +53,9 @@ func New(budgets *budget.Budgets) *Hasher {
 	return &Hasher{turns: budgets.Queue(budget.PasswordHashes, 1+restFactor, maxWaiting), slots: make(chan struct{}, slots)}
 }
 
-// Hash is HashFor with no owner. Its only error is ErrBusy.
-func (h *Hasher) Hash(ctx context.Context, password string) (string, error) {
-	hash, err := h.HashFor(ctx, "", password)
-	if err != nil {
-		return "", ErrBusy
-	}
-	return hash, nil
-}
-
-// HashFor gives a PHC string with a new salt. An owner whose line is full, or whose own hashes keep it
+// Hash gives a PHC string with a new salt. An owner whose line is full, or whose own hashes keep it
 // waiting until ctx's deadline, gets a 429.
-func (h *Hasher) HashFor(ctx context.Context, owner, password string) (string, error) {
+func (h *Hasher) Hash(ctx context.Context, owner, password string) (string, error) {
 	salt := make([]byte, saltBytes)
 	_, _ = rand.Read(salt) // never fails
 	key, err := h.derive(ctx, owner, password, salt)
@@ -78,7 +65,7 @@ func (h *Hasher) HashFor(ctx context.Context, owner, password string) (string, e
 	return prefix + encoding.EncodeToString(salt) + "$" + encoding.EncodeToString(key), nil
 }
 
-// Matches reports whether the password is the hashed one. It waits and fails as HashFor does.
+// Matches reports whether the password is the hashed one. It waits and fails as Hash does.
 func (h *Hasher) Matches(ctx context.Context, owner, hash, password string) (bool, error) {
 	salt, wanted := parse(hash)
 	if wanted == nil || len(password) > maxGivenBytes {

@@ -20,11 +20,11 @@ func TestHashAndMatch(t *testing.T) {
 	// Hashing takes no time on the bubble's clock, so the slots need no rest.
 	synctest.Test(t, func(t *testing.T) {
 		hasher := New(nil)
-		hash, err := hasher.HashFor(t.Context(), "ann", "caf\u00e9")
+		hash, err := hasher.Hash(t.Context(), "ann", "caf\u00e9")
 		if err != nil || !IsHash(hash) {
 			t.Fatalf("got %q, %v", hash, err)
 		}
-		if again, _ := hasher.HashFor(t.Context(), "ann", "caf\u00e9"); again == hash {
+		if again, _ := hasher.Hash(t.Context(), "ann", "caf\u00e9"); again == hash {
 			t.Error("two hashes have the same salt")
 		}
 		for given, want := range map[string]bool{"caf\u00e9": true, "cafe\u0301": true, "Caf\u00e9": false, "": false} {
@@ -68,7 +68,7 @@ func TestAnOwnerWaitsOnlyBehindItsOwnHashes(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		wantRefusal := func() {
-			_, err := hasher.HashFor(ctx, "ann", "a")
+			_, err := hasher.Hash(ctx, "ann", "a")
 			if refusal := problem.As(err); refusal == nil || refusal.Status != http.StatusTooManyRequests {
 				t.Errorf("got %v, want a 429", err)
 			}
@@ -79,12 +79,12 @@ func TestAnOwnerWaitsOnlyBehindItsOwnHashes(t *testing.T) {
 		}
 		synctest.Wait()
 		wantRefusal()
-		if _, err := hasher.HashFor(ctx, "bob", "a"); err != nil || ctx.Err() != nil {
+		if _, err := hasher.Hash(ctx, "bob", "a"); err != nil || ctx.Err() != nil {
 			t.Errorf("another owner got %v, with its context at %v", err, ctx.Err())
 		}
 		waiting.Wait()
 		endPause()
-		if _, err := hasher.HashFor(t.Context(), "ann", "a"); err != nil {
+		if _, err := hasher.Hash(t.Context(), "ann", "a"); err != nil {
 			t.Errorf("with an empty line: %v", err)
 		}
 	})
