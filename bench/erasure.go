@@ -67,6 +67,9 @@ func measureErasure(ctx context.Context, s *session) (rows []row, err error) {
 	if err != nil {
 		return rows, err
 	}
+	for _, path := range found {
+		progress("  erased text is left in %s", path)
+	}
 	broken := 0
 	for i := range staying.codes {
 		if staying.visit(ctx, system, i) != nil {
