@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"waypost/internal/base/retry"
@@ -18,10 +20,24 @@ func Remove(ctx context.Context, origin *mesh.Origin, log Log, sequences []uint6
 	if err != nil {
 		return fmt.Errorf("open %s's log %s: %w", origin.Name, log, err)
 	}
-	if err := removeEach(ctx, stream, sequences); err != nil {
+	rewriting := worthRewriting(stream.CachedInfo().State, sequences)
+	if rewriting {
+		err = rewrite(ctx, origin, log, sequences)
+	}
+	if !rewriting || errors.Is(err, nats.ErrNoResponders) {
+		err = removeEach(ctx, stream, sequences)
+	}
+	if err != nil {
 		return fmt.Errorf("remove from %s's log %s: %w", origin.Name, log, err)
 	}
 	return nil
+}
+
+// worthRewriting reports whether removeEach would write more than the whole log. A rewrite pauses the logs, so
+// it is never used for a handful of messages. Nor can it take the last message, whose sequence would be reused.
+func worthRewriting(state jetstream.StreamState, sequences []uint64) bool {
+	const handful, blockBytes = 8, 8 << 20
+	return uint64(len(sequences)) > max(handful, state.Bytes/blockBytes) && slices.Max(sequences) < state.LastSeq
 }
 
 // removeEach has JetStream rewrite a block for each message. Its API has no cheaper way: a plain delete

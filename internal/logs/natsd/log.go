@@ -50,10 +50,7 @@ func (l *logAdapter) Fatalf(format string, v ...any) {
 func (l *logAdapter) log(level slog.Level, format string, values []any) {
 	message := fmt.Sprintf(format, values...)
 	if isWriteFailure(message) {
-		select {
-		case l.writeFailed <- struct{}{}:
-		default:
-		}
+		signal(l.writeFailed)
 	}
 	onLink := strings.Contains(message, " - lid:") || strings.Contains(strings.ToLower(message), "leafnode")
 	switch {

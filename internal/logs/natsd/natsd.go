@@ -39,6 +39,13 @@ type Server struct {
 	writeFailed chan struct{}
 	stop        context.CancelFunc
 	watching    sync.WaitGroup
+
+	// changing is held to stop, restart or rewrite.
+	changing sync.Mutex
+	// held is locked to make clients wait.
+	held sync.RWMutex
+	// own are the connections that listen for rewrites.
+	own []*nats.Conn
 }
 
 // Start recovers the logs from disk and returns when the server answers.
@@ -50,6 +57,10 @@ func Start(config Config) (*Server, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	s.stop = stop
 	s.watching.Go(func() { s.reopenAfterFailures(ctx) })
+	if err := s.serveRewrites(); err != nil {
+		s.Stop()
+		return nil, fmt.Errorf("connect to the embedded NATS: %w", err)
+	}
 	return s, nil
 }
 
@@ -58,6 +69,9 @@ func (s *Server) start() error {
 	settings, err := config.Settings()
 	if err != nil {
 		return err
+	}
+	if err := s.finishRemovals(); err != nil {
+		config.Logger.Warn("the logs' files may still hold an erased event", "error", err)
 	}
 	options := &server.Options{ServerName: mesh.Domain(config.Topology.Local), NoSigs: true, DontListen: true}
 	if err := options.ProcessConfigString(settings); err != nil {
@@ -83,7 +97,13 @@ func (s *Server) start() error {
 }
 
 // InProcessConn reaches the server that runs now, so that clients come back after it is reopened.
-func (s *Server) InProcessConn() (net.Conn, error) { return s.nats.Load().InProcessConn() }
+func (s *Server) InProcessConn() (net.Conn, error) {
+	conn, err := s.nats.Load().InProcessConn()
+	if err != nil {
+		return nil, err
+	}
+	return heldConn{Conn: conn, held: &s.held}, nil
+}
 
 // Dial connects from inside the process; it is a mesh.Dialer.
 func (s *Server) Dial(origin mesh.Region, options ...nats.Option) (*nats.Conn, error) {
@@ -94,6 +114,11 @@ func (s *Server) Dial(origin mesh.Region, options ...nats.Option) (*nats.Conn, e
 func (s *Server) Stop() {
 	s.stop()
 	s.watching.Wait()
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	for _, conn := range s.own {
+		conn.Close()
+	}
 	s.shutDown()
 }
 

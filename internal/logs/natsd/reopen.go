@@ -39,6 +39,8 @@ func (s *Server) reopenAfterFailures(ctx context.Context) {
 			if err := checkRoom(s.config.Dir); err != nil {
 				return err
 			}
+			s.changing.Lock()
+			defer s.changing.Unlock()
 			s.shutDown()
 			select {
 			case <-s.writeFailed: // It is about the server that has just ended.
@@ -46,6 +48,14 @@ func (s *Server) reopenAfterFailures(ctx context.Context) {
 			}
 			return s.start()
 		})
+	}
+}
+
+// signal leaves a token in a channel, unless one is waiting.
+func signal(to chan<- struct{}) {
+	select {
+	case to <- struct{}{}:
+	default:
 	}
 }
 

@@ -196,3 +196,38 @@ func TestATableWithoutAKnownRegionIsRefused(t *testing.T) {
 		t.Errorf("a backup: got %v", err)
 	}
 }
+
+func TestLogsStillFlowAfterEachRegionHasRewrittenItsCopy(t *testing.T) {
+	eu, us := newPair(t)
+	var erased []uint64
+	for range 20 {
+		erased = append(erased, eu.write("erased"))
+	}
+	us.awaitCopy(eu, eu.write("kept"), "kept")
+	for _, r := range []*region{eu, us} {
+		origin := r.mesh.Origin(eu.config.Topology.Local)
+		holdsErased := func() bool {
+			message, err := eventlog.Get(t.Context(), origin, eventlog.Links, erased[0])
+			r.must(err)
+			return message != nil
+		}
+		if !holdsErased() {
+			t.Fatal("one region's rewrite has reached the other's copy")
+		}
+		removed := make(chan error, 1)
+		go func() { removed <- eventlog.Remove(t.Context(), origin, eventlog.Links, erased) }()
+		var meanwhile []uint64
+		for len(removed) == 0 {
+			meanwhile = append(meanwhile, eu.write("meanwhile"))
+		}
+		r.must(<-removed)
+		us.awaitCopy(eu, eu.write("later"), "later")
+		for _, sequence := range meanwhile {
+			us.awaitCopy(eu, sequence, "meanwhile")
+		}
+		eu.awaitCopy(us, us.write("back"), "back")
+		if holdsErased() {
+			t.Error("a removed message is still there")
+		}
+	}
+}

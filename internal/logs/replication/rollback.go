@@ -57,10 +57,8 @@ func compareCopy(ctx context.Context, peer, origin *mesh.Origin, log eventlog.Lo
 	if err != nil {
 		return err
 	}
+	// A copy that is not found is no proof: the peer may be reopening its logs after an erasure.
 	copied, err := streamInfo(ctx, there, log)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		return nil
-	}
 	if err != nil {
 		return fmt.Errorf("%w: %w", errNotCompared, err)
 	}

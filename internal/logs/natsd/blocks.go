@@ -1,0 +1,156 @@
+package natsd
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"waypost/internal/base/atomicfile"
+)
+
+// JetStream keeps a stream in block files, each a row of records with their own checksums. Leaving
+// records out is what its own compaction does. Tests check this format against the server in go.mod.
+const (
+	// A record begins with its length (4 bytes) and its sequence (8).
+	smallestRecord = 30
+	hasHeadersBit  = 1 << 31
+	// deletionBit in a sequence marks the record that says that this message was deleted.
+	deletionBit = 1 << 62
+	// indexFile sums up the blocks. Without it, the server reads them all.
+	indexFile = "index.db"
+)
+
+// eachRecord visits a block's records in order.
+func eachRecord(block []byte, visit func(sequence uint64, record []byte)) error {
+	for len(block) >= smallestRecord {
+		length := int(binary.LittleEndian.Uint32(block) &^ hasHeadersBit)
+		if length < smallestRecord || length > len(block) {
+			break
+		}
+		visit(binary.LittleEndian.Uint64(block[4:]), block[:length])
+		block = block[length:]
+	}
+	if len(block) > 0 {
+		return errors.New("it has a broken record")
+	}
+	return nil
+}
+
+// blockRewrite takes messages out of a stream's block files.
+type blockRewrite struct {
+	// dir holds the blocks, and staging their replacements.
+	dir, staging string
+	drops        func(sequence uint64) bool
+	// prepared has each block as it was when it was read.
+	prepared map[string]fs.FileInfo
+}
+
+// prepare stages a replacement for each block that needs one. While the server runs, it can fail on a
+// block that is being written. A later call reads only the blocks that have changed or failed.
+func (r *blockRewrite) prepare() error {
+	if r.prepared == nil {
+		r.prepared = map[string]fs.FileInfo{}
+	}
+	if err := os.MkdirAll(r.staging, 0o700); err != nil {
+		return err
+	}
+	names, err := blockNames(r.dir)
+	for _, name := range names {
+		if blockErr := r.prepareBlock(name); blockErr != nil {
+			err = errors.Join(err, fmt.Errorf("block %s: %w", name, blockErr))
+		}
+	}
+	return err
+}
+
+func (r *blockRewrite) prepareBlock(name string) error {
+	path, staged := filepath.Join(r.dir, name), filepath.Join(r.staging, name)
+	now, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if then := r.prepared[name]; then != nil && os.SameFile(then, now) && then.Size() == now.Size() && then.ModTime().Equal(now.ModTime()) {
+		return nil
+	}
+	block, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	kept := block[:0]
+	err = eachRecord(block, func(sequence uint64, record []byte) {
+		if !r.drops(sequence) {
+			kept = append(kept, record...)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if len(kept) < len(block) {
+		err = atomicfile.Write(staged, kept)
+	} else {
+		err = os.RemoveAll(staged)
+	}
+	if err == nil {
+		r.prepared[name] = now
+	}
+	return err
+}
+
+// commit replaces the blocks, which the server must have closed. Each is replaced whole, so after a
+// crash a message is either still in the log or gone from its files.
+func (r *blockRewrite) commit() error {
+	if err := r.prepare(); err != nil {
+		return err
+	}
+	names, err := blockNames(r.dir)
+	if err != nil {
+		return err
+	}
+	// The index must be gone for good before a block that it describes changes.
+	if err := os.RemoveAll(filepath.Join(r.dir, indexFile)); err != nil {
+		return err
+	}
+	syncDir(r.dir)
+	// The server removes a block that is left empty.
+	for _, name := range names {
+		err := os.Rename(filepath.Join(r.staging, name), filepath.Join(r.dir, name))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	syncDir(r.dir)
+	return nil
+}
+
+func blockNames(dir string) ([]string, error) { return fs.Glob(os.DirFS(dir), "*.blk") }
+
+// syncDir ignores errors, because Windows cannot sync a folder.
+func syncDir(path string) {
+	if dir, err := os.Open(path); err == nil {
+		_ = dir.Sync()
+		_ = dir.Close()
+	}
+}
+
+// lastRecord is the sequence in the last record of a stream's newest block, or 0.
+func lastRecord(dir string) (last uint64, err error) {
+	names, err := blockNames(dir)
+	if err != nil || len(names) == 0 {
+		return 0, err
+	}
+	// Blocks are numbered without leading zeros.
+	newest := slices.MaxFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) })
+	block, err := os.ReadFile(filepath.Join(dir, newest))
+	if err != nil {
+		return 0, err
+	}
+	if eachRecord(block, func(sequence uint64, _ []byte) { last = sequence }) != nil {
+		return 0, nil // The crash came during a write, which the server cuts off.
+	}
+	return last, nil
+}

@@ -1,0 +1,188 @@
+package natsd
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"waypost/internal/domain/secret"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/mesh"
+	"waypost/internal/testing/testkit"
+)
+
+// disk is a folder of logs, and the server that has them open.
+type disk struct {
+	*testing.T
+	config Config
+	server *Server
+	origin *mesh.Origin
+	stop   func()
+}
+
+func newDisk(t *testing.T) *disk {
+	d := &disk{T: t, config: Config{Dir: t.TempDir(), Topology: mesh.Alone(), Secret: secret.Generate(), Logger: testkit.Logger(t)}}
+	d.start()
+	t.Cleanup(func() { d.stop() })
+	return d
+}
+
+func (d *disk) must(err error) {
+	d.Helper()
+	if err != nil {
+		d.Fatal(err)
+	}
+}
+
+func (d *disk) start() {
+	server, err := Start(d.config)
+	d.must(err)
+	m, err := mesh.Connect(mesh.Alone(), 1, server.Dial, d.config.Logger)
+	d.must(err)
+	d.must(eventlog.Ensure(d.Context(), m, d.config.Secret.Fingerprint()))
+	d.server = server
+	d.origin = m.Local
+	d.stop = func() {
+		m.Close()
+		server.Stop()
+	}
+}
+
+func (d *disk) append(text string) (uint64, error) {
+	ack, err := d.origin.Home.Publish(d.Context(), "links.1", []byte(text))
+	if err != nil {
+		return 0, err
+	}
+	return ack.Sequence, nil
+}
+
+func (d *disk) filesHold(text string) (found bool) {
+	d.must(filepath.WalkDir(d.config.Dir, func(path string, _ fs.DirEntry, err error) error {
+		data, _ := os.ReadFile(path)
+		found = found || bytes.Contains(data, []byte(text))
+		return err
+	}))
+	return found
+}
+
+func (d *disk) logHas(want []uint64) {
+	d.Helper()
+	var got []uint64
+	d.must(eventlog.Read(d.Context(), d.config.Logger, d.origin, eventlog.Links, 0, slices.Max(want), func(batch []eventlog.Message) error {
+		for _, message := range batch {
+			got = append(got, message.Sequence)
+		}
+		return nil
+	}))
+	if !slices.Equal(got, want) {
+		d.Fatalf("the log has %v, want %v", got, want)
+	}
+}
+
+func TestARewriteRemovesMessagesFromTheFilesWhileOthersAppendAndRead(t *testing.T) {
+	d := newDisk(t)
+	// A block takes 41 of these. The first is left empty, and so is the third.
+	var erased, kept []uint64
+	for i := range 200 {
+		text, list := "kept", &kept
+		if i < 45 || i > 75 && i < 130 || i%3 == 0 {
+			text, list = "zqxtrace", &erased
+		}
+		sequence, err := d.append(text + strings.Repeat(".", 200_000))
+		d.must(err)
+		*list = append(*list, sequence)
+	}
+	var followed atomic.Uint64
+	testkit.Run(t, func(ctx context.Context) error {
+		return eventlog.Follow(ctx, d.config.Logger, d.origin, eventlog.Links, 200, func(batch []eventlog.Message) error {
+			followed.Add(uint64(len(batch)))
+			return nil
+		})
+	})
+	// One secure delete first, so that the blocks hold every kind of record.
+	d.must(eventlog.Remove(t.Context(), d.origin, eventlog.Links, erased[46:47]))
+
+	sent := d.origin.Conn.Stats().OutMsgs
+	removed := make(chan error, 1)
+	go func() { removed <- eventlog.Remove(t.Context(), d.origin, eventlog.Links, erased) }()
+	var appended uint64
+	for finished := false; !finished; appended++ {
+		finished = len(removed) > 0
+		sequence, err := d.append("meanwhile")
+		d.must(err)
+		kept = append(kept, sequence)
+	}
+	d.must(<-removed)
+	if requests := d.origin.Conn.Stats().OutMsgs - sent - appended; requests >= uint64(len(erased)) {
+		t.Errorf("%d requests for %d messages", requests, len(erased))
+	}
+	if d.filesHold("zqxtrace") {
+		t.Error("a file still holds a removed message")
+	}
+	testkit.Eventually(t, func() error {
+		if followed.Load() != appended {
+			return fmt.Errorf("the follower has %d of %d", followed.Load(), appended)
+		}
+		return nil
+	})
+	d.logHas(kept)
+	d.must(eventlog.Remove(t.Context(), d.origin, eventlog.Links, erased))
+	d.stop()
+	d.start()
+	d.logHas(kept)
+}
+
+func TestMessagesAreOverwrittenOneByOneWhereNoServerRewrites(t *testing.T) {
+	d := newDisk(t)
+	d.server.own[0].Close() // Now it is like an external server.
+	var erased []uint64
+	for range 20 {
+		sequence, err := d.append("zqxtrace")
+		d.must(err)
+		erased = append(erased, sequence)
+	}
+	kept, err := d.append("kept")
+	d.must(err)
+	d.must(eventlog.Remove(t.Context(), d.origin, eventlog.Links, erased))
+	if d.filesHold("zqxtrace") {
+		t.Error("a file still holds a removed message")
+	}
+	d.logHas([]uint64{kept})
+}
+
+func TestAStartOverwritesWhatACrashLeftDeletedButReadable(t *testing.T) {
+	d := newDisk(t)
+	for _, text := range []string{"kept", "zqxtrace", "kept"} {
+		_, err := d.append(text)
+		d.must(err)
+	}
+	// A plain delete is the first half of a secure one.
+	stream, err := d.origin.Copy.Stream(t.Context(), string(eventlog.Links))
+	d.must(err)
+	d.must(stream.DeleteMsg(t.Context(), 2))
+	d.stop()
+	if !d.filesHold("zqxtrace") {
+		t.Fatal("a plain delete has overwritten the message")
+	}
+	blocks := filepath.Join(d.config.Dir, "jetstream", mesh.Account(d.origin.ID), "streams", "LINKS", "msgs")
+	staging := filepath.Join(d.config.Dir, "rewriting")
+	d.must(errors.Join(
+		os.WriteFile(filepath.Join(blocks, "1.blk.tmp"), []byte("zqxtrace"), 0o600),
+		os.Mkdir(staging, 0o700),
+		os.WriteFile(filepath.Join(staging, "1.blk"), []byte("zqxtrace"), 0o600),
+	))
+
+	d.start()
+	if d.filesHold("zqxtrace") {
+		t.Error("a file still holds the deleted message")
+	}
+	d.logHas([]uint64{1, 3})
+}
