@@ -20,20 +20,6 @@ const (
 
 var errLongRead = errors.New("a long read holds the write-ahead log")
 
-// Scrub empties the write-ahead log, which still holds copies of deleted rows.
-func (db *DB) Scrub(ctx context.Context) error {
-	giveUpAt := time.Now().Add(busyTimeout)
-	for {
-		err := db.emptyWAL(ctx)
-		if !errors.Is(err, errLongRead) || time.Now().After(giveUpAt) {
-			return err
-		}
-		if !retry.Pause(ctx, 4*readerPatience) {
-			return ctx.Err()
-		}
-	}
-}
-
 // keepWALSmall runs until ctx ends. SQLite itself shrinks the log only during a later write, if at all.
 func (db *DB) keepWALSmall(ctx context.Context, path string) {
 	for retry.Pause(ctx, shrinkEvery) {

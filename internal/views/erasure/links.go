@@ -31,7 +31,7 @@ const (
 // Run seals, and erases from the link logs, until ctx ends. A projector must be filling store,
 // which drops a link's earlier rows when it takes the tombstone.
 func (e *Eraser) Run(ctx context.Context, store linkstore.Store) {
-	var scrubbed eventlog.Place // Not stored, since one scrub at each start costs little.
+	var scrubbed eventlog.Place // Not stored: a start scrubs once more, in the background.
 	for retry.Pause(ctx, LookEvery) {
 		e.Do(ctx, control.Sealed, func(ctx context.Context, due Due) error { return e.seal(ctx, due, store) })
 		e.Do(ctx, control.LinksErased, func(ctx context.Context, due Due) error { return e.eraseLinks(ctx, due, store) })
