@@ -21,9 +21,10 @@ const (
 	editSlots = 32
 	// A command takes another slot for each bytesPerSlot of its size.
 	bytesPerSlot = 16 << 10
-	// A change counts sharedFactor times if another owner made one within sharedFor.
-	sharedFactor = 10
-	sharedFor    = 2 * time.Second
+	// A change counts sharedFactor times if another owner made one within sharedFor, and its bytes sharedBytesFactor times.
+	sharedFactor      = 20
+	sharedBytesFactor = 2
+	sharedFor         = 2 * time.Second
 	// ruleValueBytes is the cost of one value in a rule's conditions. It is short, but slow to check and to decode.
 	ruleValueBytes = 64
 )
@@ -56,7 +57,7 @@ func newLimits(config Config) *limits {
 		// These two bound each owner, and have room for all. So an owner who waits in one takes nothing from others.
 		queued:       budgets.Queue(budget.WriteQueue, concurrentCommands, 0),
 		slots:        budgets.Queue(budget.WriteSlots, concurrentCommands, concurrentCommands),
-		changes:      budgets.Rate(budget.WriteRate, time.Second),
+		changes:      budgets.Rate(budget.WriteRate, 200*time.Millisecond),
 		bytes:        budgets.Rate(budget.WriteBytes, 3*time.Second),
 		keys:         budgets.Rate(budget.KeyRate, 20*time.Second),
 		creates:      creates("create-rate", config.CreateRate, config.CreateBurst),
@@ -84,23 +85,23 @@ func (l *limits) admit(ctx context.Context, decision decide.Context, b *bill) (f
 	if err != nil {
 		return nil, err
 	}
-	if err := l.pay(ctx, b, paid); err != nil {
+	changes, bytesFactor := 1, 1
+	if shared := l.writers.note(b.payer); shared {
+		changes, bytesFactor = sharedFactor, sharedBytesFactor
+	}
+	if err := l.pay(ctx, b, changes, bytesFactor*paid); err != nil {
 		leave()
 		return nil, err
 	}
 	return func(event *pb.LinkEvent) {
 		cost := max(int(b.read.Load()), proto.Size(event)+ruleCost(event.GetSettings()))
-		l.bytes.Charge(b.payer, max(cost-paid, 0))
+		l.bytes.Charge(b.payer, bytesFactor*max(cost-paid, 0))
 		l.backlog.release(b)
 		leave()
 	}, nil
 }
 
-func (l *limits) pay(ctx context.Context, b *bill, bytes int) error {
-	changes := 1
-	if shared := l.writers.note(b.payer); shared {
-		changes = sharedFactor
-	}
+func (l *limits) pay(ctx context.Context, b *bill, changes, bytes int) error {
 	if err := l.changes.Spend(ctx, b.payer, changes, b.patience()); err != nil {
 		return err
 	}
