@@ -48,11 +48,8 @@ var memberOptions = json.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErr
 func JSON[T any](data []byte) (Object[T], error) {
 	var object Object[T]
 	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
-	depth := anyDepth
-	if _, isBatch := any(object.Value).(Batch); isBatch {
-		depth = 2
-	}
-	if err := checkSize(data, depth); err != nil {
+	_, isBatch := any(object.Value).(Batch)
+	if err := CheckStart(data, isBatch); err != nil {
 		return object, err
 	}
 	members, err := membersOf(data)

@@ -26,6 +26,14 @@ type Batch interface{ IsBatch() }
 // text. It stops at the first value too many, and leaves faults of syntax to the decoder.
 func CheckSize(data []byte) error { return checkSize(data, anyDepth) }
 
+// CheckStart is CheckSize for a request's body, or its first bytes. Of a Batch it counts only the items.
+func CheckStart(start []byte, isBatch bool) error {
+	if isBatch {
+		return checkSize(start, 2)
+	}
+	return CheckSize(start)
+}
+
 // checkSize does not look inside values that are nested deeper than maxDepth.
 func checkSize(data []byte, maxDepth int) error {
 	if len(data) < 2*MaxItems {

@@ -91,11 +91,14 @@ func (a *API) readBody(ctx context.Context, route Route) error {
 	}
 	source := &bodyReader{ctx: ctx, w: e.w, body: e.r.Body, left: readTimeout}
 	size := e.r.ContentLength
-	if size > limit {
+	refuse := func(cause error) error {
 		// Many clients read no answer until they have sent their body, so take what comes quickly.
 		source.left = lastWords / 2
 		_, _ = io.CopyN(io.Discard, source, limit)
-		return tooLarge("body", limit)
+		return cause
+	}
+	if size > limit {
+		return refuse(tooLarge("body", limit))
 	}
 	if size < 0 {
 		size = limit
@@ -109,6 +112,9 @@ func (a *API) readBody(ctx context.Context, route Route) error {
 	case len(start) == 0:
 		return problem.New(http.StatusBadRequest, "body", "the body is empty: it must be a JSON object")
 	case len(start) > smallBytes:
+		if err := parse.CheckStart(start, route.BatchBytes != 0); err != nil {
+			return refuse(err)
+		}
 		if err := a.reserveBody(ctx, weight*int(size)); err != nil {
 			return err
 		}

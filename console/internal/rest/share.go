@@ -15,7 +15,7 @@ const (
 	// readSlots is how many requests a read counts as, since its answer is built before its size is known.
 	readSlots = 8
 	// smallBytes of a body are read before any memory is set aside.
-	smallBytes = 4 << 10
+	smallBytes = 8 << 10
 	// freeBytes is the memory up to which a body or an answer is bounded by the number of requests alone.
 	freeBytes = 64 << 10
 	// The processor time that a byte of JSON takes, roughly.
