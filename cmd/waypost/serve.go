@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"log/slog"
+	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -13,7 +15,13 @@ import (
 // serveAction receives the settings that `serve` has parsed. A reload passes one that starts no server.
 type serveAction func(*cobra.Command, node.Config) error
 
+// gcPercent lets the heap grow by half between collections, rather than double. Redirects allocate nothing.
+const gcPercent = 50
+
 func serve(cmd *cobra.Command, config node.Config) error {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	config.Switches = storesOnHangup(cmd.Context(), config.Logger)
 	return node.Run(cmd.Context(), config, func(started node.Started) { cmd.Print(banner(started)) })
 }
