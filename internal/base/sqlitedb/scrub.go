@@ -25,13 +25,16 @@ const (
 // log, and those in the unused middle of a page, from when SQLite moved rows between pages.
 func (db *DB) Scrub(ctx context.Context) error {
 	for first, more := int64(1), true; more; first += scrubbedPerTurn {
+		var began time.Time
 		err := db.Update(ctx, func(tx *sql.Tx) (err error) {
+			began = time.Now()
 			more, err = scrubPages(ctx, tx, first)
 			return err
 		})
 		if err != nil {
 			return err
 		}
+		retry.Rest(ctx, began)
 	}
 	giveUpAt := time.Now().Add(busyTimeout)
 	for {

@@ -1,6 +1,7 @@
 package natsd
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
@@ -48,6 +49,8 @@ type blockRewrite struct {
 	drops        func(sequence uint64) bool
 	// prepared has each block as it was when it was read.
 	prepared map[string]fs.FileInfo
+	// content is reused for each block.
+	content bytes.Buffer
 }
 
 // prepare stages a replacement for each block that needs one. While the server runs, it can fail on a
@@ -77,7 +80,7 @@ func (r *blockRewrite) prepareBlock(name string) error {
 	if then := r.prepared[name]; then != nil && os.SameFile(then, now) && then.Size() == now.Size() && then.ModTime().Equal(now.ModTime()) {
 		return nil
 	}
-	block, err := os.ReadFile(path)
+	block, err := r.read(path)
 	if err != nil {
 		return err
 	}
@@ -99,6 +102,17 @@ func (r *blockRewrite) prepareBlock(name string) error {
 		r.prepared[name] = now
 	}
 	return err
+}
+
+func (r *blockRewrite) read(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	r.content.Reset()
+	_, err = r.content.ReadFrom(file)
+	return r.content.Bytes(), err
 }
 
 // commit replaces the blocks, which the server must have closed. Each is replaced whole, so after a

@@ -168,6 +168,7 @@ func (e *Eraser) sealAfter(ctx context.Context, due Due, origin *mesh.Origin, st
 	sealed func(found []uint64, last uint64) error,
 ) error {
 	targets := due.targets()
+	readingSince := time.Now()
 	return eventlog.Read(ctx, e.Logger, origin, eventlog.Links, after, through, func(batch []eventlog.Message) error {
 		var found []uint64
 		var created []*pb.LinkKey
@@ -187,6 +188,8 @@ func (e *Eraser) sealAfter(ctx context.Context, due Due, origin *mesh.Origin, st
 				created = append(created, event.GetKey())
 			}
 		}
+		retry.Rest(ctx, readingSince)
+		defer func() { readingSince = time.Now() }()
 		if err := sealEach(ctx, origin, store, created); err != nil {
 			return err
 		}
