@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"waypost/internal/base/retry"
@@ -20,24 +19,34 @@ func Remove(ctx context.Context, origin *mesh.Origin, log Log, sequences []uint6
 	if err != nil {
 		return fmt.Errorf("open %s's log %s: %w", origin.Name, log, err)
 	}
-	rewriting := worthRewriting(stream.CachedInfo().State, sequences)
-	if rewriting {
-		err = rewrite(ctx, origin, log, sequences)
+	// An external NATS cannot rewrite, and the embedded one logs why it did not.
+	if worthRewriting(stream.CachedInfo().State, sequences) {
+		if err := rewrite(ctx, origin, log, sequences); err == nil {
+			return nil
+		}
 	}
-	if !rewriting || errors.Is(err, nats.ErrNoResponders) {
-		err = removeEach(ctx, stream, sequences)
-	}
-	if err != nil {
+	if err := removeEach(ctx, stream, sequences); err != nil {
 		return fmt.Errorf("remove from %s's log %s: %w", origin.Name, log, err)
 	}
 	return nil
 }
 
-// worthRewriting reports whether removeEach would write more than the whole log. A rewrite pauses the logs, so
-// it is never used for a handful of messages. Nor can it take the last message, whose sequence would be reused.
+// worthRewriting weighs a rewrite, which pauses the logs for as long as it takes to read this one, against
+// removeEach, which writes a block for each message.
 func worthRewriting(state jetstream.StreamState, sequences []uint64) bool {
-	const handful, blockBytes = 8, 8 << 20
-	return uint64(len(sequences)) > max(handful, state.Bytes/blockBytes) && slices.Max(sequences) < state.LastSeq
+	const (
+		handful    = 8
+		blockBytes = 8 << 20
+		// A log above largeLogBytes is paused only to save hours of removeEach.
+		largeLogBytes = 1 << 30
+		hoursOfWork   = 100_000
+	)
+	count := uint64(len(sequences))
+	if count <= max(handful, state.Bytes/blockBytes) || state.Bytes > largeLogBytes && count < hoursOfWork {
+		return false
+	}
+	// A rewrite cannot take the last message, whose sequence would be used again.
+	return slices.Max(sequences) < state.LastSeq
 }
 
 // removeEach has JetStream rewrite a block for each message. Its API has no cheaper way: a plain delete

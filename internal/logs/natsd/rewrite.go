@@ -25,6 +25,10 @@ const (
 	drainFor = 20 * time.Millisecond
 	// apiTimeout bounds the questions to JetStream around a rewrite.
 	apiTimeout = 2 * time.Second
+	// spareBytes stay free for the logs while their new blocks are staged.
+	spareBytes = 256 << 20
+	// prepareTries allows for a block that is read while it is being written.
+	prepareTries = 3
 )
 
 // serveRewrites answers eventlog.Remove for every origin.
@@ -41,7 +45,11 @@ func (s *Server) serveRewrites() error {
 			return err
 		}
 		err = eventlog.ServeRewrites(conn, mesh.Domain(s.config.Topology.Local), func(log eventlog.Log, sequences []uint64) error {
-			return s.rewrite(js, mesh.Account(origin.ID), log, sequences)
+			err := s.rewrite(js, mesh.Account(origin.ID), log, sequences)
+			if err != nil {
+				s.config.Logger.Warn("could not rewrite a log, so its events are erased one by one", "log", log, "error", err)
+			}
+			return err
 		})
 		if err != nil {
 			return err
@@ -65,17 +73,28 @@ func (s *Server) rewrite(js jetstream.JetStream, accountName string, log eventlo
 	if err != nil {
 		return err
 	}
-	first := stream.CachedInfo().State.FirstSeq
+	state := stream.CachedInfo().State
+	if !hasRoom(s.config.Dir, state.Bytes+spareBytes) {
+		return errors.New("the disk has no room for a second copy of the log")
+	}
 	blocks := blockRewrite{
 		dir: filepath.Join(s.config.Dir, "jetstream", accountName, "streams", string(log), "msgs"), staging: s.stagingDir(),
 		drops: func(sequence uint64) bool {
 			_, listed := slices.BinarySearch(sequences, sequence)
 			// Only the index remembers which messages have expired.
-			return listed || sequence < first
+			return listed || sequence < state.FirstSeq
 		},
 	}
 	defer func() { _ = os.RemoveAll(blocks.staging) }()
-	_ = blocks.prepare() // commit repeats what fails here.
+	for range prepareTries {
+		err = blocks.prepare()
+		if err == nil {
+			break
+		}
+	}
+	if err != nil {
+		return err
+	}
 
 	// Clients wait instead of being told that the streams do not exist.
 	s.held.Lock()

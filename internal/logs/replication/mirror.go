@@ -22,6 +22,10 @@ const feedWindow = 4096
 func (r *Replicator) maintainMirror(ctx context.Context, origin *mesh.Origin, log eventlog.Log) (head, held uint64, err error) {
 	local, err := streamInfo(ctx, origin.Copy, log)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		// The logs may be closed for an erasure. A new question waits until they are open again.
+		local, err = streamInfo(ctx, origin.Copy, log)
+	}
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		local, err = &jetstream.StreamInfo{}, nil
 	}
 	if err != nil {
