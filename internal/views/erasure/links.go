@@ -34,8 +34,11 @@ func (e *Eraser) Run(ctx context.Context, store linkstore.Store) {
 	var scrubbed eventlog.Place // Not stored: a start scrubs once more, in the background.
 	for retry.Pause(ctx, LookEvery) {
 		e.Do(ctx, control.Sealed, func(ctx context.Context, due Due) error { return e.seal(ctx, due, store) })
-		e.Do(ctx, control.LinksErased, func(ctx context.Context, due Due) error { return e.eraseLinks(ctx, due, store) })
+		justErased := e.Do(ctx, control.LinksErased, func(ctx context.Context, due Due) error { return e.eraseLinks(ctx, due, store) })
 		confirmed := e.Confirmed(control.LinksErased).End()
+		if len(justErased) > 0 { // That step ends with a scrub.
+			scrubbed = confirmed
+		}
 		if confirmed == scrubbed {
 			continue
 		}
