@@ -21,10 +21,10 @@ const (
 	editSlots = 32
 	// A command takes another slot for each bytesPerSlot of its size.
 	bytesPerSlot = 16 << 10
-	// A change counts sharedFactor times if another owner made one within sharedFor, and its bytes sharedBytesFactor times.
-	sharedFactor      = 20
-	sharedBytesFactor = 2
-	sharedFor         = 2 * time.Second
+	// A change counts once more for each time that the writer went from one owner to another within sharedFor,
+	// up to maxChangeCost. Its bytes count twice from half of that.
+	maxChangeCost = 20
+	sharedFor     = 2 * time.Second
 	// ruleValueBytes is the cost of one value in a rule's conditions. It is short, but slow to check and to decode.
 	ruleValueBytes = 64
 )
@@ -85,9 +85,10 @@ func (l *limits) admit(ctx context.Context, decision decide.Context, b *bill) (f
 	if err != nil {
 		return nil, err
 	}
-	changes, bytesFactor := 1, 1
-	if shared := l.writers.note(b.payer); shared {
-		changes, bytesFactor = sharedFactor, sharedBytesFactor
+	changes := l.writers.note(b.payer)
+	bytesFactor := 1
+	if changes > maxChangeCost/2 {
+		bytesFactor = 2
 	}
 	if err := l.pay(ctx, b, changes, bytesFactor*paid); err != nil {
 		leave()
@@ -144,22 +145,24 @@ func ruleCost(settings *pb.LinkSettings) int {
 	return values * ruleValueBytes
 }
 
-// recentWriters knows whether an owner has the writer to itself.
+// recentWriters knows how much owners have had to share the writer lately.
 type recentWriters struct {
-	mu sync.Mutex
-	// latest made the last change, at latestAt. otherAt is the time of the last change by anyone else.
-	latest            string
-	latestAt, otherAt time.Time
+	mu     sync.Mutex
+	latest string
+	// switches are the times at which a change was another owner's than the one before, oldest first.
+	switches []time.Time
 }
 
-// note records an owner's change, and reports whether another owner made one lately.
-func (r *recentWriters) note(owner string) bool {
+// note records an owner's change, and returns how many changes it counts as.
+func (r *recentWriters) note(owner string) int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if owner != r.latest {
-		r.latest = owner
-		r.otherAt = r.latestAt
+	if owner != r.latest && r.latest != "" {
+		r.switches = append(r.switches, time.Now())
 	}
-	r.latestAt = time.Now()
-	return time.Since(r.otherAt) < sharedFor
+	r.latest = owner
+	for len(r.switches) > 0 && (len(r.switches) >= maxChangeCost || time.Since(r.switches[0]) >= sharedFor) {
+		r.switches = r.switches[1:]
+	}
+	return 1 + len(r.switches)
 }

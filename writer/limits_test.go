@@ -228,14 +228,21 @@ func TestAnOwnerSharesTheWriterOnlyWhileAnotherWrites(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var writers recentWriters
 		for i, step := range []struct {
-			after  time.Duration
-			owner  string
-			shared bool
-		}{{0, "ana", false}, {0, "ana", false}, {0, "ben", true}, {0, "ana", true}, {time.Second, "ana", true}, {sharedFor, "ana", false}} {
+			after time.Duration
+			owner string
+			cost  int
+		}{{0, "ana", 1}, {0, "ana", 1}, {0, "ben", 2}, {0, "ana", 3}, {time.Second, "ana", 3}, {sharedFor, "ana", 1}} {
 			time.Sleep(step.after)
-			if got := writers.note(step.owner); got != step.shared {
-				t.Errorf("step %d: got %t", i, got)
+			if got := writers.note(step.owner); got != step.cost {
+				t.Errorf("step %d: got %d", i, got)
 			}
+		}
+		for range maxChangeCost {
+			writers.note("ben")
+			writers.note("ana")
+		}
+		if got := writers.note("ana"); got != maxChangeCost {
+			t.Errorf("beside a busy owner: got %d", got)
 		}
 	})
 }

@@ -73,6 +73,9 @@ func patchOf(command *pb.Command) *pb.SettingsPatch {
 	return cmp.Or(command.GetCreateLink().GetPatch(), command.GetEditLink().GetPatch())
 }
 
+// timeAfterHash is kept for the last hash itself, and the append.
+const timeAfterHash = 600 * time.Millisecond
+
 // hashPassword is slow, so it runs before the stripe is locked.
 func (w *Writer) hashPassword(ctx context.Context, command *pb.Command, bill *bill) (string, error) {
 	patch := patchOf(command)
@@ -84,7 +87,9 @@ func (w *Writer) hashPassword(ctx context.Context, command *pb.Command, bill *bi
 	case command.GetDryRun():
 		return "not hashed", nil
 	}
-	ctx, cancel := context.WithDeadline(ctx, bill.waitUntil)
+	// Hashes are slow, so they may wait longer than for other budgets.
+	deadline, _ := ctx.Deadline()
+	ctx, cancel := context.WithDeadline(ctx, deadline.Add(-timeAfterHash))
 	defer cancel()
 	hash, err := w.hasher.Hash(ctx, bill.payer, patch.GetPassword())
 	if problem.Status(err) == http.StatusServiceUnavailable {

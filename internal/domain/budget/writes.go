@@ -3,9 +3,9 @@ package budget
 // The limits on changes. Each holds for one owner at one writer.
 var (
 	WriteRate = Limit{Name: "write-rate", Value: 10_000,
-		What: "changes a second, or a twentieth of that while other owners write"}
+		What: "changes a second, or down to a twentieth of that while other owners write"}
 	WriteBytes = Limit{Name: "write-bytes", Unit: Bytes, Value: 2 << 20,
-		What: "of changed links a second, or half of that while other owners write"}
+		What: "of changed links a second, or down to half of that while other owners write"}
 	WriteSlots = Limit{Name: "write-slots", Value: 256,
 		What: "changes being decided, where an edit counts as 32"}
 	WriteQueue = Limit{Name: "write-queue", Unit: Bytes, Value: 16 << 20,
