@@ -130,6 +130,9 @@ func (a *API) readBody(ctx context.Context, route Route) error {
 	if int64(body.Len()) > limit {
 		return tooLarge("body", limit)
 	}
+	if e.r.ContentLength < 0 && weight*body.Len() <= 4*freeBytes {
+		e.releaseBody() // It was reserved for the largest body, which would hold up the owner's other calls.
+	}
 	e.body = body.Bytes()
 	e.r.Body = io.NopCloser(strings.NewReader("{}")) // huma would copy the real one.
 	e.r.Header.Set("Content-Type", jsonType)

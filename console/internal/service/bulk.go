@@ -12,6 +12,7 @@ import (
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
 	"waypost/internal/domain/problem"
+	"waypost/internal/logs/eventlog"
 )
 
 // sizeTimeout is short, since the items of a bulk call are weighed one after another.
@@ -22,11 +23,15 @@ func (s *Service) Reserve(ctx context.Context, who access.Principal, weight int)
 	return s.bulkItems.Enter(ctx, who.Owner, weight)
 }
 
-// StoredSize is the size of a link, which each change of it brings back, or 0 if it cannot be found.
+// StoredSize is the size of a link, which each change of it brings back, or 0 if there is none.
+// While that cannot be known, it is the largest that a link can have.
 func (s *Service) StoredSize(ctx context.Context, who access.Principal, name api.LinkParams) int {
 	ctx, cancel := context.WithTimeout(ctx, sizeTimeout)
 	defer cancel()
-	event, _ := s.find(ctx, who, name) // The change itself reports the error.
+	event, err := s.find(ctx, who, name) // The change itself reports the error.
+	if status := problem.Status(err); status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable {
+		return eventlog.MaxMessageBytes
+	}
 	return proto.Size(event)
 }
 
