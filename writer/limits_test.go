@@ -263,6 +263,7 @@ func TestAnOwnerWaitsForOnlyOneOfAnothersCommandsAtALock(t *testing.T) {
 		if next := <-order; next != "ben" {
 			t.Errorf("%s went next", next)
 		}
+		synctest.Wait() // The others must have their turns before the test's context ends.
 	})
 }
 

@@ -171,7 +171,7 @@ func (j *Job) dispatch(ctx context.Context, queues *[lanes]chan *queuedRow) erro
 // refuseRepeat marks a row whose code an earlier line has. It does nothing if seen is nil.
 func (j *Job) refuseRepeat(row *importfile.Row, seen *firstLines) error {
 	if seen == nil || row.Link.Code == "" || row.Err != nil {
-		return nil
+		return nil //nolint:nilerr // A row's fault goes into its report.
 	}
 	earlier, err := seen.note(link.NewKey(j.domains[row.Link.Domain], row.Link.Code).String(), row.Line)
 	if earlier != 0 {

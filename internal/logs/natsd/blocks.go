@@ -164,7 +164,7 @@ func lastRecord(dir string) (last uint64, err error) {
 		return 0, err
 	}
 	if eachRecord(block, func(sequence uint64, _ []byte) { last = sequence }) != nil {
-		return 0, nil // The crash came during a write, which the server cuts off.
+		return 0, nil //nolint:nilerr // The crash came during a write, which the server cuts off.
 	}
 	return last, nil
 }
