@@ -188,6 +188,9 @@ func TestAnOwnersFullLineStopsNoOtherOwnerAndNoRevocation(t *testing.T) {
 	f.wantLimited("--write-queue", createKey("ana"))
 	f.wantDone(as("ben", create(nil)))
 	f.wantDone(revoke("leaked"))
+	if err := f.writers[0].config.Control.Cursors.Sync(t.Context()); err != nil {
+		t.Fatal(err)
+	}
 	f.wantLimited("--write-queue", revoke("leaked"))
 }
 
