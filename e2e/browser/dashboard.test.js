@@ -222,6 +222,20 @@ test('the other pages', async () => {
   await checkAccess(page);
 });
 
+test('a long history shows its end, and the owner whose edits had to wait is named', async () => {
+  await server.call('POST', '/v1/shorten', { long_url: 'https://example.org/', alias: 'busy' });
+  const titles = Array.from({ length: 260 }, (_, i) => `Title ${i + 2}`);
+  await Promise.all(titles.slice(0, 100).map((title) => server.call('PATCH', '/v1/links/busy', { title })));
+  await server.call('POST', '/v1/bulk/edit', { links: titles.slice(100).map((title) => ({ code: 'busy', title })) });
+  await page.goto(`${server.api}/#/link?code=busy`);
+  await sees('version 261');
+  await sees('For earlier changes');
+  assert.equal(await page.locator('ol.history > li').count(), 50);
+  await follow('Operations');
+  await page.getByRole('table', { name: 'Slowed owners' }).getByRole('row', { name: /admin.*--write-slots/ }).waitFor();
+  await checkAccess(page);
+});
+
 test("visitors' pages", async () => {
   await server.call('PATCH', route(), { password: 'open' });
   for (const address of [`${server.visitors}/nothing`, `${server.visitors}/one`, `${shortURL}+`, shortURL]) {
