@@ -232,8 +232,9 @@ test('a long history shows its end, and the owner whose edits had to wait is nam
   await sees('For earlier changes');
   assert.equal(await page.locator('ol.history > li').count(), 50);
   await follow('Operations');
-  await page.getByRole('table', { name: 'Slowed owners' }).getByRole('row', { name: /admin.*--write-slots/ }).waitFor();
+  await page.getByRole('row', { name: /admin.*the limit of .*\(--write-/ }).first().waitFor();
   await checkAccess(page);
+  await server.call('DELETE', '/v1/links/busy');
 });
 
 test("visitors' pages", async () => {
