@@ -21,7 +21,7 @@ func holdsReserved(conn net.Conn) (reserved bool) {
 	if err != nil {
 		return false
 	}
-	firstReserved := uint64(limit.Cur - min(limit.Cur/4, maxReserved)) //nolint:unconvert // It is signed on FreeBSD.
+	firstReserved := uint64(limit.Cur - min(limit.Cur/4, maxReserved))                           //nolint:unconvert // It is signed on FreeBSD.
 	_ = raw.Control(func(descriptor uintptr) { reserved = uint64(descriptor) >= firstReserved }) // Fails only once conn is closed.
 	return reserved
 }
