@@ -33,10 +33,14 @@ func Rename(from, to string) error {
 	if err := os.Rename(from, to); err != nil {
 		return err
 	}
-	// Errors are ignored, because Windows cannot sync a folder.
-	if folder, err := os.Open(filepath.Dir(to)); err == nil {
+	SyncDir(filepath.Dir(to))
+	return nil
+}
+
+// SyncDir makes a folder's entries survive a crash. It ignores errors, because Windows cannot sync a folder.
+func SyncDir(path string) {
+	if folder, err := os.Open(path); err == nil {
 		_ = folder.Sync()
 		_ = folder.Close()
 	}
-	return nil
 }

@@ -129,7 +129,7 @@ func (r *blockRewrite) commit() error {
 	if err := os.RemoveAll(filepath.Join(r.dir, indexFile)); err != nil {
 		return err
 	}
-	syncDir(r.dir)
+	atomicfile.SyncDir(r.dir)
 	// The server removes a block that is left empty.
 	for _, name := range names {
 		err := os.Rename(filepath.Join(r.staging, name), filepath.Join(r.dir, name))
@@ -137,19 +137,11 @@ func (r *blockRewrite) commit() error {
 			return err
 		}
 	}
-	syncDir(r.dir)
+	atomicfile.SyncDir(r.dir)
 	return nil
 }
 
 func blockNames(dir string) ([]string, error) { return fs.Glob(os.DirFS(dir), "*.blk") }
-
-// syncDir ignores errors, because Windows cannot sync a folder.
-func syncDir(path string) {
-	if dir, err := os.Open(path); err == nil {
-		_ = dir.Sync()
-		_ = dir.Close()
-	}
-}
 
 // lastRecord is the sequence in the last record of a stream's newest block, or 0.
 func lastRecord(dir string) (last uint64, err error) {
