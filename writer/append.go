@@ -31,7 +31,7 @@ type lock struct{ turns *budget.Queue }
 
 // newLock makes a lock that a number of different holders can have at once.
 func newLock(holders int) lock {
-	return lock{unrecorded.Queue(budget.Limit{Value: 1}, holders, concurrentCommands)}
+	return lock{budget.Unrecorded.Queue(budget.Limit{Value: 1}, holders, concurrentCommands)}
 }
 
 func (l lock) acquire(ctx context.Context, holder string) (release func(), err error) {

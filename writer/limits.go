@@ -29,9 +29,6 @@ const (
 	ruleValueBytes = 64
 )
 
-// unrecorded makes the rates and queues that are not an owner's limit, and so do not show as one.
-var unrecorded *budget.Budgets
-
 // limits are what each owner may ask of this writer.
 type limits struct {
 	budgets *budget.Budgets
@@ -63,8 +60,8 @@ func newLimits(config Config) *limits {
 		creates:      creates("create-rate", config.CreateRate, config.CreateBurst),
 		largeCreates: creates("admin-create-rate", config.AdminCreateRate, largeBurst),
 		ownerUses:    budgets.Rate(budget.UseWriteRate, time.Second),
-		linkUses:     unrecorded.RateWithBurst(budget.Limit{Value: linkUseWrites}, slowUseCost),
-		seals:        unrecorded.Rate(budget.Limit{Value: sealsPerSecond}, 100*time.Millisecond),
+		linkUses:     budget.Unrecorded.RateWithBurst(budget.Limit{Value: linkUseWrites}, slowUseCost),
+		seals:        budget.Unrecorded.Rate(budget.Limit{Value: sealsPerSecond}, 100*time.Millisecond),
 		backlog:      &backlog{view: config.View, budgets: budgets, limit: budgets.Get(budget.WriteBacklog)},
 	}
 }

@@ -57,6 +57,10 @@ type Budgets struct {
 	record *record
 }
 
+// Unrecorded makes the queues and rates that are not an owner's limit, such as those keyed by a link or a
+// visitor's address. They stay out of the record, which names owners.
+var Unrecorded *Budgets
+
 // New makes budgets. values replaces the defaults of the limits that it names.
 func New(values map[string]float64) *Budgets {
 	return &Budgets{values: values, record: newRecord()}

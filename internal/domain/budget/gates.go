@@ -19,7 +19,3 @@ var (
 )
 
 var gateLimits = []Limit{PasswordHashes, WrongPasswords, UseBatches, UseBatchRate, LargeLinkLoads, ClickValues}
-
-// Unrecorded makes the queues and rates that are keyed by a link or a visitor's address. Those keys
-// must stay out of the record, which names owners.
-var Unrecorded *Budgets

@@ -26,9 +26,13 @@ type Rate struct {
 
 // Rate makes a rate at which an idle owner saves up the spending of a given time.
 func (b *Budgets) Rate(limit Limit, savings time.Duration) *Rate {
-	limit = b.Get(limit)
-	burst := min(max(math.Round(limit.Value*savings.Seconds()), 1), math.MaxInt/2)
-	return &Rate{budgets: b, limit: limit, burst: int(burst), buckets: map[string]*rate.Limiter{}}
+	burst := min(math.Round(b.Get(limit).Value*savings.Seconds()), math.MaxInt/2)
+	return b.RateWithBurst(limit, int(burst))
+}
+
+// RateWithBurst makes a rate at which an idle owner saves up a given amount.
+func (b *Budgets) RateWithBurst(limit Limit, burst int) *Rate {
+	return &Rate{budgets: b, limit: b.Get(limit), burst: max(burst, 1), buckets: map[string]*rate.Limiter{}}
 }
 
 // Spend charges a cost, and waits for up to patience until the owner can afford it. If that would take
@@ -49,6 +53,12 @@ func (r *Rate) Spend(ctx context.Context, owner string, cost int, patience time.
 		return ctx.Err()
 	}
 	return nil
+}
+
+// Try charges a cost if the owner can afford it now. It neither waits nor records anything.
+func (r *Rate) Try(owner string, cost int) bool {
+	_, charged := r.reserve(owner, cost, 0)
+	return charged
 }
 
 // Charge takes a cost that is known only afterwards. It can leave the owner in debt.
