@@ -70,7 +70,7 @@ func startClickHouse(ctx context.Context, dir string, login clickhouse.Auth, arg
 		return nil, err
 	}
 	command.Args = append(command.Args, "--path="+dir, "--listen_host=127.0.0.1", fmt.Sprint("--tcp_port=", back.Port),
-		"--logger.console", "--logger.level=fatal",
+		"--logger.console", "--log-level=fatal", // It ignores --logger.level, and would trace every query.
 		"--query=SYSTEM START LISTEN TCP; SELECT sleep(1) FROM system.numbers SETTINGS max_block_size=1 FORMAT Null")
 	dsn := url.URL{Scheme: "clickhouse", Host: address.String()}
 	if login.Username != "" {
