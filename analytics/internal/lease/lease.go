@@ -72,7 +72,7 @@ func acquire(ctx context.Context, bucket jetstream.KeyValue, key string) (uint64
 		asking, done := context.WithTimeout(ctx, Life)
 		revision, err := bucket.Create(asking, key, nil)
 		done()
-		if !errors.Is(err, jetstream.ErrKeyExists) && !mesh.IsConflict(err) {
+		if !isTaken(err) {
 			return revision, err
 		}
 		if !retry.Pause(ctx, askEvery) {
@@ -81,19 +81,21 @@ func acquire(ctx context.Context, bucket jetstream.KeyValue, key string) (uint64
 	}
 }
 
+func isTaken(err error) bool { return errors.Is(err, jetstream.ErrKeyExists) || mesh.IsConflict(err) }
+
 // keep renews a lease until ctx ends, and then releases it. A renewal under way is not cancelled,
 // because the release needs the latest revision.
 func (l Leases) keep(ctx context.Context, bucket jetstream.KeyValue, key string, revision uint64) error {
 	renewedAt := time.Now()
 	for retry.Pause(ctx, renewEvery) {
 		asking, done := context.WithTimeout(context.WithoutCancel(ctx), Life)
-		renewed, err := bucket.Update(asking, key, nil, revision)
+		renewed, err := l.renew(asking, bucket, key, revision)
 		done()
 		switch {
 		case err == nil:
 			revision = renewed
 			renewedAt = time.Now()
-		case mesh.IsConflict(err), time.Since(renewedAt) > l.Patience:
+		case isTaken(err), time.Since(renewedAt) > l.Patience:
 			return fmt.Errorf("%w: %w", ErrLost, err)
 		}
 	}
@@ -101,4 +103,13 @@ func (l Leases) keep(ctx context.Context, bucket jetstream.KeyValue, key string,
 	defer done()
 	_ = bucket.Delete(asking, key, jetstream.LastRevision(revision)) // Otherwise it expires.
 	return nil
+}
+
+// renew extends a lease. One that ran out during an election is taken again for a patient job, unless another has it now.
+func (l Leases) renew(ctx context.Context, bucket jetstream.KeyValue, key string, revision uint64) (uint64, error) {
+	renewed, err := bucket.Update(ctx, key, nil, revision)
+	if mesh.IsConflict(err) && l.Patience > 0 {
+		return bucket.Create(ctx, key, nil)
+	}
+	return renewed, err
 }

@@ -104,3 +104,18 @@ func TestOnlyAPatientJobOutlastsAnUnansweredRenewal(t *testing.T) {
 		}
 	}
 }
+
+func TestAPatientJobTakesAnExpiredLeaseAgainUnlessAnotherHasIt(t *testing.T) {
+	ctx, leases, bucket := setUp(t)
+	const expired = 1000 // No key is at this revision.
+	if _, err := leases.renew(ctx, bucket, "store.job", expired); !isTaken(err) {
+		t.Errorf("without patience: got %v", err)
+	}
+	leases.Patience = time.Hour
+	if _, err := leases.renew(ctx, bucket, "store.job", expired); err != nil {
+		t.Errorf("with patience: got %v", err)
+	}
+	if _, err := leases.renew(ctx, bucket, "store.job", expired); !isTaken(err) {
+		t.Errorf("held by another: got %v", err)
+	}
+}
