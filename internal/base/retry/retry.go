@@ -10,7 +10,7 @@ import (
 
 const (
 	firstPause   = 20 * time.Millisecond
-	longestPause = time.Second
+	longestPause = 400 * time.Millisecond // It adds to every outage, such as an election in NATS.
 	logEvery     = 30 * time.Second
 )
 
