@@ -22,7 +22,8 @@ const (
 	// ownLoads stands for the client in a load that no visitor waits for.
 	ownLoads = ""
 
-	loadTimeout = 1800 * time.Millisecond
+	// loadTimeout leaves the link store time for more than one try, since a late redirect beats a 503.
+	loadTimeout = 3500 * time.Millisecond
 	logEvery    = 10 * time.Second
 )
 

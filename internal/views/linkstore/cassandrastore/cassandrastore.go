@@ -24,6 +24,9 @@ const (
 	// scanPatience outlasts the time that Cassandra takes to notice a silent replica. Until then
 	// it waits for that replica in a scan, where a read by key would ask another.
 	scanPatience = time.Minute
+	// readRounds is how often a read by key is sent. A node that has just started is slow, and waits
+	// for a lost replica where it would later ask another.
+	readRounds = 4
 )
 
 // Store is a linkstore.Store in one keyspace.
@@ -63,20 +66,27 @@ func (s *Store) query(ctx context.Context, statement string, values ...any) *goc
 
 // read runs a query of one partition, so that a silent node delays it only briefly.
 // The driver needs the routing key, or it would first ask a node, perhaps the silent one, how to find it.
-func (s *Store) read(query *gocql.Query, routingKey []byte) *gocql.Iter {
-	query.RoutingKey(routingKey)
-	racing := query.WithContext(query.Context()) // a copy
-	rows := racing.SetSpeculativeExecutionPolicy(s.secondNode).Iter()
-	// If no second node is connected, the driver gives up on the first as well.
-	if rows.NumRows() == 0 && errors.Is(rows.Close(), gocql.ErrNoConnections) {
-		return query.Iter()
+func (s *Store) read(ctx context.Context, routingKey []byte, statement string, values ...any) *gocql.Iter {
+	policy := s.secondNode
+	for round := 1; ; round++ {
+		rows := s.query(ctx, statement, values...).RoutingKey(routingKey).SetSpeculativeExecutionPolicy(policy).Iter()
+		if rows.NumRows() > 0 || round == readRounds {
+			return rows
+		}
+		err := rows.Close()
+		switch {
+		case errors.Is(err, gocql.ErrNoConnections):
+			// If no second node is connected, the driver gives up on the first as well.
+			policy = gocql.NonSpeculativeExecution{}
+		case !isTimeout(err):
+			return rows
+		}
 	}
-	return rows
 }
 
 // First implements linkstore.Store.
 func (s *Store) First(ctx context.Context, key string) (*linkstore.Row, error) {
-	rows, err := collect(s.read(s.query(ctx, selectRows+`WHERE key = ? LIMIT 1`, key), []byte(key)))
+	rows, err := collect(s.read(ctx, []byte(key), selectRows+`WHERE key = ? LIMIT 1`, key))
 	if len(rows) == 0 || err != nil {
 		return nil, err
 	}
@@ -88,9 +98,8 @@ func (s *Store) Range(ctx context.Context, key string, claim, after, through int
 	size := 0
 	for len(rows) < limit {
 		wanted := min(rangePageRows, limit-len(rows))
-		query := s.query(ctx, selectRows+`WHERE key = ? AND claim = ? AND ord > ? AND ord <= ? ORDER BY claim DESC, ord ASC LIMIT ?`,
-			key, claim, after, through, wanted)
-		page, err := collect(s.read(query, []byte(key)))
+		const statement = selectRows + `WHERE key = ? AND claim = ? AND ord > ? AND ord <= ? ORDER BY claim DESC, ord ASC LIMIT ?`
+		page, err := collect(s.read(ctx, []byte(key), statement, key, claim, after, through, wanted))
 		if err != nil {
 			return nil, err
 		}
@@ -165,7 +174,7 @@ func collect(found *gocql.Iter) ([]linkstore.Row, error) {
 func (s *Store) Checkpoints(ctx context.Context) (map[uint32]eventlog.Place, error) {
 	checkpoints := map[uint32]eventlog.Place{}
 	scopeZero := make([]byte, 4)
-	rows := s.read(s.query(ctx, `SELECT origin, sequence, checksum FROM checkpoints WHERE scope = 0`), scopeZero)
+	rows := s.read(ctx, scopeZero, `SELECT origin, sequence, checksum FROM checkpoints WHERE scope = 0`)
 	for at := (linkstore.Checkpoint{}); rows.Scan(&at.Origin, &at.Sequence, &at.Checksum); {
 		checkpoints[at.Origin] = at.Place
 	}

@@ -35,6 +35,7 @@ func TestThreeNodes(t *testing.T) {
 	}
 	for name, test := range map[string]func(cluster){
 		"a paused node fails nothing":           cluster.pausedNode,
+		"a read outlasts a slow quorum":         cluster.slowQuorum,
 		"a killed node misses an erasure":       cluster.missedErasure,
 		"a keyspace with one replica is warned": cluster.fewReplicas,
 	} {
@@ -146,6 +147,22 @@ func (c cluster) pausedNode() {
 	if store.session.Load() != session {
 		c.Error("the session was replaced for the loss of one node")
 	}
+}
+
+// slowQuorum has one node lost while another is slow, as one that has just started is.
+func (c cluster) slowQuorum() {
+	store := c.open("slow")
+	c.work(store, 1)
+	lost, slow := c.nodes[0], c.nodes[1]
+	must(c.T, lost.Process.Freeze(true))
+	must(c.T, slow.Process.Freeze(true))
+	time.AfterFunc(5*queryTimeout/2, func() { _ = slow.Process.Freeze(false) })
+	if first, err := store.First(c.Context(), "l/0"); err != nil || first == nil {
+		c.Errorf("got %v, %v", first, err)
+	}
+	must(c.T, lost.Process.Freeze(false))
+	c.awaitInUse(store, lost)
+	c.awaitInUse(store, slow)
 }
 
 func (c cluster) missedErasure() {
