@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/axiomhq/hyperloglog"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -40,17 +39,17 @@ type batch struct {
 type encoder struct {
 	region          uint32
 	bootID, counter uint64
-	sparse          *hyperloglog.Sketch
+	sketches        scratchSketches
 	// Reused buffers for the current batch, a row of it, and a message within the row.
 	whole, row, inner []byte
 }
 
 func newEncoder(region uint32) *encoder {
-	return &encoder{region: region, bootID: rand.Uint64(), sparse: hyperloglog.New14()}
+	return &encoder{region: region, bootID: rand.Uint64()}
 }
 
 // batches encodes the tallies and then the wanted rows of a table, in messages that the log accepts.
-func (e *encoder) batches(t *table, of tallies, wanted func(*detail) bool, now time.Time) (all []*batch) {
+func (e *encoder) batches(t *table, of []*tally, wanted func(*detail) bool, now time.Time) (all []*batch) {
 	finish := func() {
 		if len(all) > 0 {
 			all[len(all)-1].data = bytes.Clone(e.whole)
@@ -68,7 +67,7 @@ func (e *encoder) batches(t *table, of tallies, wanted func(*detail) bool, now t
 	}
 	for _, from := range of {
 		e.beginRow(from)
-		e.inner = from.appendVisitors(e.inner[:0], e.sparse)
+		e.inner = from.appendVisitors(e.inner[:0], &e.sketches)
 		e.row = appendCount(e.row, 4, from.people)
 		e.row = appendCount(e.row, 5, from.bots)
 		e.row = appendBytes(e.row, 6, e.inner)

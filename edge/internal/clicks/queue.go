@@ -28,7 +28,7 @@ var freeText = dimension.Where(func(id dimension.ID) bool { return dimension.Tab
 type shard struct {
 	mu      sync.Mutex
 	queue   *queue
-	spilled tallies
+	spilled *tallies // Nil if there are none.
 	floor   floor
 	random  *rand.Rand
 	woke    bool
@@ -36,7 +36,7 @@ type shard struct {
 }
 
 // take swaps the queue for an empty one, and hands over the clicks that did not fit in it.
-func (s *shard) take(empty *queue) (filled *queue, spilled tallies) {
+func (s *shard) take(empty *queue) (filled *queue, spilled *tallies) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	filled, spilled = s.queue, s.spilled

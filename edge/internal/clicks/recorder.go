@@ -84,6 +84,7 @@ type Recorder struct {
 	config   Config
 	metrics  *metrics
 	agents   *agent.Classifier
+	hasher   *agentHasher
 	shards   []*shard
 	wake     chan struct{}
 	outbox   *outbox
@@ -101,7 +102,7 @@ type Recorder struct {
 // New makes a recorder, whose clicks leave only while Run runs.
 func New(config Config) *Recorder {
 	r := &Recorder{
-		config: config, agents: agent.NewClassifier(), wake: make(chan struct{}, 1),
+		config: config, agents: agent.NewClassifier(), hasher: newAgentHasher(config.VisitorKey), wake: make(chan struct{}, 1),
 		spare: newQueue(), table: newTable(config.Budgets), steering: newSteering(),
 		encoder: newEncoder(config.Region), liteEncoder: newEncoder(config.Region),
 	}
@@ -162,7 +163,7 @@ func (r *Recorder) Classify(click *Click) (class agent.Class, visitor uint64) {
 // classifyOnce fills in a click's class and agentHash.
 func (r *Recorder) classifyOnce(click *Click) {
 	if click.class == 0 {
-		click.agentHash = highwayhash.Sum64(capped(click.Agent, agent.MaxBytes), r.config.VisitorKey[:])
+		click.agentHash = r.hasher.hash(capped(click.Agent, agent.MaxBytes))
 		click.class = r.agents.Classify(click.agentHash, click.Agent, click.Hints)
 	}
 }
@@ -171,7 +172,7 @@ func (r *Recorder) classifyOnce(click *Click) {
 // no wait, and memory only for each active link. Just the detail is lost.
 func (r *Recorder) spill(s *shard, click *Click) {
 	if s.spilled == nil {
-		s.spilled = tallies{}
+		s.spilled = newTallies()
 	}
 	t := s.spilled.of(tallyKey{click.Link, minuteOf(click.At)}, click.Owner)
 	if click.class.IsBot() {
@@ -232,7 +233,9 @@ func (r *Recorder) drain() {
 		filled, spilled := s.take(r.spare)
 		r.deepest = max(r.deepest, min(filled.depth(), 1))
 		r.fold(filled)
-		r.table.tallies.merge(spilled)
+		if spilled != nil {
+			r.table.tallies.merge(spilled)
+		}
 		filled.reset()
 		r.spare = filled
 		if r.table.full() {
@@ -275,12 +278,12 @@ func (r *Recorder) fold(q *queue) {
 
 // flush encodes the table into batches for the outbox, and empties it.
 func (r *Recorder) flush() {
-	if len(r.table.tallies) == 0 {
+	if len(r.table.tallies.list) == 0 {
 		return
 	}
 	if r.config.Counted != nil {
-		for key, t := range r.table.tallies {
-			r.config.Counted(key.link, t.people+t.bots)
+		for _, t := range r.table.tallies.list {
+			r.config.Counted(t.key.link, t.people+t.bots)
 		}
 	}
 	// What room is left during an outage is kept for tallies.
@@ -290,7 +293,7 @@ func (r *Recorder) flush() {
 	}
 	stalled := r.Mode().Mode == mode.Stalled && r.config.PublishOnce != nil
 	now := time.Now()
-	for _, batch := range r.encoder.batches(r.table, r.table.tallies, func(row *detail) bool { return !stalled || !row.lite }, now) {
+	for _, batch := range r.encoder.batches(r.table, r.table.tallies.list, func(row *detail) bool { return !stalled || !row.lite }, now) {
 		r.outbox.add(batch)
 	}
 	if stalled {

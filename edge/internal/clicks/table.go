@@ -16,8 +16,9 @@ const maxRows = 50_000
 
 // table is what has been folded since the last flush.
 type table struct {
-	tallies tallies
-	details map[detailKey]int // Indexes rows.
+	tallies *tallies
+	// details indexes rows, but for each tally's first. Most links have only that one in a flush.
+	details map[detailKey]int
 	rows    []detail
 	// Each distinct raw text is cleaned once, and has a number that indexes values.
 	hosts, otherTexts map[string]uint32
@@ -56,7 +57,7 @@ type detail struct {
 
 func newTable(budgets *budget.Budgets) *table {
 	t := &table{
-		tallies: tallies{}, details: map[detailKey]int{}, hosts: map[string]uint32{}, otherTexts: map[string]uint32{},
+		tallies: newTallies(), details: map[detailKey]int{}, hosts: map[string]uint32{}, otherTexts: map[string]uint32{},
 		values:       []string{unknownValue: ""},
 		combinations: map[combination]bool{}, newValues: budgets.Rate(budget.ClickValues, 5*time.Second),
 	}
@@ -106,22 +107,37 @@ func (t *table) valuesOf(row *detail) (values [dimension.Count]string) {
 
 func (t *table) addDetail(of *tally, c *queued, texts *Texts) {
 	key := t.keyOf(of, c, texts)
-	i, known := t.details[key]
 	// A link's first row is free, so that an owner with many links keeps each one's own UTM values.
-	if !known && of.hasDetail && !c.lite {
-		key.texts = t.payFor(of.owner, key.texts)
-		i, known = t.details[key]
+	if !of.hasDetail {
+		of.hasDetail = true
+		of.firstRow = int32(t.addRow(key))
 	}
-	of.hasDetail = true
+	i, known := t.find(key)
+	if !known && !c.lite {
+		key.texts = t.payFor(of.owner, key.texts)
+		i, known = t.find(key)
+	}
 	if !known {
-		i = len(t.rows)
+		i = t.addRow(key)
 		t.details[key] = i
-		t.rows = append(t.rows, detail{detailKey: key})
 	}
 	row := &t.rows[i]
 	row.kept++
 	row.weight += c.weight
 	row.variance += c.weight * (c.weight - 1)
+}
+
+func (t *table) find(key detailKey) (index int, known bool) {
+	if first := int(key.tally.firstRow); t.rows[first].detailKey == key {
+		return first, true
+	}
+	index, known = t.details[key]
+	return index, known
+}
+
+func (t *table) addRow(key detailKey) (index int) {
+	t.rows = append(t.rows, detail{detailKey: key})
+	return len(t.rows) - 1
 }
 
 // payFor returns texts if the owner can afford their combination, and otherwise texts that are all unknown.
@@ -160,13 +176,16 @@ func (t *table) number(numbers map[string]uint32, raw []byte, clean func([]byte)
 }
 
 func (t *table) full() bool {
-	return max(len(t.tallies), len(t.rows), len(t.hosts)+len(t.otherTexts)) >= maxRows
+	return max(len(t.tallies.list), len(t.rows), len(t.hosts)+len(t.otherTexts)) >= maxRows
 }
 
 // dropDetail empties the rows, and gives the number of kept clicks that they held.
 func (t *table) dropDetail() (kept uint64) {
 	for i := range t.rows {
 		kept += t.rows[i].kept
+	}
+	for _, of := range t.tallies.list {
+		of.hasDetail = false
 	}
 	clear(t.details)
 	clear(t.rows)
@@ -175,8 +194,8 @@ func (t *table) dropDetail() (kept uint64) {
 }
 
 func (t *table) reset() {
-	t.dropDetail()
 	t.tallies.recycle()
+	t.dropDetail()
 	clear(t.combinations)
 	clear(t.hosts)
 	clear(t.otherTexts)

@@ -1,8 +1,9 @@
 package clicks
 
 import (
+	"hash/maphash"
+	"math/bits"
 	"slices"
-	"sync"
 
 	"github.com/axiomhq/hyperloglog"
 
@@ -23,41 +24,66 @@ type tally struct {
 	key          tallyKey
 	owner        string
 	people, bots uint64
-	hasDetail    bool
+	// firstRow is the index of its first row of detail, if it has any.
+	hasDetail bool
+	firstRow  int32
 	// The visitors are in listed until there are too many, and then in sketch.
 	listed []uint64
 	sketch *hyperloglog.Sketch
 	first  [2]uint64 // Backs listed at first.
 }
 
-type tallies map[tallyKey]*tally
-
-var spareTallies = sync.Pool{New: func() any { return new(tally) }}
-
-// recycle empties the map. Nothing may still refer to its tallies.
-func (all tallies) recycle() {
-	for _, t := range all {
-		*t = tally{}
-		spareTallies.Put(t)
-	}
-	clear(all)
+// tallies is a set that is cheap to fill and empty. With many links nearly every click adds to it, and
+// most of the cost is in the CPU's cache misses. So its map is small, and tallies are reused in order.
+type tallies struct {
+	list []*tally
+	// byHash keeps a tally whose hash is taken under the next free number.
+	byHash map[uint64]*tally
 }
 
-func (all tallies) of(key tallyKey, owner string) *tally {
-	t := all[key]
-	if t == nil {
-		t = spareTallies.Get().(*tally)
-		t.key = key
-		t.owner = owner
-		t.listed = t.first[:0]
-		all[key] = t
+var codeSeed, domainSeed = maphash.MakeSeed(), maphash.MakeSeed()
+
+func newTallies() *tallies { return &tallies{byHash: map[uint64]*tally{}} }
+
+// recycle empties the set. Nothing may still refer to its tallies.
+func (all *tallies) recycle() {
+	for _, t := range all.list {
+		*t = tally{}
 	}
+	all.list = all.list[:0]
+	clear(all.byHash)
+}
+
+func (all *tallies) of(key tallyKey, owner string) *tally {
+	// A link's minutes share a hash, since a flush seldom spans two.
+	hash := maphash.String(codeSeed, key.link.Code) ^ maphash.String(domainSeed, key.link.Domain)
+	for t := all.byHash[hash]; t != nil; t = all.byHash[hash] {
+		if t.key == key {
+			return t
+		}
+		hash++
+	}
+	t := all.grow()
+	t.key = key
+	t.owner = owner
+	t.listed = t.first[:0]
+	all.byHash[hash] = t
 	return t
 }
 
-func (all tallies) merge(others tallies) {
-	for key, other := range others {
-		t := all.of(key, other.owner)
+// grow adds an empty tally to the list, which is a recycled one if there is any.
+func (all *tallies) grow() *tally {
+	last := len(all.list)
+	all.list = slices.Grow(all.list, 1)[:last+1]
+	if all.list[last] == nil {
+		all.list[last] = new(tally)
+	}
+	return all.list[last]
+}
+
+func (all *tallies) merge(others *tallies) {
+	for _, other := range others.list {
+		t := all.of(other.key, other.owner)
 		t.people += other.people
 		t.bots += other.bots
 		for _, visitor := range other.listed {
@@ -103,15 +129,27 @@ func (t *tally) useSketch() {
 	}
 }
 
-// appendVisitors encodes the sketch. sparse is scratch space, and stays sparse for up to maxListed visitors.
-func (t *tally) appendVisitors(out []byte, sparse *hyperloglog.Sketch) []byte {
+// scratchSketches has a sketch for each size of list, since emptying one costs as much as the most that it has held.
+// They stay sparse for up to maxListed visitors.
+type scratchSketches [bits.UintSize]*hyperloglog.Sketch
+
+func (s *scratchSketches) emptyFor(visitors int) *hyperloglog.Sketch {
+	size := bits.Len(uint(visitors))
+	if s[size] == nil {
+		s[size] = hyperloglog.New14()
+	}
+	s[size].Reset()
+	return s[size]
+}
+
+// appendVisitors encodes the sketch.
+func (t *tally) appendVisitors(out []byte, scratch *scratchSketches) []byte {
 	if t.people == 0 {
 		return out
 	}
 	sketch := t.sketch
 	if sketch == nil {
-		sketch = sparse
-		sketch.Reset()
+		sketch = scratch.emptyFor(len(t.listed))
 		for _, visitor := range t.listed {
 			sketch.InsertHash(visitor)
 		}
