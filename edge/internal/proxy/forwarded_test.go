@@ -36,16 +36,5 @@ func FuzzForwardedHeader(f *testing.F) {
 	for header := range forwardedHeaders {
 		f.Add(header)
 	}
-	visitor := netip.MustParseAddr("2001:db8::9")
-	f.Fuzz(func(t *testing.T, claim string) {
-		if got := trusted.Visitor(peer, Forwarded, lines(claim)); !got.IsValid() || got.Zone() != "" {
-			t.Fatalf("%q: %v", claim, got)
-		}
-		if got := trusted.Visitor(visitor, Forwarded, lines(claim)); got != visitor {
-			t.Fatalf("an untrusted peer passed as %v", got)
-		}
-		if got := trusted.Visitor(peer, Forwarded, lines(claim+`, for="[2001:db8::9]:80";host="a,b", for=192.0.2.2`)); got != visitor {
-			t.Fatalf("a visitor passed as %v", got)
-		}
-	})
+	fuzzClaims(f, Forwarded, `, for="[2001:db8::9]:80";host="a,b", for=192.0.2.2`, netip.MustParseAddr("2001:db8::9"))
 }

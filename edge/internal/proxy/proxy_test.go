@@ -36,15 +36,19 @@ func FuzzForwardedFor(f *testing.F) {
 	for header := range headers {
 		f.Add(header)
 	}
-	visitor := netip.MustParseAddr("203.0.113.9")
+	fuzzClaims(f, ForwardedFor, ", 203.0.113.9", netip.MustParseAddr("203.0.113.9"))
+}
+
+// fuzzClaims checks that nothing a visitor claims counts, once proxies have appended its true address.
+func fuzzClaims(f *testing.F, format Format, appended string, visitor netip.Addr) {
 	f.Fuzz(func(t *testing.T, claim string) {
-		if got := trusted.Visitor(peer, ForwardedFor, lines(claim)); !got.IsValid() || got.Zone() != "" {
+		if got := trusted.Visitor(peer, format, lines(claim)); !got.IsValid() || got.Zone() != "" {
 			t.Fatalf("%q: %v", claim, got)
 		}
-		if got := trusted.Visitor(visitor, ForwardedFor, lines(claim)); got != visitor {
+		if got := trusted.Visitor(visitor, format, lines(claim)); got != visitor {
 			t.Fatalf("an untrusted peer passed as %v", got)
 		}
-		if got := trusted.Visitor(peer, ForwardedFor, lines(claim+", 203.0.113.9")); got != visitor {
+		if got := trusted.Visitor(peer, format, lines(claim+appended)); got != visitor {
 			t.Fatalf("a visitor passed as %v", got)
 		}
 	})
