@@ -73,7 +73,8 @@ func newLoop(shared *loops, lane int) (*loop, error) {
 
 func (l *loop) watch(operation, socket int, events uint32) (err error) {
 	event := unix.EpollEvent{Events: events, Fd: int32(socket)}
-	if closed := l.raw.Control(func(epoll uintptr) { err = unix.EpollCtl(int(epoll), operation, socket, &event) }); closed != nil {
+	closed := l.raw.Control(func(epoll uintptr) { err = unix.EpollCtl(int(epoll), operation, socket, &event) })
+	if closed != nil {
 		return closed
 	}
 	return os.NewSyscallError("epoll_ctl", err)

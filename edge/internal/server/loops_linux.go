@@ -139,7 +139,8 @@ func duplicate(original syscall.Conn) (socket int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	if closed := raw.Control(func(descriptor uintptr) { socket, err = unix.FcntlInt(descriptor, unix.F_DUPFD_CLOEXEC, 0) }); closed != nil {
+	closed := raw.Control(func(descriptor uintptr) { socket, err = unix.FcntlInt(descriptor, unix.F_DUPFD_CLOEXEC, 0) })
+	if closed != nil {
 		return 0, closed
 	}
 	return socket, os.NewSyscallError("fcntl", err)

@@ -1,7 +1,6 @@
 package node
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -66,8 +65,10 @@ type Config struct {
 
 // check refuses what it can before anything is created.
 func (c *Config) check() error {
-	if err := cmp.Or(c.checkRoles(), c.checkHTTPS(), c.checkProxies()); err != nil {
-		return err
+	for _, check := range []func() error{c.checkRoles, c.checkHTTPS, c.checkProxies} {
+		if err := check(); err != nil {
+			return err
+		}
 	}
 	c.AdminKey = strings.TrimSpace(c.AdminKey)
 	switch {
