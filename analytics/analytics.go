@@ -271,7 +271,7 @@ func (a *Analytics) maintain(ctx context.Context) error {
 	refreshing.Go(func() { a.refreshSearch(ctx) })
 	erasures := eraser{Analytics: a}
 	maintained := time.Now()
-	for retry.Pause(ctx, erasure.LookEvery) {
+	for retry.Tick(ctx, erasure.LookEvery) {
 		// Never at the same time as Maintain, whose roll-up could write erased detail back.
 		if a.config.Erasures != nil {
 			erasures.runOnce(ctx)

@@ -49,7 +49,7 @@ func (a *Analytics) awaitClearance(ctx context.Context) error {
 // watchErasures keeps clearOfErasures current until ctx ends.
 func (a *Analytics) watchErasures(ctx context.Context) {
 	var cleared eventlog.Place // The end of the confirmed erasures, when the store last had them all.
-	for alive := true; alive; alive = retry.Pause(ctx, erasure.LookEvery) {
+	for alive := true; alive; alive = retry.Tick(ctx, erasure.LookEvery) {
 		began := time.Now()
 		if !a.hearsControl() {
 			continue

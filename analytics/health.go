@@ -41,7 +41,7 @@ func (a *Analytics) watchStore(ctx context.Context) {
 		return a.store.Ping(ctx)
 	}
 	a.metrics.storeUp.Set(1)
-	for retry.Pause(ctx, pingEvery) {
+	for retry.Tick(ctx, pingEvery) {
 		err := ping()
 		if err != nil {
 			err = ping() // One pooled connection may have gone stale.

@@ -29,7 +29,7 @@ func (a *Analytics) answerQueries(ctx context.Context) error {
 	}
 	a.unready.Store(nil)
 	statsstores.Publish(a.config.Mesh.Local.Conn, a.ownReport())
-	for retry.Pause(ctx, statsstores.ReportEvery) {
+	for retry.Tick(ctx, statsstores.ReportEvery) {
 		// A process of an earlier release is not on the board, but can answer where this one would refuse.
 		standAside := a.awaitsErasures() || a.board.Look().Outrank(a.process)
 		switch {

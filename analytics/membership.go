@@ -21,7 +21,7 @@ var errStoreReplaced = errors.New("the stats store was replaced by another at th
 
 // stayRegistered keeps the store in the region's list, until ctx ends or the store is replaced.
 func (a *Analytics) stayRegistered(ctx context.Context) error {
-	for retry.Pause(ctx, registerEvery) {
+	for retry.Tick(ctx, registerEvery) {
 		var err error
 		retry.Forever(ctx, a.config.Logger, "register the stats store", func() error {
 			err = a.register(ctx)

@@ -13,7 +13,7 @@ import (
 // sendReports tells the region how this process and its store are doing, until ctx ends.
 func (a *Analytics) sendReports(ctx context.Context) {
 	conn := a.config.Mesh.Local.Conn
-	for alive := true; alive; alive = retry.Pause(ctx, statsstores.ReportEvery) {
+	for alive := true; alive; alive = retry.Tick(ctx, statsstores.ReportEvery) {
 		statsstores.Publish(conn, a.ownReport())
 		a.reportLag()
 	}

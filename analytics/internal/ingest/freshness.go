@@ -20,7 +20,7 @@ const (
 // Watch keeps AsOf moving until ctx ends. It asks the place where the log is
 // written: a mirror that is cut off looks like a region without clicks.
 func (in *Ingester) Watch(ctx context.Context) {
-	for alive := true; alive; alive = retry.Pause(ctx, pollEvery) {
+	for alive := true; alive; alive = retry.Tick(ctx, pollEvery) {
 		in.poll(ctx)
 		if asOf := in.AsOf(); !asOf.IsZero() {
 			in.metrics.asOf.WithLabelValues(in.origin.Name).Set(float64(asOf.UnixMilli()) / 1000)

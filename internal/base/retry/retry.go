@@ -47,3 +47,12 @@ func Pause(ctx context.Context, d time.Duration) bool {
 		return true
 	}
 }
+
+// started is where ticks count from, so that different processes do not tick together.
+var started = time.Now()
+
+// Tick is Pause for a loop that polls. It waits until the age of the process is a multiple of the
+// interval, since waking once for all such loops costs far less than waking for each.
+func Tick(ctx context.Context, interval time.Duration) bool {
+	return Pause(ctx, interval-time.Since(started)%interval)
+}

@@ -214,7 +214,7 @@ func (c *Cursor) Heartbeat(ctx context.Context) error {
 		syncing, cancel := context.WithTimeout(ctx, 5*time.Second)
 		_ = c.Sync(syncing) // A failure shows in Reachable and FreshAsOf.
 		cancel()
-		if !retry.Pause(ctx, heartbeatEvery) {
+		if !retry.Tick(ctx, heartbeatEvery) {
 			return ctx.Err()
 		}
 	}

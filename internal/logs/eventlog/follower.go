@@ -183,7 +183,7 @@ func (f Follower[E]) apply(ctx context.Context, messages []Message) error {
 // watchForReplacement fails if the log's epoch changes, or it ends before what was received from it.
 // Follow alone would wait for the new log to grow that long, and so skip its first messages.
 func (f Follower[E]) watchForReplacement(ctx context.Context, epoch uint32, received *atomic.Uint64) error {
-	for retry.Pause(ctx, watchEvery) {
+	for retry.Tick(ctx, watchEvery) {
 		last := received.Load() // Read first, so that an unchanged log's head cannot be lower.
 		head, err := briefLocalHead(ctx, f.Cursor.Origin, f.Cursor.log)
 		if err == nil && head.Sequence < last {
@@ -201,7 +201,7 @@ func (f Follower[E]) watchForReplacement(ctx context.Context, epoch uint32, rece
 }
 
 func (f Follower[E]) keepChecking(ctx context.Context) error {
-	for retry.Pause(ctx, watchEvery) {
+	for retry.Tick(ctx, watchEvery) {
 		if err := f.Check(ctx); err != nil {
 			return err
 		}

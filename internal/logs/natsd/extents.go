@@ -173,7 +173,7 @@ func (s *Server) expectRemoval(account string, log eventlog.Log) error {
 // WatchFiles keeps the extents current until ctx ends. When it finds damage, it has the server started
 // again, which repairs the file or refuses it.
 func (s *Server) WatchFiles(ctx context.Context) error {
-	for retry.Pause(ctx, noteEvery) {
+	for retry.Tick(ctx, noteEvery) {
 		err := s.checkRunning()
 		if errors.Is(err, ErrDamaged) {
 			s.config.Logger.Error("closing the logs", "error", err)

@@ -148,7 +148,7 @@ func (r *Replicator) Run(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if !retry.Pause(ctx, maintainEvery) {
+			if !retry.Tick(ctx, maintainEvery) {
 				return ctx.Err()
 			}
 			if r.holds(ctx, origin, heads) {

@@ -50,7 +50,7 @@ func ReportProgress(ctx context.Context, conn *nats.Conn, cursors eventlog.Curso
 			}
 		})
 	}
-	for retry.Pause(ctx, reportEvery) {
+	for retry.Tick(ctx, reportEvery) {
 		send(false)
 	}
 	watching.Wait()

@@ -78,7 +78,7 @@ func (k *Keeper) Run(ctx context.Context) error {
 			k.warn(ctx, err)
 		}
 		previous = err
-		if !retry.Pause(ctx, roundEvery) {
+		if !retry.Tick(ctx, roundEvery) {
 			return ctx.Err()
 		}
 	}

@@ -33,7 +33,7 @@ const (
 // which drops a link's earlier rows when it takes the tombstone.
 func (e *Eraser) Run(ctx context.Context, store linkstore.Store) {
 	var scrubbed eventlog.Place // Not stored: a start scrubs once more, in the background.
-	for retry.Pause(ctx, LookEvery) {
+	for retry.Tick(ctx, LookEvery) {
 		e.Do(ctx, control.Sealed, func(ctx context.Context, due Due) error { return e.seal(ctx, due, store) })
 		justErased := e.Do(ctx, control.LinksErased, func(ctx context.Context, due Due) error { return e.eraseLinks(ctx, due, store) })
 		confirmed := e.Confirmed(control.LinksErased).End()

@@ -163,7 +163,7 @@ func (v *View) becomeReady(ctx context.Context) error {
 
 func (v *View) keepPruned(ctx context.Context) error {
 	// This runs even while the tail is empty, to notice a checkpoint that has gone back.
-	for retry.Pause(ctx, pruneEvery) {
+	for retry.Tick(ctx, pruneEvery) {
 		// While the store is away the tail grows, and the projector reports the outage.
 		v.switching.Lock()
 		if checkpoints, err := v.store().Checkpoints(ctx); err == nil {
