@@ -169,9 +169,15 @@ func (e *Edge) Run(ctx context.Context) error {
 
 	e.serving.Store(true)
 	defer e.serving.Store(false)
-	stopWatching := context.AfterFunc(ctx, func() { e.serving.Store(false) })
+	// The edge says that it is not ready before it closes any connection.
+	accepting, stopAccepting := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopAccepting()
+	stopWatching := context.AfterFunc(ctx, func() {
+		e.serving.Store(false)
+		stopAccepting()
+	})
 	defer stopWatching()
-	err = server.Run(ctx, server.Config{
+	err = server.Run(accepting, server.Config{
 		Listener: e.config.Listener, Encrypted: e.config.Encrypted, WithoutLoop: e.config.WithoutLoop,
 		Handler: e.handler.serve, Refuse: e.handler.show, Logger: e.config.Logger,
 	})
