@@ -25,8 +25,8 @@ const (
 
 	// silentGrace is how long a stop waits for a new connection's first byte. Browsers open spares.
 	silentGrace = 200 * time.Millisecond
-	// stopTimeout is how long a stop waits for requests under way.
-	stopTimeout = 3 * time.Second
+	// stopTimeout is how long a stop waits for requests under way. It outlasts the lookup of a link.
+	stopTimeout = 4 * time.Second
 	logEvery    = 10 * time.Second
 )
 
