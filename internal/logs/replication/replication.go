@@ -148,7 +148,7 @@ func (r *Replicator) Run(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if !retry.Tick(ctx, maintainEvery) {
+			if !retry.Pause(ctx, maintainEvery) { // Not a tick: the mirror needs this long to reach the heads.
 				return ctx.Err()
 			}
 			if r.holds(ctx, origin, heads) {
