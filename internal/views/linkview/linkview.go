@@ -27,7 +27,7 @@ import (
 const (
 	defaultTailBytes = 64 << 20
 	pruneEvery       = 250 * time.Millisecond
-	// keepStored is the least tailLife. It is longer than any lookup, which then need not read the store twice.
+	// keepStored is the least tailLife. It is longer than a visit's lookup, which then need not read the store twice.
 	keepStored = 5 * time.Second
 )
 
