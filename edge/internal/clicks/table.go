@@ -17,7 +17,7 @@ const maxRows = 50_000
 // table is what has been folded since the last flush.
 type table struct {
 	tallies *tallies
-	// details indexes rows, but for each tally's first. Most links have only that one in a flush.
+	// details finds a row by its key. It leaves out each tally's first row, which for most links is the only one.
 	details map[detailKey]int
 	rows    []detail
 	// Each distinct raw text is cleaned once, and has a number that indexes values.

@@ -24,7 +24,7 @@ type tally struct {
 	key          tallyKey
 	owner        string
 	people, bots uint64
-	// firstRow is the index of its first row of detail, if it has any.
+	// If hasDetail is set, firstRow is the index of the tally's first row in the table.
 	hasDetail bool
 	firstRow  int32
 	// The visitors are in listed until there are too many, and then in sketch.
@@ -37,7 +37,7 @@ type tally struct {
 // most of the cost is in the CPU's cache misses. So its map is small, and tallies are reused in order.
 type tallies struct {
 	list []*tally
-	// byHash keeps a tally whose hash is taken under the next free number.
+	// byHash uses linear probing: if a hash is taken, the tally goes under the next free number.
 	byHash map[uint64]*tally
 }
 
@@ -129,7 +129,7 @@ func (t *tally) useSketch() {
 	}
 }
 
-// scratchSketches has a sketch for each size of list, since emptying one costs as much as the most that it has held.
+// scratchSketches has a sketch for each power of two of visitors, since a sketch that has grown is slow to empty.
 // They stay sparse for up to maxListed visitors.
 type scratchSketches [bits.UintSize]*hyperloglog.Sketch
 
