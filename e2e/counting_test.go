@@ -94,7 +94,7 @@ func TestBreakdownsAddUpAndFilter(t *testing.T) {
 	equal(t, "devices", shares(stats, "device"), map[string]uint64{"desktop": 2, "mobile": 1})
 	equal(t, "sources", shares(stats, "utm_source"), map[string]uint64{"mail": 2, "none": 1})
 	equal(t, "regions in as_of", len(stats.AsOf), 1)
-	for dimension := range strings.FieldsSeq("country referrer device browser os region utm_source utm_medium utm_campaign trigger variant") {
+	for dimension := range strings.FieldsSeq("country referrer device browser os region utm_source utm_medium utm_campaign trigger variant utm_term utm_content") {
 		var sum uint64
 		for value, clicks := range shares(stats, dimension) {
 			sum += clicks

@@ -84,9 +84,9 @@ func TestMastodonFetchesAndThreePeople(t *testing.T) {
 
 func TestDetail(t *testing.T) {
 	f := start(t, behindProxies)
-	f.stored("menu", anywhere+"?utm_medium=print")
+	f.stored("menu", anywhere+"?utm_medium=print&utm_content=poster")
 	f.do("GET", "/menu?utm_source=news+letter&utm_campaign=%FF%0A<b>", chrome, "Referer: https://WWW.Example.com:8443/private?token=1")
-	f.do("GET", "/menu?utm_medium=mail", iPhone, "Referer: http://203.0.113.9/", "X-Forwarded-For: 203.0.113.9")
+	f.do("GET", "/menu?utm_medium=mail&utm_term=red+shoes&utm_content=footer", iPhone, "Referer: http://203.0.113.9/", "X-Forwarded-For: 203.0.113.9")
 	f.do("GET", "/menu", iPhone, "X-Forwarded-For: 203.0.113.9")
 	c := f.expectCounts(3, 0, 2)
 	for want, dimension := range map[string]func(*pb.Dimensions) string{
@@ -97,6 +97,8 @@ func TestDetail(t *testing.T) {
 		"[news letter:1 none:2]":      (*pb.Dimensions).GetUtmSource,
 		"[mail:1 print:2]":            (*pb.Dimensions).GetUtmMedium,
 		"[none:2 \uFFFD<b>:1]":        (*pb.Dimensions).GetUtmCampaign,
+		"[none:2 red shoes:1]":        (*pb.Dimensions).GetUtmTerm,
+		"[footer:1 poster:2]":         (*pb.Dimensions).GetUtmContent,
 		"[link:3]":                    (*pb.Dimensions).GetTrigger,
 		"[:3]":                        (*pb.Dimensions).GetCountry,
 	} {

@@ -322,6 +322,8 @@ type Dimensions struct {
 	// "link" or "qr".
 	Trigger       string `protobuf:"bytes,9,opt,name=trigger,proto3" json:"trigger,omitempty"`
 	Variant       string `protobuf:"bytes,10,opt,name=variant,proto3" json:"variant,omitempty"`
+	UtmTerm       string `protobuf:"bytes,11,opt,name=utm_term,json=utmTerm,proto3" json:"utm_term,omitempty"`
+	UtmContent    string `protobuf:"bytes,12,opt,name=utm_content,json=utmContent,proto3" json:"utm_content,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -426,6 +428,20 @@ func (x *Dimensions) GetVariant() string {
 	return ""
 }
 
+func (x *Dimensions) GetUtmTerm() string {
+	if x != nil {
+		return x.UtmTerm
+	}
+	return ""
+}
+
+func (x *Dimensions) GetUtmContent() string {
+	if x != nil {
+		return x.UtmContent
+	}
+	return ""
+}
+
 var File_click_proto protoreflect.FileDescriptor
 
 const file_click_proto_rawDesc = "" +
@@ -461,7 +477,7 @@ const file_click_proto_rawDesc = "" +
 	"dimensions\x12\x12\n" +
 	"\x04kept\x18\x05 \x01(\x04R\x04kept\x12\x16\n" +
 	"\x06weight\x18\x06 \x01(\x01R\x06weight\x12\x1a\n" +
-	"\bvariance\x18\a \x01(\x01R\bvariance\"\x99\x02\n" +
+	"\bvariance\x18\a \x01(\x01R\bvariance\"\xd5\x02\n" +
 	"\n" +
 	"Dimensions\x12\x18\n" +
 	"\acountry\x18\x01 \x01(\tR\acountry\x12\x1a\n" +
@@ -476,7 +492,10 @@ const file_click_proto_rawDesc = "" +
 	"\futm_campaign\x18\b \x01(\tR\vutmCampaign\x12\x18\n" +
 	"\atrigger\x18\t \x01(\tR\atrigger\x12\x18\n" +
 	"\avariant\x18\n" +
-	" \x01(\tR\avariantB\x12Z\x10waypost/proto;pbb\x06proto3"
+	" \x01(\tR\avariant\x12\x19\n" +
+	"\butm_term\x18\v \x01(\tR\autmTerm\x12\x1f\n" +
+	"\vutm_content\x18\f \x01(\tR\n" +
+	"utmContentB\x12Z\x10waypost/proto;pbb\x06proto3"
 
 var (
 	file_click_proto_rawDescOnce sync.Once

@@ -97,7 +97,7 @@ func dimensions(random *rand.Rand, code string) *pb.Dimensions {
 	d := &pb.Dimensions{
 		Country: pick("US", "DE", "GB", "IN", "FR", "BR", "JP", "CA", "NL", "AU"), Device: agent[0], Os: agent[1], Browser: agent[2],
 		Referrer:  pick("direct", "social.example", "search.example", "news.example", "mail.example", "forum.example", "blog.example"),
-		UtmSource: "none", UtmMedium: "none", UtmCampaign: "none", Trigger: "link", Variant: "none",
+		UtmSource: "none", UtmMedium: "none", UtmCampaign: "none", UtmTerm: "none", UtmContent: "none", Trigger: "link", Variant: "none",
 	}
 	if random.IntN(3) == 0 {
 		d.UtmSource, d.UtmMedium, d.UtmCampaign = pick("newsletter", "partner", "podcast"), pick("email", "social"), pick("winter", "launch")

@@ -90,6 +90,8 @@ func (q *queue) push(click *Click, weight float64, lite bool) {
 	click.Texts[dimension.UTMSource] = click.Campaign[0]
 	click.Texts[dimension.UTMMedium] = click.Campaign[1]
 	click.Texts[dimension.UTMCampaign] = click.Campaign[2]
+	click.Texts[dimension.UTMTerm] = click.Campaign[3]
+	click.Texts[dimension.UTMContent] = click.Campaign[4]
 	for _, id := range freeText {
 		added.textLengths[id] = q.keep(capped(click.Texts[id], maxFieldBytes))
 	}

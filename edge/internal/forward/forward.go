@@ -9,11 +9,11 @@ import (
 	"waypost/edge/internal/target"
 )
 
-// utmNames are the parameters whose value in a visit replaces the destination's. Campaign has the first three.
+// utmNames are the parameters whose value in a visit replaces the destination's. Campaign has the first five.
 var utmNames = [...]string{"utm_source", "utm_medium", "utm_campaign", "utm_term", "utm_content", "utm_id"}
 
-// Campaign holds the values of utm_source, utm_medium and utm_campaign, still encoded.
-type Campaign [3][]byte
+// Campaign holds the values of utm_source, utm_medium, utm_campaign, utm_term and utm_content, still encoded.
+type Campaign [5][]byte
 
 // Destination is a URL, prepared for merging.
 type Destination struct {

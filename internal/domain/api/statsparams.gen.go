@@ -22,6 +22,8 @@ type StatsParams struct {
 	UTMCampaign string `query:"utm_campaign" doc:"Count only the clicks with this value in the utm_campaign breakdown."`
 	Trigger     string `query:"trigger" doc:"Count only the clicks with this value in the trigger breakdown."`
 	Variant     string `query:"variant" doc:"Count only the clicks with this value in the variant breakdown."`
+	UTMTerm     string `query:"utm_term" doc:"Count only the clicks with this value in the utm_term breakdown."`
+	UTMContent  string `query:"utm_content" doc:"Count only the clicks with this value in the utm_content breakdown."`
 }
 
 func (p *StatsParams) byDimension() map[string]string {
@@ -37,5 +39,7 @@ func (p *StatsParams) byDimension() map[string]string {
 		"utm_campaign": p.UTMCampaign,
 		"trigger":      p.Trigger,
 		"variant":      p.Variant,
+		"utm_term":     p.UTMTerm,
+		"utm_content":  p.UTMContent,
 	}
 }

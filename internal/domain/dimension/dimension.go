@@ -27,6 +27,8 @@ const (
 	UTMCampaign
 	Trigger
 	Variant
+	UTMTerm
+	UTMContent
 	Count
 )
 
@@ -44,6 +46,8 @@ var Table = [Count]Dimension{
 	UTMCampaign: {Name: "utm_campaign", FreeText: true, Absent: "none"},
 	Trigger:     {Name: "trigger"},
 	Variant:     {Name: "variant", Absent: "none"},
+	UTMTerm:     {Name: "utm_term", FreeText: true, Absent: "none"},
+	UTMContent:  {Name: "utm_content", FreeText: true, Absent: "none"},
 }
 
 // Dimension is a row of Table.
