@@ -131,7 +131,9 @@ type Tally struct {
 	BotClicks uint64 `protobuf:"varint,5,opt,name=bot_clicks,json=botClicks,proto3" json:"bot_clicks,omitempty"`
 	// The people among them: an axiomhq/hyperloglog sketch of precision 14.
 	// Empty when there were only bots.
-	Visitors      []byte `protobuf:"bytes,6,opt,name=visitors,proto3" json:"visitors,omitempty"`
+	Visitors []byte `protobuf:"bytes,6,opt,name=visitors,proto3" json:"visitors,omitempty"`
+	// The part of clicks and visitors that each variant of a split had.
+	Variants      []*VariantTally `protobuf:"bytes,7,rep,name=variants,proto3" json:"variants,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -208,6 +210,73 @@ func (x *Tally) GetVisitors() []byte {
 	return nil
 }
 
+func (x *Tally) GetVariants() []*VariantTally {
+	if x != nil {
+		return x.Variants
+	}
+	return nil
+}
+
+type VariantTally struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Clicks        uint64                 `protobuf:"varint,2,opt,name=clicks,proto3" json:"clicks,omitempty"`
+	Visitors      []byte                 `protobuf:"bytes,3,opt,name=visitors,proto3" json:"visitors,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *VariantTally) Reset() {
+	*x = VariantTally{}
+	mi := &file_click_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *VariantTally) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*VariantTally) ProtoMessage() {}
+
+func (x *VariantTally) ProtoReflect() protoreflect.Message {
+	mi := &file_click_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use VariantTally.ProtoReflect.Descriptor instead.
+func (*VariantTally) Descriptor() ([]byte, []int) {
+	return file_click_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *VariantTally) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *VariantTally) GetClicks() uint64 {
+	if x != nil {
+		return x.Clicks
+	}
+	return 0
+}
+
+func (x *VariantTally) GetVisitors() []byte {
+	if x != nil {
+		return x.Visitors
+	}
+	return nil
+}
+
 // Detail folds the kept clicks of people that share every dimension.
 type Detail struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -227,7 +296,7 @@ type Detail struct {
 
 func (x *Detail) Reset() {
 	*x = Detail{}
-	mi := &file_click_proto_msgTypes[2]
+	mi := &file_click_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -239,7 +308,7 @@ func (x *Detail) String() string {
 func (*Detail) ProtoMessage() {}
 
 func (x *Detail) ProtoReflect() protoreflect.Message {
-	mi := &file_click_proto_msgTypes[2]
+	mi := &file_click_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -252,7 +321,7 @@ func (x *Detail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Detail.ProtoReflect.Descriptor instead.
 func (*Detail) Descriptor() ([]byte, []int) {
-	return file_click_proto_rawDescGZIP(), []int{2}
+	return file_click_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Detail) GetKey() *LinkKey {
@@ -330,7 +399,7 @@ type Dimensions struct {
 
 func (x *Dimensions) Reset() {
 	*x = Dimensions{}
-	mi := &file_click_proto_msgTypes[3]
+	mi := &file_click_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -342,7 +411,7 @@ func (x *Dimensions) String() string {
 func (*Dimensions) ProtoMessage() {}
 
 func (x *Dimensions) ProtoReflect() protoreflect.Message {
-	mi := &file_click_proto_msgTypes[3]
+	mi := &file_click_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -355,7 +424,7 @@ func (x *Dimensions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Dimensions.ProtoReflect.Descriptor instead.
 func (*Dimensions) Descriptor() ([]byte, []int) {
-	return file_click_proto_rawDescGZIP(), []int{3}
+	return file_click_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Dimensions) GetCountry() string {
@@ -459,7 +528,7 @@ const file_click_proto_rawDesc = "" +
 	"\n" +
 	"flushed_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tflushedAt\x12+\n" +
 	"\atallies\x18\x06 \x03(\v2\x11.waypost.v1.TallyR\atallies\x12,\n" +
-	"\adetails\x18\a \x03(\v2\x12.waypost.v1.DetailR\adetails\"\xaf\x01\n" +
+	"\adetails\x18\a \x03(\v2\x12.waypost.v1.DetailR\adetails\"\xe5\x01\n" +
 	"\x05Tally\x12%\n" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x16\n" +
@@ -467,7 +536,12 @@ const file_click_proto_rawDesc = "" +
 	"\x06clicks\x18\x04 \x01(\x04R\x06clicks\x12\x1d\n" +
 	"\n" +
 	"bot_clicks\x18\x05 \x01(\x04R\tbotClicks\x12\x1a\n" +
-	"\bvisitors\x18\x06 \x01(\fR\bvisitors\"\xdd\x01\n" +
+	"\bvisitors\x18\x06 \x01(\fR\bvisitors\x124\n" +
+	"\bvariants\x18\a \x03(\v2\x18.waypost.v1.VariantTallyR\bvariants\"V\n" +
+	"\fVariantTally\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06clicks\x18\x02 \x01(\x04R\x06clicks\x12\x1a\n" +
+	"\bvisitors\x18\x03 \x01(\fR\bvisitors\"\xdd\x01\n" +
 	"\x06Detail\x12%\n" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x16\n" +
@@ -509,27 +583,29 @@ func file_click_proto_rawDescGZIP() []byte {
 	return file_click_proto_rawDescData
 }
 
-var file_click_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_click_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_click_proto_goTypes = []any{
 	(*ClickBatch)(nil),            // 0: waypost.v1.ClickBatch
 	(*Tally)(nil),                 // 1: waypost.v1.Tally
-	(*Detail)(nil),                // 2: waypost.v1.Detail
-	(*Dimensions)(nil),            // 3: waypost.v1.Dimensions
-	(*timestamppb.Timestamp)(nil), // 4: google.protobuf.Timestamp
-	(*LinkKey)(nil),               // 5: waypost.v1.LinkKey
+	(*VariantTally)(nil),          // 2: waypost.v1.VariantTally
+	(*Detail)(nil),                // 3: waypost.v1.Detail
+	(*Dimensions)(nil),            // 4: waypost.v1.Dimensions
+	(*timestamppb.Timestamp)(nil), // 5: google.protobuf.Timestamp
+	(*LinkKey)(nil),               // 6: waypost.v1.LinkKey
 }
 var file_click_proto_depIdxs = []int32{
-	4, // 0: waypost.v1.ClickBatch.flushed_at:type_name -> google.protobuf.Timestamp
+	5, // 0: waypost.v1.ClickBatch.flushed_at:type_name -> google.protobuf.Timestamp
 	1, // 1: waypost.v1.ClickBatch.tallies:type_name -> waypost.v1.Tally
-	2, // 2: waypost.v1.ClickBatch.details:type_name -> waypost.v1.Detail
-	5, // 3: waypost.v1.Tally.key:type_name -> waypost.v1.LinkKey
-	5, // 4: waypost.v1.Detail.key:type_name -> waypost.v1.LinkKey
-	3, // 5: waypost.v1.Detail.dimensions:type_name -> waypost.v1.Dimensions
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	3, // 2: waypost.v1.ClickBatch.details:type_name -> waypost.v1.Detail
+	6, // 3: waypost.v1.Tally.key:type_name -> waypost.v1.LinkKey
+	2, // 4: waypost.v1.Tally.variants:type_name -> waypost.v1.VariantTally
+	6, // 5: waypost.v1.Detail.key:type_name -> waypost.v1.LinkKey
+	4, // 6: waypost.v1.Detail.dimensions:type_name -> waypost.v1.Dimensions
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_click_proto_init() }
@@ -544,7 +620,7 @@ func file_click_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_click_proto_rawDesc), len(file_click_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

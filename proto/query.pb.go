@@ -279,8 +279,10 @@ type Stats struct {
 	// For a selection: its most clicked links, and all its imported clicks.
 	TopLinks       []*TopLink `protobuf:"bytes,12,rep,name=top_links,json=topLinks,proto3" json:"top_links,omitempty"`
 	ImportedClicks uint64     `protobuf:"varint,13,opt,name=imported_clicks,json=importedClicks,proto3" json:"imported_clicks,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The most frequent event first.
+	Conversions   []*ConversionSum `protobuf:"bytes,14,rep,name=conversions,proto3" json:"conversions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Stats) Reset() {
@@ -404,6 +406,75 @@ func (x *Stats) GetImportedClicks() uint64 {
 	return 0
 }
 
+func (x *Stats) GetConversions() []*ConversionSum {
+	if x != nil {
+		return x.Conversions
+	}
+	return nil
+}
+
+// ConversionSum adds up the conversions of one event.
+type ConversionSum struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Event string                 `protobuf:"bytes,1,opt,name=event,proto3" json:"event,omitempty"`
+	Count uint64                 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	// By ISO 4217 code, in the currency's minor unit.
+	Amounts       map[string]int64 `protobuf:"bytes,3,rep,name=amounts,proto3" json:"amounts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConversionSum) Reset() {
+	*x = ConversionSum{}
+	mi := &file_query_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConversionSum) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConversionSum) ProtoMessage() {}
+
+func (x *ConversionSum) ProtoReflect() protoreflect.Message {
+	mi := &file_query_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConversionSum.ProtoReflect.Descriptor instead.
+func (*ConversionSum) Descriptor() ([]byte, []int) {
+	return file_query_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ConversionSum) GetEvent() string {
+	if x != nil {
+		return x.Event
+	}
+	return ""
+}
+
+func (x *ConversionSum) GetCount() uint64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *ConversionSum) GetAmounts() map[string]int64 {
+	if x != nil {
+		return x.Amounts
+	}
+	return nil
+}
+
 type TopLink struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Key           *LinkKey               `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
@@ -414,7 +485,7 @@ type TopLink struct {
 
 func (x *TopLink) Reset() {
 	*x = TopLink{}
-	mi := &file_query_proto_msgTypes[3]
+	mi := &file_query_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -426,7 +497,7 @@ func (x *TopLink) String() string {
 func (*TopLink) ProtoMessage() {}
 
 func (x *TopLink) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[3]
+	mi := &file_query_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -439,7 +510,7 @@ func (x *TopLink) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TopLink.ProtoReflect.Descriptor instead.
 func (*TopLink) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{3}
+	return file_query_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *TopLink) GetKey() *LinkKey {
@@ -468,7 +539,7 @@ type SeriesPoint struct {
 
 func (x *SeriesPoint) Reset() {
 	*x = SeriesPoint{}
-	mi := &file_query_proto_msgTypes[4]
+	mi := &file_query_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -480,7 +551,7 @@ func (x *SeriesPoint) String() string {
 func (*SeriesPoint) ProtoMessage() {}
 
 func (x *SeriesPoint) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[4]
+	mi := &file_query_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -493,7 +564,7 @@ func (x *SeriesPoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SeriesPoint.ProtoReflect.Descriptor instead.
 func (*SeriesPoint) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{4}
+	return file_query_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *SeriesPoint) GetStart() *timestamppb.Timestamp {
@@ -535,7 +606,7 @@ type Breakdown struct {
 
 func (x *Breakdown) Reset() {
 	*x = Breakdown{}
-	mi := &file_query_proto_msgTypes[5]
+	mi := &file_query_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -547,7 +618,7 @@ func (x *Breakdown) String() string {
 func (*Breakdown) ProtoMessage() {}
 
 func (x *Breakdown) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[5]
+	mi := &file_query_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -560,7 +631,7 @@ func (x *Breakdown) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Breakdown.ProtoReflect.Descriptor instead.
 func (*Breakdown) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{5}
+	return file_query_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Breakdown) GetDimension() string {
@@ -590,7 +661,7 @@ type BreakdownRow struct {
 
 func (x *BreakdownRow) Reset() {
 	*x = BreakdownRow{}
-	mi := &file_query_proto_msgTypes[6]
+	mi := &file_query_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -602,7 +673,7 @@ func (x *BreakdownRow) String() string {
 func (*BreakdownRow) ProtoMessage() {}
 
 func (x *BreakdownRow) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[6]
+	mi := &file_query_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -615,7 +686,7 @@ func (x *BreakdownRow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BreakdownRow.ProtoReflect.Descriptor instead.
 func (*BreakdownRow) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{6}
+	return file_query_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *BreakdownRow) GetValue() string {
@@ -677,7 +748,7 @@ type ListQuery struct {
 
 func (x *ListQuery) Reset() {
 	*x = ListQuery{}
-	mi := &file_query_proto_msgTypes[7]
+	mi := &file_query_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -689,7 +760,7 @@ func (x *ListQuery) String() string {
 func (*ListQuery) ProtoMessage() {}
 
 func (x *ListQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[7]
+	mi := &file_query_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -702,7 +773,7 @@ func (x *ListQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListQuery.ProtoReflect.Descriptor instead.
 func (*ListQuery) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{7}
+	return file_query_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ListQuery) GetOwner() string {
@@ -815,7 +886,7 @@ type LinkPage struct {
 
 func (x *LinkPage) Reset() {
 	*x = LinkPage{}
-	mi := &file_query_proto_msgTypes[8]
+	mi := &file_query_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -827,7 +898,7 @@ func (x *LinkPage) String() string {
 func (*LinkPage) ProtoMessage() {}
 
 func (x *LinkPage) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[8]
+	mi := &file_query_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -840,7 +911,7 @@ func (x *LinkPage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LinkPage.ProtoReflect.Descriptor instead.
 func (*LinkPage) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{8}
+	return file_query_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *LinkPage) GetLinks() []*ListedLink {
@@ -871,14 +942,16 @@ type ListedLink struct {
 	Clicks    uint64 `protobuf:"varint,2,opt,name=clicks,proto3" json:"clicks,omitempty"`
 	BotClicks uint64 `protobuf:"varint,3,opt,name=bot_clicks,json=botClicks,proto3" json:"bot_clicks,omitempty"`
 	// If asked for: people's clicks on each of the last 14 days in UTC.
-	Trend         []uint64 `protobuf:"varint,4,rep,packed,name=trend,proto3" json:"trend,omitempty"`
+	Trend []uint64 `protobuf:"varint,4,rep,packed,name=trend,proto3" json:"trend,omitempty"`
+	// Of all time.
+	Conversions   []*ConversionSum `protobuf:"bytes,5,rep,name=conversions,proto3" json:"conversions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListedLink) Reset() {
 	*x = ListedLink{}
-	mi := &file_query_proto_msgTypes[9]
+	mi := &file_query_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -890,7 +963,7 @@ func (x *ListedLink) String() string {
 func (*ListedLink) ProtoMessage() {}
 
 func (x *ListedLink) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[9]
+	mi := &file_query_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -903,7 +976,7 @@ func (x *ListedLink) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListedLink.ProtoReflect.Descriptor instead.
 func (*ListedLink) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{9}
+	return file_query_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ListedLink) GetLink() *LinkEvent {
@@ -934,6 +1007,13 @@ func (x *ListedLink) GetTrend() []uint64 {
 	return nil
 }
 
+func (x *ListedLink) GetConversions() []*ConversionSum {
+	if x != nil {
+		return x.Conversions
+	}
+	return nil
+}
+
 // RouteQuery asks an edge what it would do with a visit. Nothing is counted.
 type RouteQuery struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
@@ -954,7 +1034,7 @@ type RouteQuery struct {
 
 func (x *RouteQuery) Reset() {
 	*x = RouteQuery{}
-	mi := &file_query_proto_msgTypes[10]
+	mi := &file_query_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -966,7 +1046,7 @@ func (x *RouteQuery) String() string {
 func (*RouteQuery) ProtoMessage() {}
 
 func (x *RouteQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[10]
+	mi := &file_query_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -979,7 +1059,7 @@ func (x *RouteQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RouteQuery.ProtoReflect.Descriptor instead.
 func (*RouteQuery) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{10}
+	return file_query_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RouteQuery) GetKey() *LinkKey {
@@ -1069,7 +1149,7 @@ type Route struct {
 
 func (x *Route) Reset() {
 	*x = Route{}
-	mi := &file_query_proto_msgTypes[11]
+	mi := &file_query_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1081,7 +1161,7 @@ func (x *Route) String() string {
 func (*Route) ProtoMessage() {}
 
 func (x *Route) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[11]
+	mi := &file_query_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1094,7 +1174,7 @@ func (x *Route) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Route.ProtoReflect.Descriptor instead.
 func (*Route) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{11}
+	return file_query_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Route) GetStatus() uint32 {
@@ -1181,7 +1261,7 @@ const file_query_proto_rawDesc = "" +
 	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x1b\n" +
 	"\x06domain\x18\x02 \x01(\tH\x00R\x06domain\x88\x01\x01\x12\x10\n" +
 	"\x03tag\x18\x03 \x01(\tR\x03tagB\t\n" +
-	"\a_domain\"\xec\x04\n" +
+	"\a_domain\"\xa9\x05\n" +
 	"\x05Stats\x12.\n" +
 	"\x04from\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04from\x12*\n" +
 	"\x02to\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x02to\x12\x0e\n" +
@@ -1199,11 +1279,19 @@ const file_query_proto_rawDesc = "" +
 	"breakdowns\x120\n" +
 	"\x05as_of\x18\v \x03(\v2\x1b.waypost.v1.Stats.AsOfEntryR\x04asOf\x120\n" +
 	"\ttop_links\x18\f \x03(\v2\x13.waypost.v1.TopLinkR\btopLinks\x12'\n" +
-	"\x0fimported_clicks\x18\r \x01(\x04R\x0eimportedClicks\x1aS\n" +
+	"\x0fimported_clicks\x18\r \x01(\x04R\x0eimportedClicks\x12;\n" +
+	"\vconversions\x18\x0e \x03(\v2\x19.waypost.v1.ConversionSumR\vconversions\x1aS\n" +
 	"\tAsOfEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x120\n" +
 	"\x05value\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05value:\x028\x01B\x12\n" +
-	"\x10_unique_visitors\"H\n" +
+	"\x10_unique_visitors\"\xb9\x01\n" +
+	"\rConversionSum\x12\x14\n" +
+	"\x05event\x18\x01 \x01(\tR\x05event\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\x04R\x05count\x12@\n" +
+	"\aamounts\x18\x03 \x03(\v2&.waypost.v1.ConversionSum.AmountsEntryR\aamounts\x1a:\n" +
+	"\fAmountsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"H\n" +
 	"\aTopLink\x12%\n" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12\x16\n" +
 	"\x06clicks\x18\x02 \x01(\x04R\x06clicks\"\xb8\x01\n" +
@@ -1246,14 +1334,15 @@ const file_query_proto_rawDesc = "" +
 	"\x05links\x18\x01 \x03(\v2\x16.waypost.v1.ListedLinkR\x05links\x12\x1f\n" +
 	"\vnext_cursor\x18\x02 \x01(\tR\n" +
 	"nextCursor\x12!\n" +
-	"\fevery_domain\x18\x03 \x01(\bR\veveryDomain\"\x84\x01\n" +
+	"\fevery_domain\x18\x03 \x01(\bR\veveryDomain\"\xc1\x01\n" +
 	"\n" +
 	"ListedLink\x12)\n" +
 	"\x04link\x18\x01 \x01(\v2\x15.waypost.v1.LinkEventR\x04link\x12\x16\n" +
 	"\x06clicks\x18\x02 \x01(\x04R\x06clicks\x12\x1d\n" +
 	"\n" +
 	"bot_clicks\x18\x03 \x01(\x04R\tbotClicks\x12\x14\n" +
-	"\x05trend\x18\x04 \x03(\x04R\x05trend\"\xa8\x02\n" +
+	"\x05trend\x18\x04 \x03(\x04R\x05trend\x12;\n" +
+	"\vconversions\x18\x05 \x03(\v2\x19.waypost.v1.ConversionSumR\vconversions\"\xa8\x02\n" +
 	"\n" +
 	"RouteQuery\x12%\n" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12\x0e\n" +
@@ -1296,57 +1385,62 @@ func file_query_proto_rawDescGZIP() []byte {
 }
 
 var file_query_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_query_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_query_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_query_proto_goTypes = []any{
 	(Shelf)(0),                    // 0: waypost.v1.Shelf
 	(*StatsQuery)(nil),            // 1: waypost.v1.StatsQuery
 	(*LinkSelection)(nil),         // 2: waypost.v1.LinkSelection
 	(*Stats)(nil),                 // 3: waypost.v1.Stats
-	(*TopLink)(nil),               // 4: waypost.v1.TopLink
-	(*SeriesPoint)(nil),           // 5: waypost.v1.SeriesPoint
-	(*Breakdown)(nil),             // 6: waypost.v1.Breakdown
-	(*BreakdownRow)(nil),          // 7: waypost.v1.BreakdownRow
-	(*ListQuery)(nil),             // 8: waypost.v1.ListQuery
-	(*LinkPage)(nil),              // 9: waypost.v1.LinkPage
-	(*ListedLink)(nil),            // 10: waypost.v1.ListedLink
-	(*RouteQuery)(nil),            // 11: waypost.v1.RouteQuery
-	(*Route)(nil),                 // 12: waypost.v1.Route
-	nil,                           // 13: waypost.v1.StatsQuery.FiltersEntry
-	nil,                           // 14: waypost.v1.Stats.AsOfEntry
-	nil,                           // 15: waypost.v1.ListQuery.ShortUrlsEntry
-	(*LinkKey)(nil),               // 16: waypost.v1.LinkKey
-	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
-	(*Position)(nil),              // 18: waypost.v1.Position
-	(*LinkEvent)(nil),             // 19: waypost.v1.LinkEvent
+	(*ConversionSum)(nil),         // 4: waypost.v1.ConversionSum
+	(*TopLink)(nil),               // 5: waypost.v1.TopLink
+	(*SeriesPoint)(nil),           // 6: waypost.v1.SeriesPoint
+	(*Breakdown)(nil),             // 7: waypost.v1.Breakdown
+	(*BreakdownRow)(nil),          // 8: waypost.v1.BreakdownRow
+	(*ListQuery)(nil),             // 9: waypost.v1.ListQuery
+	(*LinkPage)(nil),              // 10: waypost.v1.LinkPage
+	(*ListedLink)(nil),            // 11: waypost.v1.ListedLink
+	(*RouteQuery)(nil),            // 12: waypost.v1.RouteQuery
+	(*Route)(nil),                 // 13: waypost.v1.Route
+	nil,                           // 14: waypost.v1.StatsQuery.FiltersEntry
+	nil,                           // 15: waypost.v1.Stats.AsOfEntry
+	nil,                           // 16: waypost.v1.ConversionSum.AmountsEntry
+	nil,                           // 17: waypost.v1.ListQuery.ShortUrlsEntry
+	(*LinkKey)(nil),               // 18: waypost.v1.LinkKey
+	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
+	(*Position)(nil),              // 20: waypost.v1.Position
+	(*LinkEvent)(nil),             // 21: waypost.v1.LinkEvent
 }
 var file_query_proto_depIdxs = []int32{
-	16, // 0: waypost.v1.StatsQuery.key:type_name -> waypost.v1.LinkKey
-	17, // 1: waypost.v1.StatsQuery.link_created_at:type_name -> google.protobuf.Timestamp
-	13, // 2: waypost.v1.StatsQuery.filters:type_name -> waypost.v1.StatsQuery.FiltersEntry
+	18, // 0: waypost.v1.StatsQuery.key:type_name -> waypost.v1.LinkKey
+	19, // 1: waypost.v1.StatsQuery.link_created_at:type_name -> google.protobuf.Timestamp
+	14, // 2: waypost.v1.StatsQuery.filters:type_name -> waypost.v1.StatsQuery.FiltersEntry
 	2,  // 3: waypost.v1.StatsQuery.among:type_name -> waypost.v1.LinkSelection
-	17, // 4: waypost.v1.Stats.from:type_name -> google.protobuf.Timestamp
-	17, // 5: waypost.v1.Stats.to:type_name -> google.protobuf.Timestamp
-	5,  // 6: waypost.v1.Stats.series:type_name -> waypost.v1.SeriesPoint
-	6,  // 7: waypost.v1.Stats.breakdowns:type_name -> waypost.v1.Breakdown
-	14, // 8: waypost.v1.Stats.as_of:type_name -> waypost.v1.Stats.AsOfEntry
-	4,  // 9: waypost.v1.Stats.top_links:type_name -> waypost.v1.TopLink
-	16, // 10: waypost.v1.TopLink.key:type_name -> waypost.v1.LinkKey
-	17, // 11: waypost.v1.SeriesPoint.start:type_name -> google.protobuf.Timestamp
-	7,  // 12: waypost.v1.Breakdown.rows:type_name -> waypost.v1.BreakdownRow
-	0,  // 13: waypost.v1.ListQuery.shelf:type_name -> waypost.v1.Shelf
-	18, // 14: waypost.v1.ListQuery.after:type_name -> waypost.v1.Position
-	15, // 15: waypost.v1.ListQuery.short_urls:type_name -> waypost.v1.ListQuery.ShortUrlsEntry
-	10, // 16: waypost.v1.LinkPage.links:type_name -> waypost.v1.ListedLink
-	19, // 17: waypost.v1.ListedLink.link:type_name -> waypost.v1.LinkEvent
-	16, // 18: waypost.v1.RouteQuery.key:type_name -> waypost.v1.LinkKey
-	17, // 19: waypost.v1.RouteQuery.at:type_name -> google.protobuf.Timestamp
-	17, // 20: waypost.v1.Stats.AsOfEntry.value:type_name -> google.protobuf.Timestamp
-	16, // 21: waypost.v1.ListQuery.ShortUrlsEntry.value:type_name -> waypost.v1.LinkKey
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	19, // 4: waypost.v1.Stats.from:type_name -> google.protobuf.Timestamp
+	19, // 5: waypost.v1.Stats.to:type_name -> google.protobuf.Timestamp
+	6,  // 6: waypost.v1.Stats.series:type_name -> waypost.v1.SeriesPoint
+	7,  // 7: waypost.v1.Stats.breakdowns:type_name -> waypost.v1.Breakdown
+	15, // 8: waypost.v1.Stats.as_of:type_name -> waypost.v1.Stats.AsOfEntry
+	5,  // 9: waypost.v1.Stats.top_links:type_name -> waypost.v1.TopLink
+	4,  // 10: waypost.v1.Stats.conversions:type_name -> waypost.v1.ConversionSum
+	16, // 11: waypost.v1.ConversionSum.amounts:type_name -> waypost.v1.ConversionSum.AmountsEntry
+	18, // 12: waypost.v1.TopLink.key:type_name -> waypost.v1.LinkKey
+	19, // 13: waypost.v1.SeriesPoint.start:type_name -> google.protobuf.Timestamp
+	8,  // 14: waypost.v1.Breakdown.rows:type_name -> waypost.v1.BreakdownRow
+	0,  // 15: waypost.v1.ListQuery.shelf:type_name -> waypost.v1.Shelf
+	20, // 16: waypost.v1.ListQuery.after:type_name -> waypost.v1.Position
+	17, // 17: waypost.v1.ListQuery.short_urls:type_name -> waypost.v1.ListQuery.ShortUrlsEntry
+	11, // 18: waypost.v1.LinkPage.links:type_name -> waypost.v1.ListedLink
+	21, // 19: waypost.v1.ListedLink.link:type_name -> waypost.v1.LinkEvent
+	4,  // 20: waypost.v1.ListedLink.conversions:type_name -> waypost.v1.ConversionSum
+	18, // 21: waypost.v1.RouteQuery.key:type_name -> waypost.v1.LinkKey
+	19, // 22: waypost.v1.RouteQuery.at:type_name -> google.protobuf.Timestamp
+	19, // 23: waypost.v1.Stats.AsOfEntry.value:type_name -> google.protobuf.Timestamp
+	18, // 24: waypost.v1.ListQuery.ShortUrlsEntry.value:type_name -> waypost.v1.LinkKey
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_query_proto_init() }
@@ -1358,14 +1452,14 @@ func file_query_proto_init() {
 	file_rpc_proto_init()
 	file_query_proto_msgTypes[1].OneofWrappers = []any{}
 	file_query_proto_msgTypes[2].OneofWrappers = []any{}
-	file_query_proto_msgTypes[4].OneofWrappers = []any{}
+	file_query_proto_msgTypes[5].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_query_proto_rawDesc), len(file_query_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   15,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
