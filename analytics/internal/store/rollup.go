@@ -1,8 +1,6 @@
 package store
 
 import (
-	"math"
-
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store/blob"
 	"waypost/internal/domain/link"
@@ -13,10 +11,6 @@ const (
 	AllTime clicks.Minute = 0
 	// WidestDetail is the last tier that keeps detail. Few rows would fold in wider ones.
 	WidestDetail = clicks.Quarter
-
-	// Visitors choose some of the values, so a bucket's shares and detail are bounded.
-	keptValues       = 500
-	keptCombinations = 4000
 )
 
 // Part is a bucket, or some of its clicks.
@@ -26,6 +20,8 @@ type Part struct {
 	clicks.Tally
 	Shares  []byte // see package blob
 	Details []clicks.Detail
+	// Leaders names the most clicked links of an owner's part. A link's part has none.
+	Leaders []byte
 	// Step is the last appended group that the part includes. It is zero in a store that
 	// has transactions, and so never rolls a group up twice.
 	Step uint64
@@ -57,37 +53,21 @@ func (r *Row) Part() Part {
 
 // Plus adds other parts to a bucket, and bounds the result.
 func (p *Part) Plus(others ...*Part) (Part, error) {
-	total, err := p.plus(others, keptValues)
-	total.Details = clicks.Bound(total.Details, keptCombinations)
-	return total, err
+	sum, err := p.sumWith(others)
+	if err != nil {
+		return Part{}, err
+	}
+	return sum.Bounded(), nil
 }
 
-// plus takes from the others only what a bucket of p's width holds, and at most keep values of a dimension.
-func (p *Part) plus(others []*Part, keep int) (Part, error) {
-	total := p.In(p.Width).Empty()
-	var visitors clicks.Visitors
-	var shares clicks.Shares
+func (p *Part) sumWith(others []*Part) (*Sum, error) {
+	sum := NewSum(p.In(p.Width))
 	for _, part := range append([]*Part{p}, others...) {
-		total.Step = max(total.Step, part.Step)
-		total.Clicks += part.Clicks
-		total.Bots += part.Bots
-		if p.Width == AllTime {
-			continue
-		}
-		if p.Width <= WidestDetail {
-			total.Details = append(total.Details, part.Details...)
-		}
-		if err := visitors.Add(part.Visitors); err != nil {
-			return Part{}, err
-		}
-		if err := blob.DecodeShares(&shares, part.Shares); err != nil {
-			return Part{}, err
+		if err := sum.Add(part); err != nil {
+			return nil, err
 		}
 	}
-	shares.Trim(keep)
-	total.Visitors = visitors.Bytes()
-	total.Shares = blob.EncodeShares(&shares)
-	return total, nil
+	return sum, nil
 }
 
 // RollUp sorts new rows into the buckets that they fall in, and adds them to what a store holds there.
@@ -140,11 +120,11 @@ func (r *RollUp) AddTo(stored *Part) (Part, error) {
 		}
 		if m.sum == nil {
 			// Unbounded, since a value that is rare in this minute can be common in a wider bucket.
-			sum, err := rows[0].plus(rows[1:], math.MaxInt)
+			sum, err := rows[0].sumWith(rows[1:])
 			if err != nil {
 				return Part{}, err
 			}
-			m.sum = &sum
+			m.sum = new(sum.whole())
 		}
 		added = append(added, m.sum)
 	}

@@ -1,10 +1,6 @@
 package store
 
 import (
-	"cmp"
-	"maps"
-	"slices"
-
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store/blob"
 	"waypost/internal/domain/dimension"
@@ -46,9 +42,7 @@ func (s *Summary) Credit(key link.Key, amount float64) {
 
 // Top lists the TopLinks first links of ByLink, largest first.
 func (s *Summary) Top() []link.Key {
-	keys := slices.SortedFunc(maps.Keys(s.ByLink), func(a, b link.Key) int {
-		return cmp.Or(cmp.Compare(s.ByLink[b], s.ByLink[a]), cmp.Compare(a.Domain, b.Domain), cmp.Compare(a.Code, b.Code))
-	})
+	keys := largestFirst(s.ByLink)
 	return keys[:min(len(keys), TopLinks)]
 }
 

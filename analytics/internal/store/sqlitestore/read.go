@@ -66,6 +66,7 @@ func (r *reading) choose() error {
 		} else {
 			// The owner is NULL while a link's clicks are ahead of its first event.
 			and(`coalesce(owner, '') NOT GLOB ?`, "*"+access.LoadOwnerSuffix)
+			and(`domain != ?`, store.VariantDomain)
 		}
 		if among.Domain != nil {
 			and(`domain = ?`, *among.Domain)

@@ -49,7 +49,7 @@ func topOfManyLinks(s *subject) {
 			event.Owner = "bo"
 		}
 		events = append(events, event)
-		rows = append(rows, row(key(n), base, 1, nil))
+		rows = append(rows, rowOf(event, base, 1, nil))
 	}
 	s.put(events...)
 	s.add(0, append(rows, row(key(2400), base+1, 1, nil))...)

@@ -31,6 +31,13 @@ func row(key link.Key, at clicks.Minute, count uint64, d *pb.Dimensions) store.R
 	}
 }
 
+// rowOf is row for a link of any owner.
+func rowOf(event *pb.LinkEvent, at clicks.Minute, count uint64, d *pb.Dimensions) store.Row {
+	r := row(link.KeyOf(event.GetKey()), at, count, d)
+	r.Owner = event.GetOwner()
+	return r
+}
+
 // point is what lies between two bounds.
 type point struct {
 	Clicks, Bots, Visitors uint64

@@ -20,10 +20,9 @@ func minorityOfLinks(s *subject) {
 	for n := range 100 {
 		event := Event(fmt.Sprint("k", n), n)
 		event.Owner = []string{"ana", "bo"}[min(n/20, 1)]
-		key := link.KeyOf(event.GetKey())
 		events = append(events, event)
-		early = append(early, row(key, base+20, 2, nil), row(key, base+5, 1000, nil))
-		late = append(late, row(key, base+clicks.Day+3, 1, nil))
+		early = append(early, rowOf(event, base+20, 2, nil), rowOf(event, base+5, 1000, nil))
+		late = append(late, rowOf(event, base+clicks.Day+3, 1, nil))
 	}
 	s.must(s.PutLinks(s.Context(), 0, eventlog.Place{}, events))
 	s.add(0, early...)
@@ -52,7 +51,7 @@ func loadRunsStayOutOfTotals(s *subject) {
 		event := Event(fmt.Sprint("k", count), int(count))
 		event.Owner = owner
 		events = append(events, event)
-		rows = append(rows, row(link.KeyOf(event.GetKey()), base+20, count, &pb.Dimensions{Country: "DE"}))
+		rows = append(rows, rowOf(event, base+20, count, &pb.Dimensions{Country: "DE"}))
 	}
 	s.must(s.PutLinks(s.Context(), 0, eventlog.Place{}, events))
 	s.add(0, rows...)
@@ -86,10 +85,9 @@ func selectionsAndErasure(s *subject) {
 		event := Event(fmt.Sprint("k", n), n)
 		event.Owner, event.ImportedClicks = []string{"ana", "bo"}[n/20], 100
 		event.Settings = &pb.LinkSettings{LongUrl: "https://secret.example/", Tags: []string{fmt.Sprint("t", n%2)}}
-		key := link.KeyOf(event.GetKey())
 		events = append(events, event)
-		early = append(early, row(key, base+20, uint64(n+1), &pb.Dimensions{Country: "DE"}), row(key, base+5, 1000, nil))
-		late = append(late, row(key, base+clicks.Day+3, 1, &pb.Dimensions{Country: "FR"}))
+		early = append(early, rowOf(event, base+20, uint64(n+1), &pb.Dimensions{Country: "DE"}), rowOf(event, base+5, 1000, nil))
+		late = append(late, rowOf(event, base+clicks.Day+3, 1, &pb.Dimensions{Country: "FR"}))
 	}
 	s.must(s.PutLinks(s.Context(), 0, eventlog.Place{}, events))
 	s.add(0, early...)

@@ -33,21 +33,30 @@ func Run(t *testing.T, create func(*testing.T) Opener) {
 		"SearchFindsOtherCodes":        searchFindsOtherCodes,
 		"PagesCrossDomains":            pagesCrossDomains,
 		"OtherBuildsDimensions":        otherBuildsDimensions,
+		"OwnersAreTheSumOfTheirLinks":  ownersAreTheSumOfTheirLinks,
+		"SeededStoresGainOwners":       seededStoresGainOwners,
+		"LateLinksReachTheTop":         lateLinksReachTheTop,
 	} {
-		t.Run(name, func(t *testing.T) {
-			s := &subject{T: t, open: create(t)}
-			s.reopen()
-			t.Cleanup(func() { s.must(s.Close()) })
-			check(s)
-		})
+		t.Run(name, func(t *testing.T) { check(newSubject(t, create)) })
 	}
 }
 
 type subject struct {
 	*testing.T
 	store.Store
-	open Opener
+	open   Opener
+	create func(*testing.T) Opener
 }
+
+func newSubject(t *testing.T, create func(*testing.T) Opener) *subject {
+	s := &subject{T: t, open: create(t), create: create}
+	s.reopen()
+	t.Cleanup(func() { s.must(s.Close()) })
+	return s
+}
+
+// another gives a second, empty database.
+func (s *subject) another() *subject { return newSubject(s.T, s.create) }
 
 func (s *subject) must(err error) {
 	s.Helper()
