@@ -29,6 +29,12 @@ type Stats struct {
 	Breakdowns     map[string][]BreakdownRow `json:"breakdowns" doc:"People's clicks by dimension, largest first."`
 	AsOf           map[string]time.Time      `json:"as_of" doc:"How far each region's clicks have been taken in."`
 	TopLinks       []TopLink                 `json:"top_links,omitzero" doc:"Only for many links: up to 100, the most clicked first."`
+
+	Variants       []VariantStats `json:"variants,omitempty" doc:"Only for a link with a split, and not under a dimension filter or totals_only: each variant's figures in the range, in the rules' order."`
+	Verdict        *Verdict       `json:"verdict,omitempty" doc:"Given with variants: the verdict on the link's first split."`
+	OtherVerdicts  []Verdict      `json:"other_verdicts,omitempty" doc:"The verdicts on the link's further splits."`
+	Edits          []EditMark     `json:"edits,omitempty" doc:"Only for one link, and not under totals_only: its changes within the range, oldest first. At most the latest 100."`
+	EditsTruncated bool           `json:"edits_truncated,omitempty" doc:"True if the range may hold changes that edits does not list."`
 }
 
 // Filtered reports whether a dimension filter applies. Bots, visitors and imported clicks have no
