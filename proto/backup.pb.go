@@ -90,6 +90,7 @@ type SavedStats struct {
 	//
 	//	*SavedStats_Part
 	//	*SavedStats_Progress
+	//	*SavedStats_Conversion
 	Entry         isSavedStats_Entry `protobuf_oneof:"entry"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -150,6 +151,15 @@ func (x *SavedStats) GetProgress() *SavedProgress {
 	return nil
 }
 
+func (x *SavedStats) GetConversion() *Conversion {
+	if x != nil {
+		if x, ok := x.Entry.(*SavedStats_Conversion); ok {
+			return x.Conversion
+		}
+	}
+	return nil
+}
+
 type isSavedStats_Entry interface {
 	isSavedStats_Entry()
 }
@@ -162,9 +172,15 @@ type SavedStats_Progress struct {
 	Progress *SavedProgress `protobuf:"bytes,2,opt,name=progress,proto3,oneof"`
 }
 
+type SavedStats_Conversion struct {
+	Conversion *Conversion `protobuf:"bytes,3,opt,name=conversion,proto3,oneof"`
+}
+
 func (*SavedStats_Part) isSavedStats_Entry() {}
 
 func (*SavedStats_Progress) isSavedStats_Entry() {}
+
+func (*SavedStats_Conversion) isSavedStats_Entry() {}
 
 // SavedPart is some of one bucket of a link's clicks.
 type SavedPart struct {
@@ -361,16 +377,19 @@ var File_backup_proto protoreflect.FileDescriptor
 const file_backup_proto_rawDesc = "" +
 	"\n" +
 	"\fbackup.proto\x12\n" +
-	"waypost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\n" +
+	"waypost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x10conversion.proto\x1a\n" +
 	"link.proto\"X\n" +
 	"\fSavedMessage\x12\x1a\n" +
 	"\bsequence\x18\x01 \x01(\x04R\bsequence\x12\x18\n" +
 	"\asubject\x18\x02 \x01(\tR\asubject\x12\x12\n" +
-	"\x04data\x18\x03 \x01(\fR\x04data\"{\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\"\xb5\x01\n" +
 	"\n" +
 	"SavedStats\x12+\n" +
 	"\x04part\x18\x01 \x01(\v2\x15.waypost.v1.SavedPartH\x00R\x04part\x127\n" +
-	"\bprogress\x18\x02 \x01(\v2\x19.waypost.v1.SavedProgressH\x00R\bprogressB\a\n" +
+	"\bprogress\x18\x02 \x01(\v2\x19.waypost.v1.SavedProgressH\x00R\bprogress\x128\n" +
+	"\n" +
+	"conversion\x18\x03 \x01(\v2\x16.waypost.v1.ConversionH\x00R\n" +
+	"conversionB\a\n" +
 	"\x05entry\"\xe3\x01\n" +
 	"\tSavedPart\x12%\n" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12\x14\n" +
@@ -408,19 +427,21 @@ var file_backup_proto_goTypes = []any{
 	(*SavedStats)(nil),            // 1: waypost.v1.SavedStats
 	(*SavedPart)(nil),             // 2: waypost.v1.SavedPart
 	(*SavedProgress)(nil),         // 3: waypost.v1.SavedProgress
-	(*LinkKey)(nil),               // 4: waypost.v1.LinkKey
-	(*timestamppb.Timestamp)(nil), // 5: google.protobuf.Timestamp
+	(*Conversion)(nil),            // 4: waypost.v1.Conversion
+	(*LinkKey)(nil),               // 5: waypost.v1.LinkKey
+	(*timestamppb.Timestamp)(nil), // 6: google.protobuf.Timestamp
 }
 var file_backup_proto_depIdxs = []int32{
 	2, // 0: waypost.v1.SavedStats.part:type_name -> waypost.v1.SavedPart
 	3, // 1: waypost.v1.SavedStats.progress:type_name -> waypost.v1.SavedProgress
-	4, // 2: waypost.v1.SavedPart.key:type_name -> waypost.v1.LinkKey
-	5, // 3: waypost.v1.SavedProgress.as_of:type_name -> google.protobuf.Timestamp
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	4, // 2: waypost.v1.SavedStats.conversion:type_name -> waypost.v1.Conversion
+	5, // 3: waypost.v1.SavedPart.key:type_name -> waypost.v1.LinkKey
+	6, // 4: waypost.v1.SavedProgress.as_of:type_name -> google.protobuf.Timestamp
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_backup_proto_init() }
@@ -428,10 +449,12 @@ func file_backup_proto_init() {
 	if File_backup_proto != nil {
 		return
 	}
+	file_conversion_proto_init()
 	file_link_proto_init()
 	file_backup_proto_msgTypes[1].OneofWrappers = []any{
 		(*SavedStats_Part)(nil),
 		(*SavedStats_Progress)(nil),
+		(*SavedStats_Conversion)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -32,10 +32,12 @@ type ClickBatch struct {
 	// From 1, rising by one with each batch of that boot.
 	Counter uint64 `protobuf:"varint,3,opt,name=counter,proto3" json:"counter,omitempty"`
 	// The region of the edge.
-	Region        uint32                 `protobuf:"varint,4,opt,name=region,proto3" json:"region,omitempty"`
-	FlushedAt     *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=flushed_at,json=flushedAt,proto3" json:"flushed_at,omitempty"`
-	Tallies       []*Tally               `protobuf:"bytes,6,rep,name=tallies,proto3" json:"tallies,omitempty"`
-	Details       []*Detail              `protobuf:"bytes,7,rep,name=details,proto3" json:"details,omitempty"`
+	Region    uint32                 `protobuf:"varint,4,opt,name=region,proto3" json:"region,omitempty"`
+	FlushedAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=flushed_at,json=flushedAt,proto3" json:"flushed_at,omitempty"`
+	Tallies   []*Tally               `protobuf:"bytes,6,rep,name=tallies,proto3" json:"tallies,omitempty"`
+	Details   []*Detail              `protobuf:"bytes,7,rep,name=details,proto3" json:"details,omitempty"`
+	// A console sends each conversion as a batch of its own, without clicks.
+	Conversion    *Conversion `protobuf:"bytes,8,opt,name=conversion,proto3" json:"conversion,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -115,6 +117,13 @@ func (x *ClickBatch) GetTallies() []*Tally {
 func (x *ClickBatch) GetDetails() []*Detail {
 	if x != nil {
 		return x.Details
+	}
+	return nil
+}
+
+func (x *ClickBatch) GetConversion() *Conversion {
+	if x != nil {
+		return x.Conversion
 	}
 	return nil
 }
@@ -516,8 +525,8 @@ var File_click_proto protoreflect.FileDescriptor
 const file_click_proto_rawDesc = "" +
 	"\n" +
 	"\vclick.proto\x12\n" +
-	"waypost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\n" +
-	"link.proto\"\x8c\x02\n" +
+	"waypost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x10conversion.proto\x1a\n" +
+	"link.proto\"\xc4\x02\n" +
 	"\n" +
 	"ClickBatch\x12\x1d\n" +
 	"\n" +
@@ -528,7 +537,10 @@ const file_click_proto_rawDesc = "" +
 	"\n" +
 	"flushed_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tflushedAt\x12+\n" +
 	"\atallies\x18\x06 \x03(\v2\x11.waypost.v1.TallyR\atallies\x12,\n" +
-	"\adetails\x18\a \x03(\v2\x12.waypost.v1.DetailR\adetails\"\xe5\x01\n" +
+	"\adetails\x18\a \x03(\v2\x12.waypost.v1.DetailR\adetails\x126\n" +
+	"\n" +
+	"conversion\x18\b \x01(\v2\x16.waypost.v1.ConversionR\n" +
+	"conversion\"\xe5\x01\n" +
 	"\x05Tally\x12%\n" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x16\n" +
@@ -591,21 +603,23 @@ var file_click_proto_goTypes = []any{
 	(*Detail)(nil),                // 3: waypost.v1.Detail
 	(*Dimensions)(nil),            // 4: waypost.v1.Dimensions
 	(*timestamppb.Timestamp)(nil), // 5: google.protobuf.Timestamp
-	(*LinkKey)(nil),               // 6: waypost.v1.LinkKey
+	(*Conversion)(nil),            // 6: waypost.v1.Conversion
+	(*LinkKey)(nil),               // 7: waypost.v1.LinkKey
 }
 var file_click_proto_depIdxs = []int32{
 	5, // 0: waypost.v1.ClickBatch.flushed_at:type_name -> google.protobuf.Timestamp
 	1, // 1: waypost.v1.ClickBatch.tallies:type_name -> waypost.v1.Tally
 	3, // 2: waypost.v1.ClickBatch.details:type_name -> waypost.v1.Detail
-	6, // 3: waypost.v1.Tally.key:type_name -> waypost.v1.LinkKey
-	2, // 4: waypost.v1.Tally.variants:type_name -> waypost.v1.VariantTally
-	6, // 5: waypost.v1.Detail.key:type_name -> waypost.v1.LinkKey
-	4, // 6: waypost.v1.Detail.dimensions:type_name -> waypost.v1.Dimensions
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	6, // 3: waypost.v1.ClickBatch.conversion:type_name -> waypost.v1.Conversion
+	7, // 4: waypost.v1.Tally.key:type_name -> waypost.v1.LinkKey
+	2, // 5: waypost.v1.Tally.variants:type_name -> waypost.v1.VariantTally
+	7, // 6: waypost.v1.Detail.key:type_name -> waypost.v1.LinkKey
+	4, // 7: waypost.v1.Detail.dimensions:type_name -> waypost.v1.Dimensions
+	8, // [8:8] is the sub-list for method output_type
+	8, // [8:8] is the sub-list for method input_type
+	8, // [8:8] is the sub-list for extension type_name
+	8, // [8:8] is the sub-list for extension extendee
+	0, // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_click_proto_init() }
@@ -613,6 +627,7 @@ func file_click_proto_init() {
 	if File_click_proto != nil {
 		return
 	}
+	file_conversion_proto_init()
 	file_link_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -428,9 +428,11 @@ type LinkSettings struct {
 	MaxClicks uint64 `protobuf:"varint,12,opt,name=max_clicks,json=maxClicks,proto3" json:"max_clicks,omitempty"`
 	Confirm   bool   `protobuf:"varint,13,opt,name=confirm,proto3" json:"confirm,omitempty"`
 	// The first that matches decides; without one, long_url does.
-	Rules         []*Rule `protobuf:"bytes,14,rep,name=rules,proto3" json:"rules,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Rules []*Rule `protobuf:"bytes,14,rep,name=rules,proto3" json:"rules,omitempty"`
+	// Adds a token to a person's redirect, with which the owner reports conversions.
+	TrackConversions bool `protobuf:"varint,15,opt,name=track_conversions,json=trackConversions,proto3" json:"track_conversions,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *LinkSettings) Reset() {
@@ -559,6 +561,13 @@ func (x *LinkSettings) GetRules() []*Rule {
 		return x.Rules
 	}
 	return nil
+}
+
+func (x *LinkSettings) GetTrackConversions() bool {
+	if x != nil {
+		return x.TrackConversions
+	}
+	return false
 }
 
 type Utm struct {
@@ -1053,7 +1062,7 @@ const file_link_proto_rawDesc = "" +
 	"\rimported_uses\x18\x14 \x01(\x04R\fimportedUses\"5\n" +
 	"\aLinkKey\x12\x16\n" +
 	"\x06domain\x18\x01 \x01(\tR\x06domain\x12\x12\n" +
-	"\x04code\x18\x02 \x01(\tR\x04code\"\x87\x04\n" +
+	"\x04code\x18\x02 \x01(\tR\x04code\"\xb4\x04\n" +
 	"\fLinkSettings\x12\x19\n" +
 	"\blong_url\x18\x01 \x01(\tR\alongUrl\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12\x12\n" +
@@ -1072,7 +1081,8 @@ const file_link_proto_rawDesc = "" +
 	"\n" +
 	"max_clicks\x18\f \x01(\x04R\tmaxClicks\x12\x18\n" +
 	"\aconfirm\x18\r \x01(\bR\aconfirm\x12&\n" +
-	"\x05rules\x18\x0e \x03(\v2\x10.waypost.v1.RuleR\x05rules\"\x7f\n" +
+	"\x05rules\x18\x0e \x03(\v2\x10.waypost.v1.RuleR\x05rules\x12+\n" +
+	"\x11track_conversions\x18\x0f \x01(\bR\x10trackConversions\"\x7f\n" +
 	"\x03Utm\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x16\n" +
 	"\x06medium\x18\x02 \x01(\tR\x06medium\x12\x1a\n" +

@@ -280,9 +280,11 @@ type Stats struct {
 	TopLinks       []*TopLink `protobuf:"bytes,12,rep,name=top_links,json=topLinks,proto3" json:"top_links,omitempty"`
 	ImportedClicks uint64     `protobuf:"varint,13,opt,name=imported_clicks,json=importedClicks,proto3" json:"imported_clicks,omitempty"`
 	// The most frequent event first.
-	Conversions   []*ConversionSum `protobuf:"bytes,14,rep,name=conversions,proto3" json:"conversions,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Conversions []*ConversionSum `protobuf:"bytes,14,rep,name=conversions,proto3" json:"conversions,omitempty"`
+	// False under a filter that conversions cannot follow, and from a build that has none.
+	ConversionsKnown bool `protobuf:"varint,20,opt,name=conversions_known,json=conversionsKnown,proto3" json:"conversions_known,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Stats) Reset() {
@@ -413,15 +415,24 @@ func (x *Stats) GetConversions() []*ConversionSum {
 	return nil
 }
 
+func (x *Stats) GetConversionsKnown() bool {
+	if x != nil {
+		return x.ConversionsKnown
+	}
+	return false
+}
+
 // ConversionSum adds up the conversions of one event.
 type ConversionSum struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Event string                 `protobuf:"bytes,1,opt,name=event,proto3" json:"event,omitempty"`
 	Count uint64                 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
 	// By ISO 4217 code, in the currency's minor unit.
-	Amounts       map[string]int64 `protobuf:"bytes,3,rep,name=amounts,proto3" json:"amounts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Amounts map[string]int64 `protobuf:"bytes,3,rep,name=amounts,proto3" json:"amounts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// How many rarer currencies amounts leaves out.
+	OmittedCurrencies uint32 `protobuf:"varint,4,opt,name=omitted_currencies,json=omittedCurrencies,proto3" json:"omitted_currencies,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *ConversionSum) Reset() {
@@ -473,6 +484,13 @@ func (x *ConversionSum) GetAmounts() map[string]int64 {
 		return x.Amounts
 	}
 	return nil
+}
+
+func (x *ConversionSum) GetOmittedCurrencies() uint32 {
+	if x != nil {
+		return x.OmittedCurrencies
+	}
+	return 0
 }
 
 type TopLink struct {
@@ -653,8 +671,10 @@ type BreakdownRow struct {
 	Value  string                 `protobuf:"bytes,1,opt,name=value,proto3" json:"value,omitempty"`
 	Clicks uint64                 `protobuf:"varint,2,opt,name=clicks,proto3" json:"clicks,omitempty"`
 	// A 95% interval.
-	Low           uint64 `protobuf:"varint,3,opt,name=low,proto3" json:"low,omitempty"`
-	High          uint64 `protobuf:"varint,4,opt,name=high,proto3" json:"high,omitempty"`
+	Low  uint64 `protobuf:"varint,3,opt,name=low,proto3" json:"low,omitempty"`
+	High uint64 `protobuf:"varint,4,opt,name=high,proto3" json:"high,omitempty"`
+	// Of all events. Only for variant, country and device.
+	Conversions   uint64 `protobuf:"varint,5,opt,name=conversions,proto3" json:"conversions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -713,6 +733,13 @@ func (x *BreakdownRow) GetLow() uint64 {
 func (x *BreakdownRow) GetHigh() uint64 {
 	if x != nil {
 		return x.High
+	}
+	return 0
+}
+
+func (x *BreakdownRow) GetConversions() uint64 {
+	if x != nil {
+		return x.Conversions
 	}
 	return 0
 }
@@ -1261,7 +1288,7 @@ const file_query_proto_rawDesc = "" +
 	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x1b\n" +
 	"\x06domain\x18\x02 \x01(\tH\x00R\x06domain\x88\x01\x01\x12\x10\n" +
 	"\x03tag\x18\x03 \x01(\tR\x03tagB\t\n" +
-	"\a_domain\"\xa9\x05\n" +
+	"\a_domain\"\xd6\x05\n" +
 	"\x05Stats\x12.\n" +
 	"\x04from\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04from\x12*\n" +
 	"\x02to\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x02to\x12\x0e\n" +
@@ -1280,15 +1307,17 @@ const file_query_proto_rawDesc = "" +
 	"\x05as_of\x18\v \x03(\v2\x1b.waypost.v1.Stats.AsOfEntryR\x04asOf\x120\n" +
 	"\ttop_links\x18\f \x03(\v2\x13.waypost.v1.TopLinkR\btopLinks\x12'\n" +
 	"\x0fimported_clicks\x18\r \x01(\x04R\x0eimportedClicks\x12;\n" +
-	"\vconversions\x18\x0e \x03(\v2\x19.waypost.v1.ConversionSumR\vconversions\x1aS\n" +
+	"\vconversions\x18\x0e \x03(\v2\x19.waypost.v1.ConversionSumR\vconversions\x12+\n" +
+	"\x11conversions_known\x18\x14 \x01(\bR\x10conversionsKnown\x1aS\n" +
 	"\tAsOfEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x120\n" +
 	"\x05value\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05value:\x028\x01B\x12\n" +
-	"\x10_unique_visitors\"\xb9\x01\n" +
+	"\x10_unique_visitors\"\xe8\x01\n" +
 	"\rConversionSum\x12\x14\n" +
 	"\x05event\x18\x01 \x01(\tR\x05event\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x04R\x05count\x12@\n" +
-	"\aamounts\x18\x03 \x03(\v2&.waypost.v1.ConversionSum.AmountsEntryR\aamounts\x1a:\n" +
+	"\aamounts\x18\x03 \x03(\v2&.waypost.v1.ConversionSum.AmountsEntryR\aamounts\x12-\n" +
+	"\x12omitted_currencies\x18\x04 \x01(\rR\x11omittedCurrencies\x1a:\n" +
 	"\fAmountsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"H\n" +
@@ -1304,12 +1333,13 @@ const file_query_proto_rawDesc = "" +
 	"\x10_unique_visitors\"W\n" +
 	"\tBreakdown\x12\x1c\n" +
 	"\tdimension\x18\x01 \x01(\tR\tdimension\x12,\n" +
-	"\x04rows\x18\x02 \x03(\v2\x18.waypost.v1.BreakdownRowR\x04rows\"b\n" +
+	"\x04rows\x18\x02 \x03(\v2\x18.waypost.v1.BreakdownRowR\x04rows\"\x84\x01\n" +
 	"\fBreakdownRow\x12\x14\n" +
 	"\x05value\x18\x01 \x01(\tR\x05value\x12\x16\n" +
 	"\x06clicks\x18\x02 \x01(\x04R\x06clicks\x12\x10\n" +
 	"\x03low\x18\x03 \x01(\x04R\x03low\x12\x12\n" +
-	"\x04high\x18\x04 \x01(\x04R\x04high\"\xf5\x03\n" +
+	"\x04high\x18\x04 \x01(\x04R\x04high\x12 \n" +
+	"\vconversions\x18\x05 \x01(\x04R\vconversions\"\xf5\x03\n" +
 	"\tListQuery\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x16\n" +
 	"\x06domain\x18\x02 \x01(\tR\x06domain\x12\x16\n" +

@@ -24,6 +24,7 @@ var ErrMoved = errors.New("the store's progress has moved on")
 type Store interface {
 	Clicks
 	Catalogue
+	Conversions
 	Seeds
 	// Migrate creates the schema or brings it up to date, and gives its version.
 	// It comes before any other call.
@@ -35,7 +36,7 @@ type Store interface {
 	ID(ctx context.Context) (string, error)
 	// Address says where the store is, for operators. It holds no password.
 	Address() string
-	// Erase removes the detail and earlier events of links whose tombstones are already stored.
+	// Erase removes the detail, conversions and earlier events of links whose tombstones are already stored.
 	// Their counts stay. It must not run beside Maintain.
 	Erase(ctx context.Context, domain string, codes []string) error
 	// Ping fails while the store is out of reach.
@@ -97,6 +98,8 @@ type Catalogue interface {
 	List(ctx context.Context, listing Listing) ([]Entry, error)
 	// Domains lists the domains in which an owner, or for "" anyone, has links on a shelf. It may add others.
 	Domains(ctx context.Context, owner string, shelf pb.Shelf) ([]string, error)
+	// LinkConversions passes visit some links' conversions of all time, by event and currency. Each link's are ordered by event.
+	LinkConversions(ctx context.Context, domain string, codes []string, visit func(code string, sum ConversionSum)) error
 	// RefreshSearch rewrites each SearchText that was stored without its plain spellings.
 	// It must not run beside an Erase in another process.
 	RefreshSearch(ctx context.Context) error

@@ -76,9 +76,10 @@ type Block struct {
 // ListedLink is a link with its all-time totals.
 type ListedLink struct {
 	Link
-	Clicks    uint64   `json:"clicks" doc:"People's clicks, of all time."`
-	BotClicks uint64   `json:"bot_clicks" doc:"Bots' clicks, of all time."`
-	Trend     []uint64 `json:"trend,omitempty" doc:"People's clicks on each of the last 14 days in UTC, today last."`
+	Clicks      uint64          `json:"clicks" doc:"People's clicks, of all time."`
+	BotClicks   uint64          `json:"bot_clicks" doc:"Bots' clicks, of all time."`
+	Trend       []uint64        `json:"trend,omitempty" doc:"People's clicks on each of the last 14 days in UTC, today last."`
+	Conversions []ConversionSum `json:"conversions,omitempty" doc:"Of all time: up to 5 events, the most frequent first, and then other. Left out if there are none."`
 }
 
 // LinkPage is one page of GET /v1/links.

@@ -41,6 +41,10 @@ var Settings = []Setting{
 	{Name: "confirm", Label: "Confirm", Flag: "confirm", Help: "put a button before the redirect"},
 	{Name: "max_clicks", Label: "Max clicks", Flag: "max-clicks", Clear: "max-clicks", Help: "redirect only this many people"},
 	{Name: "rules", Label: "Rule", Flag: "rules", Clear: "rules", convert: asRules, Help: "a JSON array of rules, or a file that holds one"},
+	{
+		Name: "track_conversions", Label: "Track conversions", Flag: "track-conversions",
+		Help: "pass a token to the destination, with which you report sign-ups and sales",
+	},
 }
 
 // Setting is a row of Settings.
@@ -70,38 +74,41 @@ type Options struct {
 	MaxClicks   *uint64    `json:"max_clicks,omitempty" nullable:"true" doc:"How many people are redirected. 0 means any number."`
 	Confirm     *bool      `json:"confirm,omitempty" nullable:"true" doc:"Put a button before the redirect."`
 	Rules       []Rule     `json:"rules,omitzero" doc:"The first that matches decides; without one, long_url does. An edit replaces all."`
+
+	TrackConversions *bool `json:"track_conversions,omitempty" nullable:"true" doc:"Add wp_click=TOKEN to a person's redirect, for POST /v1/conversions. The redirect is then never cached."`
 }
 
 // Link is a link at one version.
 type Link struct {
-	ShortURL        string     `json:"short_url" doc:"The address that visitors use."`
-	Code            string     `json:"code" doc:"The short URL's path, without its first slash."`
-	Domain          string     `json:"domain" doc:"The short URL's host."`
-	LongURL         string     `json:"long_url" doc:"The destination, unless a rule decides."`
-	Title           string     `json:"title" doc:"A title, for lists and search."`
-	Tags            []string   `json:"tags" nullable:"false" doc:"Labels, for filtering."`
-	ExpiresAt       *time.Time `json:"expires_at" nullable:"true" doc:"From then on, visitors get 410 or the fallback."`
-	ForwardQuery    bool       `json:"forward_query" doc:"Pass a visit's query on to the destination. True by default."`
-	RedirectStatus  uint32     `json:"redirect_status" doc:"The redirect's HTTP status: 301, 302, 307 or 308."`
-	CacheTTLSeconds uint32     `json:"cache_ttl_seconds" doc:"How long browsers and CDNs may keep the redirect. 0 means not at all."`
-	StartsAt        *time.Time `json:"starts_at" nullable:"true" doc:"Until then, visitors get 404 or the fallback."`
-	FallbackURL     *string    `json:"fallback_url" doc:"Where visitors go before the start, after the expiry and once max_clicks is used up."`
-	UTM             UTM        `json:"utm" doc:"Campaign fields that are added to the destination."`
-	HasPassword     bool       `json:"has_password" doc:"Whether visitors must enter a password."`
-	MaxClicks       *uint64    `json:"max_clicks" doc:"How many people are redirected. Null means any number."`
-	Uses            *uint64    `json:"uses,omitempty" doc:"How much of max_clicks is used. Only when one link is read, and in lists."`
-	Confirm         bool       `json:"confirm" doc:"Whether visitors must press a button before the redirect."`
-	Rules           []Rule     `json:"rules" nullable:"false" doc:"The first that matches decides; without one, long_url does."`
-	ImportedClicks  uint64     `json:"imported_clicks" doc:"Clicks counted by another shortener before an import."`
-	Erased          bool       `json:"erased" doc:"Whether its settings and history are gone for good."`
-	Owner           string     `json:"owner" doc:"Whose link it is."`
-	Deleted         bool       `json:"deleted" doc:"Whether it is deleted. A restore brings it back."`
-	Expired         bool       `json:"expired" doc:"Whether expires_at has passed."`
-	Blocked         bool       `json:"blocked" doc:"Whether a block, its owner's suspension or a host list stops it."`
-	BlockReason     string     `json:"block_reason,omitempty" doc:"Why it is blocked."`
-	Version         uint64     `json:"version" doc:"Rises by one with each change. The ETag is this number in quotes."`
-	HomeRegion      string     `json:"home_region" doc:"The region that decides its changes."`
-	CreatedAt       time.Time  `json:"created_at" doc:"When it was made, here or before an import."`
-	UpdatedAt       time.Time  `json:"updated_at" doc:"When this version was made."`
-	Warnings        []Warning  `json:"warnings,omitempty" doc:"Rules that can never apply. Left out if there are none, and in lists and history."`
+	ShortURL         string     `json:"short_url" doc:"The address that visitors use."`
+	Code             string     `json:"code" doc:"The short URL's path, without its first slash."`
+	Domain           string     `json:"domain" doc:"The short URL's host."`
+	LongURL          string     `json:"long_url" doc:"The destination, unless a rule decides."`
+	Title            string     `json:"title" doc:"A title, for lists and search."`
+	Tags             []string   `json:"tags" nullable:"false" doc:"Labels, for filtering."`
+	ExpiresAt        *time.Time `json:"expires_at" nullable:"true" doc:"From then on, visitors get 410 or the fallback."`
+	ForwardQuery     bool       `json:"forward_query" doc:"Pass a visit's query on to the destination. True by default."`
+	RedirectStatus   uint32     `json:"redirect_status" doc:"The redirect's HTTP status: 301, 302, 307 or 308."`
+	CacheTTLSeconds  uint32     `json:"cache_ttl_seconds" doc:"How long browsers and CDNs may keep the redirect. 0 means not at all."`
+	StartsAt         *time.Time `json:"starts_at" nullable:"true" doc:"Until then, visitors get 404 or the fallback."`
+	FallbackURL      *string    `json:"fallback_url" doc:"Where visitors go before the start, after the expiry and once max_clicks is used up."`
+	UTM              UTM        `json:"utm" doc:"Campaign fields that are added to the destination."`
+	HasPassword      bool       `json:"has_password" doc:"Whether visitors must enter a password."`
+	MaxClicks        *uint64    `json:"max_clicks" doc:"How many people are redirected. Null means any number."`
+	Uses             *uint64    `json:"uses,omitempty" doc:"How much of max_clicks is used. Only when one link is read, and in lists."`
+	Confirm          bool       `json:"confirm" doc:"Whether visitors must press a button before the redirect."`
+	Rules            []Rule     `json:"rules" nullable:"false" doc:"The first that matches decides; without one, long_url does."`
+	TrackConversions bool       `json:"track_conversions" doc:"Whether a person's redirect gains wp_click=TOKEN, for POST /v1/conversions."`
+	ImportedClicks   uint64     `json:"imported_clicks" doc:"Clicks counted by another shortener before an import."`
+	Erased           bool       `json:"erased" doc:"Whether its settings and history are gone for good."`
+	Owner            string     `json:"owner" doc:"Whose link it is."`
+	Deleted          bool       `json:"deleted" doc:"Whether it is deleted. A restore brings it back."`
+	Expired          bool       `json:"expired" doc:"Whether expires_at has passed."`
+	Blocked          bool       `json:"blocked" doc:"Whether a block, its owner's suspension or a host list stops it."`
+	BlockReason      string     `json:"block_reason,omitempty" doc:"Why it is blocked."`
+	Version          uint64     `json:"version" doc:"Rises by one with each change. The ETag is this number in quotes."`
+	HomeRegion       string     `json:"home_region" doc:"The region that decides its changes."`
+	CreatedAt        time.Time  `json:"created_at" doc:"When it was made, here or before an import."`
+	UpdatedAt        time.Time  `json:"updated_at" doc:"When this version was made."`
+	Warnings         []Warning  `json:"warnings,omitempty" doc:"Rules that can never apply. Left out if there are none, and in lists and history."`
 }

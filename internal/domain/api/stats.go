@@ -16,19 +16,21 @@ func (p *StatsParams) Filters() map[string]string {
 
 // Stats is the figures of a link, or of many, over a range of time.
 type Stats struct {
-	From           time.Time                 `json:"from" doc:"The start of the range that the figures cover."`
-	To             time.Time                 `json:"to" doc:"The end of that range, exclusive."`
-	TZ             string                    `json:"tz" doc:"The IANA time zone in which days begin."`
-	Interval       string                    `json:"interval" doc:"The length of each point of the series: minute, hour, day, week or month."`
-	Clicks         uint64                    `json:"clicks" doc:"Clicks by people."`
-	BotClicks      uint64                    `json:"bot_clicks" doc:"HEAD requests, prefetches and known bots, curl among them. Under a dimension filter it is unknown, and given as 0."`
-	UniqueVisitors *uint64                   `json:"unique_visitors" doc:"An estimate of how many people clicked. Null under a dimension filter."`
-	ImportedClicks uint64                    `json:"imported_clicks" doc:"Clicks counted by another shortener before an import. The range and dimension filters do not apply to it."`
-	Sampled        bool                      `json:"sampled" doc:"Whether the breakdowns are estimates."`
-	Series         []SeriesPoint             `json:"series" nullable:"false" doc:"The figures of each interval, oldest first."`
-	Breakdowns     map[string][]BreakdownRow `json:"breakdowns" doc:"People's clicks by dimension, largest first."`
-	AsOf           map[string]time.Time      `json:"as_of" doc:"How far each region's clicks have been taken in."`
-	TopLinks       []TopLink                 `json:"top_links,omitzero" doc:"Only for many links: up to 100, the most clicked first."`
+	From            time.Time                 `json:"from" doc:"The start of the range that the figures cover."`
+	To              time.Time                 `json:"to" doc:"The end of that range, exclusive."`
+	TZ              string                    `json:"tz" doc:"The IANA time zone in which days begin."`
+	Interval        string                    `json:"interval" doc:"The length of each point of the series: minute, hour, day, week or month."`
+	Clicks          uint64                    `json:"clicks" doc:"Clicks by people."`
+	BotClicks       uint64                    `json:"bot_clicks" doc:"HEAD requests, prefetches and known bots, curl among them. Under a dimension filter it is unknown, and given as 0."`
+	UniqueVisitors  *uint64                   `json:"unique_visitors" doc:"An estimate of how many people clicked. Null under a dimension filter."`
+	ImportedClicks  uint64                    `json:"imported_clicks" doc:"Clicks counted by another shortener before an import. The range and dimension filters do not apply to it."`
+	Sampled         bool                      `json:"sampled" doc:"Whether the breakdowns are estimates."`
+	Series          []SeriesPoint             `json:"series" nullable:"false" doc:"The figures of each interval, oldest first."`
+	Breakdowns      map[string][]BreakdownRow `json:"breakdowns" doc:"People's clicks by dimension, largest first."`
+	AsOf            map[string]time.Time      `json:"as_of" doc:"How far each region's clicks have been taken in."`
+	Conversions     []ConversionSum           `json:"conversions" nullable:"true" doc:"The conversions of the range's clicks, whenever they were reported: up to 50 events, the most frequent first, and then other. Null if unknown."`
+	ConversionsNote string                    `json:"conversions_note,omitempty" doc:"Why conversions is null."`
+	TopLinks        []TopLink                 `json:"top_links,omitzero" doc:"Only for many links: up to 100, the most clicked first."`
 
 	Variants       []VariantStats `json:"variants,omitempty" doc:"Only for a link with a split, and not under a dimension filter or totals_only: each variant's figures in the range, in the rules' order."`
 	Verdict        *Verdict       `json:"verdict,omitempty" doc:"Given with variants: the verdict on the link's first split."`
@@ -67,8 +69,9 @@ type SeriesPoint struct {
 
 // BreakdownRow counts the clicks with one value of a dimension.
 type BreakdownRow struct {
-	Value  string `json:"value" doc:"The dimension's value. unknown holds the clicks without one, and other those of the values that are not listed."`
-	Clicks uint64 `json:"clicks" doc:"People's clicks with this value."`
-	Low    uint64 `json:"low" doc:"The lower end of a 95% interval."`
-	High   uint64 `json:"high" doc:"The upper end of a 95% interval."`
+	Value       string `json:"value" doc:"The dimension's value. unknown holds the clicks without one, and other those of the values that are not listed."`
+	Clicks      uint64 `json:"clicks" doc:"People's clicks with this value."`
+	Low         uint64 `json:"low" doc:"The lower end of a 95% interval."`
+	High        uint64 `json:"high" doc:"The upper end of a 95% interval."`
+	Conversions uint64 `json:"conversions,omitempty" doc:"Conversions of all events, from clicks with this value. Only for variant, country and device, and left out if there are none."`
 }

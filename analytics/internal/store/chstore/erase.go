@@ -32,6 +32,8 @@ func (s *Store) erase(ctx context.Context, domain string, codes []string) error 
 		`links DELETE` + chosen + ` AND shelf != {erased:UInt8}`,
 		`listing DELETE` + chosen + ` AND shelf != {erased:UInt8}`,
 		`details DELETE` + chosen,
+		`conversion_reports DELETE` + chosen,
+		`conversions DELETE` + chosen,
 		`pending UPDATE shares = ''` + chosen,
 		`buckets UPDATE shares = ''` + chosen,
 	} {

@@ -90,4 +90,5 @@ var migrations = []func(*target) []string{
 			`INSERT INTO db.facts (name, value) SELECT 'identity', toString(generateUUIDv4())`,
 		}
 	},
+	addConversions,
 }

@@ -22,7 +22,7 @@ func (s *Store) Complete(ctx context.Context) error {
 func (s *Store) BeginSeed(ctx context.Context) error {
 	err := s.Complete(ctx)
 	if errors.Is(err, store.ErrSeeding) {
-		for _, table := range []string{"marks", "pending", "buckets", "details"} {
+		for _, table := range []string{"marks", "pending", "buckets", "details", "conversion_reports", "conversions"} {
 			if err := s.exec(ctx, `TRUNCATE TABLE db.`+table, nil); err != nil {
 				return err
 			}

@@ -35,6 +35,9 @@ func (t *txn) eraseDetail(domain string, codes []string) error {
 		if err := t.exec(`UPDATE buckets SET shares = NULL, details = NULL WHERE link = ?`, id); err != nil {
 			return err
 		}
+		if err := t.exec(`DELETE FROM conversions WHERE domain = ? AND code = ?`, domain, code); err != nil {
+			return err
+		}
 		if err := t.exec(`UPDATE pending SET details = NULL WHERE link = ?`, id); err != nil {
 			return err
 		}

@@ -87,4 +87,5 @@ CREATE INDEX buckets_by_time ON buckets (width, start)`, `
 -- Search text that is not ASCII and has no plain spellings. RefreshSearch empties it.
 CREATE INDEX outdated_search ON states (link)
 	WHERE length(search) != length(CAST(search AS BLOB)) AND instr(search, char(29)) = 0`,
+	conversionsSchema,
 }

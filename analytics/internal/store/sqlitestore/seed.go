@@ -38,6 +38,7 @@ func (s *Store) BeginSeed(ctx context.Context) error {
 		}
 		for _, statement := range []string{
 			`DELETE FROM buckets`, `UPDATE links SET clicks = 0, bots = 0 WHERE clicks > 0 OR bots > 0`, `DELETE FROM seeding`,
+			`DELETE FROM conversions`,
 		} {
 			if err := t.exec(statement); err != nil {
 				return err
