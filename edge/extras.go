@@ -69,6 +69,7 @@ func (h *handler) visitWithExtras(ctx *fasthttp.RequestCtx, v *visit) *page.Page
 	if choice := l.Extras.Rules.Choose(&facts, nil); choice != nil {
 		to = &choice.Destination
 		v.click.Variant = choice.Variant
+		v.click.InSplit = choice.InSplit()
 	}
 	h.send(ctx, v, to, status, l.CacheSeconds(now))
 	return nil

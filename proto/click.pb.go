@@ -141,7 +141,8 @@ type Tally struct {
 	// The people among them: an axiomhq/hyperloglog sketch of precision 14.
 	// Empty when there were only bots.
 	Visitors []byte `protobuf:"bytes,6,opt,name=visitors,proto3" json:"visitors,omitempty"`
-	// The part of clicks and visitors that each variant of a split had.
+	// The part of clicks and visitors that each variant of a split had. Very
+	// many variants go on in further tallies of the link, which have no clicks.
 	Variants      []*VariantTally `protobuf:"bytes,7,rep,name=variants,proto3" json:"variants,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

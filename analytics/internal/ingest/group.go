@@ -63,11 +63,28 @@ func (g *group) addTally(tally *pb.Tally) {
 		return
 	}
 	r := g.row(key, tally.GetOwner())
-	r.Clicks += tally.GetClicks()
+	g.addPeople(r, tally.GetClicks(), tally.GetVisitors())
 	r.Bots += tally.GetBotClicks()
 	g.clicks += tally.GetClicks()
 	g.bots += tally.GetBotClicks()
-	if r.visitors.Add(tally.GetVisitors()) != nil {
+	for _, variant := range tally.GetVariants() {
+		g.addVariant(key, variant)
+	}
+}
+
+// addVariant gives the row no owner, since its clicks count for the owner under their link.
+func (g *group) addVariant(of rowKey, variant *pb.VariantTally) {
+	if variant.GetClicks() > maxCount {
+		g.dropped[badTally]++
+		return
+	}
+	key := rowKey{store.VariantKey(of.link, variant.GetName()), of.minute}
+	g.addPeople(g.row(key, ""), variant.GetClicks(), variant.GetVisitors())
+}
+
+func (g *group) addPeople(r *row, count uint64, visitors []byte) {
+	r.Clicks += count
+	if r.visitors.Add(visitors) != nil {
 		g.dropped[badSketch]++
 	}
 }

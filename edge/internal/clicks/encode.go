@@ -22,6 +22,10 @@ var (
 	detailsField = batchFields.ByName("details").Number()
 )
 
+// maxTallyBytes is the size at which a tally's variants go on in another row, which counts no clicks
+// of the link. The sketches of a thousand variants would not fit in one message.
+const maxTallyBytes = eventlog.MaxMessageBytes / 4
+
 // batch is an encoded pb.ClickBatch.
 type batch struct {
 	bootID, counter uint64
@@ -42,6 +46,7 @@ type encoder struct {
 	sketches        scratchSketches
 	// Reused buffers for the current batch, a row of it, and a message within the row.
 	whole, row, inner []byte
+	variantSketch     []byte
 }
 
 func newEncoder(region uint32) *encoder {
@@ -71,7 +76,18 @@ func (e *encoder) batches(t *table, of []*tally, wanted func(*detail) bool, now 
 		e.row = appendCount(e.row, 4, from.people)
 		e.row = appendCount(e.row, 5, from.bots)
 		e.row = appendBytes(e.row, 6, e.inner)
-		add(talliesField).clicks += from.people + from.bots
+		clicks := from.people + from.bots
+		if from.hasVariants {
+			for name, part := range t.tallies.variants[from] {
+				if len(e.row) > maxTallyBytes {
+					add(talliesField).clicks += clicks
+					clicks = 0
+					e.beginRow(from)
+				}
+				e.addVariant(name, part)
+			}
+		}
+		add(talliesField).clicks += clicks
 	}
 	for i := range t.rows {
 		if from := &t.rows[i]; wanted(from) {
@@ -90,6 +106,15 @@ func (e *encoder) beginRow(of *tally) {
 	e.row = appendBytes(e.row[:0], 1, e.inner)
 	e.row = appendBytes(e.row, 2, of.owner)
 	e.row = appendCount(e.row, 3, uint64(of.key.minute))
+}
+
+// addVariant appends a pb.VariantTally to the row.
+func (e *encoder) addVariant(name string, part *tally) {
+	e.variantSketch = part.appendVisitors(e.variantSketch[:0], &e.sketches)
+	e.inner = appendBytes(e.inner[:0], 1, name)
+	e.inner = appendCount(e.inner, 2, part.people)
+	e.inner = appendBytes(e.inner, 3, e.variantSketch)
+	e.row = appendBytes(e.row, 7, e.inner)
 }
 
 func (e *encoder) detailRow(t *table, from *detail) {

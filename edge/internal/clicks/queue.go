@@ -61,6 +61,7 @@ type queued struct {
 	weight    float64 // Zero if the detail is not kept.
 	lite      bool
 	scanned   bool
+	inSplit   bool
 	class     agent.Class
 	country   geo.Country
 	// How many bytes of the queue's text are this click's.
@@ -80,7 +81,7 @@ func (q *queue) push(click *Click, weight float64, lite bool) {
 	q.clicks = append(q.clicks, queued{
 		key: tallyKey{click.Link, minuteOf(click.At)}, owner: click.Owner, address: click.Address,
 		agentHash: click.agentHash, weight: weight, lite: lite, class: click.class, country: click.Country,
-		variant: click.Variant, scanned: click.Scanned,
+		variant: click.Variant, scanned: click.Scanned, inSplit: click.InSplit,
 	})
 	added := &q.clicks[len(q.clicks)-1]
 	if weight == 0 || lite {

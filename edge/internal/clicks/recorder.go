@@ -70,6 +70,8 @@ type Click struct {
 	// Variant names the rule that chose the destination, if any. Scanned marks a QR code's URL.
 	Variant string
 	Scanned bool
+	// InSplit means that Variant is one side of a split, and so gets a tally of its own.
+	InSplit bool
 
 	// These are zero until classifyOnce has run.
 	class     agent.Class
@@ -179,7 +181,11 @@ func (r *Recorder) spill(s *shard, click *Click) {
 		t.bots++
 		return
 	}
-	t.addPerson(r.visitor(click.Address, click.agentHash))
+	visitor := r.visitor(click.Address, click.agentHash)
+	t.addPerson(visitor)
+	if click.InSplit {
+		s.spilled.variantOf(t, click.Variant).addPerson(visitor)
+	}
 	r.metrics.spilled.Inc()
 }
 
@@ -263,7 +269,11 @@ func (r *Recorder) fold(q *queue) {
 			t.bots++
 			continue
 		}
-		t.addPerson(r.visitor(c.address, c.agentHash))
+		visitor := r.visitor(c.address, c.agentHash)
+		t.addPerson(visitor)
+		if c.inSplit {
+			r.table.tallies.variantOf(t, c.variant).addPerson(visitor)
+		}
 		if c.weight == 0 {
 			sampledOut++
 			continue

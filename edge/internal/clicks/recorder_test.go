@@ -36,6 +36,7 @@ type sink struct {
 	minutes            map[int64]uint64
 	weight, variance   float64
 	visitors           *hyperloglog.Sketch
+	variants           []*pb.VariantTally
 }
 
 func newSink(t *testing.T) *sink {
@@ -56,6 +57,7 @@ func (s *sink) publish(_ context.Context, name string, data []byte) error {
 	for _, tally := range batch.GetTallies() {
 		s.people, s.bots = s.people+tally.GetClicks(), s.bots+tally.GetBotClicks()
 		s.minutes[tally.GetMinute()] += tally.GetClicks()
+		s.variants = append(s.variants, tally.GetVariants()...)
 		if tally.GetClicks() > 0 {
 			var sketch hyperloglog.Sketch
 			if err := errors.Join(sketch.UnmarshalBinary(tally.GetVisitors()), s.visitors.Merge(&sketch)); err != nil {

@@ -176,7 +176,7 @@ func (t *table) number(numbers map[string]uint32, raw []byte, clean func([]byte)
 }
 
 func (t *table) full() bool {
-	return max(len(t.tallies.list), len(t.rows), len(t.hosts)+len(t.otherTexts)) >= maxRows
+	return max(len(t.tallies.list)+t.tallies.variantCount, len(t.rows), len(t.hosts)+len(t.otherTexts)) >= maxRows
 }
 
 // dropDetail empties the rows, and gives the number of kept clicks that they held.

@@ -24,6 +24,7 @@ type tally struct {
 	key          tallyKey
 	owner        string
 	people, bots uint64
+	hasVariants  bool // Spares most links a look in tallies.variants.
 	// If hasDetail is set, firstRow is the index of the tally's first row in the table.
 	hasDetail bool
 	firstRow  int32
@@ -39,11 +40,17 @@ type tallies struct {
 	list []*tally
 	// byHash uses linear probing: if a hash is taken, the tally goes under the next free number.
 	byHash map[uint64]*tally
+	// variants holds, by name, the part of a tally that each variant of a split had. It is kept
+	// apart so that the tallies of other links stay small.
+	variants     map[*tally]map[string]*tally
+	variantCount int
 }
 
 var codeSeed, domainSeed = maphash.MakeSeed(), maphash.MakeSeed()
 
-func newTallies() *tallies { return &tallies{byHash: map[uint64]*tally{}} }
+func newTallies() *tallies {
+	return &tallies{byHash: map[uint64]*tally{}, variants: map[*tally]map[string]*tally{}}
+}
 
 // recycle empties the set. Nothing may still refer to its tallies.
 func (all *tallies) recycle() {
@@ -52,6 +59,8 @@ func (all *tallies) recycle() {
 	}
 	all.list = all.list[:0]
 	clear(all.byHash)
+	clear(all.variants)
+	all.variantCount = 0
 }
 
 func (all *tallies) of(key tallyKey, owner string) *tally {
@@ -71,6 +80,23 @@ func (all *tallies) of(key tallyKey, owner string) *tally {
 	return t
 }
 
+// variantOf gives a variant's part of a tally. It counts only people and visitors.
+func (all *tallies) variantOf(whole *tally, name string) *tally {
+	if !whole.hasVariants {
+		whole.hasVariants = true
+		all.variants[whole] = map[string]*tally{}
+	}
+	byName := all.variants[whole]
+	part := byName[name]
+	if part == nil {
+		part = new(tally)
+		part.listed = part.first[:0]
+		byName[name] = part
+		all.variantCount++
+	}
+	return part
+}
+
 // grow adds an empty tally to the list, which is a recycled one if there is any.
 func (all *tallies) grow() *tally {
 	last := len(all.list)
@@ -84,15 +110,22 @@ func (all *tallies) grow() *tally {
 func (all *tallies) merge(others *tallies) {
 	for _, other := range others.list {
 		t := all.of(other.key, other.owner)
-		t.people += other.people
-		t.bots += other.bots
-		for _, visitor := range other.listed {
-			t.addVisitor(visitor)
+		t.add(other)
+		for name, part := range others.variants[other] {
+			all.variantOf(t, name).add(part)
 		}
-		if other.sketch != nil {
-			t.useSketch()
-			_ = t.sketch.Merge(other.sketch) // Fails only for another precision.
-		}
+	}
+}
+
+func (t *tally) add(other *tally) {
+	t.people += other.people
+	t.bots += other.bots
+	for _, visitor := range other.listed {
+		t.addVisitor(visitor)
+	}
+	if other.sketch != nil {
+		t.useSketch()
+		_ = t.sketch.Merge(other.sketch) // Fails only for another precision.
 	}
 }
 

@@ -35,6 +35,9 @@ type Choice struct {
 	weight      uint64
 }
 
+// InSplit reports whether a choice that Choose has made is a variant of a split.
+func (c *Choice) InSplit() bool { return c.weight > 0 }
+
 // Set is a link's rules.
 type Set struct {
 	Needs Needs

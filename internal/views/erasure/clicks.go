@@ -16,6 +16,7 @@ import (
 
 // A click batch holds many links' clicks, so it cannot just be removed. It is appended again without
 // the erased detail and under the same name, which every store counts once. Then the first one goes.
+// The tallies of variants count as detail here, since they hold names that the owner wrote.
 
 // maxKeptBatches bounds a scan that stays in memory for a later step, which may run in another process.
 const maxKeptBatches = 50_000
@@ -36,7 +37,7 @@ func (s *clickScan) add(targets targets, sequence uint64, batch *pb.ClickBatch) 
 	}
 	s.through = sequence
 	name := [2]uint64{batch.GetBootId(), batch.GetCounter()}
-	tainted := slices.ContainsFunc(batch.GetDetails(), func(row *pb.Detail) bool { return targets.cover(row.GetKey(), row.GetOwner()) })
+	tainted := holdsDetail(batch, targets)
 	if tainted {
 		s.tainted[name] = append(s.tainted[name], sequence)
 	} else {
@@ -44,6 +45,12 @@ func (s *clickScan) add(targets targets, sequence uint64, batch *pb.ClickBatch) 
 		delete(s.tainted, name)
 	}
 	return tainted
+}
+
+func holdsDetail(batch *pb.ClickBatch, of targets) bool {
+	isDetail := func(row *pb.Detail) bool { return of.cover(row.GetKey(), row.GetOwner()) }
+	namesVariants := func(row *pb.Tally) bool { return len(row.GetVariants()) > 0 && of.cover(row.GetKey(), row.GetOwner()) }
+	return slices.ContainsFunc(batch.GetDetails(), isDetail) || slices.ContainsFunc(batch.GetTallies(), namesVariants)
 }
 
 func (e *Eraser) copyClicks(ctx context.Context, due Due, origin *mesh.Origin) error {
@@ -58,10 +65,7 @@ func (e *Eraser) copyClicks(ctx context.Context, due Due, origin *mesh.Origin) e
 		if !tainted {
 			return nil
 		}
-		// Every erasure counts here, or a copy could bring back what another has removed.
-		batch.Details = slices.DeleteFunc(batch.Details, func(row *pb.Detail) bool {
-			return e.Control.Erased(link.KeyOf(row.GetKey()), row.GetOwner())
-		})
+		e.removeErased(batch)
 		clean, err := proto.Marshal(batch)
 		if err != nil {
 			return err
@@ -72,6 +76,18 @@ func (e *Eraser) copyClicks(ctx context.Context, due Due, origin *mesh.Origin) e
 		e.clicks.keep(origin, due, end.Epoch, scan)
 	}
 	return err
+}
+
+// removeErased applies every erasure, or a copy could bring back what another has removed.
+func (e *Eraser) removeErased(batch *pb.ClickBatch) {
+	batch.Details = slices.DeleteFunc(batch.Details, func(row *pb.Detail) bool {
+		return e.Control.Erased(link.KeyOf(row.GetKey()), row.GetOwner())
+	})
+	for _, row := range batch.GetTallies() {
+		if len(row.GetVariants()) > 0 && e.Control.Erased(link.KeyOf(row.GetKey()), row.GetOwner()) {
+			row.Variants = nil
+		}
+	}
 }
 
 // FinishStats removes the click batches of erasures that every stats store has done, and confirms the step.
