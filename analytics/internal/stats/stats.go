@@ -103,7 +103,7 @@ func storeQuery(query *pb.StatsQuery, filter clicks.Filter, plan window.Plan, ho
 	case !filter.Empty():
 		read.Detail = read.Tallies // The series is estimated from the detail.
 	case query.GetTotalsOnly():
-	case read.Among != nil && plan.From() >= horizon.Detail:
+	case read.Among != nil && !read.ByOwner() && plan.From() >= horizon.Detail:
 		read.Detail = read.Tallies // Across many links, one pass for both beats a second pass over fewer buckets.
 	default:
 		// Only the detail's sum is needed, so its buckets can be wider than the series' points.

@@ -26,7 +26,9 @@ func (s *Store) Append(ctx context.Context, origin uint32, next store.Progress, 
 	case progress.Reserved != 0 && progress.Reserved != next.Sequence:
 		err = s.Abandon(ctx, origin, next.Step) // The log has been replaced.
 	case progress.Step-all[origin][rolled].Step > maxPendingSteps:
+		s.recomputing.Lock()
 		err = s.rollUp(ctx)
+		s.recomputing.Unlock()
 	}
 	if err == nil {
 		err = s.insertGroup(ctx, origin, next.Step, rows)
@@ -64,14 +66,14 @@ func (s *Store) insertGroup(ctx context.Context, origin uint32, step uint64, row
 	var group errgroup.Group
 	group.Go(func() error { return s.appendDetails(ctx, source, step, rows) })
 	group.Go(func() error {
-		return s.insert(ctx, `pending (domain, code, source, step, start, clicks, bots, visitors, shares)`, "",
+		return s.insert(ctx, `pending (domain, code, owner, source, step, start, clicks, bots, visitors, shares)`, "",
 			func(batch driver.Batch) error {
 				parts, err := byMinute(rows)
 				if err != nil {
 					return err
 				}
 				for _, part := range parts {
-					err := batch.Append(part.Key.Domain, part.Key.Code, source, step, int64(part.Start), part.Clicks, part.Bots,
+					err := batch.Append(part.Key.Domain, part.Key.Code, part.owner, source, step, int64(part.Start), part.Clicks, part.Bots,
 						part.Visitors, part.Shares)
 					if err != nil {
 						return err
@@ -84,22 +86,22 @@ func (s *Store) insertGroup(ctx context.Context, origin uint32, step uint64, row
 }
 
 // byMinute sums the rows of one link and minute, since the table would keep only one of them.
-func byMinute(rows []store.Row) ([]store.Part, error) {
-	parts := make([]store.Part, 0, len(rows))
+func byMinute(rows []store.Row) ([]bucket, error) {
+	parts := make([]bucket, 0, len(rows))
 	places := make(map[store.Bucket]int, len(rows))
 	for i := range rows {
 		part := rows[i].Part()
 		at, seen := places[part.In(1)]
 		if !seen {
 			places[part.In(1)] = len(parts)
-			parts = append(parts, part)
+			parts = append(parts, bucket{Part: part, owner: rows[i].Owner})
 			continue
 		}
 		sum, err := parts[at].Plus(&part)
 		if err != nil {
 			return nil, err
 		}
-		parts[at] = sum
+		parts[at].Part = sum
 	}
 	return parts, nil
 }

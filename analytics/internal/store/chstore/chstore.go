@@ -38,7 +38,10 @@ type Store struct {
 	identity atomic.Value // the string that ID last read
 	// erasing keeps RefreshSearch from writing back text that Erase has removed.
 	erasing sync.Mutex
-	turns   sync.Map // by table; see awaitTurn
+	// recomputing keeps Append's roll-up from making recomputeOwners start over.
+	recomputing sync.Mutex
+	missing     atomic.Pointer[missingLinks]
+	turns       sync.Map // by table; see awaitTurn
 }
 
 var _ store.Store = (*Store)(nil)

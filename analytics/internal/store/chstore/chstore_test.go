@@ -38,7 +38,7 @@ const at = 20_000 * clicks.Day
 var (
 	menu = link.Key{Code: "menu"}
 	one  = []store.Row{{
-		Key: menu, Tally: clicks.Tally{Start: at, Clicks: 1},
+		Key: menu, Owner: "ana", Tally: clicks.Tally{Start: at, Clicks: 1},
 		Details: []clicks.Detail{{Values: clicks.ValuesOf(nil, 0), Weight: clicks.Weight{Kept: 1, Sum: 1}}},
 	}}
 )
@@ -76,6 +76,15 @@ func (f fixture) step(step uint64) {
 	f.must(f.Append(f.Context(), 0, store.Progress{Step: step, Place: eventlog.Place{Sequence: step}}, one))
 }
 
+// cutShort does a roll-up's writes, and sets none of its marks.
+func (f fixture) cutShort(through uint64) {
+	f.Helper()
+	for _, into := range []*level{ofLinks, ofOwners} {
+		_, err := f.rollUpSteps(f.Context(), into, 0, 0, through)
+		f.must(err)
+	}
+}
+
 // holds checks every figure that a click adds to.
 func (f fixture) holds(want uint64, when string) {
 	f.Helper()
@@ -90,6 +99,7 @@ func (f fixture) holds(want uint64, when string) {
 			got = append(got, total, summary.All.Kept, summary.Shares.Total().Kept)
 		}
 	}
+	got = append(got, f.ownersFigures(clicks.Cover(at, at+clicks.Day))...)
 	entries, err := f.List(f.Context(), store.Listing{Sort: store.MostClicks, Limit: 1})
 	f.must(err)
 	got = append(got, entries[0].Clicks, uint64(entries[0].Mark.Value))
@@ -99,14 +109,14 @@ func (f fixture) holds(want uint64, when string) {
 }
 
 func TestRepeatedAndLateWritesDoubleNothing(t *testing.T) {
-	f := newFixture(t, "marks", "pending", "buckets", "details")
+	f := newFixture(t, "marks", "pending", "buckets", "owner_buckets", "details")
 	ctx := t.Context()
 	f.must(f.Reserve(ctx, 0, 0, 1))
 	f.must(f.insertGroup(ctx, 0, 1, one))
 	f.step(1)
 	f.holds(1, "after a crash between the rows and the progress")
 	f.step(2)
-	f.must(f.rollUpSteps(ctx, 0, 0, 2))
+	f.cutShort(2)
 	f.step(3)
 	f.holds(3, "after a roll-up that was cut short")
 	f.must(f.rollUp(ctx))
@@ -116,8 +126,8 @@ func TestRepeatedAndLateWritesDoubleNothing(t *testing.T) {
 	f.must(f.mark(ctx, 0, reserved, "beyond the window", store.Progress{Step: 1, Place: eventlog.Place{Sequence: 9}}))
 	f.must(f.insertGroup(ctx, 0, 1, one))
 	f.must(f.mark(ctx, 0, counted, "", store.Progress{Step: 1}))
-	f.must(f.rollUpSteps(ctx, 0, 0, 1))
-	f.must(f.insertBuckets(ctx, []bucket{{Part: store.Part{Key: menu, Width: 1, Tally: one[0].Tally, Step: 1}}}))
+	f.cutShort(1)
+	f.must(f.insertBuckets(ctx, ofLinks, []bucket{{Part: store.Part{Key: menu, Width: 1, Tally: one[0].Tally, Step: 1}}}))
 	f.must(f.mark(ctx, 0, rolled, "", store.Progress{Step: 1}))
 	f.step(5)
 	f.holds(5, "after a former holder woke")

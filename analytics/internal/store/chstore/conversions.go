@@ -41,7 +41,7 @@ const reportsAtOnce = 500
 
 // addConversions is migration 2.
 func addConversions(t *target) []string {
-	return []string{t.create(reportsTable), t.create(conversionsTable), `INSERT INTO db.facts (name, value) SELECT 'expansion', '2'`}
+	return []string{t.create(reportsTable), t.create(conversionsTable)}
 }
 
 // rivals holds reports by their conversion's owner, event and id.

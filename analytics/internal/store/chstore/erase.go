@@ -17,7 +17,11 @@ func (s *Store) Erase(ctx context.Context, domain string, codes []string) error 
 			return err
 		}
 	}
-	return nil
+	ctx, err := s.onEveryReplica(ctx)
+	if err != nil {
+		return err
+	}
+	return s.eraseFromOwners(ctx, domain, codes)
 }
 
 func (s *Store) erase(ctx context.Context, domain string, codes []string) error {

@@ -60,7 +60,7 @@ func (s *Store) snapshot(ctx context.Context) (*cursor, *marks, error) {
 			return nil, nil, err
 		}
 		if slices.Equal(before.steps(rolling), before.steps(rolled)) {
-			buckets, err := s.open(ctx, scanTimeout, `SELECT `+bucketColumns+` FROM db.buckets FINAL`+smallBlocks, nil)
+			buckets, err := s.open(ctx, scanTimeout, `SELECT `+ofLinks.columns(allBlobs)+` FROM db.buckets FINAL`+smallBlocks, nil)
 			if err != nil {
 				return nil, nil, err
 			}

@@ -20,6 +20,9 @@ func (s *Store) Maintain(ctx context.Context, horizon clicks.Horizon) error {
 	if err := s.expire(ctx, all, horizon); err != nil {
 		return fmt.Errorf("expire clicks: %w", err)
 	}
+	if err := s.mendOwners(ctx); err != nil {
+		return fmt.Errorf("compute the owners' roll-ups: %w", err)
+	}
 	return nil
 }
 
@@ -32,6 +35,7 @@ func (s *Store) expire(ctx context.Context, all *marks, horizon clicks.Horizon) 
 	}{
 		{"pending", `(_partition_value.2 + 1) * 64 <= {bound:Array(UInt64)}[_partition_value.1 + 1]`, all.steps(rolled)},
 		{"buckets", `width = 1 AND start < {bound:Int64}`, int64(horizon.Minutes.Floor(clicks.Day))},
+		{"owner_buckets", `width = 1 AND start < {bound:Int64}`, int64(horizon.Minutes.Floor(clicks.Day))},
 		{"details", `start < {bound:Int64}`, detailFrom},
 	} {
 		var id string
@@ -46,16 +50,23 @@ func (s *Store) expire(ctx context.Context, all *marks, horizon clicks.Horizon) 
 	if s.expired.Load() == detailFrom {
 		return nil
 	}
-	// Shares are in the same rows as counts that must stay, so removing them rewrites parts. Do that once a day.
+	for _, of := range []*level{ofLinks, ofOwners} {
+		if err := s.expireShares(ctx, of, detailFrom); err != nil {
+			return err
+		}
+	}
+	s.expired.Store(detailFrom)
+	return nil
+}
+
+// expireShares rewrites parts, since shares are in the same rows as counts that must stay. So it is done only once a day.
+func (s *Store) expireShares(ctx context.Context, of *level, before int64) error {
 	const old = `width > 0 AND start < {from:Int64} AND start + width <= {from:Int64} AND shares != ''`
 	var found uint8
-	p := params{"from": detailFrom}
-	err := s.scan(ctx, `SELECT 1 FROM db.buckets WHERE `+old+` LIMIT 1`, p, []any{&found}, func() error { return nil })
-	if err == nil && found == 1 {
-		err = s.exec(ctx, `ALTER TABLE db.buckets UPDATE shares = '' WHERE `+old, p)
+	p := params{"from": before}
+	err := s.scan(ctx, `SELECT 1 FROM db.`+of.table+` WHERE `+old+` LIMIT 1`, p, []any{&found}, func() error { return nil })
+	if err != nil || found == 0 {
+		return err
 	}
-	if err == nil {
-		s.expired.Store(detailFrom)
-	}
-	return err
+	return s.exec(ctx, `ALTER TABLE db.`+of.table+` UPDATE shares = '' WHERE `+old, p)
 }

@@ -19,6 +19,10 @@ const (
 	counted  = "counted"  // the groups up to this step are stored
 	rolling  = "rolling"  // no bucket holds a later step
 	rolled   = "rolled"   // the buckets hold every step up to this one
+	// Earlier releases and seeds fill only the links' buckets, so the owners' have marks of their own.
+	summed = "summed" // the owners' buckets hold every step after the gap, up to this one
+	gap    = "gap"    // they can lack clicks up to this step
+	mended = "mended" // they have been computed again since the gap at this step
 )
 
 // firstSeed is the first source for seeded parts. It is above every region's id.
@@ -50,6 +54,16 @@ func (m *marks) rolledSteps() []uint64 {
 		}
 	}
 	return steps
+}
+
+// ownersWhole reports whether the owners' buckets hold all that the links' do.
+func (m *marks) ownersWhole() bool {
+	for _, kinds := range m {
+		if kinds[summed].Step < kinds[rolled].Step || kinds[mended].Step < kinds[gap].Step {
+			return false
+		}
+	}
+	return true
 }
 
 func (m *marks) progress(origin uint32) store.Progress {
@@ -99,6 +113,18 @@ func bytesOf(text string) []byte {
 func (s *Store) mark(ctx context.Context, origin uint32, kind, token string, at store.Progress) error {
 	return s.insert(ctx, `marks (origin, kind, step, sequence, checksum, as_of, ledger)`, token, func(batch driver.Batch) error {
 		return batch.Append(origin, kind, at.Step, at.Sequence, at.Checksum, max(at.AsOf.UnixMilli(), 0), string(at.Ledger))
+	})
+}
+
+// markStep sets several marks that have only a step, all or none.
+func (s *Store) markStep(ctx context.Context, origin uint32, step uint64, kinds ...string) error {
+	return s.insert(ctx, `marks (origin, kind, step)`, "", func(batch driver.Batch) error {
+		for _, kind := range kinds {
+			if err := batch.Append(origin, kind, step); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 

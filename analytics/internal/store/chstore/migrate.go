@@ -18,6 +18,9 @@ import (
 // durable syncs every write, so that a power failure cannot keep progress and lose the rows that it covers.
 const durable = `fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1`
 
+// lastBreakingMigration is the version that a build must know. The later ones only expand the schema.
+const lastBreakingMigration = 1
+
 // The server's codes for a bad user or password, a missing privilege and an unknown setting or cluster.
 var refusals = []int32{115, 192, 193, 194, 497, 516, 701}
 
@@ -66,11 +69,20 @@ func (s *Store) migrate(ctx context.Context) error {
 				return fmt.Errorf("migration %d: %w", i+1, err)
 			}
 		}
-		if err := s.record(ctx, "version", strconv.Itoa(i+1)); err != nil {
+		if err := s.recordVersion(ctx, i+1); err != nil {
 			return err
 		}
 	}
 	return s.addDimensionColumns(ctx, dimension.Names())
+}
+
+func (s *Store) recordVersion(ctx context.Context, version int) error {
+	if version > lastBreakingMigration {
+		if err := s.record(ctx, "expansion", strconv.Itoa(version)); err != nil {
+			return err
+		}
+	}
+	return s.record(ctx, "version", strconv.Itoa(version))
 }
 
 // addDimensionColumns gives the table details a column for each dimension that it lacks, so that a new

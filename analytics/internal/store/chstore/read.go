@@ -1,7 +1,6 @@
 package chstore
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -27,36 +26,55 @@ func (s *Store) Read(ctx context.Context, query store.Query, visit func(clicks.T
 		return nil, err
 	}
 	r := &reading{Store: s, query: &query}
-	// Pending comes first: a row that is dropped meanwhile is in the buckets by then.
-	pending, err := r.pending(ctx, all.rolledSteps())
+	owners, err := r.ownersSeries(ctx, all)
 	if err != nil {
 		return nil, err
 	}
 	summary := new(store.Summary)
-	var group errgroup.Group
-	group.Go(func() error {
-		if !query.Filter.Empty() {
-			return r.filteredDetail(ctx, all.steps(counted), summary)
-		}
-		err := r.eachBucket(ctx, query.Detail, `'', shares`, pending,
-			func(b *bucket) error { return summary.AddShares(b.Shares) })
-		summary.All = summary.Shares.Total()
-		return err
-	})
-	if query.Among != nil {
+	group, ctx := errgroup.WithContext(ctx)
+	credit := func(link.Key, float64) {}
+	var from *series
+	if owners != nil {
+		from = &owners.series
+	} else if from, err = r.linksSeries(ctx, all); err != nil {
+		return nil, err
+	}
+	switch {
+	case !query.Filter.Empty():
+		group.Go(func() error { return r.filteredDetail(ctx, all.steps(counted), summary) })
+	case owners != nil:
+		group.Go(func() error { return owners.creditTop(ctx, &query, summary) })
+	default:
+		credit = topCredits(summary, from.pending)
+	}
+	if query.Filter.Empty() {
 		group.Go(func() error {
-			return r.get(ctx, `SELECT sum(imported) FROM db.listing FINAL WHERE `+r.selected(), r.params(params{}), &summary.Imported)
+			err := from.eachBucket(ctx, query.Detail, blobs{shares: true}, func(b *bucket) error { return summary.AddShares(b.Shares) })
+			summary.All = summary.Shares.Total()
+			return err
 		})
 	}
-	credit := topCredits(summary, pending)
-	err = r.eachBucket(ctx, query.Tallies, `visitors, ''`, pending, func(b *bucket) error {
-		if query.Filter.Empty() {
+	if query.Among != nil {
+		group.Go(func() error { return r.sumImported(ctx, &summary.Imported) })
+	}
+	group.Go(func() error {
+		return from.eachBucket(ctx, query.Tallies, blobs{visitors: true}, func(b *bucket) error {
 			credit(b.Key, float64(b.Clicks))
-		}
-		return visit(b.Tally)
+			return visit(b.Tally)
+		})
 	})
-	detailErr := group.Wait()
-	return summary, cmp.Or(detailErr, err)
+	return summary, group.Wait()
+}
+
+func (r *reading) linksSeries(ctx context.Context, all *marks) (*series, error) {
+	links := &series{Store: r.Store, level: ofLinks, chosen: r.chosen(), params: r.params(params{})}
+	var err error
+	links.pending, err = r.pendingOf(ctx, links.chosen, links.params, all, r.query)
+	return links, err
+}
+
+func (r *reading) sumImported(ctx context.Context, sum *uint64) error {
+	return r.get(ctx, `SELECT sum(imported) FROM db.listing FINAL WHERE `+r.selected(), r.params(params{}), sum)
 }
 
 // topCredits credits links in the order of eachBucket. Now and then it drops those that are complete
@@ -84,29 +102,21 @@ func (s *Store) Daily(ctx context.Context, domain string, codes []string, days c
 		return err
 	}
 	r := &reading{s, &store.Query{Key: link.Key{Domain: domain}, Tallies: []clicks.Span{days}}, codes}
-	pending, err := r.pending(ctx, all.rolledSteps())
+	links, err := r.linksSeries(ctx, all)
 	if err != nil {
 		return err
 	}
-	return r.eachBucket(ctx, r.query.Tallies, `'', ''`, pending, func(b *bucket) error {
+	return links.eachBucket(ctx, r.query.Tallies, blobs{}, func(b *bucket) error {
 		visit(b.Key.Code, b.Start, b.Clicks)
 		return nil
 	})
 }
 
-// reading is one query in progress. It skips repeated and superseded rows itself, because for
-// so few rows FINAL would cost more than the rest of the query.
+// reading is one query in progress.
 type reading struct {
 	*Store
 	query *store.Query
 	codes []string // If set, the links to read, in the domain of the query's key.
-}
-
-// slot names a row.
-type slot struct {
-	link         link.Key
-	start        clicks.Minute
-	source, step uint64
 }
 
 func (r *reading) params(more params) params {
@@ -125,7 +135,7 @@ func (r *reading) params(more params) params {
 	return more
 }
 
-// selected is the selection as a condition on the listing.
+// selected is the selection as a condition on the listing, or without a term on any table that has owners.
 func (r *reading) selected() string {
 	where, among := `true`, r.query.Among
 	if among.Owner != "" {
@@ -154,89 +164,4 @@ func (r *reading) chosen() string {
 	}
 	// FINAL is not needed, since a link's owner and domain never change.
 	return `(domain, code) IN (SELECT domain, code FROM db.listing WHERE ` + r.selected() + `)`
-}
-
-func (r *reading) pending(ctx context.Context, rolled []uint64) (rows []bucket, err error) {
-	var row bucket
-	seen := map[slot]bool{}
-	err = r.each(ctx, `SELECT `+pendingColumns+` FROM db.pending PREWHERE `+r.chosen()+` AND `+notRolled,
-		r.params(params{"rolled": rolled}), row.columns(), func() error {
-			at := slot{row.Key, row.Start, row.source, row.Step}
-			if !seen[at] && (clicks.Within(r.query.Tallies, row.Start) || clicks.Within(r.query.Detail, row.Start)) {
-				seen[at] = true
-				rows = append(rows, row)
-			}
-			if len(rows) > store.MaxBuckets {
-				return store.ErrTooMany
-			}
-			return nil
-		})
-	return rows, err
-}
-
-// eachBucket visits the buckets within spans link by link, and then the pending rows that those do not hold yet.
-// blobs is the SQL for the visitors and shares, so that a caller can leave either out.
-func (r *reading) eachBucket(ctx context.Context, spans []clicks.Span, blobs string, pending []bucket, visit func(*bucket) error) error {
-	if len(spans) == 0 {
-		return nil
-	}
-	var widths, starts []int64
-	for _, span := range spans {
-		for at := span.From; at < span.To; at += span.Width {
-			widths = append(widths, int64(span.Width))
-			starts = append(starts, int64(at))
-		}
-	}
-	slotOf := func(row *bucket) slot {
-		return slot{link: row.Key, start: bucketStart(spans, row.Start), source: row.source}
-	}
-	held := map[slot]uint64{} // the step of each bucket that has pending rows
-	for i := range pending {
-		if clicks.Within(spans, pending[i].Start) {
-			held[slotOf(&pending[i])] = 0
-		}
-	}
-	var b bucket
-	var last slot
-	count := 0
-	err := r.each(ctx, `SELECT domain, code, width, start, source, step, clicks, bots, `+blobs+` FROM db.buckets
-		PREWHERE `+r.chosen()+` AND (width, start) IN (SELECT arrayJoin(arrayZip({widths:Array(Int64)}, {starts:Array(Int64)})))
-		ORDER BY domain, code, start, source, step DESC`+smallBlocks,
-		r.params(params{"widths": widths, "starts": starts}), b.columns(), func() error {
-			at := slot{link: b.Key, start: b.Start, source: b.source}
-			if at == last {
-				return nil // It is superseded.
-			}
-			last = at
-			if _, wanted := held[at]; wanted {
-				held[at] = b.Step
-			}
-			count++
-			if count > store.MaxBuckets {
-				return store.ErrTooMany
-			}
-			return visit(&b)
-		})
-	if err != nil {
-		return err
-	}
-	for i := range pending {
-		row := &pending[i]
-		if !clicks.Within(spans, row.Start) || row.Step <= held[slotOf(row)] {
-			continue
-		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if err := visit(row); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// bucketStart is the start of the bucket that a minute within spans falls in.
-func bucketStart(spans []clicks.Span, m clicks.Minute) clicks.Minute {
-	at, _ := slices.BinarySearchFunc(spans, m, func(span clicks.Span, m clicks.Minute) int { return int(span.To - 1 - m) })
-	return m.Floor(spans[at].Width)
 }

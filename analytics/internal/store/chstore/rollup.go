@@ -6,14 +6,15 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/ext"
 
-	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
+	"waypost/internal/domain/link"
 )
 
 // Bounds on what a roll-up holds of pending rows, and of the buckets that it writes.
 const (
-	chunkRows  = 16_384
-	chunkBytes = 16 << 20
+	chunkRows    = 16_384
+	chunkBuckets = 8 * chunkRows
+	chunkBytes   = 16 << 20
 	// smallBlocks bounds what the server sends at once, since rows are large.
 	smallBlocks = ` SETTINGS max_block_size = 1024`
 )
@@ -28,75 +29,100 @@ func (s *Store) rollUp(ctx context.Context) error {
 	}
 	for origin := range uint32(len(all)) {
 		after, through := all[origin][rolled].Step, all[origin][counted]
+		if all[origin][summed].Step < after {
+			// A seed or an earlier release has filled the links' buckets, and not the owners'.
+			if err := s.markStep(ctx, origin, after, gap, summed); err != nil {
+				return err
+			}
+		}
 		if after >= through.Step {
 			continue
 		}
-		if err := s.mark(ctx, origin, rolling, "", store.Progress{Step: through.Step}); err != nil {
-			return err
-		}
-		if err := s.rollUpSteps(ctx, uint64(origin), after, through.Step); err != nil {
-			return err
-		}
-		if err := s.mark(ctx, origin, rolled, "", through); err != nil {
+		if err := s.rollUpOrigin(ctx, origin, after, through); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+func (s *Store) rollUpOrigin(ctx context.Context, origin uint32, after uint64, through store.Progress) error {
+	if err := s.markStep(ctx, origin, through.Step, rolling); err != nil {
+		return err
+	}
+	if _, err := s.rollUpSteps(ctx, ofLinks, uint64(origin), after, through.Step); err != nil {
+		return err
+	}
+	ownerless, err := s.rollUpSteps(ctx, ofOwners, uint64(origin), after, through.Step)
+	if err != nil {
+		return err
+	}
+	kinds := []string{summed}
+	if ownerless {
+		kinds = []string{gap, summed}
+	}
+	if err := s.markStep(ctx, origin, through.Step, kinds...); err != nil {
+		return err
+	}
+	return s.mark(ctx, origin, rolled, "", through)
+}
+
 // rollUpSteps reads pending before the buckets, so a pending row that another process has dropped is already in them.
-func (s *Store) rollUpSteps(ctx context.Context, source, after, through uint64) error {
+// It reports whether it left rows out of the owners' buckets because they name no owner.
+func (s *Store) rollUpSteps(ctx context.Context, into *level, source, after, through uint64) (ownerless bool, err error) {
 	var chunk []store.Part
-	var row bucket
+	owners := map[link.Key]string{}
 	size := 0
-	err := s.scan(ctx, `SELECT `+pendingColumns+` FROM db.pending FINAL
-		WHERE source = {source:UInt64} AND step > {after:UInt64} AND step <= {through:UInt64}
-		ORDER BY domain, code, step`+smallBlocks,
-		params{"source": source, "after": after, "through": through}, row.columns(), func() error {
-			if len(chunk) >= chunkRows || size >= chunkBytes {
-				// A link's step must not be split: a bucket that has taken some of it would skip the rest.
-				if last := chunk[len(chunk)-1]; last.Key != row.Key || last.Step != row.Step {
-					if err := s.fold(ctx, source, chunk); err != nil {
-						return err
-					}
-					chunk = chunk[:0]
-					size = 0
+	add := func(row bucket) error {
+		if len(chunk) >= chunkRows || size >= chunkBytes {
+			// A key's step must not be split: a bucket that has taken some of it would skip the rest.
+			if last := chunk[len(chunk)-1]; last.Key != row.Key || last.Step != row.Step {
+				if err := s.fold(ctx, into, source, chunk, owners); err != nil {
+					return err
 				}
+				chunk = chunk[:0]
+				clear(owners)
+				size = 0
 			}
-			chunk = append(chunk, row.Part)
-			size += row.size()
+		}
+		chunk = append(chunk, row.Part)
+		owners[row.Key] = row.owner
+		size += row.size()
+		return nil
+	}
+	var row bucket
+	err = s.scan(ctx, `SELECT `+pendingColumns+` FROM db.pending FINAL
+		WHERE source = {source:UInt64} AND step > {after:UInt64} AND step <= {through:UInt64}
+		ORDER BY domain, `+into.name+`, step`+smallBlocks,
+		params{"source": source, "after": after, "through": through}, row.columns(), func() error {
+			switch {
+			case into == ofLinks:
+				return add(row)
+			case row.owner != "":
+				return add(row.ofOwner())
+			case row.Key.Domain != store.VariantDomain:
+				ownerless = true
+			}
 			return nil
 		})
 	if err != nil || len(chunk) == 0 {
-		return err
+		return ownerless, err
 	}
-	return s.fold(ctx, source, chunk)
+	return ownerless, s.fold(ctx, into, source, chunk, owners)
 }
 
-// allWidths are the tiers, and the bucket of a link's totals.
-var allWidths = append([]clicks.Minute{store.AllTime}, clicks.Tiers[:]...)
-
 // fold adds pending rows to the buckets that they fall in.
-func (s *Store) fold(ctx context.Context, source uint64, rows []store.Part) error {
-	rollUp := store.NewRollUp(rows, allWidths...)
-	var changed []bucket
-	size := 0
+func (s *Store) fold(ctx context.Context, into *level, source uint64, rows []store.Part, owners map[link.Key]string) error {
+	rollUp := store.NewRollUp(rows, into.widths...)
+	changed := bucketWriter{store: s, into: into}
 	update := func(stored store.Part) error {
 		next, err := rollUp.AddTo(&stored)
 		if err != nil || next.Step == stored.Step {
 			return err
 		}
-		changed = append(changed, bucket{next, source})
-		size += changed[len(changed)-1].size()
-		if size < chunkBytes {
-			return nil
-		}
-		full := changed
-		changed, size = nil, 0
-		return s.insertBuckets(ctx, full)
+		return changed.add(ctx, bucket{Part: next, source: source, owner: owners[next.Key]})
 	}
 	exists := map[store.Bucket]bool{}
-	err := s.eachStored(ctx, source, rollUp.Buckets, func(stored store.Part) error {
+	err := s.eachStored(ctx, into, source, rollUp.Buckets, func(stored store.Part) error {
 		exists[stored.In(stored.Width)] = true
 		return update(stored)
 	})
@@ -111,13 +137,13 @@ func (s *Store) fold(ctx context.Context, source uint64, rows []store.Part) erro
 			return err
 		}
 	}
-	return s.insertBuckets(ctx, changed)
+	return changed.flush(ctx)
 }
 
 // eachStored visits those of the wanted buckets that exist.
-func (s *Store) eachStored(ctx context.Context, source uint64, wanted []store.Bucket, visit func(store.Part) error) error {
+func (s *Store) eachStored(ctx context.Context, from *level, source uint64, wanted []store.Bucket, visit func(store.Part) error) error {
 	keys, err := ext.NewTable("wanted",
-		ext.Column("domain", "String"), ext.Column("code", "String"), ext.Column("width", "Int64"), ext.Column("start", "Int64"))
+		ext.Column("domain", "String"), ext.Column("name", "String"), ext.Column("width", "Int64"), ext.Column("start", "Int64"))
 	if err != nil {
 		return err
 	}
@@ -128,8 +154,8 @@ func (s *Store) eachStored(ctx context.Context, source uint64, wanted []store.Bu
 	}
 	var stored bucket
 	// The second IN picks the partitions.
-	return s.scan(clickhouse.Context(ctx, clickhouse.WithExternalTable(keys)), `SELECT `+bucketColumns+` FROM db.buckets FINAL
-		PREWHERE (domain, code, width, start) IN wanted AND (width, start) IN (SELECT width, start FROM wanted)
+	return s.scan(clickhouse.Context(ctx, clickhouse.WithExternalTable(keys)), `SELECT `+from.columns(allBlobs)+` FROM db.`+from.table+` FINAL
+		PREWHERE (domain, `+from.name+`, width, start) IN wanted AND (width, start) IN (SELECT width, start FROM wanted)
 		AND source = {source:UInt64}`+smallBlocks,
 		params{"source": source}, stored.columns(), func() error { return visit(stored.Part) })
 }

@@ -91,4 +91,5 @@ var migrations = []func(*target) []string{
 		}
 	},
 	addConversions,
+	addOwners,
 }

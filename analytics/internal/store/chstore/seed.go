@@ -22,7 +22,9 @@ func (s *Store) Complete(ctx context.Context) error {
 func (s *Store) BeginSeed(ctx context.Context) error {
 	err := s.Complete(ctx)
 	if errors.Is(err, store.ErrSeeding) {
-		for _, table := range []string{"marks", "pending", "buckets", "details", "conversion_reports", "conversions"} {
+		for _, table := range []string{
+			"marks", "pending", "buckets", "owner_buckets", "owner_rebuilds", "details", "conversion_reports", "conversions",
+		} {
 			if err := s.exec(ctx, `TRUNCATE TABLE db.`+table, nil); err != nil {
 				return err
 			}
@@ -50,12 +52,12 @@ func (s *Store) Seed(ctx context.Context, parts []store.Part) error {
 		part := &parts[i]
 		source := firstSeed + s.seeded.Add(1)
 		runs = append(runs, detailRun{part.Key, part.Start, source, part.Details})
-		b := bucket{*part, source}
+		b := bucket{Part: *part, source: source}
 		if b.Clicks > 0 || b.Bots > 0 || b.size() > 0 {
 			buckets = append(buckets, b)
 		}
 	}
-	if err := s.insertBuckets(ctx, buckets); err != nil {
+	if err := s.insertBuckets(ctx, ofLinks, buckets); err != nil {
 		return err
 	}
 	return s.insertDetails(ctx, 0, runs)
