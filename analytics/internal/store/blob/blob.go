@@ -1,5 +1,5 @@
-// Package blob encodes the detail and shares of a bucket. Both stores keep the
-// same bytes, so a bucket moves between them unchanged.
+// Package blob encodes the detail and shares of a bucket. Backups and ClickHouse hold the plain
+// encodings, which other releases read too. SQLite packs them for its own file.
 package blob
 
 import (
@@ -11,7 +11,7 @@ import (
 	"waypost/internal/domain/dimension"
 )
 
-// A blob is a run of records, and nil when it has none. A detail record is the number of its
+// A plain blob is a run of records, and nil when it has none. A detail record is the number of its
 // values, the values and a weight. A share record is a dimension, a value and a weight.
 //
 // The build that wrote a blob can have had more dimensions than this one, or fewer. Decoding skips
@@ -151,8 +151,9 @@ func (d *decoder) number(most uint64) uint64 {
 	return number
 }
 
-func (d *decoder) text() string {
-	size := int(d.number(math.MaxInt32))
+func (d *decoder) text() string { return d.take(int(d.number(math.MaxInt32))) }
+
+func (d *decoder) take(size int) string {
 	if size > len(d.blob)-d.at {
 		d.err = errDamaged
 		return ""

@@ -31,7 +31,7 @@ func TestRefreshSearch(t *testing.T) {
 	})
 }
 
-func open(t *testing.T) *Store {
+func open(t testing.TB) *Store {
 	s, err := Open(t.Context(), filepath.Join(t.TempDir(), "analytics.db"))
 	if err != nil {
 		t.Fatal(err)
