@@ -60,10 +60,8 @@ func (s *Store) Append(ctx context.Context, origin uint32, next store.Progress, 
 		if next.Step != step+1 {
 			return store.ErrMoved
 		}
-		for i := range rows {
-			if err := t.appendRow(&rows[i]); err != nil {
-				return err
-			}
+		if err := t.appendRows(rows); err != nil {
+			return err
 		}
 		return t.putProgress(origin, next)
 	})
@@ -93,20 +91,57 @@ func (t *txn) step(origin uint32) (step, reserved uint64, err error) {
 	return step, reserved, err
 }
 
-func (t *txn) appendRow(row *store.Row) error {
-	id, err := t.addToTotals(row.Key, row.Clicks, row.Bots)
+func (t *txn) appendRows(rows []store.Row) error {
+	backfilling, err := t.get(`SELECT link FROM backfill LIMIT 1`, nil, new(int64))
 	if err != nil {
 		return err
 	}
-	return t.exec(`INSERT INTO pending (link, start, clicks, bots, visitors, details) VALUES (?, ?, ?, ?, ?, ?)`,
-		id, int64(row.Start), row.Clicks, row.Bots, row.Visitors, blob.EncodeDetails(row.Details))
+	owners := newOwnerWriter(t)
+	for i := range rows {
+		if err := t.appendRow(&rows[i], owners, backfilling); err != nil {
+			return err
+		}
+	}
+	return owners.finish()
 }
 
-func (t *txn) addToTotals(key link.Key, people, bots uint64) (id int64, err error) {
-	_, err = t.get(`INSERT INTO links (domain, code, clicks, bots) VALUES (?, ?, ?, ?)
-		ON CONFLICT DO UPDATE SET clicks = clicks + excluded.clicks, bots = bots + excluded.bots RETURNING id`,
-		[]any{key.Domain, key.Code, people, bots}, &id)
-	return id, err
+func (t *txn) appendRow(from *store.Row, owners *ownerWriter, backfilling bool) (err error) {
+	var series, firstSeries int64
+	if from.Key.Domain != store.VariantDomain {
+		series, err = owners.seriesOf(from.Key.Domain, from.Owner)
+		if err != nil {
+			return err
+		}
+	}
+	row := minuteRow{Tally: from.Tally, details: blob.Pack(from.Details)}
+	row.link, firstSeries, err = t.addToTotals(from.Key, from.Clicks, from.Bots, series)
+	if err != nil {
+		return err
+	}
+	err = t.exec(`INSERT INTO pending (link, start, clicks, bots, visitors, details) VALUES (?, ?, ?, ?, ?, ?)`,
+		row.link, int64(row.Start), row.Clicks, row.Bots, row.Visitors, blobOrNull(row.details))
+	if err != nil || series == 0 {
+		return err
+	}
+	if err := t.noteOtherSeries(row.link, firstSeries, series); err != nil {
+		return err
+	}
+	if backfilling {
+		copiedLater, err := t.get(`SELECT 1 FROM backfill WHERE link = ? AND start <= ?`, []any{row.link, int64(row.Start)}, new(int))
+		if err != nil || copiedLater {
+			return err
+		}
+	}
+	return owners.add(series, &row)
+}
+
+// addToTotals also gives the link a series, unless that is 0 or it has one.
+func (t *txn) addToTotals(key link.Key, people, bots uint64, series int64) (id, firstSeries int64, err error) {
+	_, err = t.get(`INSERT INTO links (domain, code, clicks, bots, series) VALUES (?, ?, ?, ?, nullif(?, 0))
+		ON CONFLICT DO UPDATE SET clicks = clicks + excluded.clicks, bots = bots + excluded.bots, series = coalesce(series, excluded.series)
+		RETURNING id, coalesce(series, 0)`,
+		[]any{key.Domain, key.Code, people, bots, series}, &id, &firstSeries)
+	return id, firstSeries, err
 }
 
 // linkID is 0 for a link that the store has not heard of.

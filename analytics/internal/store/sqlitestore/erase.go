@@ -20,6 +20,9 @@ func (s *Store) Erase(ctx context.Context, domain string, codes []string) error 
 			return err
 		}
 	}
+	if err := s.cleanTainted(ctx); err != nil {
+		return err
+	}
 	if err := s.mergeSearchIndex(ctx); err != nil {
 		return err
 	}
@@ -32,14 +35,20 @@ func (t *txn) eraseDetail(domain string, codes []string) error {
 		if err != nil {
 			return err
 		}
-		if err := t.exec(`UPDATE buckets SET shares = NULL, details = NULL WHERE link = ?`, id); err != nil {
+		if err := t.eraseFromOwners(id); err != nil {
 			return err
 		}
 		if err := t.exec(`DELETE FROM conversions WHERE domain = ? AND code = ?`, domain, code); err != nil {
 			return err
 		}
-		if err := t.exec(`UPDATE pending SET details = NULL WHERE link = ?`, id); err != nil {
-			return err
+		for _, statement := range []string{
+			`UPDATE buckets SET shares = NULL, details = NULL WHERE link = ?`,
+			`UPDATE loose SET details = NULL WHERE link = ?`,
+			`UPDATE pending SET details = NULL WHERE link = ?`,
+		} {
+			if err := t.exec(statement, id); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -33,15 +33,19 @@ func (s *Store) PutLinks(ctx context.Context, origin uint32, next eventlog.Place
 	})
 	return s.update(ctx, func(t *txn) error {
 		var changed []searchText
+		imported := importedChanges{}
 		for _, event := range events {
 			search := store.SearchText(event)
-			id, err := t.putLink(event, search)
+			id, err := t.putLink(event, search, imported)
 			if err != nil {
 				return err
 			}
 			if id != 0 {
 				changed = append(changed, searchText{id, search})
 			}
+		}
+		if err := t.addImported(imported); err != nil {
+			return err
 		}
 		if err := t.indexTexts(changed); err != nil {
 			return err
@@ -81,11 +85,13 @@ func (s *Store) EachLink(ctx context.Context, visit func(event []byte, total uin
 }
 
 // putLink gives the link's id, or 0 if the event is not the newest.
-func (t *txn) putLink(event *pb.LinkEvent, search string) (id int64, err error) {
+func (t *txn) putLink(event *pb.LinkEvent, search string, imported importedChanges) (id int64, err error) {
 	key, rank := link.KeyOf(event.GetKey()), link.RankOf(event)
 	var claim, order sql.NullInt64
-	_, err = t.get(`SELECT id, rank_claim, rank_order FROM links LEFT JOIN states ON link = id WHERE domain = ? AND code = ?`,
-		[]any{key.Domain, key.Code}, &id, &claim, &order)
+	var oldOwner sql.NullString
+	var oldImported int64
+	_, err = t.get(`SELECT id, owner, imported, rank_claim, rank_order FROM links LEFT JOIN states ON link = id WHERE domain = ? AND code = ?`,
+		[]any{key.Domain, key.Code}, &id, &oldOwner, &oldImported, &claim, &order)
 	if err != nil || claim.Valid && !rank.Beats(link.Rank{Claim: claim.Int64, Order: order.Int64}) {
 		return 0, err
 	}
@@ -93,6 +99,8 @@ func (t *txn) putLink(event *pb.LinkEvent, search string) (id int64, err error) 
 	if err != nil {
 		return 0, err
 	}
+	imported[seriesKey{key.Domain, oldOwner.String}] -= oldImported
+	imported[seriesKey{key.Domain, event.GetOwner()}] += int64(event.GetImportedClicks())
 	columns := []any{
 		event.GetOwner(), int(store.ShelfOf(event)), event.GetImportedClicks(),
 		event.GetCreatedAt().AsTime().UnixMicro(), event.GetAt().AsTime().UnixMicro(),

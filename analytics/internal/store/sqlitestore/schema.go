@@ -88,4 +88,5 @@ CREATE INDEX buckets_by_time ON buckets (width, start)`, `
 CREATE INDEX outdated_search ON states (link)
 	WHERE length(search) != length(CAST(search AS BLOB)) AND instr(search, char(29)) = 0`,
 	conversionsSchema,
+	ownersSchema,
 }

@@ -38,7 +38,7 @@ func (s *Store) BeginSeed(ctx context.Context) error {
 		}
 		for _, statement := range []string{
 			`DELETE FROM buckets`, `UPDATE links SET clicks = 0, bots = 0 WHERE clicks > 0 OR bots > 0`, `DELETE FROM seeding`,
-			`DELETE FROM conversions`,
+			`DELETE FROM conversions`, `DELETE FROM backfill`,
 		} {
 			if err := t.exec(statement); err != nil {
 				return err
@@ -63,6 +63,9 @@ func (s *Store) Seed(ctx context.Context, parts []store.Part) error {
 			if err != nil {
 				return err
 			}
+			if err := t.planBackfill(id, part.Key); err != nil {
+				return err
+			}
 			if part.Width == 1 && len(part.Details) > 0 {
 				links[part.Key] = id
 				detail := part.In(1).Empty()
@@ -77,11 +80,12 @@ func (s *Store) Seed(ctx context.Context, parts []store.Part) error {
 // seed adds a part, and gives its link's id.
 func (t *txn) seed(part *store.Part) (int64, error) {
 	if part.Width == store.AllTime {
-		return t.addToTotals(part.Key, part.Clicks, part.Bots)
+		id, _, err := t.addToTotals(part.Key, part.Clicks, part.Bots, 0)
+		return id, err
 	}
 	id, err := t.linkID(part.Key)
 	if err == nil && id == 0 {
-		id, err = t.addToTotals(part.Key, 0, 0)
+		id, _, err = t.addToTotals(part.Key, 0, 0, 0)
 	}
 	if err != nil {
 		return 0, err

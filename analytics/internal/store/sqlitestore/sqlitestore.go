@@ -1,5 +1,6 @@
 // Package sqlitestore keeps clicks and the catalogue in one SQLite file. New
-// clicks are appended to a pending table, which Maintain folds into the tiers.
+// clicks are appended as rows, once for their link and once for their owner, and
+// Maintain folds those into the tiers when there are enough of them.
 package sqlitestore
 
 import (
@@ -18,7 +19,18 @@ type Store struct {
 	db   *sqlitedb.DB
 	path string
 	run  string // set by BeginSeed
+	limits
 }
+
+// limits are fields so that tests can reach them with few clicks.
+type limits struct {
+	// A link's minutes in a period stay loose up to looseRows, and an owner's rows up to the bulk looseBulk.
+	looseRows, looseBulk int
+	// backfillBulk ends a transaction of the backfill.
+	backfillBulk int
+}
+
+var usualLimits = limits{looseRows: 48, looseBulk: 512 * leastBulk, backfillBulk: 512 * leastBulk}
 
 var _ store.Store = (*Store)(nil)
 
@@ -35,7 +47,7 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Store{db: db, path: path}, nil
+	return &Store{db: db, path: path, limits: usualLimits}, nil
 }
 
 // Migrate implements store.Store. Open has done the work.
