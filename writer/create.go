@@ -121,9 +121,9 @@ func (w *Writer) claimerOf(ctx context.Context, decision decide.Context, owner s
 	reusable := func(found *pb.LinkEvent) bool { return w.reusable(ctx, create, owner, content, found) }
 	switch {
 	case create.Alias != nil:
-		check := decide.AliasKey
+		check := link.AliasKey
 		if create.GetImported() != nil {
-			check = decide.ImportedKey
+			check = link.ImportedKey
 		}
 		key, err := check(create.GetDomain(), create.GetAlias())
 		return claimer{key.Folded().String(), func() (claim, error) { return w.claimAlias(ctx, key, decision, reusable) }}, err
@@ -215,7 +215,7 @@ func (w *Writer) claimAlias(ctx context.Context, key link.Key, decision decide.C
 // checkTakesNoVisits refuses an imported code such as "menu." or "menu+" if "menu" is another owner's.
 // An exact code wins at the edge, so it would get that link's pasted visits or its preview.
 func (w *Writer) checkTakesNoVisits(ctx context.Context, key link.Key, principal access.Principal) error {
-	_, notAnAlias := decide.AliasKey(key.Domain, key.Code)
+	_, notAnAlias := link.AliasKey(key.Domain, key.Code)
 	others := link.Spellings(key)[1:]
 	if notAnAlias == nil || len(others) == 0 {
 		return nil

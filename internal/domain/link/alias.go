@@ -1,4 +1,4 @@
-package decide
+package link
 
 import (
 	"slices"
@@ -6,7 +6,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"waypost/internal/domain/link"
 	"waypost/internal/domain/problem"
 )
 
@@ -16,21 +15,21 @@ const maxAliasBytes = 128
 // Paths that the edge answers itself, or that browsers and other programs ask for unprompted.
 var (
 	reservedCodes    = []string{"robots.txt", "favicon.ico", "sitemap.xml", "apple-touch-icon.png"}
-	reservedPrefixes = []string{link.VisitPrefix, "/.well-known/"}
+	reservedPrefixes = []string{VisitPrefix, "/.well-known/"}
 )
 
 // apiSegment is kept for the API. An import may still use it, since a printed link cannot change.
 const apiSegment = "v1"
 
 // ImportedKey checks a code from another shortener, and gives its key. It takes whatever a URL's path can carry.
-func ImportedKey(domain, code string) (link.Key, error) {
-	key := link.NewKey(domain, code)
+func ImportedKey(domain, code string) (Key, error) {
+	key := NewKey(domain, code)
 	segments := strings.Split(key.Code, "/")
 	switch {
 	case key.Code == "":
 		return key, problem.Invalid("alias", "alias is empty: leave it out to get a generated code")
-	case len(key.Code) > link.MaxCodeBytes:
-		return key, problem.Invalid("alias", "alias is longer than the limit of %d bytes", link.MaxCodeBytes)
+	case len(key.Code) > MaxCodeBytes:
+		return key, problem.Invalid("alias", "alias is longer than the limit of %d bytes", MaxCodeBytes)
 	case !utf8.ValidString(key.Code) || strings.ContainsFunc(key.Code, unicode.IsControl):
 		return key, problem.Invalid("alias", "alias is not valid UTF-8, or holds a control character such as a line break")
 	case strings.Trim(key.Code, "/") == "":
@@ -48,14 +47,14 @@ func isReserved(folded string) bool {
 	return slices.Contains(reservedCodes, folded) || slices.ContainsFunc(reservedPrefixes, isUnder)
 }
 
-func errReserved(key link.Key) error {
+func errReserved(key Key) error {
 	return problem.Invalid("alias", "alias %q is reserved", key.Code)
 }
 
 // AliasKey checks an alias that an owner chose, and gives its key. It is stricter than ImportedKey, so that
 // a new link survives being pasted and cannot pass for another.
-func AliasKey(domain, alias string) (link.Key, error) {
-	key := link.NewKey(domain, alias)
+func AliasKey(domain, alias string) (Key, error) {
+	key := NewKey(domain, alias)
 	if len(key.Code) > maxAliasBytes {
 		return key, problem.Invalid("alias", "alias is longer than the limit of %d bytes", maxAliasBytes)
 	}
@@ -68,7 +67,7 @@ func AliasKey(domain, alias string) (link.Key, error) {
 			return key, err
 		}
 	}
-	if strings.Trim(key.Code, "."+link.Joiners) != key.Code {
+	if strings.Trim(key.Code, "."+Joiners) != key.Code {
 		return key, problem.Invalid("alias", "alias begins or ends with a dot or a joiner, which would get lost in a pasted link")
 	}
 	if strings.EqualFold(segments[0], apiSegment) {
@@ -83,7 +82,7 @@ func checkSegment(segment string) error {
 	}
 	var previous rune
 	for i, r := range segment {
-		inKeycap := link.StartsKeycap(segment[i:]) || link.IsSelector(r) && i > 0 && link.StartsKeycap(segment[i-1:])
+		inKeycap := StartsKeycap(segment[i:]) || IsSelector(r) && i > 0 && StartsKeycap(segment[i-1:])
 		if !inKeycap && !allowedInAlias(previous, r) {
 			return problem.Invalid("alias", "alias holds the character %+q: use letters, digits, emoji and - _ . ~ /", r)
 		}
@@ -96,16 +95,16 @@ func checkSegment(segment string) error {
 // would make a look-alike of another alias.
 func allowedInAlias(previous, r rune) bool {
 	switch {
-	case link.IsSelector(r):
-		return link.IsPictograph(previous)
-	case link.IsFlagTag(r):
-		return previous == '🏴' || link.IsFlagTag(previous)
-	case strings.ContainsRune(link.Joiners, r):
-		return previous > unicode.MaxASCII && !unicode.Is(unicode.Latin, previous) && !strings.ContainsRune(link.Joiners, previous)
-	case link.IsInvisible(r):
+	case IsSelector(r):
+		return IsPictograph(previous)
+	case IsFlagTag(r):
+		return previous == '🏴' || IsFlagTag(previous)
+	case strings.ContainsRune(Joiners, r):
+		return previous > unicode.MaxASCII && !unicode.Is(unicode.Latin, previous) && !strings.ContainsRune(Joiners, previous)
+	case IsInvisible(r):
 		return false
 	case unicode.IsMark(r):
 		return previous != 0
 	}
-	return unicode.In(r, unicode.Letter, unicode.Number) || strings.ContainsRune("-_.~", r) || link.IsPictograph(r)
+	return unicode.In(r, unicode.Letter, unicode.Number) || strings.ContainsRune("-_.~", r) || IsPictograph(r)
 }

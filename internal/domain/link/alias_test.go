@@ -1,11 +1,9 @@
-package decide
+package link
 
 import (
 	"net/url"
 	"strings"
 	"testing"
-
-	"waypost/internal/domain/link"
 )
 
 func TestAliasKey(t *testing.T) {
@@ -27,13 +25,13 @@ func TestAliasKey(t *testing.T) {
 
 func TestImportedKey(t *testing.T) {
 	for _, code := range []string{"mail+", "a.", ".a", "...", "~a", "100%", "a b", "@ana", "a/", "a//b", "a?b#c", `a\b`, "wow!", "v1", "v1/docs",
-		strings.Repeat("a", link.MaxCodeBytes)} {
+		strings.Repeat("a", MaxCodeBytes)} {
 		if key, err := ImportedKey("", code); err != nil || key.Code != code {
 			t.Errorf("%.40q: got %.40q, %v", code, key.Code, err)
 		}
 	}
 	for _, code := range []string{"", "/", ".", "a/..", "a\nb", "\xff", "Robots.txt", "v1/r/a", ".well-known/acme-challenge/a",
-		strings.Repeat("a", link.MaxCodeBytes+1)} {
+		strings.Repeat("a", MaxCodeBytes+1)} {
 		if _, err := ImportedKey("", code); err == nil {
 			t.Errorf("%.40q was accepted", code)
 		}
@@ -47,7 +45,7 @@ func FuzzAliasKey(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if parsed, err := url.Parse("https://s.example" + link.Path(key.Code)); err != nil || link.NewKey("", parsed.Path[1:]) != key {
+		if parsed, err := url.Parse("https://s.example" + Path(key.Code)); err != nil || NewKey("", parsed.Path[1:]) != key {
 			t.Fatalf("%q does not survive in a URL: %v", key.Code, err)
 		}
 	})
