@@ -122,7 +122,7 @@ func New(config Config) (*Edge, error) {
 	e.handler = &handler{
 		control: config.Control, countries: countries, gates: newGates(config),
 		links: links, clicks: recorder, scans: scan.New(config.MissRate, countries.ASN),
-		visitors: newVisitors(config), responses: newResponses(config.Metrics),
+		visitors: newVisitors(config), responses: newResponses(config.Metrics), unknown: newUnknownCounter(config),
 	}
 	config.View.Subscribe(links.Apply)
 	config.Lists.OnChange(links.Review)
@@ -164,8 +164,9 @@ func (e *Edge) Run(ctx context.Context) error {
 	recorded, tracked := make(chan error, 1), make(chan error, 1)
 	go func() { tracked <- e.hot.Run(recording) }()
 	go func() { recorded <- e.handler.clicks.Run(recording) }()
-	var routing sync.WaitGroup
-	routing.Go(func() { e.answerRoutes(recording) })
+	var background sync.WaitGroup
+	background.Go(func() { e.answerRoutes(recording) })
+	background.Go(func() { e.handler.unknown.Run(recording) })
 
 	e.serving.Store(true)
 	defer e.serving.Store(false)
@@ -183,7 +184,7 @@ func (e *Edge) Run(ctx context.Context) error {
 	})
 	stopRecording()
 	err = errors.Join(err, <-tracked, <-recorded)
-	routing.Wait()
+	background.Wait()
 	e.handler.links.Wait()
 	return err
 }

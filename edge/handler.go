@@ -13,6 +13,7 @@ import (
 	"waypost/edge/internal/scan"
 	"waypost/edge/internal/server"
 	"waypost/edge/internal/target"
+	"waypost/edge/internal/unknown"
 	"waypost/internal/domain/control"
 	"waypost/internal/domain/link"
 	"waypost/internal/domain/problem"
@@ -31,6 +32,7 @@ type handler struct {
 	clicks    *clicks.Recorder
 	countries *geo.DB
 	scans     *scan.Guard
+	unknown   *unknown.Counter
 	gates     *gates
 	visitors  *visitors
 	responses *responses
@@ -108,6 +110,9 @@ func (h *handler) visit(ctx *fasthttp.RequestCtx, domain string, path, query []b
 	now := ctx.Time()
 	found, refusal := h.find(ctx, domain, code, now)
 	if refusal != nil {
+		if refusal == page.NotFound {
+			h.noteUnknown(ctx, domain, code)
+		}
 		return refusal
 	}
 	shown, preview := target.CutPreviewMark(code, found.Key.Code)

@@ -50,6 +50,7 @@ from waypost_client.api.default import (
     list_links,
     list_owners,
     list_stats_stores,
+    list_unknown_codes,
     put_link,
     reinstate_owner,
     remove_domain,
@@ -158,6 +159,7 @@ def stats() -> None:
     httpx.get(link.short_url, headers={"User-Agent": browser, "Accept-Language": "en"}, trust_env=False)
     eventually(lambda: call(get_stats, link.code).clicks == 1)
     assert call(get_stats, link.code, totals_only=True, country="DE").clicks == 0
+    assert call(list_unknown_codes, window="30d").codes == []
     assert call(get_all_stats).top_links[0].code == link.code
     assert "clicks" in call(get_stats_csv, link.code) and "clicks" in call(get_all_stats_csv)
     assert "clicks" in first_event(watch_link, link.code) and "clicks" in first_event(watch_all)

@@ -63,6 +63,7 @@ async function links() {
 
 async function stats() {
   equal((await ok(GET('/v1/links/{code}/stats', link))).clicks, 0);
+  equal((await ok(GET('/v1/unknown-codes', { params: { query: { window: '30d' } } }))).codes.length, 0);
   equal((await ok(GET('/v1/stats', { params: { query: { tz: 'Asia/Kolkata' } } }))).tz, 'Asia/Kolkata');
   equal((await ok(GET('/v1/links/{code}/stats.csv', { ...link, parseAs: 'text' }))).includes('clicks'), true);
   equal((await ok(GET('/v1/stats.csv', { parseAs: 'text' }))).includes('clicks'), true);

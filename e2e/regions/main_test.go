@@ -68,6 +68,7 @@ func TestThreeRegions(t *testing.T) {
 		{"one session sees every region", oneSessionSeesEveryRegion},
 		{"a limit holds everywhere", aLimitHoldsEverywhere},
 		{"a domain has a home of its own", aDomainHasAHomeOfItsOwn},
+		{"unknown codes add up", unknownCodesAddUp},
 		{"erasure waits for every region", erasureWaitsForEveryRegion},
 		{"a long cut by reset", cutByReset},
 		{"a long silent cut", cutSilently},

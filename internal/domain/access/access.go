@@ -98,6 +98,11 @@ func MaySee(p Principal, link *pb.LinkEvent) bool {
 	return link != nil && May(p, Read, Resource{Owner: link.GetOwner()})
 }
 
+// MaySeeAllOn reports whether every link that can be made on a domain is one that the principal may see.
+func MaySeeAllOn(p Principal, domain *pb.Domain) bool {
+	return May(p, Oversee, Resource{}) || slices.Equal(domain.GetOwners(), []string{p.Owner})
+}
+
 func refuseOtherOwner(action Action) error {
 	switch action {
 	case CreateLink:

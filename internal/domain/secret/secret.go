@@ -24,6 +24,8 @@ const (
 	APIKeys  Purpose = "api-keys/1"
 	Peers    Purpose = "peers/1"
 	Cookies  Purpose = "cookies/1"
+	// UnknownCodes hashes an address into the byte that tells it from others who asked for a code.
+	UnknownCodes Purpose = "unknown-codes/1"
 	// ShortCodes shuffles the leased ranges of short codes. Reuse hashes a link's content into its code.
 	ShortCodes Purpose = "short-codes/1"
 	Reuse      Purpose = "reuse/1"

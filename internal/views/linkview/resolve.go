@@ -61,6 +61,12 @@ func (v *View) ResolveVisit(ctx context.Context, spellings ...link.Key) (Answer,
 	return Answer{Provisional: provisional}, unconfirmed
 }
 
+// Taken reports whether a visit to the key would find a link, even a deleted or erased one, as far as the logs have been applied.
+func (v *View) Taken(ctx context.Context, key link.Key) (bool, error) {
+	found, err := v.find(ctx, link.WithEmojiSpellings([]link.Key{key}))
+	return found != nil, err
+}
+
 func (v *View) find(ctx context.Context, spellings []link.Key) (*pb.LinkEvent, error) {
 	for _, key := range spellings {
 		if found, err := v.Get(ctx, key); found != nil || err != nil {
