@@ -105,5 +105,8 @@ func (a *Analytics) report(ctx context.Context, query *pb.StatsQuery) (*pb.Stats
 		return nil, err
 	}
 	answer.AsOf = asOf
+	if err := a.reporter.AddSplits(ctx, a.store, query, answer, time.Now()); err != nil {
+		return nil, err
+	}
 	return answer, nil
 }

@@ -93,7 +93,9 @@ type StatsQuery struct {
 	// Set instead of key, for the figures of many links.
 	Among *LinkSelection `protobuf:"bytes,9,opt,name=among,proto3" json:"among,omitempty"`
 	// Leaves the breakdowns out, which is quicker.
-	TotalsOnly    bool `protobuf:"varint,10,opt,name=totals_only,json=totalsOnly,proto3" json:"totals_only,omitempty"`
+	TotalsOnly bool `protobuf:"varint,10,opt,name=totals_only,json=totalsOnly,proto3" json:"totals_only,omitempty"`
+	// The link's splits whose variants' figures are wanted.
+	Splits        []*SplitQuery `protobuf:"bytes,11,rep,name=splits,proto3" json:"splits,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -198,6 +200,75 @@ func (x *StatsQuery) GetTotalsOnly() bool {
 	return false
 }
 
+func (x *StatsQuery) GetSplits() []*SplitQuery {
+	if x != nil {
+		return x.Splits
+	}
+	return nil
+}
+
+type SplitQuery struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Variants []string               `protobuf:"bytes,1,rep,name=variants,proto3" json:"variants,omitempty"`
+	// When the split last changed.
+	Since *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=since,proto3" json:"since,omitempty"`
+	// Clicks from shortly before since may count under these variants' names.
+	NamesReused   bool `protobuf:"varint,3,opt,name=names_reused,json=namesReused,proto3" json:"names_reused,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SplitQuery) Reset() {
+	*x = SplitQuery{}
+	mi := &file_query_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SplitQuery) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SplitQuery) ProtoMessage() {}
+
+func (x *SplitQuery) ProtoReflect() protoreflect.Message {
+	mi := &file_query_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SplitQuery.ProtoReflect.Descriptor instead.
+func (*SplitQuery) Descriptor() ([]byte, []int) {
+	return file_query_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *SplitQuery) GetVariants() []string {
+	if x != nil {
+		return x.Variants
+	}
+	return nil
+}
+
+func (x *SplitQuery) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *SplitQuery) GetNamesReused() bool {
+	if x != nil {
+		return x.NamesReused
+	}
+	return false
+}
+
 // LinkSelection picks the links that match every field that is set.
 type LinkSelection struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -210,7 +281,7 @@ type LinkSelection struct {
 
 func (x *LinkSelection) Reset() {
 	*x = LinkSelection{}
-	mi := &file_query_proto_msgTypes[1]
+	mi := &file_query_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -222,7 +293,7 @@ func (x *LinkSelection) String() string {
 func (*LinkSelection) ProtoMessage() {}
 
 func (x *LinkSelection) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[1]
+	mi := &file_query_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -235,7 +306,7 @@ func (x *LinkSelection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LinkSelection.ProtoReflect.Descriptor instead.
 func (*LinkSelection) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{1}
+	return file_query_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *LinkSelection) GetOwner() string {
@@ -281,6 +352,8 @@ type Stats struct {
 	ImportedClicks uint64     `protobuf:"varint,13,opt,name=imported_clicks,json=importedClicks,proto3" json:"imported_clicks,omitempty"`
 	// The most frequent event first.
 	Conversions []*ConversionSum `protobuf:"bytes,14,rep,name=conversions,proto3" json:"conversions,omitempty"`
+	// One for each of the query's splits.
+	Splits []*SplitFigures `protobuf:"bytes,15,rep,name=splits,proto3" json:"splits,omitempty"`
 	// False under a filter that conversions cannot follow, and from a build that has none.
 	ConversionsKnown bool `protobuf:"varint,20,opt,name=conversions_known,json=conversionsKnown,proto3" json:"conversions_known,omitempty"`
 	unknownFields    protoimpl.UnknownFields
@@ -289,7 +362,7 @@ type Stats struct {
 
 func (x *Stats) Reset() {
 	*x = Stats{}
-	mi := &file_query_proto_msgTypes[2]
+	mi := &file_query_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -301,7 +374,7 @@ func (x *Stats) String() string {
 func (*Stats) ProtoMessage() {}
 
 func (x *Stats) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[2]
+	mi := &file_query_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -314,7 +387,7 @@ func (x *Stats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stats.ProtoReflect.Descriptor instead.
 func (*Stats) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{2}
+	return file_query_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Stats) GetFrom() *timestamppb.Timestamp {
@@ -415,11 +488,159 @@ func (x *Stats) GetConversions() []*ConversionSum {
 	return nil
 }
 
+func (x *Stats) GetSplits() []*SplitFigures {
+	if x != nil {
+		return x.Splits
+	}
+	return nil
+}
+
 func (x *Stats) GetConversionsKnown() bool {
 	if x != nil {
 		return x.ConversionsKnown
 	}
 	return false
+}
+
+type SplitFigures struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the query's order.
+	Variants []*VariantFigures `protobuf:"bytes,1,rep,name=variants,proto3" json:"variants,omitempty"`
+	// There are too many events and variants to count each one's conversions.
+	TooManyEvents bool `protobuf:"varint,2,opt,name=too_many_events,json=tooManyEvents,proto3" json:"too_many_events,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SplitFigures) Reset() {
+	*x = SplitFigures{}
+	mi := &file_query_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SplitFigures) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SplitFigures) ProtoMessage() {}
+
+func (x *SplitFigures) ProtoReflect() protoreflect.Message {
+	mi := &file_query_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SplitFigures.ProtoReflect.Descriptor instead.
+func (*SplitFigures) Descriptor() ([]byte, []int) {
+	return file_query_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *SplitFigures) GetVariants() []*VariantFigures {
+	if x != nil {
+		return x.Variants
+	}
+	return nil
+}
+
+func (x *SplitFigures) GetTooManyEvents() bool {
+	if x != nil {
+		return x.TooManyEvents
+	}
+	return false
+}
+
+type VariantFigures struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Within the query's range.
+	Clicks      uint64 `protobuf:"varint,1,opt,name=clicks,proto3" json:"clicks,omitempty"`
+	Visitors    uint64 `protobuf:"varint,2,opt,name=visitors,proto3" json:"visitors,omitempty"`
+	Conversions uint64 `protobuf:"varint,3,opt,name=conversions,proto3" json:"conversions,omitempty"`
+	// Since the split last changed.
+	ClicksSince   uint64 `protobuf:"varint,4,opt,name=clicks_since,json=clicksSince,proto3" json:"clicks_since,omitempty"`
+	VisitorsSince uint64 `protobuf:"varint,5,opt,name=visitors_since,json=visitorsSince,proto3" json:"visitors_since,omitempty"`
+	// By event, the distinct clicks that led to it.
+	ConvertedSince map[string]uint64 `protobuf:"bytes,6,rep,name=converted_since,json=convertedSince,proto3" json:"converted_since,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *VariantFigures) Reset() {
+	*x = VariantFigures{}
+	mi := &file_query_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *VariantFigures) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*VariantFigures) ProtoMessage() {}
+
+func (x *VariantFigures) ProtoReflect() protoreflect.Message {
+	mi := &file_query_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use VariantFigures.ProtoReflect.Descriptor instead.
+func (*VariantFigures) Descriptor() ([]byte, []int) {
+	return file_query_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *VariantFigures) GetClicks() uint64 {
+	if x != nil {
+		return x.Clicks
+	}
+	return 0
+}
+
+func (x *VariantFigures) GetVisitors() uint64 {
+	if x != nil {
+		return x.Visitors
+	}
+	return 0
+}
+
+func (x *VariantFigures) GetConversions() uint64 {
+	if x != nil {
+		return x.Conversions
+	}
+	return 0
+}
+
+func (x *VariantFigures) GetClicksSince() uint64 {
+	if x != nil {
+		return x.ClicksSince
+	}
+	return 0
+}
+
+func (x *VariantFigures) GetVisitorsSince() uint64 {
+	if x != nil {
+		return x.VisitorsSince
+	}
+	return 0
+}
+
+func (x *VariantFigures) GetConvertedSince() map[string]uint64 {
+	if x != nil {
+		return x.ConvertedSince
+	}
+	return nil
 }
 
 // ConversionSum adds up the conversions of one event.
@@ -437,7 +658,7 @@ type ConversionSum struct {
 
 func (x *ConversionSum) Reset() {
 	*x = ConversionSum{}
-	mi := &file_query_proto_msgTypes[3]
+	mi := &file_query_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -449,7 +670,7 @@ func (x *ConversionSum) String() string {
 func (*ConversionSum) ProtoMessage() {}
 
 func (x *ConversionSum) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[3]
+	mi := &file_query_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -462,7 +683,7 @@ func (x *ConversionSum) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConversionSum.ProtoReflect.Descriptor instead.
 func (*ConversionSum) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{3}
+	return file_query_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ConversionSum) GetEvent() string {
@@ -503,7 +724,7 @@ type TopLink struct {
 
 func (x *TopLink) Reset() {
 	*x = TopLink{}
-	mi := &file_query_proto_msgTypes[4]
+	mi := &file_query_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -515,7 +736,7 @@ func (x *TopLink) String() string {
 func (*TopLink) ProtoMessage() {}
 
 func (x *TopLink) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[4]
+	mi := &file_query_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -528,7 +749,7 @@ func (x *TopLink) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TopLink.ProtoReflect.Descriptor instead.
 func (*TopLink) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{4}
+	return file_query_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *TopLink) GetKey() *LinkKey {
@@ -557,7 +778,7 @@ type SeriesPoint struct {
 
 func (x *SeriesPoint) Reset() {
 	*x = SeriesPoint{}
-	mi := &file_query_proto_msgTypes[5]
+	mi := &file_query_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -569,7 +790,7 @@ func (x *SeriesPoint) String() string {
 func (*SeriesPoint) ProtoMessage() {}
 
 func (x *SeriesPoint) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[5]
+	mi := &file_query_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -582,7 +803,7 @@ func (x *SeriesPoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SeriesPoint.ProtoReflect.Descriptor instead.
 func (*SeriesPoint) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{5}
+	return file_query_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *SeriesPoint) GetStart() *timestamppb.Timestamp {
@@ -624,7 +845,7 @@ type Breakdown struct {
 
 func (x *Breakdown) Reset() {
 	*x = Breakdown{}
-	mi := &file_query_proto_msgTypes[6]
+	mi := &file_query_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -636,7 +857,7 @@ func (x *Breakdown) String() string {
 func (*Breakdown) ProtoMessage() {}
 
 func (x *Breakdown) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[6]
+	mi := &file_query_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -649,7 +870,7 @@ func (x *Breakdown) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Breakdown.ProtoReflect.Descriptor instead.
 func (*Breakdown) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{6}
+	return file_query_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Breakdown) GetDimension() string {
@@ -681,7 +902,7 @@ type BreakdownRow struct {
 
 func (x *BreakdownRow) Reset() {
 	*x = BreakdownRow{}
-	mi := &file_query_proto_msgTypes[7]
+	mi := &file_query_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -693,7 +914,7 @@ func (x *BreakdownRow) String() string {
 func (*BreakdownRow) ProtoMessage() {}
 
 func (x *BreakdownRow) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[7]
+	mi := &file_query_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -706,7 +927,7 @@ func (x *BreakdownRow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BreakdownRow.ProtoReflect.Descriptor instead.
 func (*BreakdownRow) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{7}
+	return file_query_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *BreakdownRow) GetValue() string {
@@ -775,7 +996,7 @@ type ListQuery struct {
 
 func (x *ListQuery) Reset() {
 	*x = ListQuery{}
-	mi := &file_query_proto_msgTypes[8]
+	mi := &file_query_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -787,7 +1008,7 @@ func (x *ListQuery) String() string {
 func (*ListQuery) ProtoMessage() {}
 
 func (x *ListQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[8]
+	mi := &file_query_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -800,7 +1021,7 @@ func (x *ListQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListQuery.ProtoReflect.Descriptor instead.
 func (*ListQuery) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{8}
+	return file_query_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListQuery) GetOwner() string {
@@ -913,7 +1134,7 @@ type LinkPage struct {
 
 func (x *LinkPage) Reset() {
 	*x = LinkPage{}
-	mi := &file_query_proto_msgTypes[9]
+	mi := &file_query_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -925,7 +1146,7 @@ func (x *LinkPage) String() string {
 func (*LinkPage) ProtoMessage() {}
 
 func (x *LinkPage) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[9]
+	mi := &file_query_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -938,7 +1159,7 @@ func (x *LinkPage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LinkPage.ProtoReflect.Descriptor instead.
 func (*LinkPage) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{9}
+	return file_query_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *LinkPage) GetLinks() []*ListedLink {
@@ -978,7 +1199,7 @@ type ListedLink struct {
 
 func (x *ListedLink) Reset() {
 	*x = ListedLink{}
-	mi := &file_query_proto_msgTypes[10]
+	mi := &file_query_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -990,7 +1211,7 @@ func (x *ListedLink) String() string {
 func (*ListedLink) ProtoMessage() {}
 
 func (x *ListedLink) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[10]
+	mi := &file_query_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1003,7 +1224,7 @@ func (x *ListedLink) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListedLink.ProtoReflect.Descriptor instead.
 func (*ListedLink) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{10}
+	return file_query_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListedLink) GetLink() *LinkEvent {
@@ -1061,7 +1282,7 @@ type RouteQuery struct {
 
 func (x *RouteQuery) Reset() {
 	*x = RouteQuery{}
-	mi := &file_query_proto_msgTypes[11]
+	mi := &file_query_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1073,7 +1294,7 @@ func (x *RouteQuery) String() string {
 func (*RouteQuery) ProtoMessage() {}
 
 func (x *RouteQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[11]
+	mi := &file_query_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1086,7 +1307,7 @@ func (x *RouteQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RouteQuery.ProtoReflect.Descriptor instead.
 func (*RouteQuery) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{11}
+	return file_query_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RouteQuery) GetKey() *LinkKey {
@@ -1176,7 +1397,7 @@ type Route struct {
 
 func (x *Route) Reset() {
 	*x = Route{}
-	mi := &file_query_proto_msgTypes[12]
+	mi := &file_query_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1188,7 +1409,7 @@ func (x *Route) String() string {
 func (*Route) ProtoMessage() {}
 
 func (x *Route) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[12]
+	mi := &file_query_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1201,7 +1422,7 @@ func (x *Route) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Route.ProtoReflect.Descriptor instead.
 func (*Route) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{12}
+	return file_query_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Route) GetStatus() uint32 {
@@ -1266,7 +1487,7 @@ const file_query_proto_rawDesc = "" +
 	"\n" +
 	"\vquery.proto\x12\n" +
 	"waypost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\n" +
-	"link.proto\x1a\trpc.proto\"\xac\x03\n" +
+	"link.proto\x1a\trpc.proto\"\xdc\x03\n" +
 	"\n" +
 	"StatsQuery\x12%\n" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12B\n" +
@@ -1280,15 +1501,21 @@ const file_query_proto_rawDesc = "" +
 	"\x05among\x18\t \x01(\v2\x19.waypost.v1.LinkSelectionR\x05among\x12\x1f\n" +
 	"\vtotals_only\x18\n" +
 	" \x01(\bR\n" +
-	"totalsOnly\x1a:\n" +
+	"totalsOnly\x12.\n" +
+	"\x06splits\x18\v \x03(\v2\x16.waypost.v1.SplitQueryR\x06splits\x1a:\n" +
 	"\fFiltersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"_\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"}\n" +
+	"\n" +
+	"SplitQuery\x12\x1a\n" +
+	"\bvariants\x18\x01 \x03(\tR\bvariants\x120\n" +
+	"\x05since\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12!\n" +
+	"\fnames_reused\x18\x03 \x01(\bR\vnamesReused\"_\n" +
 	"\rLinkSelection\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x1b\n" +
 	"\x06domain\x18\x02 \x01(\tH\x00R\x06domain\x88\x01\x01\x12\x10\n" +
 	"\x03tag\x18\x03 \x01(\tR\x03tagB\t\n" +
-	"\a_domain\"\xd6\x05\n" +
+	"\a_domain\"\x88\x06\n" +
 	"\x05Stats\x12.\n" +
 	"\x04from\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04from\x12*\n" +
 	"\x02to\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x02to\x12\x0e\n" +
@@ -1307,12 +1534,26 @@ const file_query_proto_rawDesc = "" +
 	"\x05as_of\x18\v \x03(\v2\x1b.waypost.v1.Stats.AsOfEntryR\x04asOf\x120\n" +
 	"\ttop_links\x18\f \x03(\v2\x13.waypost.v1.TopLinkR\btopLinks\x12'\n" +
 	"\x0fimported_clicks\x18\r \x01(\x04R\x0eimportedClicks\x12;\n" +
-	"\vconversions\x18\x0e \x03(\v2\x19.waypost.v1.ConversionSumR\vconversions\x12+\n" +
+	"\vconversions\x18\x0e \x03(\v2\x19.waypost.v1.ConversionSumR\vconversions\x120\n" +
+	"\x06splits\x18\x0f \x03(\v2\x18.waypost.v1.SplitFiguresR\x06splits\x12+\n" +
 	"\x11conversions_known\x18\x14 \x01(\bR\x10conversionsKnown\x1aS\n" +
 	"\tAsOfEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x120\n" +
 	"\x05value\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05value:\x028\x01B\x12\n" +
-	"\x10_unique_visitors\"\xe8\x01\n" +
+	"\x10_unique_visitors\"n\n" +
+	"\fSplitFigures\x126\n" +
+	"\bvariants\x18\x01 \x03(\v2\x1a.waypost.v1.VariantFiguresR\bvariants\x12&\n" +
+	"\x0ftoo_many_events\x18\x02 \x01(\bR\rtooManyEvents\"\xcc\x02\n" +
+	"\x0eVariantFigures\x12\x16\n" +
+	"\x06clicks\x18\x01 \x01(\x04R\x06clicks\x12\x1a\n" +
+	"\bvisitors\x18\x02 \x01(\x04R\bvisitors\x12 \n" +
+	"\vconversions\x18\x03 \x01(\x04R\vconversions\x12!\n" +
+	"\fclicks_since\x18\x04 \x01(\x04R\vclicksSince\x12%\n" +
+	"\x0evisitors_since\x18\x05 \x01(\x04R\rvisitorsSince\x12W\n" +
+	"\x0fconverted_since\x18\x06 \x03(\v2..waypost.v1.VariantFigures.ConvertedSinceEntryR\x0econvertedSince\x1aA\n" +
+	"\x13ConvertedSinceEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"\xe8\x01\n" +
 	"\rConversionSum\x12\x14\n" +
 	"\x05event\x18\x01 \x01(\tR\x05event\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x04R\x05count\x12@\n" +
@@ -1415,62 +1656,71 @@ func file_query_proto_rawDescGZIP() []byte {
 }
 
 var file_query_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_query_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_query_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_query_proto_goTypes = []any{
 	(Shelf)(0),                    // 0: waypost.v1.Shelf
 	(*StatsQuery)(nil),            // 1: waypost.v1.StatsQuery
-	(*LinkSelection)(nil),         // 2: waypost.v1.LinkSelection
-	(*Stats)(nil),                 // 3: waypost.v1.Stats
-	(*ConversionSum)(nil),         // 4: waypost.v1.ConversionSum
-	(*TopLink)(nil),               // 5: waypost.v1.TopLink
-	(*SeriesPoint)(nil),           // 6: waypost.v1.SeriesPoint
-	(*Breakdown)(nil),             // 7: waypost.v1.Breakdown
-	(*BreakdownRow)(nil),          // 8: waypost.v1.BreakdownRow
-	(*ListQuery)(nil),             // 9: waypost.v1.ListQuery
-	(*LinkPage)(nil),              // 10: waypost.v1.LinkPage
-	(*ListedLink)(nil),            // 11: waypost.v1.ListedLink
-	(*RouteQuery)(nil),            // 12: waypost.v1.RouteQuery
-	(*Route)(nil),                 // 13: waypost.v1.Route
-	nil,                           // 14: waypost.v1.StatsQuery.FiltersEntry
-	nil,                           // 15: waypost.v1.Stats.AsOfEntry
-	nil,                           // 16: waypost.v1.ConversionSum.AmountsEntry
-	nil,                           // 17: waypost.v1.ListQuery.ShortUrlsEntry
-	(*LinkKey)(nil),               // 18: waypost.v1.LinkKey
-	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
-	(*Position)(nil),              // 20: waypost.v1.Position
-	(*LinkEvent)(nil),             // 21: waypost.v1.LinkEvent
+	(*SplitQuery)(nil),            // 2: waypost.v1.SplitQuery
+	(*LinkSelection)(nil),         // 3: waypost.v1.LinkSelection
+	(*Stats)(nil),                 // 4: waypost.v1.Stats
+	(*SplitFigures)(nil),          // 5: waypost.v1.SplitFigures
+	(*VariantFigures)(nil),        // 6: waypost.v1.VariantFigures
+	(*ConversionSum)(nil),         // 7: waypost.v1.ConversionSum
+	(*TopLink)(nil),               // 8: waypost.v1.TopLink
+	(*SeriesPoint)(nil),           // 9: waypost.v1.SeriesPoint
+	(*Breakdown)(nil),             // 10: waypost.v1.Breakdown
+	(*BreakdownRow)(nil),          // 11: waypost.v1.BreakdownRow
+	(*ListQuery)(nil),             // 12: waypost.v1.ListQuery
+	(*LinkPage)(nil),              // 13: waypost.v1.LinkPage
+	(*ListedLink)(nil),            // 14: waypost.v1.ListedLink
+	(*RouteQuery)(nil),            // 15: waypost.v1.RouteQuery
+	(*Route)(nil),                 // 16: waypost.v1.Route
+	nil,                           // 17: waypost.v1.StatsQuery.FiltersEntry
+	nil,                           // 18: waypost.v1.Stats.AsOfEntry
+	nil,                           // 19: waypost.v1.VariantFigures.ConvertedSinceEntry
+	nil,                           // 20: waypost.v1.ConversionSum.AmountsEntry
+	nil,                           // 21: waypost.v1.ListQuery.ShortUrlsEntry
+	(*LinkKey)(nil),               // 22: waypost.v1.LinkKey
+	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
+	(*Position)(nil),              // 24: waypost.v1.Position
+	(*LinkEvent)(nil),             // 25: waypost.v1.LinkEvent
 }
 var file_query_proto_depIdxs = []int32{
-	18, // 0: waypost.v1.StatsQuery.key:type_name -> waypost.v1.LinkKey
-	19, // 1: waypost.v1.StatsQuery.link_created_at:type_name -> google.protobuf.Timestamp
-	14, // 2: waypost.v1.StatsQuery.filters:type_name -> waypost.v1.StatsQuery.FiltersEntry
-	2,  // 3: waypost.v1.StatsQuery.among:type_name -> waypost.v1.LinkSelection
-	19, // 4: waypost.v1.Stats.from:type_name -> google.protobuf.Timestamp
-	19, // 5: waypost.v1.Stats.to:type_name -> google.protobuf.Timestamp
-	6,  // 6: waypost.v1.Stats.series:type_name -> waypost.v1.SeriesPoint
-	7,  // 7: waypost.v1.Stats.breakdowns:type_name -> waypost.v1.Breakdown
-	15, // 8: waypost.v1.Stats.as_of:type_name -> waypost.v1.Stats.AsOfEntry
-	5,  // 9: waypost.v1.Stats.top_links:type_name -> waypost.v1.TopLink
-	4,  // 10: waypost.v1.Stats.conversions:type_name -> waypost.v1.ConversionSum
-	16, // 11: waypost.v1.ConversionSum.amounts:type_name -> waypost.v1.ConversionSum.AmountsEntry
-	18, // 12: waypost.v1.TopLink.key:type_name -> waypost.v1.LinkKey
-	19, // 13: waypost.v1.SeriesPoint.start:type_name -> google.protobuf.Timestamp
-	8,  // 14: waypost.v1.Breakdown.rows:type_name -> waypost.v1.BreakdownRow
-	0,  // 15: waypost.v1.ListQuery.shelf:type_name -> waypost.v1.Shelf
-	20, // 16: waypost.v1.ListQuery.after:type_name -> waypost.v1.Position
-	17, // 17: waypost.v1.ListQuery.short_urls:type_name -> waypost.v1.ListQuery.ShortUrlsEntry
-	11, // 18: waypost.v1.LinkPage.links:type_name -> waypost.v1.ListedLink
-	21, // 19: waypost.v1.ListedLink.link:type_name -> waypost.v1.LinkEvent
-	4,  // 20: waypost.v1.ListedLink.conversions:type_name -> waypost.v1.ConversionSum
-	18, // 21: waypost.v1.RouteQuery.key:type_name -> waypost.v1.LinkKey
-	19, // 22: waypost.v1.RouteQuery.at:type_name -> google.protobuf.Timestamp
-	19, // 23: waypost.v1.Stats.AsOfEntry.value:type_name -> google.protobuf.Timestamp
-	18, // 24: waypost.v1.ListQuery.ShortUrlsEntry.value:type_name -> waypost.v1.LinkKey
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	22, // 0: waypost.v1.StatsQuery.key:type_name -> waypost.v1.LinkKey
+	23, // 1: waypost.v1.StatsQuery.link_created_at:type_name -> google.protobuf.Timestamp
+	17, // 2: waypost.v1.StatsQuery.filters:type_name -> waypost.v1.StatsQuery.FiltersEntry
+	3,  // 3: waypost.v1.StatsQuery.among:type_name -> waypost.v1.LinkSelection
+	2,  // 4: waypost.v1.StatsQuery.splits:type_name -> waypost.v1.SplitQuery
+	23, // 5: waypost.v1.SplitQuery.since:type_name -> google.protobuf.Timestamp
+	23, // 6: waypost.v1.Stats.from:type_name -> google.protobuf.Timestamp
+	23, // 7: waypost.v1.Stats.to:type_name -> google.protobuf.Timestamp
+	9,  // 8: waypost.v1.Stats.series:type_name -> waypost.v1.SeriesPoint
+	10, // 9: waypost.v1.Stats.breakdowns:type_name -> waypost.v1.Breakdown
+	18, // 10: waypost.v1.Stats.as_of:type_name -> waypost.v1.Stats.AsOfEntry
+	8,  // 11: waypost.v1.Stats.top_links:type_name -> waypost.v1.TopLink
+	7,  // 12: waypost.v1.Stats.conversions:type_name -> waypost.v1.ConversionSum
+	5,  // 13: waypost.v1.Stats.splits:type_name -> waypost.v1.SplitFigures
+	6,  // 14: waypost.v1.SplitFigures.variants:type_name -> waypost.v1.VariantFigures
+	19, // 15: waypost.v1.VariantFigures.converted_since:type_name -> waypost.v1.VariantFigures.ConvertedSinceEntry
+	20, // 16: waypost.v1.ConversionSum.amounts:type_name -> waypost.v1.ConversionSum.AmountsEntry
+	22, // 17: waypost.v1.TopLink.key:type_name -> waypost.v1.LinkKey
+	23, // 18: waypost.v1.SeriesPoint.start:type_name -> google.protobuf.Timestamp
+	11, // 19: waypost.v1.Breakdown.rows:type_name -> waypost.v1.BreakdownRow
+	0,  // 20: waypost.v1.ListQuery.shelf:type_name -> waypost.v1.Shelf
+	24, // 21: waypost.v1.ListQuery.after:type_name -> waypost.v1.Position
+	21, // 22: waypost.v1.ListQuery.short_urls:type_name -> waypost.v1.ListQuery.ShortUrlsEntry
+	14, // 23: waypost.v1.LinkPage.links:type_name -> waypost.v1.ListedLink
+	25, // 24: waypost.v1.ListedLink.link:type_name -> waypost.v1.LinkEvent
+	7,  // 25: waypost.v1.ListedLink.conversions:type_name -> waypost.v1.ConversionSum
+	22, // 26: waypost.v1.RouteQuery.key:type_name -> waypost.v1.LinkKey
+	23, // 27: waypost.v1.RouteQuery.at:type_name -> google.protobuf.Timestamp
+	23, // 28: waypost.v1.Stats.AsOfEntry.value:type_name -> google.protobuf.Timestamp
+	22, // 29: waypost.v1.ListQuery.ShortUrlsEntry.value:type_name -> waypost.v1.LinkKey
+	30, // [30:30] is the sub-list for method output_type
+	30, // [30:30] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_query_proto_init() }
@@ -1480,16 +1730,16 @@ func file_query_proto_init() {
 	}
 	file_link_proto_init()
 	file_rpc_proto_init()
-	file_query_proto_msgTypes[1].OneofWrappers = []any{}
 	file_query_proto_msgTypes[2].OneofWrappers = []any{}
-	file_query_proto_msgTypes[5].OneofWrappers = []any{}
+	file_query_proto_msgTypes[3].OneofWrappers = []any{}
+	file_query_proto_msgTypes[8].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_query_proto_rawDesc), len(file_query_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   17,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -35,8 +35,11 @@ func (s *series) index(m clicks.Minute) int {
 }
 
 func (s *series) add(tally clicks.Tally) error {
-	p := &s.points[s.index(tally.Start)]
 	s.clicks += tally.Clicks
+	return s.points[s.index(tally.Start)].add(tally)
+}
+
+func (p *point) add(tally clicks.Tally) error {
 	p.clicks += tally.Clicks
 	p.bots += tally.Bots
 	p.visitors.Expect(p.clicks)
