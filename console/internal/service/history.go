@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"strconv"
-	"strings"
 
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
@@ -45,7 +44,7 @@ func (s *Service) historyPage(previous *pb.LinkEvent, events []*pb.LinkEvent, cu
 	for i, event := range events {
 		at := event.GetAt().AsTime()
 		page.Events[i] = api.Event{
-			Version: event.GetVersion(), Change: strings.ToLower(strings.TrimPrefix(event.GetChange().String(), "CHANGE_")), RestoredVersion: event.GetRestoredVersion(),
+			Version: event.GetVersion(), Change: api.ChangeName(event), RestoredVersion: event.GetRestoredVersion(),
 			At: at, By: api.Actor{Owner: event.GetActor().GetOwner(), Key: event.GetActor().GetKeyName()},
 			Link: s.linkAt(event, at), Changes: api.Changes(previous, event),
 		}

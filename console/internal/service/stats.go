@@ -21,18 +21,34 @@ func (s *Service) LinkStats(ctx context.Context, who access.Principal, in api.Li
 	defer cancel()
 	var query *pb.StatsQuery
 	var imported uint64
+	var splits []split
+	var changedAt time.Time
 	err := s.findInTurn(ctx, who, in.LinkParams, func(event *pb.LinkEvent) error {
 		// The window "all" begins when the code was claimed here. An imported link's creation can be years earlier.
 		query = &pb.StatsQuery{Key: event.GetKey(), LinkCreatedAt: event.GetClaimedAt()}
 		imported = event.GetImportedClicks()
+		if event.GetVersion() > 1 {
+			changedAt = event.GetAt().AsTime()
+		}
+		if !in.TotalsOnly && len(in.Filters()) == 0 {
+			splits = s.splitsOf(ctx, event)
+			query.Splits = splitQueries(splits)
+		}
 		return nil
 	})
 	if err != nil {
 		return api.Stats{}, err
 	}
-	stats, err := s.figures(ctx, who, query, &in.StatsParams)
+	stats, answer, err := s.figures(ctx, who, query, &in.StatsParams)
+	if err != nil {
+		return api.Stats{}, err
+	}
 	stats.ImportedClicks = imported
-	return stats, err
+	addExperiments(&stats, splits, answer.GetSplits(), in.Goal)
+	if !in.TotalsOnly && !changedAt.Before(stats.From) {
+		s.addEdits(ctx, who, in.LinkParams, &stats)
+	}
+	return stats, nil
 }
 
 // AllStats reads the clicks of an owner, a tag or a domain.
@@ -49,11 +65,12 @@ func (s *Service) AllStats(ctx context.Context, who access.Principal, in api.All
 			since = owner.CreatedAt
 		}
 	}
-	return s.figures(ctx, who, &pb.StatsQuery{Among: among, LinkCreatedAt: timestamppb.New(since)}, &in.StatsParams)
+	stats, _, err := s.figures(ctx, who, &pb.StatsQuery{Among: among, LinkCreatedAt: timestamppb.New(since)}, &in.StatsParams)
+	return stats, err
 }
 
-// figures completes the query from the parameters, and asks analytics.
-func (s *Service) figures(ctx context.Context, who access.Principal, query *pb.StatsQuery, in *api.StatsParams) (api.Stats, error) {
+// figures completes the query from the parameters, and asks analytics. It gives the answer in both forms.
+func (s *Service) figures(ctx context.Context, who access.Principal, query *pb.StatsQuery, in *api.StatsParams) (api.Stats, *pb.Stats, error) {
 	query.Window = in.Window
 	query.From, query.To = in.From, in.To
 	query.Tz = in.TZ
@@ -62,18 +79,18 @@ func (s *Service) figures(ctx context.Context, who access.Principal, query *pb.S
 	query.TotalsOnly = in.TotalsOnly
 	var stats pb.Stats
 	if err := s.ask(ctx, who, rpc.Stats, query, &stats); err != nil {
-		return api.Stats{}, err
+		return api.Stats{}, nil, err
 	}
 	zone, err := time.LoadLocation(stats.GetTz())
 	if err != nil {
-		return api.Stats{}, fmt.Errorf("load the time zone of the stats: %w", err)
+		return api.Stats{}, nil, fmt.Errorf("load the time zone of the stats: %w", err)
 	}
 	shown := statsIn(zone, &stats)
 	if query.GetAmong() != nil {
 		shown.ImportedClicks = stats.GetImportedClicks()
 		shown.TopLinks = s.topLinks(stats.GetTopLinks())
 	}
-	return shown, nil
+	return shown, &stats, nil
 }
 
 func (s *Service) topLinks(links []*pb.TopLink) []api.TopLink {

@@ -16,6 +16,11 @@ type FieldChange struct {
 	After  any    `json:"after" doc:"The value in this version, or null if there is none. For password, whether there is one: true to true is a new password."`
 }
 
+// ChangeName is the API's word for the kind of change that an event made.
+func ChangeName(event *pb.LinkEvent) string {
+	return strings.ToLower(strings.TrimPrefix(event.GetChange().String(), "CHANGE_"))
+}
+
 // Changes lists what differs between two states of a link, in the order of Settings. A nil before
 // stands for a link with every setting at its default.
 func Changes(before, after *pb.LinkEvent) []FieldChange {

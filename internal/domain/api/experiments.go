@@ -18,8 +18,8 @@ type Verdict struct {
 	Lift     *float64        `json:"lift" doc:"How far the leader's rate is above the runner-up's: 0.2 is 20% more. Null without a leader, or if the runner-up has no conversions."`
 	Detail   string          `json:"detail" doc:"The verdict in plain words."`
 	Rule     string          `json:"rule" doc:"The name of the rule whose split is judged."`
-	Event    string          `json:"event" doc:"The event that is judged. Empty while there are no conversions."`
-	Since    time.Time       `json:"since" doc:"The verdict counts from here, just after the last change to the split, whatever range is asked for."`
+	Event    string          `json:"event" doc:"The event that is judged. It is goal, or else the one that most clicks led to, or empty."`
+	Since    time.Time       `json:"since" doc:"The last change to the split. The verdict counts from then, whatever range is asked for."`
 	Variants []JudgedVariant `json:"variants" nullable:"false" doc:"The figures behind the verdict, for each variant with a weight above 0."`
 }
 

@@ -80,6 +80,7 @@ type DryRunParams struct {
 type LinkStatsParams struct {
 	LinkParams
 	StatsParams
+	Goal string `query:"goal" maxLength:"64" doc:"The conversion event by which splits are judged. By default, the one that most clicks led to."`
 }
 
 // AllStatsParams ask for the stats of many links together.

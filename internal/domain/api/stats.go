@@ -26,7 +26,7 @@ type Stats struct {
 	ImportedClicks  uint64                    `json:"imported_clicks" doc:"Clicks counted by another shortener before an import. The range and dimension filters do not apply to it."`
 	Sampled         bool                      `json:"sampled" doc:"Whether the breakdowns are estimates."`
 	Series          []SeriesPoint             `json:"series" nullable:"false" doc:"The figures of each interval, oldest first."`
-	Breakdowns      map[string][]BreakdownRow `json:"breakdowns" doc:"People's clicks by dimension, largest first."`
+	Breakdowns      map[string][]BreakdownRow `json:"breakdowns" doc:"People's clicks by dimension, largest first. region is the region that served the click, not where the visitor is."`
 	AsOf            map[string]time.Time      `json:"as_of" doc:"How far each region's clicks have been taken in."`
 	Conversions     []ConversionSum           `json:"conversions" nullable:"true" doc:"The conversions of the range's clicks, whenever they were reported: up to 50 events, the most frequent first, and then other. Null if unknown."`
 	ConversionsNote string                    `json:"conversions_note,omitempty" doc:"Why conversions is null."`
