@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"waypost/internal/domain/api"
 )
@@ -15,17 +16,19 @@ const (
 	maxChartRows  = 32
 	topValueCount = 5
 	botsColumn    = 2
+	editsColumn   = 4
+	minuteLayout  = "2006-01-02 15:04"
 )
 
 // firstDimensions lead the breakdowns; the others follow by name.
 var firstDimensions = []string{"country", "referrer", "device", "browser", "os"}
 
 func printStats(out *printer, code string, stats *api.Stats) {
-	const layout = "2006-01-02 15:04"
-	out.linef("%s, %s to %s (%s)", code, stats.From.Format(layout), stats.To.Format(layout), stats.TZ)
+	out.linef("%s, %s to %s (%s)", code, stats.From.Format(minuteLayout), stats.To.Format(minuteLayout), stats.TZ)
 	out.linef("")
 	out.linef("  %s", totalsLine(stats))
 	out.linef("")
+	printExperiments(out, stats)
 	if stats.Clicks == 0 && stats.Filtered() {
 		out.linef("No clicks in this range match the filter.")
 		return
@@ -34,7 +37,7 @@ func printStats(out *printer, code string, stats *api.Stats) {
 		out.linef("No clicks in this range. A click takes a moment to arrive, and --window all looks further back.")
 		return
 	}
-	chart := chartRows(stats.Series, stats.Interval)
+	chart := chartRows(stats)
 	if stats.Filtered() {
 		chart = withoutColumn(chart, botsColumn)
 	}
@@ -66,24 +69,41 @@ func totalsLine(stats *api.Stats) string {
 	return line
 }
 
-// chartRows draws the series from its first click to its last, with several
-// intervals to a row when there are too many.
-func chartRows(series []api.SeriesPoint, interval string) [][]string {
-	quiet := func(p api.SeriesPoint) bool { return p.Clicks == 0 && p.BotClicks == 0 }
+// stretch is one or more intervals of a series.
+type stretch struct {
+	api.SeriesPoint
+	end time.Time
+}
+
+// eventfulPart is the series from its first click or edit to its last.
+func eventfulPart(stats *api.Stats) []stretch {
+	series := make([]stretch, len(stats.Series))
+	end := stats.To
+	for i, point := range slices.Backward(stats.Series) {
+		series[i] = stretch{point, end}
+		end = point.Start
+	}
+	quiet := func(s stretch) bool { return s.Clicks+s.BotClicks == 0 && editsIn(stats.Edits, s.Start, s.end) == "" }
 	for len(series) > 0 && quiet(series[0]) {
 		series = series[1:]
 	}
 	for len(series) > 0 && quiet(series[len(series)-1]) {
 		series = series[:len(series)-1]
 	}
+	return series
+}
+
+// chartRows draws the series and marks its edits, with several intervals to a row when there are too many.
+func chartRows(stats *api.Stats) [][]string {
+	series, interval := eventfulPart(stats), stats.Interval
 	if len(series) == 0 {
 		return nil
 	}
 	perRow := (len(series) + maxChartRows - 1) / maxChartRows
-	var bars []api.SeriesPoint
+	var bars []stretch
 	var tallest uint64
 	for points := range slices.Chunk(series, perRow) {
-		bar := api.SeriesPoint{Start: points[0].Start}
+		bar := stretch{api.SeriesPoint{Start: points[0].Start}, points[len(points)-1].end}
 		for _, point := range points {
 			bar.Clicks += point.Clicks
 			bar.BotClicks += point.BotClicks
@@ -96,11 +116,15 @@ func chartRows(series []api.SeriesPoint, interval string) [][]string {
 		heading = fmt.Sprintf("%d × %s", perRow, heading)
 	}
 	length := func(n uint64) int { return int(math.Ceil(float64(n) / float64(tallest) * barWidth)) }
-	rows := [][]string{{"  " + heading, "PEOPLE █", "BOTS ░", ""}}
+	rows := [][]string{{"  " + heading, "PEOPLE █", "BOTS ░", "", ""}}
+	if len(stats.Edits) > 0 {
+		rows[0][editsColumn] = "EDITS ◆"
+	}
 	for _, bar := range bars {
 		rows = append(rows, []string{
 			"  " + bar.Start.Format(startLayout(interval)), count(bar.Clicks), count(bar.BotClicks),
 			strings.Repeat("█", length(bar.Clicks)) + strings.Repeat("░", length(bar.BotClicks)),
+			editsIn(stats.Edits, bar.Start, bar.end),
 		})
 	}
 	return rows
@@ -134,6 +158,9 @@ func breakdownRows(stats *api.Stats) [][]string {
 			continue
 		}
 		label := "  " + dimension
+		if dimension == "region" {
+			label = "  region that served"
+		}
 		for _, value := range values[:min(len(values), topValueCount)] {
 			clicks := count(value.Clicks)
 			if value.Low != value.High {

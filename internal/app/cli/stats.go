@@ -32,12 +32,15 @@ func statsCommand() *cobra.Command {
 		"only clicks with DIMENSION=VALUE; can be repeated. Dimensions: "+strings.Join(dimension.Names(), ", "))
 	tag := flags.String("tag", "", "without CODE: only the links with this tag")
 	owner := flags.String("owner", "", "without CODE: only this owner's links (admins only)")
+	goal := flags.String("goal", "", "with CODE: the conversion event by which splits are judged (default: the most frequent)")
 	asCSV := flags.Bool("csv", false, "print the figures as CSV")
 	return linkCommand(cmd, func(ctx context.Context, in *invocation, t target) error {
 		options := t.with(client.Param("window", *window), client.Param("from", *from), client.Param("to", *to),
 			client.Param("tz", cmp.Or(*zone, localZoneName())), client.Param("interval", *interval))
 		if t.code == "" {
 			options = append(options, client.Param("tag", *tag), client.Param("owner", *owner))
+		} else {
+			options = append(options, client.Param("goal", *goal))
 		}
 		filtered := map[string]bool{}
 		for _, filter := range *filters {
