@@ -60,11 +60,11 @@ func TestUnknownCodes(t *testing.T) {
 	endsWith(t, system.CLI(ana.Key, "unknown-codes", "--domain", private, "--window", "30d"), 0, "VISITS", "menu")
 
 	refused(t, failure(ben.UnknownCodes(ctx, client.Param("domain", private))), http.StatusForbidden, "domain", "kept for other owners")
-	refused(t, failure(ben.UnknownCodes(ctx, client.Param("domain", "no.example"))), http.StatusBadRequest, "domain", "not a short domain")
+	refused(t, failure(ben.UnknownCodes(ctx, client.Param("domain", "no.example"))), http.StatusUnprocessableEntity, "domain", "not a short domain")
 	for _, window := range []string{"0d", "31d", "7", "all"} {
-		refused(t, failure(ben.UnknownCodes(ctx, client.Param("window", window))), http.StatusBadRequest, "window", "1d to 30d")
+		refused(t, failure(ben.UnknownCodes(ctx, client.Param("window", window))), http.StatusUnprocessableEntity, "window", "1d to 30d")
 	}
-	reader, err := ana.CreateKey(ctx, api.NewKey{Scope: "read"})
+	reader, err := ana.CreateKey(ctx, api.NewKey{Name: "reports", Scope: "read"})
 	check(t, err)
 	refused(t, failure(system.Client(reader.Token).UnknownCodes(ctx)), http.StatusForbidden, "", "write scope")
 
