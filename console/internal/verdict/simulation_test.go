@@ -57,8 +57,23 @@ func (t *trial) winnerAfter(visitors int) *string {
 	return Judge(t.split, "").Winner
 }
 
-func TestEqualVariantsSeldomGetAWinner(t *testing.T) {
+// shareWithAWinner is the share of runs in which any of 60 daily looks names a winner.
+func (w world) shareWithAWinner() float64 {
 	const days, visitorsADay = 60, 500
+	named := 0
+	for seed := range *runs {
+		trial := w.begin(seed)
+		for range days {
+			if trial.winnerAfter(visitorsADay) != nil {
+				named++
+				break
+			}
+		}
+	}
+	return float64(named) / float64(*runs)
+}
+
+func TestEqualVariantsSeldomGetAWinner(t *testing.T) {
 	equal := func(weights ...uint32) world {
 		return world{weights: weights, rates: slices.Repeat([]float64{0.05}, len(weights)), events: 1}
 	}
@@ -70,21 +85,13 @@ func TestEqualVariantsSeldomGetAWinner(t *testing.T) {
 		"two events": twoEvents, "visitors who convert again": returning,
 		"two, and a worse third": {weights: []uint32{1, 1, 1}, rates: []float64{0.05, 0.05, 0.02}, events: 1},
 	} {
-		named := 0
-		for seed := range *runs {
-			trial := w.begin(seed)
-			for range days {
-				if trial.winnerAfter(visitorsADay) != nil {
-					named++
-					break
-				}
+		t.Run(name, func(t *testing.T) {
+			share := w.shareWithAWinner()
+			t.Logf("a winner in %.2f%% of %d runs", 100*share, *runs)
+			if share > risk {
+				t.Errorf("that is more than %.0f%%", 100*risk)
 			}
-		}
-		share := float64(named) / float64(*runs)
-		t.Logf("%s: a winner in %.2f%% of %d runs", name, 100*share, *runs)
-		if share > risk {
-			t.Errorf("%s: a winner in %d of %d runs", name, named, *runs)
-		}
+		})
 	}
 }
 
