@@ -46,6 +46,8 @@ func (p *point) add(tally clicks.Tally) error {
 	return p.visitors.Add(tally.Visitors)
 }
 
+func (p *point) uniqueVisitors() uint64 { return min(p.visitors.Estimate(), p.clicks) }
+
 // exact fills in the totals and the series from the tallies.
 func (s *series) exact(ctx context.Context, answer *pb.Stats) error {
 	var everyone clicks.Visitors
@@ -58,7 +60,7 @@ func (s *series) exact(ctx context.Context, answer *pb.Stats) error {
 		everyone.Merge(p.visitors)
 		answer.BotClicks += p.bots
 		answer.Series = append(answer.Series, &pb.SeriesPoint{
-			Start: s.start(i), Clicks: p.clicks, BotClicks: p.bots, UniqueVisitors: new(min(p.visitors.Estimate(), p.clicks)),
+			Start: s.start(i), Clicks: p.clicks, BotClicks: p.bots, UniqueVisitors: new(p.uniqueVisitors()),
 		})
 		p.visitors = clicks.Visitors{} // Estimating can grow a sketch, so each is freed in turn.
 	}

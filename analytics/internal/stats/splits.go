@@ -3,6 +3,8 @@ package stats
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"waypost/analytics/internal/clicks"
@@ -14,27 +16,43 @@ import (
 // period is the minutes from one up to another.
 type period struct{ from, to clicks.Minute }
 
-// variantReader reads the variants of one link.
-type variantReader struct {
-	tallies     store.Clicks
-	conversions store.Conversions
-	key         link.Key
-	// read holds the conversions of the periods that have been read, since splits often change together.
-	read map[period][]store.VariantConversions
+// variantSums holds the figures of some variants in one period, by name.
+type variantSums struct {
+	byName map[string]*variantSum
+	// tooManyEvents means that the store left some events out.
+	tooManyEvents bool
+}
+
+type variantSum struct {
+	point
+	conversions uint64
+	converted   map[string]uint64 // Distinct clicks, by event.
 }
 
 // AddSplits adds the variants' figures to an answer of Report: within its range, and since each split last changed.
 func (r Reporter) AddSplits(ctx context.Context, from store.Conversions, query *pb.StatsQuery, answer *pb.Stats, now time.Time) error {
-	reader := variantReader{r.Store, from, link.KeyOf(query.GetKey()), map[period][]store.VariantConversions{}}
-	minuteHorizon := clicks.HorizonAt(now, r.DetailRetention).Minutes
 	shown := period{clicks.MinuteOf(answer.GetFrom().AsTime()), clicks.MinuteOf(answer.GetTo().AsTime())}
+	judged := func(split *pb.SplitQuery) period {
+		return period{judgedFrom(split, clicks.HorizonAt(now, r.DetailRetention).Minutes), clicks.MinuteOf(now) + 1}
+	}
+	// Splits often change together, and can then be read together.
+	wanted := map[period][]string{}
 	for _, split := range query.GetSplits() {
-		judged := period{judgedFrom(split, minuteHorizon), clicks.MinuteOf(now) + 1}
-		figures, err := reader.split(ctx, split.GetVariants(), shown, judged)
-		if err != nil {
-			return fmt.Errorf("read the variants of %s: %w", reader.key, err)
+		for _, p := range []period{shown, judged(split)} {
+			wanted[p] = append(wanted[p], split.GetVariants()...)
 		}
-		answer.Splits = append(answer.Splits, figures)
+	}
+	key := link.KeyOf(query.GetKey())
+	sums := map[period]variantSums{}
+	for p, names := range wanted {
+		read, err := r.readVariants(ctx, from, key, names, p)
+		if err != nil {
+			return fmt.Errorf("read the variants of %s: %w", key, err)
+		}
+		sums[p] = read
+	}
+	for _, split := range query.GetSplits() {
+		answer.Splits = append(answer.Splits, splitFigures(split.GetVariants(), sums[shown], sums[judged(split)]))
 	}
 	return nil
 }
@@ -53,58 +71,44 @@ func judgedFrom(split *pb.SplitQuery, minuteHorizon clicks.Minute) clicks.Minute
 	return changed.Floor(width)
 }
 
-func (r variantReader) split(ctx context.Context, names []string, shown, judged period) (*pb.SplitFigures, error) {
-	if len(names) == 0 {
-		return new(pb.SplitFigures), nil
-	}
-	shownConversions, err := r.conversionsIn(ctx, shown)
-	if err != nil {
-		return nil, err
-	}
-	judgedConversions, err := r.conversionsIn(ctx, judged)
-	if err != nil {
-		return nil, err
-	}
-	split := &pb.SplitFigures{TooManyEvents: len(judgedConversions) == store.MaxConversionGroups}
+func (r Reporter) readVariants(ctx context.Context, from store.Conversions, key link.Key, names []string, p period) (variantSums, error) {
+	sums := variantSums{byName: map[string]*variantSum{}}
+	byCode := map[string]*variantSum{}
 	for _, name := range names {
-		variant := &pb.VariantFigures{ConvertedSince: map[string]uint64{}}
-		for _, group := range shownConversions {
-			if group.Variant == name {
-				variant.Conversions += group.Count
-			}
+		sum := &variantSum{converted: map[string]uint64{}}
+		sums.byName[name] = sum
+		byCode[store.VariantKey(key, name).Code] = sum
+	}
+	if len(names) == 0 || p.from >= p.to {
+		return sums, nil
+	}
+	groups, err := from.ConversionsByVariant(ctx, key, p.from, p.to)
+	if err != nil {
+		return sums, err
+	}
+	sums.tooManyEvents = len(groups) == store.MaxConversionGroups
+	for _, group := range groups {
+		if sum := sums.byName[group.Variant]; sum != nil {
+			sum.conversions += group.Count
+			sum.converted[group.Event] = group.Clicks
 		}
-		for _, group := range judgedConversions {
-			if group.Variant == name && !split.GetTooManyEvents() {
-				variant.ConvertedSince[group.Event] = group.Clicks
-			}
+	}
+	return sums, r.Store.Tallies(ctx, store.VariantDomain, slices.Collect(maps.Keys(byCode)), clicks.Cover(p.from, p.to),
+		func(code string, tally clicks.Tally) error { return byCode[code].add(tally) })
+}
+
+func splitFigures(names []string, shown, judged variantSums) *pb.SplitFigures {
+	split := &pb.SplitFigures{TooManyEvents: judged.tooManyEvents}
+	for _, name := range names {
+		inRange, since := shown.byName[name], judged.byName[name]
+		variant := &pb.VariantFigures{
+			Clicks: inRange.clicks, Visitors: inRange.uniqueVisitors(), Conversions: inRange.conversions,
+			ClicksSince: since.clicks, VisitorsSince: since.uniqueVisitors(),
 		}
-		variant.Clicks, variant.Visitors, err = r.tally(ctx, name, shown)
-		if err != nil {
-			return nil, err
-		}
-		variant.ClicksSince, variant.VisitorsSince, err = r.tally(ctx, name, judged)
-		if err != nil {
-			return nil, err
+		if !judged.tooManyEvents {
+			variant.ConvertedSince = since.converted
 		}
 		split.Variants = append(split.Variants, variant)
 	}
-	return split, nil
-}
-
-func (r variantReader) conversionsIn(ctx context.Context, p period) ([]store.VariantConversions, error) {
-	if groups, known := r.read[p]; known {
-		return groups, nil
-	}
-	groups, err := r.conversions.ConversionsByVariant(ctx, r.key, p.from, p.to)
-	r.read[p] = groups
-	return groups, err
-}
-
-func (r variantReader) tally(ctx context.Context, name string, p period) (count, visitors uint64, err error) {
-	if p.from >= p.to {
-		return 0, 0, nil
-	}
-	var sum point
-	_, err = r.tallies.Read(ctx, store.Query{Key: store.VariantKey(r.key, name), Tallies: clicks.Cover(p.from, p.to)}, sum.add)
-	return sum.clicks, min(sum.visitors.Estimate(), sum.clicks), err
+	return split
 }

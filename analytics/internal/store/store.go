@@ -81,6 +81,8 @@ type Clicks interface {
 	// Read passes visit the tallies within query.Tallies and sums the detail. A
 	// bucket may come in several parts, in any order, each starting inside it.
 	Read(ctx context.Context, query Query, visit func(clicks.Tally) error) (*Summary, error)
+	// Tallies passes visit the tallies of some links within spans, in parts as Read does.
+	Tallies(ctx context.Context, domain string, codes []string, spans []clicks.Span, visit func(code string, tally clicks.Tally) error) error
 	// Daily passes visit people's clicks on some links, by day. A day may come in several parts.
 	Daily(ctx context.Context, domain string, codes []string, days clicks.Span, visit func(code string, at clicks.Minute, clicks uint64)) error
 	// Maintain does the store's housekeeping, and may drop minute tallies and

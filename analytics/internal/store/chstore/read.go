@@ -97,16 +97,7 @@ func topCredits(summary *store.Summary, pending []bucket) func(link.Key, float64
 
 // Daily implements store.Clicks.
 func (s *Store) Daily(ctx context.Context, domain string, codes []string, days clicks.Span, visit func(string, clicks.Minute, uint64)) error {
-	all, err := s.marks(ctx)
-	if err != nil {
-		return err
-	}
-	r := &reading{s, &store.Query{Key: link.Key{Domain: domain}, Tallies: []clicks.Span{days}}, codes}
-	links, err := r.linksSeries(ctx, all)
-	if err != nil {
-		return err
-	}
-	return links.eachBucket(ctx, r.query.Tallies, blobs{}, func(b *bucket) error {
+	return s.eachBucketOf(ctx, domain, codes, []clicks.Span{days}, blobs{}, func(b *bucket) error {
 		visit(b.Key.Code, b.Start, b.Clicks)
 		return nil
 	})
