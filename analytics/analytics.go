@@ -269,6 +269,7 @@ func (a *Analytics) maintain(ctx context.Context) error {
 	var refreshing sync.WaitGroup
 	defer refreshing.Wait()
 	refreshing.Go(func() { a.refreshSearch(ctx) })
+	refreshing.Go(func() { a.digest(ctx) })
 	erasures := eraser{Analytics: a}
 	maintained := time.Now()
 	for retry.Tick(ctx, erasure.LookEvery) {

@@ -33,6 +33,8 @@ type Store struct {
 	// idle is used only by Ping, so that it never waits behind a query.
 	idle driver.Conn
 
+	digestLimits digestLimits
+
 	expired  atomic.Int64 // the day of the detail's horizon at the last expiry
 	seeded   atomic.Uint64
 	identity atomic.Value // the string that ID last read
@@ -61,7 +63,7 @@ func Open(dsn string, region uint32) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(err, idle.Close())
 	}
-	return &Store{target: t, conn: conn, idle: idle}, nil
+	return &Store{target: t, conn: conn, idle: idle, digestLimits: defaultDigestLimits}, nil
 }
 
 // Close disconnects.

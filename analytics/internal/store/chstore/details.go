@@ -22,7 +22,7 @@ var dimensionColumns = strings.Join(dimension.Names(), ", ")
 func (s *Store) appendDetails(ctx context.Context, source, step uint64, rows []store.Row) error {
 	runs := make([]detailRun, len(rows))
 	for i := range rows {
-		runs[i] = detailRun{rows[i].Key, rows[i].Start, source, rows[i].Details}
+		runs[i] = detailRun{key: rows[i].Key, owner: rows[i].Owner, start: rows[i].Start, source: source, details: rows[i].Details}
 	}
 	return s.insertDetails(ctx, step, runs)
 }
@@ -30,6 +30,7 @@ func (s *Store) appendDetails(ctx context.Context, source, step uint64, rows []s
 // detailRun is the detail of one link and minute.
 type detailRun struct {
 	key     link.Key
+	owner   string
 	start   clicks.Minute
 	source  uint64
 	details []clicks.Detail
@@ -45,7 +46,7 @@ func (s *Store) insertDetails(ctx context.Context, step uint64, runs []detailRun
 	slices.SortStableFunc(runs, func(a, b detailRun) int {
 		return cmp.Or(strings.Compare(a.key.Domain, b.key.Domain), strings.Compare(a.key.Code, b.key.Code), cmp.Compare(a.start, b.start))
 	})
-	return s.insert(ctx, `details (domain, code, start, source, step, n, kept, weight, variance, `+dimensionColumns+`)`, "",
+	return s.insert(ctx, `details (domain, code, owner, start, source, step, n, kept, weight, variance, `+dimensionColumns+`)`, "",
 		func(batch driver.Batch) error {
 			block := detailBlock{step: step}
 			runs := runs // A repeat starts from the first again.
@@ -87,6 +88,7 @@ func (b *detailBlock) fill(batch driver.Batch, runs []detailRun) (err error) {
 	}
 	add(column(&b.texts, runs, func(r *detailRun, _ *clicks.Detail) string { return r.key.Domain }))
 	add(column(&b.texts, runs, func(r *detailRun, _ *clicks.Detail) string { return r.key.Code }))
+	add(column(&b.texts, runs, func(r *detailRun, _ *clicks.Detail) string { return r.owner }))
 	add(column(&b.starts, runs, func(r *detailRun, _ *clicks.Detail) int64 { return int64(r.start) }))
 	add(column(&b.numbers, runs, func(r *detailRun, _ *clicks.Detail) uint64 { return r.source }))
 	add(column(&b.numbers, runs, func(*detailRun, *clicks.Detail) uint64 { return b.step }))
@@ -112,4 +114,11 @@ func column[T any](buffer *[]T, runs []detailRun, pick func(*detailRun, *clicks.
 	}
 	*buffer = values
 	return values
+}
+
+func valueColumns(d *clicks.Detail) (columns []any) {
+	for i := range d.Values {
+		columns = append(columns, &d.Values[i])
+	}
+	return columns
 }

@@ -21,6 +21,10 @@ func (s *Store) Erase(ctx context.Context, domain string, codes []string) error 
 	if err != nil {
 		return err
 	}
+	// The digest of every day that lost rows is now stale.
+	if _, _, err := s.dropStaleDigests(ctx, inAllRows); err != nil {
+		return err
+	}
 	return s.eraseFromOwners(ctx, domain, codes)
 }
 

@@ -55,6 +55,9 @@ func (s *Store) expire(ctx context.Context, all *marks, horizon clicks.Horizon) 
 			return err
 		}
 	}
+	if _, _, err := s.dropStaleDigests(ctx, inAllRows); err != nil {
+		return err
+	}
 	s.expired.Store(detailFrom)
 	return nil
 }

@@ -92,4 +92,5 @@ var migrations = []func(*target) []string{
 	},
 	addConversions,
 	addOwners,
+	addDigests,
 }

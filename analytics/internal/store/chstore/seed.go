@@ -23,7 +23,7 @@ func (s *Store) BeginSeed(ctx context.Context) error {
 	err := s.Complete(ctx)
 	if errors.Is(err, store.ErrSeeding) {
 		for _, table := range []string{
-			"marks", "pending", "buckets", "owner_buckets", "owner_rebuilds", "details", "conversion_reports", "conversions",
+			"marks", "pending", "buckets", "owner_buckets", "owner_rebuilds", "details", "digests", "digest_rows", "conversion_reports", "conversions",
 		} {
 			if err := s.exec(ctx, `TRUNCATE TABLE db.`+table, nil); err != nil {
 				return err
@@ -51,7 +51,7 @@ func (s *Store) Seed(ctx context.Context, parts []store.Part) error {
 	for i := range parts {
 		part := &parts[i]
 		source := firstSeed + s.seeded.Add(1)
-		runs = append(runs, detailRun{part.Key, part.Start, source, part.Details})
+		runs = append(runs, detailRun{key: part.Key, start: part.Start, source: source, details: part.Details})
 		b := bucket{Part: *part, source: source}
 		if b.Clicks > 0 || b.Bots > 0 || b.size() > 0 {
 			buckets = append(buckets, b)
