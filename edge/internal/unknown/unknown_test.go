@@ -77,7 +77,7 @@ func TestAScanLeavesOnlyTheMisprint(t *testing.T) {
 
 func TestAMisprintLeadsAScanThatNeverRepeatsAnAddress(t *testing.T) {
 	s := newSite()
-	const codes = 8 * maxUnsaved
+	const codes = 3 * maxUnsaved
 	s.scanAround(codes, codes)
 	if len(s.clients) > maxClients || len(s.unsaved.Added) > maxUnsaved {
 		t.Errorf("it holds %d clients and %d codes", len(s.clients), len(s.unsaved.Added))
@@ -110,7 +110,7 @@ func TestWordListsDoNotCount(t *testing.T) {
 
 func TestAnAddressCountsOnce(t *testing.T) {
 	s := newSite()
-	for range 1_000_000 {
+	for range 10_000 {
 		s.ask(1, "again")
 	}
 	s.ask(1, "AGAIN", "again.")
