@@ -29,43 +29,27 @@ const spilling = ` SETTINGS max_bytes_before_external_group_by = 268435456, max_
 const digesting = spilling + `, max_threads = 2, max_insert_threads = 1, insert_deduplicate = 0, prefer_column_name_to_alias = 1,
 	join_algorithm = 'grace_hash', max_bytes_in_join = 268435456`
 
-// dayState is the state of one day's partition of details.
-type dayState struct {
-	rows uint64
-	// stamp changes with the day's rows, whichever build changes them: an insert raises the partition's highest
-	// block number, and all else lowers its count. A digest is used only while its day has the stamp that it was made at.
-	stamp string
-}
-
-func dayOf(m clicks.Minute) uint32 { return uint32(m / clicks.Day) }
-
-// dayStates reads only the table's index. A part is named partition_firstBlock_lastBlock_level.
-func (s *Store) dayStates(ctx context.Context) (map[uint32]dayState, error) {
-	states := map[uint32]dayState{}
-	var day uint32
-	var rows, block uint64
-	return states, s.each(ctx, `SELECT toUInt32(splitByChar('_', part_name)[1]) AS day, sum(rows), max(toUInt64(splitByChar('_', part_name)[3]))
-		FROM (SELECT part_name, sum(rows_in_granule) AS rows FROM mergeTreeIndex('`+s.database+`', 'details') GROUP BY part_name)
-		GROUP BY day`, nil, []any{&day, &rows, &block}, func() error {
-		states[day] = dayState{rows, fmt.Sprintf("%d rows, block %d, %d dimensions", rows, block, dimension.Count)}
-		return nil
-	})
-}
-
 // digest is a row of the table digests.
 type digest struct {
 	day       uint32
 	id        uint64
-	stamp     string
-	ownerless bool // Some of its rows had no owner, and no link in the catalogue to take one from.
+	stamp     string // It is used only while its day has this stamp.
+	ownerless bool   // Some of its rows had no owner, and no link in the catalogue to take one from.
+	rows      uint64 // of details
+	// steps is set if the day was still open. The digest then holds only the rows up to these steps.
+	steps []uint64
 }
+
+func (d digest) isOpen() bool { return len(d.steps) > 0 }
 
 // digestsOf lists a link's digests, or for the zero key everyone's. Those of a day ascend by id.
 func (s *Store) digestsOf(ctx context.Context, domain, code string) (all []digest, err error) {
 	var d digest
-	err = s.each(ctx, `SELECT day, id, stamp, ownerless FROM db.digests WHERE domain = {domain:String} AND code = {code:String} ORDER BY day, id`,
-		params{"domain": domain, "code": code}, []any{&d.day, &d.id, &d.stamp, &d.ownerless}, func() error {
+	err = s.each(ctx, `SELECT day, id, stamp, ownerless, detail_rows, steps FROM db.digests
+		WHERE domain = {domain:String} AND code = {code:String} ORDER BY day, id`,
+		params{"domain": domain, "code": code}, []any{&d.day, &d.id, &d.stamp, &d.ownerless, &d.rows, &d.steps}, func() error {
 			all = append(all, d)
+			d.steps = nil // Or the next row might reuse it.
 			return nil
 		})
 	return all, err
@@ -75,7 +59,7 @@ func (s *Store) digestsOf(ctx context.Context, domain, code string) (all []diges
 func usable(all []digest, states map[uint32]dayState) map[uint32]digest {
 	byDay := map[uint32]digest{}
 	for _, d := range all {
-		if d.stamp == states[d.day].stamp {
+		if states[d.day].has(d.stamp) {
 			byDay[d.day] = d
 		}
 	}
@@ -88,15 +72,14 @@ func (s *Store) Digest(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	firstOpen := dayOf(clicks.MinuteOf(time.Now().Add(-closesAfter)))
 	var firstErr error
 	made := false
 	for _, day := range slices.Backward(slices.Sorted(maps.Keys(states))) {
-		if day >= firstOpen || states[day].rows < s.digestLimits.day {
+		if states[day].rows < s.digestLimits.day {
 			continue
 		}
 		// A day that fails does not hold up the others.
-		began, err := s.digestIfDue(ctx, day, current[day])
+		began, err := s.digestIfDue(ctx, day, states[day], current[day])
 		if err != nil && firstErr == nil {
 			firstErr = fmt.Errorf("digest %s: %w", (clicks.Minute(day) * clicks.Day).Time().Format(time.DateOnly), err)
 		}
@@ -108,12 +91,20 @@ func (s *Store) Digest(ctx context.Context) error {
 	return cmp.Or(firstErr, s.tidyDigests(ctx))
 }
 
-func (s *Store) digestIfDue(ctx context.Context, day uint32, current digest) (began bool, err error) {
-	if current.id != 0 {
-		due, err := s.ownersHaveArrived(ctx, current)
-		if err != nil || !due {
-			return false, err
-		}
+func isOpen(day uint32) bool { return day >= dayOf(clicks.MinuteOf(time.Now().Add(-closesAfter))) }
+
+// isDue lets an open day grow by half between digests, so that all of them cost three times the last.
+func (s *Store) isDue(ctx context.Context, day uint32, state dayState, current digest) (bool, error) {
+	if current.id == 0 || current.isOpen() && (!isOpen(day) || state.rows >= current.rows*3/2) {
+		return true, nil
+	}
+	return s.ownersHaveArrived(ctx, current)
+}
+
+func (s *Store) digestIfDue(ctx context.Context, day uint32, state dayState, current digest) (began bool, err error) {
+	due, err := s.isDue(ctx, day, state, current)
+	if err != nil || !due {
+		return false, err
 	}
 	d, err := s.beginDigest(ctx, day)
 	if err != nil || d == nil {
@@ -155,13 +146,15 @@ func (s *Store) ownersHaveArrived(ctx context.Context, d digest) (arrived bool, 
 type draft struct {
 	*Store
 	digest
-	kept uint64 // the sum that each shape must have
+	counted []uint64 // the steps that it reads
+	kept    uint64   // the sum that each shape must have
 }
 
-// beginDigest gives nil while the day has rows of an unfinished step, which may yet be counted or abandoned.
+// beginDigest gives nil during a deletion, and for a closed day with rows of an unfinished step, which may yet be counted.
 func (s *Store) beginDigest(ctx context.Context, day uint32) (*draft, error) {
 	states, err := s.dayStates(ctx)
-	if err != nil {
+	state := states[day]
+	if err != nil || state.mutating() {
 		return nil, err
 	}
 	all, err := s.marks(ctx)
@@ -170,22 +163,25 @@ func (s *Store) beginDigest(ctx context.Context, day uint32) (*draft, error) {
 	}
 	// Ids rise with time. The low bits tell apart those of one millisecond.
 	id := uint64(time.Now().UnixMilli())<<16 | rand.Uint64N(1<<16)
-	d := &draft{Store: s, digest: digest{day: day, id: id, stamp: states[day].stamp}}
-	p := d.params()
-	p["steps"] = all.steps(counted)
-	var rows uint64
-	err = s.scan(ctx, `SELECT countIf(`+isCounted+`), max(owner = '') = 1 FROM db.details WHERE `+inDay, p,
-		[]any{&rows, &d.ownerless}, func() error { return nil })
-	if err != nil || rows == 0 || rows != states[day].rows {
+	d := &draft{Store: s, digest: digest{day: day, id: id, stamp: state.closedStamp()}, counted: all.steps(counted)}
+	if isOpen(day) {
+		d.stamp, d.steps = state.openStamp(), d.counted
+	}
+	err = s.scan(ctx, `SELECT count(), max(owner = '') = 1 FROM db.details WHERE `+inDraft, d.params(),
+		[]any{&d.rows, &d.ownerless}, func() error { return nil })
+	if err != nil || d.rows == 0 || !d.isOpen() && d.rows != state.rows {
 		return nil, err
 	}
-	return d, s.scan(ctx, `SELECT sum(kept) FROM db.details FINAL WHERE `+inDay, p, []any{&d.kept}, func() error { return nil })
+	return d, s.scan(ctx, `SELECT sum(kept) FROM db.details FINAL WHERE `+inDraft, d.params(), []any{&d.kept}, func() error { return nil })
 }
 
-const inDay = `_partition_id = toString({day:UInt32})`
+const inDraft = `_partition_id = toString({day:UInt32}) AND ` + isCounted
 
 func (d *draft) params() params {
-	return params{"day": d.day, "id": d.id, "stamp": d.stamp, "busy": d.digestLimits.link, "kept": d.kept, "shapes": len(shapes)}
+	return params{
+		"day": d.day, "id": d.id, "stamp": d.stamp, "rows": d.rows, "open_steps": d.steps, "steps": d.counted,
+		"busy": d.digestLimits.link, "kept": d.kept, "shapes": len(shapes),
+	}
 }
 
 func (d *draft) finish(ctx context.Context) error {
@@ -202,8 +198,9 @@ const (
 		start, kept, excess, variance) SELECT {day:UInt32}, {id:UInt64}, {stamp:String}, `
 	fromDraft = ` FROM db.digest_rows WHERE day = {day:UInt32} AND id = {id:UInt64}`
 	// listDigest lists nothing unless every shape adds up, since the rows may have been dropped or repeated meanwhile.
-	listDigest = `INSERT INTO db.digests (domain, code, day, id, stamp, ownerless)
-		SELECT if(code = '', '', domain) AS scope_domain, code, {day:UInt32}, {id:UInt64}, {stamp:String}, max(code = '' AND owner = '')` + fromDraft + `
+	listDigest = `INSERT INTO db.digests (domain, code, day, id, stamp, detail_rows, steps, ownerless)
+		SELECT if(code = '', '', domain) AS scope_domain, code, {day:UInt32}, {id:UInt64}, {stamp:String},
+		{rows:UInt64}, {open_steps:Array(UInt64)}, max(code = '' AND owner = '')` + fromDraft + `
 		AND (SELECT countIf(total = {kept:UInt64}) FROM (SELECT sum(kept) AS total` + fromDraft + ` AND code = '' GROUP BY shape)) = {shapes:UInt8}
 		AND shape = {shapes:UInt8} - 1 GROUP BY scope_domain, code` + digesting
 )
@@ -214,7 +211,7 @@ func (d *draft) insertFirstShape() string {
 		ids := dimension.Where(func(id dimension.ID) bool { return facetOf(id) == f })
 		packed = append(packed, pack(func(name string) string { return name }, ids...)+` AS packed_`+string(f))
 	}
-	from := `(SELECT * FROM db.details FINAL WHERE ` + inDay + `) AS d`
+	from := `(SELECT * FROM db.details FINAL WHERE ` + inDraft + `) AS d`
 	owner := `owner`
 	if d.ownerless {
 		owner = `if(owner = '', listed_owner, owner)`
@@ -224,7 +221,7 @@ func (d *draft) insertFirstShape() string {
 		packed_country, packed_referrer, packed_traits, packed_texts, if(scope_code = '', ` + packedLink + `, ''), start, sum_kept, sum_excess, sum_variance
 		FROM (SELECT ` + owner + ` AS known_owner, domain, code, start, ` + strings.Join(packed, ", ") + `,
 			sum(kept) AS sum_kept, sum(weight - kept) AS sum_excess, sum(variance) AS sum_variance FROM ` + from + ` GROUP BY ALL)
-		ARRAY JOIN if((domain, code) IN (SELECT domain, code FROM db.details WHERE ` + inDay + `
+		ARRAY JOIN if((domain, code) IN (SELECT domain, code FROM db.details WHERE ` + inDraft + `
 			GROUP BY domain, code HAVING count() >= {busy:UInt64}), ['', code], ['']) AS scope_code` + digesting
 }
 

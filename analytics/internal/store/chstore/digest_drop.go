@@ -38,7 +38,7 @@ func (s *Store) dropStaleDigests(ctx context.Context, rows string) (map[uint32]d
 	current := usable(finished, states)
 	var stale []uint64
 	for _, d := range slices.Concat(stored, finished) {
-		if d.stamp != states[d.day].stamp || d.id < current[d.day].id {
+		if !states[d.day].has(d.stamp) || d.id < current[d.day].id {
 			stale = append(stale, d.id)
 		}
 	}

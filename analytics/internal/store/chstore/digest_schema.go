@@ -9,14 +9,15 @@ import (
 	"waypost/internal/domain/dimension"
 )
 
-// A digest is one closed day of the table details, without duplicates, summed in several shapes and sorted
+// A digest is one day of the table details, without duplicates, summed in several shapes and sorted
 // for filters. It has the rows of each owner in each domain, under the code "", and again those of each busy link.
 var (
 	// digestsTable lists the finished digests: under the code "", and under each busy link.
 	digestsTable = table{
-		name:    "digests",
-		columns: `domain LowCardinality(String), code String, day UInt32, id UInt64, stamp String, ownerless Bool`,
-		layout:  `ORDER BY (domain, code, day, id)`,
+		name: "digests",
+		columns: `domain LowCardinality(String), code String, day UInt32, id UInt64, stamp String, ownerless Bool,
+			detail_rows UInt64, steps Array(UInt64)`,
+		layout: `ORDER BY (domain, code, day, id)`,
 	}
 	// Each part that a statement reads costs it a millisecond, so all shapes but the first share a partition with other days.
 	// Sorting by band, a hash of the referrer, before country lets a filter on either of them skip most rows.

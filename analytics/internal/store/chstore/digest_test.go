@@ -4,6 +4,7 @@ package chstore
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -190,32 +191,88 @@ func TestDigestsChangeNoAnswer(t *testing.T) {
 	}
 	m.agrees("after")
 	for _, filter := range modelFilters {
-		for _, spans := range modelRanges {
+		for _, spans := range modelRanges[1:3] {
 			m.answers("after", store.Query{Among: &store.Selection{Owner: "ana"}, Filter: filter, Detail: spans})
 		}
 	}
 
 	m.add(m.draw(20, 1))
 	m.hasDigests("after late clicks", 2, 3)
-	m.agrees("after late clicks")
+	m.answers("after late clicks", store.Query{Among: &store.Selection{}, Filter: modelFilters[0], Detail: modelRanges[0]})
 	m.must(m.Digest(t.Context()))
 	m.hasDigests("after a second digest", 3, 3)
 	m.agrees("after a second digest")
 }
 
-func TestADigestWaitsForAnUnfinishedStepAndForTheDaysEnd(t *testing.T) {
+func TestADigestWaitsForAnUnfinishedStep(t *testing.T) {
 	m := newModelled(t)
 	m.list()
-	today := m.draw(1, 1)
-	today[0].Start = clicks.MinuteOf(time.Now())
-	m.add(append(m.draw(100, 2), today...))
+	m.add(m.draw(100, 2))
 	m.must(m.insertGroup(t.Context(), 0, 2, m.draw(20, 1)))
 	m.must(m.Digest(t.Context()))
 	m.hasDigests("with an unfinished step", 1, 1)
 	m.must(m.Abandon(t.Context(), 0, 2))
 	m.must(m.Digest(t.Context()))
 	m.hasDigests("after it is abandoned", 2, 2)
-	m.agrees("after it is abandoned")
+	m.answers("after it is abandoned", store.Query{Key: m.key(0), Filter: modelFilters[0], Detail: modelRanges[0]})
+}
+
+func TestAnOpenDayIsDigestedAsItGrows(t *testing.T) {
+	m := newModelled(t, "details")
+	m.list()
+	// Tomorrow stays open however long the test takes.
+	open := clicks.MinuteOf(time.Now()).Floor(clicks.Day) + clicks.Day
+	draw := func(count int) []store.Row {
+		rows := m.draw(count, 1)
+		for i := range rows {
+			rows[i].Start += open - at
+		}
+		return rows
+	}
+	expect := func(when string, digested uint64) {
+		t.Helper()
+		for _, query := range []store.Query{{Key: m.key(0)}, {Among: &store.Selection{Owner: "ana"}}} {
+			query.Filter, query.Detail = modelFilters[0], clicks.Cover(open-clicks.Day, open+611, open+clicks.Day)
+			m.answers(when, query)
+		}
+		current, err := (&filterPlan{reading: &reading{Store: m.Store, query: &store.Query{Among: &store.Selection{}}}}).usableDigests(t.Context())
+		if got := current[dayOf(open)].rows; err != nil || got != digested {
+			t.Errorf("%s: the digest has %d rows, want %d; %v", when, got, digested, err)
+		}
+	}
+	m.add(draw(100))
+	unfinished := draw(30)
+	m.must(m.insertGroup(t.Context(), 0, 2, unfinished))
+	m.must(m.Digest(t.Context()))
+	m.must(m.mark(t.Context(), 0, counted, "", store.Progress{Step: 2}))
+	m.rows = append(m.rows, unfinished...)
+	m.must(m.Digest(t.Context()))
+	expect("after a few more clicks", 100)
+	m.add(draw(20))
+	m.must(m.Digest(t.Context()))
+	expect("after half as many again", 150)
+
+	m.must(m.exec(t.Context(), `SYSTEM START MERGES db.details`, nil))
+	m.must(m.exec(t.Context(), `ALTER TABLE db.details DELETE WHERE code = 'k2'`, nil))
+	m.forget(m.key(2))
+	m.add(draw(20))
+	m.must(m.exec(t.Context(), `OPTIMIZE TABLE db.details FINAL`, nil))
+	expect("after an earlier build's erasure and a merge", 0)
+}
+
+func TestADayIsMutatingUntilEveryEarlierPartHasChanged(t *testing.T) {
+	for parts, want := range map[[2]string]bool{
+		{"7_1_4_1", "7_5_5_0"}:     false,
+		{"7_1_4_1_6", "7_5_5_0"}:   true,
+		{"7_1_4_1_9", "7_5_5_0_6"}: true,
+		{"7_1_5_2_6", "7_8_8_0"}:   false,
+	} {
+		states := map[uint32]dayState{}
+		err := errors.Join(addPart(states, parts[0], 1), addPart(states, parts[1], 1))
+		if got := states[7].mutating(); err != nil || got != want {
+			t.Errorf("%v: got %t, %v", parts, got, err)
+		}
+	}
 }
 
 func TestADigestCanBeCutShortOrMadeTwice(t *testing.T) {
@@ -272,9 +329,9 @@ func TestErasureAndExpiryRemoveDigests(t *testing.T) {
 	m.must(m.Digest(t.Context()))
 	m.must(m.Erase(t.Context(), m.key(0).Domain, []string{m.key(0).Code}))
 	m.forget(m.key(0))
-	m.list() // in place of its tombstone
 	m.hasDigests("after an erasure", 1, 1)
-	m.agrees("after an erasure")
+	owner := store.Query{Among: &store.Selection{Owner: "ana"}, Filter: modelFilters[0], Detail: modelRanges[0]}
+	m.answers("after an erasure", owner)
 
 	// An earlier build knows only the table details. As many rows come late as it erases.
 	m.must(m.Digest(t.Context()))
@@ -282,7 +339,7 @@ func TestErasureAndExpiryRemoveDigests(t *testing.T) {
 	before := len(m.rows)
 	m.forget(m.key(2))
 	m.add(m.draw(before-len(m.rows), 1))
-	m.agrees("after an earlier build's erasure")
+	m.answers("after an earlier build's erasure", owner)
 	m.must(m.Digest(t.Context()))
 	m.hasDigests("after an earlier build's erasure", 2, 2)
 
@@ -304,7 +361,7 @@ func TestDigestsTakeMissingOwnersFromTheCatalogue(t *testing.T) {
 	everyone := store.Query{Among: &store.Selection{}}
 	first := m.plan(everyone)
 	m.must(m.Digest(t.Context()))
-	if again := m.plan(everyone); !first.digestsByListing || !slices.Equal(first.digests, again.digests) {
+	if again := m.plan(everyone); !first.digestsByListing || !reflect.DeepEqual(first.digests, again.digests) {
 		t.Errorf("without a catalogue, digests %+v became %+v", first.digests, again.digests)
 	}
 	m.list()

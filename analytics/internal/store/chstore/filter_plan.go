@@ -13,12 +13,12 @@ import (
 // isCounted selects the rows of details whose step is finished.
 const isCounted = `step <= {steps:Array(UInt64)}[source + 1]`
 
-// filterPlan says which rows a filtered query reads: each day's either from a digest or from the table details.
+// filterPlan says which rows a filtered query reads: each day's digest, and from the table details what no digest holds.
 type filterPlan struct {
 	*reading
 	values     params
 	digests    []digest
-	undigested []int64 // days
+	undigested []string // conditions on details, any of which a row may meet
 	// Whether a selection must ask the listing for its links, since it has a tag or some rows have no owner.
 	detailsByListing, digestsByListing bool
 }
@@ -31,15 +31,23 @@ func (r *reading) planFilter(ctx context.Context, steps []uint64) (*filterPlan, 
 	}
 	from, to := p.bounds()
 	var ids []uint64
+	var wholeDays []uint32
 	for day := dayOf(from); day <= dayOf(to-1); day++ {
 		d, found := current[day]
 		if !found {
-			p.undigested = append(p.undigested, int64(day))
+			wholeDays = append(wholeDays, day)
 			continue
 		}
 		p.digests = append(p.digests, d)
 		p.digestsByListing = p.digestsByListing || d.ownerless
 		ids = append(ids, d.id)
+		if d.isOpen() {
+			later := fmt.Sprintf(`intDiv(start, 1440) = %d AND step > %s[source + 1]`, day, strings.ReplaceAll(fmt.Sprint(d.steps), " ", ","))
+			p.undigested = append(p.undigested, later)
+		}
+	}
+	if len(wholeDays) > 0 {
+		p.undigested = append(p.undigested, `intDiv(start, 1440) IN {days:Array(UInt32)}`)
 	}
 	buckets := []int64{0}
 	for _, span := range r.query.Detail {
@@ -47,7 +55,7 @@ func (r *reading) planFilter(ctx context.Context, steps []uint64) (*filterPlan, 
 			buckets = append(buckets, int64(at))
 		}
 	}
-	p.values = r.params(params{"from": int64(from), "to": int64(to), "steps": steps, "days": p.undigested, "ids": ids, "buckets": buckets})
+	p.values = r.params(params{"from": int64(from), "to": int64(to), "steps": steps, "days": wholeDays, "ids": ids, "buckets": buckets})
 	for _, id := range p.filtered() {
 		p.values["wanted_"+dimension.Table[id].Name] = r.query.Filter[id]
 	}
@@ -56,7 +64,7 @@ func (r *reading) planFilter(ctx context.Context, steps []uint64) (*filterPlan, 
 	case among.Term != "":
 		p.detailsByListing, p.digestsByListing = true, true
 	case len(p.undigested) > 0:
-		err = p.get(ctx, `SELECT true FROM db.details WHERE `+undigestedRange+` AND owner = '' LIMIT 1`, p.values, &p.detailsByListing)
+		err = p.get(ctx, `SELECT true FROM db.details WHERE `+p.undigestedRows()+` AND owner = '' LIMIT 1`, p.values, &p.detailsByListing)
 	}
 	return p, err
 }
@@ -86,7 +94,9 @@ func (p *filterPlan) digestsRemain(ctx context.Context) (bool, error) {
 		return true, nil
 	}
 	all, err := p.listDigests(ctx)
-	return !slices.ContainsFunc(p.digests, func(d digest) bool { return !slices.Contains(all, d) }), err
+	return !slices.ContainsFunc(p.digests, func(used digest) bool {
+		return !slices.ContainsFunc(all, func(d digest) bool { return d.id == used.id })
+	}), err
 }
 
 func (p *filterPlan) bounds() (from, to clicks.Minute) {
@@ -108,14 +118,16 @@ func (p *filterPlan) filterFacets() (facets []facet) {
 	return facets
 }
 
-const undigestedRange = `intDiv(start, 1440) IN {days:Array(Int64)} AND start >= {from:Int64} AND start < {to:Int64}`
+func (p *filterPlan) undigestedRows() string {
+	return `(` + strings.Join(p.undigested, ` OR `) + `) AND start >= {from:Int64} AND start < {to:Int64} AND ` + isCounted
+}
 
 func (p *filterPlan) fromDetails() string {
 	links := p.chosen()
 	if p.query.Among != nil && !p.detailsByListing {
 		links = p.selected()
 	}
-	return ` FROM db.details FINAL PREWHERE ` + links + ` AND ` + undigestedRange + ` AND ` + isCounted
+	return ` FROM db.details FINAL PREWHERE ` + links + ` AND ` + p.undigestedRows()
 }
 
 func wanted(name string) string { return `{wanted_` + name + `:String}` }
