@@ -17,7 +17,10 @@ func TestHitAllocatesNothing(t *testing.T) {
 	f.stored("ruled", to, &pb.Rule{Countries: []string{"FR"}, LongUrl: to}, &pb.Rule{Systems: []string{"iOS"}, LongUrl: to},
 		&pb.Rule{Languages: []string{"de"}, LongUrl: to}, &pb.Rule{Query: map[string]string{"a": "b"}, Hours: "00:00-24:00", LongUrl: to},
 		&pb.Rule{Split: []*pb.Variant{{LongUrl: to, Weight: 1}, {LongUrl: to, Weight: 1}}})
+	f.change(tracked("tracked", to))
+	f.awaitLink("/tracked")
 	hits := map[string]func(){
+		"tracked":  f.hit("/tracked?wp_click=x&a=b", chrome),
 		"rules":    f.hit("/ruled?qr=1&a=c", chrome, "Accept-Language: en-US,en;q=0.9"),
 		"plain":    f.hit("/menü", chrome),
 		"spelling": f.hit("/v1/r/MENU%CC%88).", chrome),

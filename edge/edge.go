@@ -22,6 +22,7 @@ import (
 	"waypost/edge/internal/scan"
 	"waypost/edge/internal/server"
 	"waypost/internal/domain/budget"
+	"waypost/internal/domain/clicktoken"
 	"waypost/internal/domain/control"
 	"waypost/internal/domain/link"
 	"waypost/internal/domain/policy"
@@ -123,6 +124,7 @@ func New(config Config) (*Edge, error) {
 		control: config.Control, countries: countries, gates: newGates(config),
 		links: links, clicks: recorder, scans: scan.New(config.MissRate, countries.ASN),
 		visitors: newVisitors(config), responses: newResponses(config.Metrics), unknown: newUnknownCounter(config),
+		tokens: clicktoken.New(config.Secret),
 	}
 	config.View.Subscribe(links.Apply)
 	config.Lists.OnChange(links.Review)

@@ -38,7 +38,7 @@ func closedPage(l *cache.Link, now time.Time) *page.Page {
 	return nil
 }
 
-// visitWithExtras is visit for a link with rules, a gate or a fallback.
+// visitWithExtras is visit for a link with rules, a gate, a fallback or tracking.
 func (h *handler) visitWithExtras(ctx *fasthttp.RequestCtx, v *visit) *page.Page {
 	l, now := v.link, v.click.At
 	status, fallbackStatus := l.Status, fasthttp.StatusFound

@@ -14,6 +14,7 @@ import (
 	"waypost/edge/internal/server"
 	"waypost/edge/internal/target"
 	"waypost/edge/internal/unknown"
+	"waypost/internal/domain/clicktoken"
 	"waypost/internal/domain/control"
 	"waypost/internal/domain/link"
 	"waypost/internal/domain/problem"
@@ -36,6 +37,7 @@ type handler struct {
 	gates     *gates
 	visitors  *visitors
 	responses *responses
+	tokens    *clicktoken.Sealer
 }
 
 // visit is a request for a link that exists.
@@ -185,7 +187,11 @@ func (h *handler) send(ctx *fasthttp.RequestCtx, v *visit, to *forward.Destinati
 	if v.link.DropQuery {
 		forwarded = nil
 	}
-	redirect(&ctx.Response.Header, to, forwarded, status, cacheSeconds)
+	if extras := v.link.Extras; extras != nil && extras.Tracked {
+		h.redirectTracked(&ctx.Response.Header, v, to, forwarded, status)
+	} else {
+		redirect(&ctx.Response.Header, to, forwarded, status, cacheSeconds)
+	}
 	h.clicks.Record(server.Lane(ctx), &v.click)
 	h.responses.count(status)
 }

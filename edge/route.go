@@ -19,6 +19,7 @@ import (
 	"waypost/edge/internal/target"
 	"waypost/internal/base/retry"
 	"waypost/internal/domain/budget"
+	"waypost/internal/domain/clicktoken"
 	"waypost/internal/domain/link"
 	"waypost/internal/domain/problem"
 	"waypost/internal/logs/rpc"
@@ -69,6 +70,10 @@ func (h *handler) route(_ context.Context, query *pb.RouteQuery) (*pb.Route, err
 	redirectTo := func(to *forward.Destination, status int, variant string) (*pb.Route, error) {
 		if v.link.DropQuery {
 			v.query = nil
+		}
+		if v.link.Extras != nil && v.link.Extras.Tracked {
+			v.query = forward.AppendWithout(nil, v.query, clicktoken.Parameter)
+			step("A person's redirect gains %s=TOKEN, if the destination takes a query.", clicktoken.Parameter)
 		}
 		route.Status = uint32(status)
 		route.Location = string(to.AppendMerged(nil, v.query))

@@ -12,6 +12,7 @@ import (
 
 	"waypost/edge/internal/forward"
 	"waypost/edge/internal/rules"
+	"waypost/internal/domain/clicktoken"
 	"waypost/internal/domain/link"
 	pb "waypost/proto"
 )
@@ -41,6 +42,8 @@ type Extras struct {
 	Fallback     *forward.Destination
 	PasswordHash string
 	Confirm      bool
+	// Tracked means that a person's redirect gains a token, and that no redirect may be cached.
+	Tracked bool
 	// Limited means that the region Home must grant each redirect. UsedUp is set once no use is known to be left.
 	Limited bool
 	Home    uint32
@@ -60,6 +63,9 @@ func (c *Cache) newLink(event *pb.LinkEvent) *Link {
 	utm := utmQuery(settings.GetUtm())
 	destination := func(url string) forward.Destination {
 		d := forward.NewDestination(url)
+		if settings.GetTrackConversions() {
+			d = d.Without(clicktoken.Parameter) // Or a token that was pasted with the URL would stay in place of each new one.
+		}
 		if len(utm) > 0 {
 			return forward.NewDestination(string(d.AppendMerged(nil, utm)))
 		}
@@ -87,12 +93,14 @@ func extrasOf(event *pb.LinkEvent, destination func(string) forward.Destination)
 		return &Extras{SameAs: new(link.KeyOf(event.GetSameAs())), bytes: 256 + len(event.GetSameAs().GetCode())}
 	}
 	if len(settings.GetRules()) == 0 && settings.GetFallbackUrl() == "" && settings.GetPasswordHash() == "" &&
-		!settings.GetConfirm() && settings.GetMaxClicks() == 0 && settings.GetStartsAt() == nil && settings.GetUtm() == nil {
+		!settings.GetConfirm() && settings.GetMaxClicks() == 0 && settings.GetStartsAt() == nil && settings.GetUtm() == nil &&
+		!settings.GetTrackConversions() {
 		return nil
 	}
 	x := &Extras{
 		Rules: rules.New(link.KeyOf(event.GetKey()), settings.GetRules(), destination), PasswordHash: settings.GetPasswordHash(),
 		Confirm: settings.GetConfirm(), Limited: settings.GetMaxClicks() > 0, Home: event.GetOrigin(),
+		Tracked:   settings.GetTrackConversions(),
 		Recount:   rate.Sometimes{Interval: time.Second},
 		allowance: settings.GetMaxClicks() - min(event.GetImportedUses(), settings.GetMaxClicks()),
 		startsAt:  settings.GetStartsAt().AsTime().UnixMilli(), destinations: link.Destinations(settings),

@@ -37,6 +37,8 @@ const (
 	Certificates Purpose = "certificates/1"
 	// SessionTickets is the root of the rotating keys that seal TLS session tickets.
 	SessionTickets Purpose = "session-tickets/1"
+	// ClickTokens seals the tokens with which owners report conversions.
+	ClickTokens Purpose = "click-tokens/1"
 
 	fingerprint Purpose = "fingerprint/1"
 )
