@@ -205,6 +205,7 @@ func (a *Analytics) run(ctx context.Context) error {
 	counting.Patience = longestElection
 	for origin, ingester := range a.ingesters {
 		ingester.Pace = sharing.Pace
+		ingester.Conversions = a.conversions()
 		follow(origin, eventlog.Clicks, func() error { return a.withLease(ctx, counting, clicksLease(origin), ingester.Run) }, ingester.CatchUp)
 		follow(origin, eventlog.Links, func() error { return a.catalogue.Follow(ctx, origin) },
 			func(ctx context.Context) bool { return a.catalogue.CatchUp(ctx, origin) })

@@ -59,23 +59,57 @@ func Save(ctx context.Context, m *mesh.Mesh, from Store, to io.Writer, progress 
 			return nil, err
 		}
 	}
-	return counted, nil
+	return counted, source.EachConversion(ctx, func(conversion *pb.Conversion) error {
+		_, err := protodelim.MarshalTo(to, &pb.SavedStats{Entry: &pb.SavedStats_Conversion{Conversion: conversion}})
+		return err
+	})
 }
 
 // saved exports what Save wrote.
-type saved struct{ from io.Reader }
+type saved struct {
+	from *bufio.Reader
+	// next is the conversion that has been read and not yet passed on.
+	next *pb.Conversion
+}
 
-func (s saved) Export(ctx context.Context, _ clicks.Minute, visit func(store.Part, uint64) error) (map[uint32]store.Progress, error) {
+func readSaved(from io.Reader) *saved { return &saved{from: bufio.NewReader(from)} }
+
+func (s *saved) read(entry *pb.SavedStats) error {
+	return protodelim.UnmarshalOptions{MaxSize: maxSavedBytes}.UnmarshalFrom(s.from, entry)
+}
+
+func (s *saved) EachConversion(ctx context.Context, visit func(*pb.Conversion) error) error {
+	for s.next != nil && ctx.Err() == nil {
+		if err := visit(s.next); err != nil {
+			return err
+		}
+		var entry pb.SavedStats
+		err := s.read(&entry)
+		s.next = entry.GetConversion()
+		switch {
+		case errors.Is(err, io.EOF):
+		case err != nil:
+			return err
+		case s.next == nil:
+			return errors.New("it has an entry of another kind among its conversions")
+		}
+	}
+	return ctx.Err()
+}
+
+func (s *saved) Export(ctx context.Context, _ clicks.Minute, visit func(store.Part, uint64) error) (map[uint32]store.Progress, error) {
 	reached := map[uint32]store.Progress{}
-	from := bufio.NewReader(s.from)
 	for ctx.Err() == nil {
 		var entry pb.SavedStats
-		err := protodelim.UnmarshalOptions{MaxSize: maxSavedBytes}.UnmarshalFrom(from, &entry)
+		err := s.read(&entry)
 		part, at := entry.GetPart(), entry.GetProgress()
 		switch {
 		case errors.Is(err, io.EOF):
 			return reached, nil
 		case err != nil:
+		case entry.GetConversion() != nil:
+			s.next = entry.GetConversion()
+			return reached, nil
 		case part != nil:
 			var details []clicks.Detail
 			details, err = blob.DecodeDetails(nil, part.GetDetails())
@@ -103,8 +137,11 @@ func (s saved) Export(ctx context.Context, _ clicks.Minute, visit func(store.Par
 
 // CheckSaved reads what Save wrote, and stores nothing.
 func CheckSaved(ctx context.Context, from io.Reader) error {
-	_, err := saved{from}.Export(ctx, 0, func(store.Part, uint64) error { return nil })
-	return err
+	source := readSaved(from)
+	if _, err := source.Export(ctx, 0, func(store.Part, uint64) error { return nil }); err != nil {
+		return err
+	}
+	return source.EachConversion(ctx, func(*pb.Conversion) error { return nil })
 }
 
 // Loader fills an empty store from what Save wrote. The catalogue is left to the server.
@@ -150,7 +187,7 @@ func (l *Loader) Load(ctx context.Context, from io.Reader) error {
 	if err := l.target.BeginSeed(ctx); err != nil {
 		return err
 	}
-	return copyClicks(ctx, saved{from}, l.target, func(uint64, uint64) {})
+	return copyClicks(ctx, readSaved(from), l.target, func(uint64, uint64) {})
 }
 
 // Close lets go of the store.

@@ -14,6 +14,7 @@ import (
 	"waypost/analytics/internal/lease"
 	"waypost/analytics/internal/store"
 	"waypost/internal/logs/mesh"
+	pb "waypost/proto"
 )
 
 // Bounds on one write of a seed.
@@ -115,9 +116,11 @@ func withAllLeases(ctx context.Context, leases lease.Leases, job func(context.Co
 // exporter is a store, or a backup of one.
 type exporter interface {
 	Export(ctx context.Context, minutesFrom clicks.Minute, visit func(store.Part, uint64) error) (map[uint32]store.Progress, error)
+	// EachConversion comes after Export, so that it has the conversions up to the point that Export gave.
+	EachConversion(ctx context.Context, visit func(*pb.Conversion) error) error
 }
 
-func copyClicks(ctx context.Context, source exporter, target store.Seeds, progress func(done, total uint64)) error {
+func copyClicks(ctx context.Context, source exporter, target store.Store, progress func(done, total uint64)) error {
 	var parts []store.Part
 	var done uint64
 	size := 0
@@ -143,6 +146,9 @@ func copyClicks(ctx context.Context, source exporter, target store.Seeds, progre
 	})
 	if err == nil {
 		err = flush()
+	}
+	if err == nil {
+		err = copyConversions(ctx, source, target)
 	}
 	if err != nil {
 		return err

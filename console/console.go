@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -16,6 +17,7 @@ import (
 	"waypost/console/internal/rest"
 	"waypost/console/internal/service"
 	"waypost/internal/domain/budget"
+	"waypost/internal/domain/clicktoken"
 	"waypost/internal/domain/policy"
 	"waypost/internal/logs/mesh"
 	"waypost/internal/views/controlview"
@@ -38,6 +40,9 @@ type Config struct {
 	Metrics prometheus.Registerer
 	// Budgets can be nil, for the default limits.
 	Budgets *budget.Budgets
+	// Tokens opens the tokens of clicks, for ConversionWindow after the click.
+	Tokens           *clicktoken.Sealer
+	ConversionWindow time.Duration
 }
 
 // Console serves the API.
@@ -53,6 +58,7 @@ func New(config Config) (*Console, error) {
 	s, err := service.New(service.Config{
 		Mesh: config.Mesh, View: config.View, Control: config.Control, Lists: config.Lists,
 		BaseURL: config.BaseURL, Notice: config.Notice, Logger: config.Logger, Budgets: config.Budgets,
+		Tokens: config.Tokens, ConversionWindow: config.ConversionWindow,
 	})
 	if err != nil {
 		return nil, err

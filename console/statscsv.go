@@ -14,6 +14,11 @@ import (
 	"waypost/internal/domain/api"
 )
 
+var (
+	clickColumns      = []string{"section", "value", "clicks", "bot_clicks", "unique_visitors", "low", "high"}
+	conversionColumns = []string{"conversions", "rate", "amount", "currency"}
+)
+
 // asCSV serves stats as one table.
 func asCSV[In any](c *Console, read func(context.Context, access.Principal, In) (api.Stats, error)) rest.Handler[In, rest.Stream] {
 	return func(ctx context.Context, who access.Principal, in *In) (*rest.Stream, error) {
@@ -43,20 +48,52 @@ func writeStats(out *sheet.Writer, stats api.Stats) error {
 		}
 		return cell(&number)
 	}
-	out.Row("section", "value", "clicks", "bot_clicks", "unique_visitors", "low", "high")
-	out.Row("total", stats.From.Format(time.RFC3339)+"/"+stats.To.Format(time.RFC3339),
-		cell(&stats.Clicks), unlessFiltered(stats.BotClicks), cell(stats.UniqueVisitors), "", "")
-	out.Row("imported", "", unlessFiltered(stats.ImportedClicks), "", "", "", "")
+	// Without conversions, the table is as it was released.
+	width := len(clickColumns)
+	if len(stats.Conversions) > 0 {
+		width += len(conversionColumns)
+	}
+	row := func(cells ...string) { out.Row(append(cells, make([]string, width)...)[:width]...) }
+	row(slices.Concat(clickColumns, conversionColumns)...)
+	row("total", stats.From.Format(time.RFC3339)+"/"+stats.To.Format(time.RFC3339),
+		cell(&stats.Clicks), unlessFiltered(stats.BotClicks), cell(stats.UniqueVisitors))
+	row("imported", "", unlessFiltered(stats.ImportedClicks))
+	for _, cells := range conversionRows(stats.Conversions) {
+		row(cells...)
+	}
 	for _, point := range stats.Series {
-		out.Row(stats.Interval, point.Start.Format(time.RFC3339), cell(&point.Clicks), unlessFiltered(point.BotClicks), cell(point.UniqueVisitors), "", "")
+		row(stats.Interval, point.Start.Format(time.RFC3339), cell(&point.Clicks), unlessFiltered(point.BotClicks), cell(point.UniqueVisitors))
 	}
 	for _, top := range stats.TopLinks {
-		out.Row("link", top.ShortURL, cell(&top.Clicks), "", "", "", "")
+		row("link", top.ShortURL, cell(&top.Clicks))
 	}
 	for _, dimension := range slices.Sorted(maps.Keys(stats.Breakdowns)) {
-		for _, row := range stats.Breakdowns[dimension] {
-			out.Row(dimension, row.Value, cell(&row.Clicks), "", "", cell(&row.Low), cell(&row.High))
+		rows := stats.Breakdowns[dimension]
+		hasConversions := slices.ContainsFunc(rows, func(r api.BreakdownRow) bool { return r.Conversions > 0 })
+		for _, r := range rows {
+			var conversions *uint64
+			if hasConversions {
+				conversions = &r.Conversions
+			}
+			row(dimension, r.Value, cell(&r.Clicks), "", "", cell(&r.Low), cell(&r.High), cell(conversions))
 		}
 	}
 	return out.Close()
+}
+
+// conversionRows gives a row for each event, and after it one for each of its currencies.
+func conversionRows(sums []api.ConversionSum) (rows [][]string) {
+	noClicks := make([]string, len(clickColumns)-2)
+	for _, sum := range sums {
+		rate := ""
+		if sum.Rate != nil {
+			rate = strconv.FormatFloat(*sum.Rate, 'f', -1, 64)
+		}
+		rows = append(rows, slices.Concat([]string{"conversion", sum.Event}, noClicks, []string{cell(&sum.Count), rate}))
+		for _, currency := range slices.Sorted(maps.Keys(sum.Amounts)) {
+			amount := strconv.FormatInt(sum.Amounts[currency], 10)
+			rows = append(rows, slices.Concat([]string{"amount", sum.Event}, noClicks, []string{"", "", amount, currency}))
+		}
+	}
+	return rows
 }

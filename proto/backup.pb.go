@@ -83,7 +83,7 @@ func (x *SavedMessage) GetData() []byte {
 	return nil
 }
 
-// SavedStats is one entry of the stats. The parts come first.
+// SavedStats is one entry of the stats. The parts come first, and the conversions last.
 type SavedStats struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Entry:

@@ -356,8 +356,10 @@ type Stats struct {
 	Splits []*SplitFigures `protobuf:"bytes,15,rep,name=splits,proto3" json:"splits,omitempty"`
 	// False under a filter that conversions cannot follow, and from a build that has none.
 	ConversionsKnown bool `protobuf:"varint,20,opt,name=conversions_known,json=conversionsKnown,proto3" json:"conversions_known,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// Which filter that is, in words for the owner.
+	ConversionsNote string `protobuf:"bytes,21,opt,name=conversions_note,json=conversionsNote,proto3" json:"conversions_note,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Stats) Reset() {
@@ -500,6 +502,13 @@ func (x *Stats) GetConversionsKnown() bool {
 		return x.ConversionsKnown
 	}
 	return false
+}
+
+func (x *Stats) GetConversionsNote() string {
+	if x != nil {
+		return x.ConversionsNote
+	}
+	return ""
 }
 
 type SplitFigures struct {
@@ -1515,7 +1524,7 @@ const file_query_proto_rawDesc = "" +
 	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x1b\n" +
 	"\x06domain\x18\x02 \x01(\tH\x00R\x06domain\x88\x01\x01\x12\x10\n" +
 	"\x03tag\x18\x03 \x01(\tR\x03tagB\t\n" +
-	"\a_domain\"\x88\x06\n" +
+	"\a_domain\"\xb3\x06\n" +
 	"\x05Stats\x12.\n" +
 	"\x04from\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04from\x12*\n" +
 	"\x02to\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x02to\x12\x0e\n" +
@@ -1536,7 +1545,8 @@ const file_query_proto_rawDesc = "" +
 	"\x0fimported_clicks\x18\r \x01(\x04R\x0eimportedClicks\x12;\n" +
 	"\vconversions\x18\x0e \x03(\v2\x19.waypost.v1.ConversionSumR\vconversions\x120\n" +
 	"\x06splits\x18\x0f \x03(\v2\x18.waypost.v1.SplitFiguresR\x06splits\x12+\n" +
-	"\x11conversions_known\x18\x14 \x01(\bR\x10conversionsKnown\x1aS\n" +
+	"\x11conversions_known\x18\x14 \x01(\bR\x10conversionsKnown\x12)\n" +
+	"\x10conversions_note\x18\x15 \x01(\tR\x0fconversionsNote\x1aS\n" +
 	"\tAsOfEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x120\n" +
 	"\x05value\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05value:\x028\x01B\x12\n" +

@@ -20,7 +20,8 @@ import (
 func main() {
 	config := node.Config{
 		Roles: node.AllRoles, CacheBytes: 64 << 20, HotRate: 100, CreateRate: 100, CreateBurst: 1000, AdminCreateRate: 10_000,
-		DetailRetention: 90 * 24 * time.Hour, Version: "demo", Notice: "A demo: these links and their clicks are generated.",
+		DetailRetention: 90 * 24 * time.Hour, ConversionWindow: 90 * 24 * time.Hour,
+		Version: "demo", Notice: "A demo: these links and their clicks are generated.",
 		Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),
 	}
 	flag.StringVar(&config.Listen, "listen", "127.0.0.1:8090", "address for visitors")

@@ -67,6 +67,7 @@ func serveCommand(action serveAction) *cobra.Command {
 	flags.Float64Var(&config.AdminCreateRate, "admin-create-rate", 10000, "new links a second with admin keys, in bulk or by an import")
 	config.Limits = limitFlags(flags)
 	flags.Var(flagsource.Duration(&config.DetailRetention, "90d"), "detail-retention", "how long breakdowns are kept; totals stay")
+	flags.Var(flagsource.Duration(&config.ConversionWindow, "90d"), "conversion-window", "how long after a click its conversions are accepted")
 	flags.StringSliceVar(&config.Roles, "roles", node.AllRoles, "`roles` that this process runs")
 	storageFlags(flags, &config.Storage)
 	flags.Var(flagsource.Level(&level, "info"), "log-level", "debug, info, warn or error")

@@ -54,6 +54,7 @@ from waypost_client.api.default import (
     put_link,
     reinstate_owner,
     remove_domain,
+    report_conversion,
     restore_link,
     retire_stats_store,
     revoke_key,
@@ -154,9 +155,12 @@ def links() -> None:
 
 
 def stats() -> None:
-    link = call(shorten, body=models.NewLink(long_url=URL))
+    link = call(shorten, body=models.NewLink(long_url=URL, track_conversions=True))
     browser = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"
-    httpx.get(link.short_url, headers={"User-Agent": browser, "Accept-Language": "en"}, trust_env=False)
+    redirect = httpx.get(link.short_url, headers={"User-Agent": browser, "Accept-Language": "en"}, trust_env=False)
+    token = httpx.URL(redirect.headers["Location"]).params["wp_click"]
+    call(report_conversion, body=models.NewConversion(click=token, event="sale", id="1", amount=1990, currency="EUR"))
+    eventually(lambda: [event.amounts["EUR"] for event in call(get_stats, link.code).conversions] == [1990])
     eventually(lambda: call(get_stats, link.code).clicks == 1)
     assert call(get_stats, link.code, totals_only=True, country="DE").clicks == 0
     assert call(list_unknown_codes, window="30d").codes == []

@@ -61,6 +61,14 @@ async function links() {
   equal((await GET('/v1/links/{code}', { params: { path: { code: 'absent' } } })).error?.status, 404);
 }
 
+async function conversions() {
+  const tracked = await ok(POST('/v1/shorten', { body: { long_url, track_conversions: true } }));
+  const headers = { 'User-Agent': 'Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0' };
+  const redirect = await fetch(tracked.short_url, { headers, redirect: 'manual' });
+  const click = new URL(redirect.headers.get('Location') ?? '').searchParams.get('wp_click') ?? '';
+  equal((await ok(POST('/v1/conversions', { body: { click, event: 'signup', id: '1' } }))).code, tracked.code);
+}
+
 async function stats() {
   equal((await ok(GET('/v1/links/{code}/stats', link))).clicks, 0);
   equal((await ok(GET('/v1/unknown-codes', { params: { query: { window: '30d' } } }))).codes.length, 0);
@@ -132,6 +140,7 @@ async function administration() {
 
 await links();
 await stats();
+await conversions();
 await manyLinks();
 await administration();
 

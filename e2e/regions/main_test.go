@@ -86,6 +86,7 @@ var ownWorlds = map[string]func(*testing.T){
 	"growing and retiring":      growingAndRetiring,
 	"another secret is refused": anotherSecretIsRefused,
 	"the lab":                   theLab,
+	"conversions count once":    conversionsCountOnce,
 	"going back is refused":     aRolledBackOrRetiredRegionIsRefused,
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"waypost/analytics/internal/conversions"
 	"waypost/analytics/internal/store"
 	"waypost/internal/domain/link"
 	"waypost/internal/domain/problem"
@@ -61,10 +62,14 @@ func (c *Catalogue) List(ctx context.Context, request Request) (*pb.LinkPage, er
 	if err != nil {
 		return nil, fmt.Errorf("list links: %w", err)
 	}
+	converted, err := conversions.OfEntries(ctx, c.store, entries)
+	if err != nil {
+		return nil, err
+	}
 	page := &pb.LinkPage{EveryDomain: request.everyDomain}
 	room := min(int(c.mesh.Local.Conn.MaxPayload()), eventlog.MaxMessageBytes) - framing
 	for i, entry := range entries {
-		listed := &pb.ListedLink{Link: entry.Link, Clicks: entry.Clicks, BotClicks: entry.Bots}
+		listed := &pb.ListedLink{Link: entry.Link, Clicks: entry.Clicks, BotClicks: entry.Bots, Conversions: converted[link.KeyOf(entry.Link.GetKey())]}
 		room -= proto.Size(listed)
 		if i == limit || i > 0 && room < 0 {
 			page.NextCursor = request.cursorAfter(entries[i-1])

@@ -20,6 +20,8 @@ type group struct {
 	byKey map[rowKey]*row
 	order []*row
 
+	conversions []*pb.Conversion
+
 	messages, batches, clicks, bots uint64
 	dropped                         map[reason]uint64
 }
@@ -41,6 +43,9 @@ func (g *group) add(batch clickBatch, counted *Ledger) {
 	if batch.GetCounter() == 0 {
 		g.dropped[badBatch]++
 		return
+	}
+	if report := batch.GetConversion(); report != nil {
+		g.conversions = append(g.conversions, report)
 	}
 	switch counted.Admit(batch.GetBootId(), batch.GetCounter(), batch.GetFlushedAt().AsTime()) {
 	case Duplicate:

@@ -20,6 +20,8 @@ import (
 type Ingester struct {
 	// Pace is the least time between small groups. Set it before Run.
 	Pace time.Duration
+	// Conversions must be set before Run too.
+	Conversions Conversions
 
 	running atomic.Bool
 	lag     atomic.Uint64
@@ -109,8 +111,11 @@ func (p *pass) load(ctx context.Context) (eventlog.Place, error) {
 	if err != nil {
 		return eventlog.Place{}, eventlog.Unreadable{Cause: err}
 	}
-	p.fresh.reached(progress.Sequence, progress.AsOf)
 	*p = pass{Ingester: p.Ingester, progress: progress, ledger: counted, resumed: progress.Reserved != 0}
+	if err := p.recoverConversions(ctx); err != nil {
+		return eventlog.Place{}, err
+	}
+	p.fresh.reached(progress.Sequence, progress.AsOf)
 	return progress.Place, nil
 }
 
@@ -159,6 +164,9 @@ func (p *pass) commit(ctx context.Context, end eventlog.Place) error {
 		if err := p.store.Abandon(ctx, p.origin.ID, p.progress.Step+1); err != nil {
 			return fmt.Errorf("remove a half-stored group of clicks: %w", err)
 		}
+	}
+	if err := p.Conversions.put(ctx, g.conversions); err != nil {
+		return err
 	}
 	next := store.Progress{Place: end, Step: p.progress.Step + 1, Ledger: encoded, AsOf: p.AsOf()}
 	if err := p.store.Append(ctx, p.origin.ID, next, g.rows()); err != nil {

@@ -33,6 +33,9 @@ type Ledger struct {
 	Forgotten int64 `json:"forgotten,omitempty"`
 	// ForgottenBatches is how many batches the dropped boots had.
 	ForgottenBatches uint64 `json:"forgotten_batches,omitempty"`
+	// ConversionsIn is the ID of the store that has these batches' conversions. A build that knows
+	// no conversions drops it when it counts, and so shows that it has.
+	ConversionsIn string `json:"conversions_in,omitempty"`
 }
 
 type boot struct {

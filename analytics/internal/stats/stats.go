@@ -92,13 +92,7 @@ func (r Reporter) Report(ctx context.Context, query *pb.StatsQuery, now time.Tim
 
 // storeQuery picks the buckets to read.
 func storeQuery(query *pb.StatsQuery, filter clicks.Filter, plan window.Plan, horizon clicks.Horizon) store.Query {
-	read := store.Query{Key: link.KeyOf(query.GetKey()), Filter: filter, Tallies: clicks.Cover(plan.Bounds...)}
-	if among := query.GetAmong(); among != nil {
-		read.Among = &store.Selection{Owner: among.GetOwner(), Domain: among.Domain}
-		if among.GetTag() != "" {
-			read.Among.Term = store.TagTerm(among.GetTag())
-		}
-	}
+	read := store.Query{Key: link.KeyOf(query.GetKey()), Among: selectionOf(query), Filter: filter, Tallies: clicks.Cover(plan.Bounds...)}
 	switch {
 	case !filter.Empty():
 		read.Detail = read.Tallies // The series is estimated from the detail.

@@ -87,6 +87,7 @@ func (s *Service) linkPage(ctx context.Context, found *pb.LinkPage) (api.LinkPag
 			return api.LinkPage{}, problem.Unavailable("the link %q %v", listed.GetLink().GetKey().GetCode(), err)
 		}
 		page.Links[i] = api.ListedLink{Link: s.currentLink(listed.GetLink()), Clicks: listed.GetClicks(), BotClicks: listed.GetBotClicks(), Trend: listed.GetTrend()}
+		page.Links[i].Conversions = conversionSums(listed.GetConversions(), listed.GetClicks())
 	}
 	s.addUses(ctx, found, page.Links)
 	if found.GetNextCursor() != "" {

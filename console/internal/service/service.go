@@ -7,9 +7,11 @@ import (
 	"log/slog"
 	"net/url"
 	"strings"
+	"time"
 
 	"waypost/console/internal/live"
 	"waypost/internal/domain/budget"
+	"waypost/internal/domain/clicktoken"
 	"waypost/internal/domain/policy"
 	"waypost/internal/logs/mesh"
 	"waypost/internal/logs/statsstores"
@@ -27,6 +29,9 @@ type Config struct {
 	BaseURL, Notice string
 	Logger          *slog.Logger
 	Budgets         *budget.Budgets
+
+	Tokens           *clicktoken.Sealer
+	ConversionWindow time.Duration
 }
 
 // Service is safe for concurrent use. Its refusals are problem errors.
@@ -44,6 +49,8 @@ type Service struct {
 	reads     *readBudget
 	// bulkItems holds the items of bulk calls and the rows of imports that are under way.
 	bulkItems *budget.Queue
+
+	conversions *conversions
 }
 
 // New makes a service.
@@ -70,5 +77,7 @@ func New(config Config) (*Service, error) {
 		live:      live.NewHub(config.Mesh, config.Logger, config.Budgets),
 		bulkItems: config.Budgets.Queue(budget.RequestMemory, 16, 1024),
 		reads:     newReadBudget(config.Budgets),
+
+		conversions: newConversions(config),
 	}, nil
 }

@@ -109,6 +109,7 @@ func statsIn(zone *time.Location, stats *pb.Stats) api.Stats {
 		Clicks: stats.GetClicks(), BotClicks: stats.GetBotClicks(), UniqueVisitors: stats.UniqueVisitors,
 		Series: []api.SeriesPoint{}, Breakdowns: map[string][]api.BreakdownRow{}, AsOf: map[string]time.Time{},
 	}
+	shown.Conversions, shown.ConversionsNote = conversionsIn(stats)
 	for _, point := range stats.GetSeries() {
 		shown.Series = append(shown.Series, api.SeriesPoint{
 			Start:  point.GetStart().AsTime().In(zone),
@@ -118,7 +119,7 @@ func statsIn(zone *time.Location, stats *pb.Stats) api.Stats {
 	for _, breakdown := range stats.GetBreakdowns() {
 		rows := make([]api.BreakdownRow, len(breakdown.GetRows()))
 		for i, row := range breakdown.GetRows() {
-			rows[i] = api.BreakdownRow{Value: row.GetValue(), Clicks: row.GetClicks(), Low: row.GetLow(), High: row.GetHigh()}
+			rows[i] = api.BreakdownRow{Value: row.GetValue(), Clicks: row.GetClicks(), Low: row.GetLow(), High: row.GetHigh(), Conversions: row.GetConversions()}
 		}
 		shown.Breakdowns[breakdown.GetDimension()] = rows
 	}

@@ -28,6 +28,7 @@ func printStats(out *printer, code string, stats *api.Stats) {
 	out.linef("")
 	out.linef("  %s", totalsLine(stats))
 	out.linef("")
+	printConversions(out, stats)
 	printExperiments(out, stats)
 	if stats.Clicks == 0 && stats.Filtered() {
 		out.linef("No clicks in this range match the filter.")
@@ -167,7 +168,7 @@ func breakdownRows(stats *api.Stats) [][]string {
 				clicks = "~" + clicks
 			}
 			share := fmt.Sprintf("%.0f%%", 100*float64(value.Clicks)/float64(stats.Clicks))
-			rows = append(rows, []string{label, clip(value.Value, 40), clicks, share})
+			rows = append(rows, []string{label, clip(value.Value, 40), clicks, share, convertedCell(value.Conversions)})
 			label = ""
 		}
 	}

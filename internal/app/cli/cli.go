@@ -41,7 +41,7 @@ func Groups() []Group {
 			shortenCommand(), getCommand(), listCommand(), editCommand(), deleteCommand(), restoreCommand(),
 			historyCommand(), codesCommand(), dryRunCommand(), qrCommand(),
 		}},
-		{"Stats", []*cobra.Command{statsCommand(), watchCommand(), unknownCodesCommand()}},
+		{"Stats", []*cobra.Command{statsCommand(), watchCommand(), convertCommand(), unknownCodesCommand()}},
 		{"Many links at once", []*cobra.Command{bulkCommand(), importCommand(), exportCommand()}},
 		{"Owners, keys and domains", []*cobra.Command{ownersCommand(), keysCommand(), domainsCommand()}},
 		{"Abuse and erasure", []*cobra.Command{blockCommand(), unblockCommand(), blocksCommand(), eraseCommand(), erasuresCommand(), storesCommand()}},

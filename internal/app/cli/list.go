@@ -52,13 +52,17 @@ func listCommand() *cobra.Command {
 }
 
 func listRows(links []api.ListedLink) [][]string {
-	const ownerColumn = 4
+	const ownerColumn, conversionsColumn = 4, 7
 	severalOwners := slices.ContainsFunc(links, func(l api.ListedLink) bool { return l.Owner != links[0].Owner })
-	rows := [][]string{{"SHORT URL", "PEOPLE", "BOTS", "STATE", "OWNER", "GOES TO", "TITLE"}}
+	rows := [][]string{{"SHORT URL", "PEOPLE", "BOTS", "STATE", "OWNER", "GOES TO", "TITLE", "CONVERSIONS"}}
 	for _, l := range links {
 		rows = append(rows, []string{
 			l.ShortURL, count(l.Clicks), count(l.BotClicks), stateOf(&l.Link), l.Owner, clip(l.LongURL, 50), clip(l.Title, 30),
+			conversionsCell(l.Conversions),
 		})
+	}
+	if !slices.ContainsFunc(links, func(l api.ListedLink) bool { return len(l.Conversions) > 0 }) {
+		rows = withoutColumn(rows, conversionsColumn)
 	}
 	if !severalOwners {
 		return withoutColumn(rows, ownerColumn)

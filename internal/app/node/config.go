@@ -56,6 +56,8 @@ type Config struct {
 	Limits map[string]float64
 
 	DetailRetention time.Duration
+	// ConversionWindow is how long after a click its conversions are accepted.
+	ConversionWindow time.Duration
 
 	// Notice is shown on every page of the dashboard.
 	Notice  string
@@ -82,6 +84,8 @@ func (c *Config) check() error {
 		return errors.New("--hot-rate must be above zero, and --miss-rate zero or at least 0.001")
 	case c.DetailRetention <= 0:
 		return errors.New("--detail-retention must be above zero")
+	case c.ConversionWindow <= 0:
+		return errors.New("--conversion-window must be above zero")
 	case c.CacheBytes < 1<<20:
 		return errors.New("--cache-size must be 1 MiB or more")
 	case c.BaseURL == "" && !c.has(roleEdge) && c.has(roleWriter, roleConsole):

@@ -8,6 +8,7 @@ import (
 
 	"waypost/console"
 	"waypost/edge"
+	"waypost/internal/domain/clicktoken"
 	"waypost/internal/domain/policy"
 	"waypost/internal/logs/eventlog"
 	"waypost/internal/logs/signals"
@@ -180,6 +181,7 @@ func (n *node) addConsole() error {
 	role, err := console.New(console.Config{
 		Listener: n.api.Listener, Mesh: n.Mesh, View: n.view, Control: n.control, Lists: n.lists,
 		BaseURL: n.started.BaseURL, Version: n.config.Version, Notice: n.config.Notice,
+		Tokens: clicktoken.New(n.Secret), ConversionWindow: n.config.ConversionWindow,
 		Logger: n.Logger.With("role", roleConsole), Metrics: n.metrics, Budgets: n.budgets,
 	})
 	n.include(&n.front, roleConsole, role)

@@ -29,6 +29,7 @@ const (
 	Administer
 	// Maintain is Waypost's own work: counting a link's uses, and carrying out erasures.
 	Maintain
+	ReportConversion
 )
 
 // rule is what an action asks of any principal, whatever the resource.
@@ -48,6 +49,8 @@ var rules = map[Action]rule{
 	Oversee:      {scope: pb.Scope_SCOPE_ADMIN, whileSuspended: true},
 	Administer:   {scope: pb.Scope_SCOPE_ADMIN},
 	Maintain:     {scope: pb.Scope_SCOPE_ADMIN},
+
+	ReportConversion: {scope: pb.Scope_SCOPE_WRITE},
 }
 
 // Scope is the least that a key needs for the action.

@@ -44,6 +44,8 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{"create on another's domain", CreateLink, domainOf("bo"), "no no no no yes no yes"},
 		{"change own", ChangeLink, own, "no no yes no yes no yes"},
 		{"change another's", ChangeLink, others, "no no no no yes no yes"},
+		{"report a conversion", ReportConversion, own, "no no yes no yes no yes"},
+		{"report another's conversion", ReportConversion, others, "no no no no yes no yes"},
 		{"make a key", CreateKey, Resource{Owner: "ana", KeyScope: write}, "no no yes no yes no yes"},
 		{"make an admin key", CreateKey, Resource{Owner: "ana", KeyScope: admin}, "no no no no yes no yes"},
 		{"make another's key", CreateKey, Resource{Owner: "bo", KeyScope: read}, "no no no no yes no yes"},

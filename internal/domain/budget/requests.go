@@ -13,6 +13,8 @@ var (
 	Imports     = Limit{Name: "imports", What: "imports at once", Value: 1}
 	ImportDisk  = Limit{Name: "import-disk", What: "of uploaded files, where one of unknown length counts as 2 GiB", Unit: Bytes, Value: 4 << 30}
 	LiveStreams = Limit{Name: "live-streams", What: "live streams at once", Value: 50}
+
+	ConversionRate = Limit{Name: "conversion-rate", What: "conversions a second", Value: 100}
 )
 
-var requestLimits = []Limit{Requests, RequestMemory, RequestTime, Imports, ImportDisk, LiveStreams}
+var requestLimits = []Limit{Requests, RequestMemory, RequestTime, Imports, ImportDisk, LiveStreams, ConversionRate}

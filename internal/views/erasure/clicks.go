@@ -30,7 +30,7 @@ type clickScan struct {
 	replaced []uint64
 }
 
-// add takes the log's next batch, and reports whether it holds erased detail.
+// add takes the log's next batch, and reports whether it holds erased detail or an erased conversion.
 func (s *clickScan) add(targets targets, sequence uint64, batch *pb.ClickBatch) bool {
 	if s.tainted == nil {
 		s.tainted = map[[2]uint64][]uint64{}
@@ -48,6 +48,9 @@ func (s *clickScan) add(targets targets, sequence uint64, batch *pb.ClickBatch) 
 }
 
 func holdsDetail(batch *pb.ClickBatch, of targets) bool {
+	if report := batch.GetConversion(); report != nil && of.cover(report.GetKey(), report.GetOwner()) {
+		return true
+	}
 	isDetail := func(row *pb.Detail) bool { return of.cover(row.GetKey(), row.GetOwner()) }
 	namesVariants := func(row *pb.Tally) bool { return len(row.GetVariants()) > 0 && of.cover(row.GetKey(), row.GetOwner()) }
 	return slices.ContainsFunc(batch.GetDetails(), isDetail) || slices.ContainsFunc(batch.GetTallies(), namesVariants)
@@ -80,6 +83,9 @@ func (e *Eraser) copyClicks(ctx context.Context, due Due, origin *mesh.Origin) e
 
 // removeErased applies every erasure, or a copy could bring back what another has removed.
 func (e *Eraser) removeErased(batch *pb.ClickBatch) {
+	if report := batch.GetConversion(); report != nil && e.Control.Erased(link.KeyOf(report.GetKey()), report.GetOwner()) {
+		batch.Conversion = nil
+	}
 	batch.Details = slices.DeleteFunc(batch.Details, func(row *pb.Detail) bool {
 		return e.Control.Erased(link.KeyOf(row.GetKey()), row.GetOwner())
 	})
