@@ -48,7 +48,7 @@ func Bound(details []Detail, keep int) []Detail {
 		if len(details) <= spared {
 			break
 		}
-		slices.SortStableFunc(details[spared-keep:], func(a, b Detail) int { return cmp.Compare(b.Weight.Sum, a.Weight.Sum) })
+		heaviestToFront(details[spared-keep:], keep)
 		for i := spared; i < len(details); i++ {
 			for _, id := range givenUp {
 				details[i].Values[id] = Other
@@ -57,4 +57,34 @@ func Bound(details []Detail, keep int) []Detail {
 		details = Fold(details)
 	}
 	return details
+}
+
+// heaviestToFront puts count rows first, as a stable sort would. It leaves the rest unsorted, since rows are slow to move.
+func heaviestToFront(details []Detail, count int) {
+	if count == 0 {
+		return
+	}
+	sums := make([]float64, len(details))
+	for i := range details {
+		sums[i] = details[i].Weight.Sum
+	}
+	slices.Sort(sums)
+	heaviest := sums[len(sums)-count:]
+	least, ties := heaviest[0], 0
+	for ties < count && heaviest[ties] == least {
+		ties++
+	}
+	front := 0
+	for i := range details {
+		sum := details[i].Weight.Sum
+		if sum < least || sum == least && ties == 0 {
+			continue
+		}
+		if sum == least {
+			ties--
+		}
+		details[front], details[i] = details[i], details[front]
+		front++
+	}
+	slices.SortStableFunc(details[:count], func(a, b Detail) int { return cmp.Compare(b.Weight.Sum, a.Weight.Sum) })
 }

@@ -68,16 +68,18 @@ func EncodeShares(shares *clicks.Shares) (blob []byte) {
 
 // SharesOf encodes the shares of detail.
 func SharesOf(details []clicks.Detail) (blob []byte) {
-	sums := sumsPool.Get().(*valueSums)
-	defer sumsPool.Put(sums)
+	found := distinctPool.Get().(*distinct)
+	defer distinctPool.Put(found)
+	var weights []clicks.Weight
 	for id := range dimension.Count {
-		for i := range details {
-			sums.add(details[i].Values[id], details[i].Weight)
+		found.find(details, id)
+		weights = zeroed(weights, len(found.values))
+		for row, place := range found.places {
+			weights[place] = weights[place].Plus(details[row].Weight)
 		}
-		for i, value := range sums.values {
-			blob = appendShare(blob, id, value, sums.weights[i])
+		for place, value := range found.values {
+			blob = appendShare(blob, id, value, weights[place])
 		}
-		sums.reset()
 	}
 	return blob
 }

@@ -33,26 +33,22 @@ func Pack(details []clicks.Detail) []byte {
 			lists = binary.AppendUvarint(lists, uint64(length))
 		}
 	}
-	places := make([]int, len(details))
-	distinct := sumsPool.Get().(*valueSums)
-	defer sumsPool.Put(distinct)
+	found := distinctPool.Get().(*distinct)
+	defer distinctPool.Put(found)
 	for id := range dimension.Count {
-		for i := range details {
-			places[i] = distinct.placeOf(details[i].Values[id])
-		}
-		appendLength(len(distinct.values))
-		for _, value := range distinct.values {
+		found.find(details, id)
+		appendLength(len(found.values))
+		for _, value := range found.values {
 			lists = appendValue(lists, value)
 		}
-		codes = appendCodes(codes, places, codeBytes(len(distinct.values)))
-		distinct.reset()
+		codes = appendCodes(codes, found.places, codeBytes(len(found.values)))
 	}
-	weights := distinctWeights(details, places)
+	weights := distinctWeights(details, found.places)
 	appendLength(len(weights))
 	for _, weight := range weights {
 		lists = appendWeight(lists, weight)
 	}
-	codes = appendCodes(codes, places, weightCodeBytes(len(weights)))
+	codes = appendCodes(codes, found.places, weightCodeBytes(len(weights)))
 
 	packed := make([]byte, 0, 2*binary.MaxVarintLen32+1+len(lists)+len(codes))
 	packed = append(packed, packedDetail)

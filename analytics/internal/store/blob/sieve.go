@@ -82,12 +82,6 @@ func (s *Sieve) total() (all clicks.Weight, err error) {
 	return all, nil
 }
 
-func zeroed[T any](reused []T, length int) []T {
-	reused = slices.Grow(reused[:0], length)[:length]
-	clear(reused)
-	return reused
-}
-
 // match sets s.rows.
 func (s *Sieve) match() {
 	rows := slices.Grow(s.rows, s.table.rows)[:s.table.rows]

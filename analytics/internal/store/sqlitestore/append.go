@@ -137,11 +137,19 @@ func (t *txn) appendRow(from *store.Row, owners *ownerWriter, backfilling bool) 
 
 // addToTotals also gives the link a series, unless that is 0 or it has one.
 func (t *txn) addToTotals(key link.Key, people, bots uint64, series int64) (id, firstSeries int64, err error) {
-	_, err = t.get(`INSERT INTO links (domain, code, clicks, bots, series) VALUES (?, ?, ?, ?, nullif(?, 0))
-		ON CONFLICT DO UPDATE SET clicks = clicks + excluded.clicks, bots = bots + excluded.bots, series = coalesce(series, excluded.series)
-		RETURNING id, coalesce(series, 0)`,
-		[]any{key.Domain, key.Code, people, bots, series}, &id, &firstSeries)
-	return id, firstSeries, err
+	// Two plain statements take half the time of an upsert with RETURNING.
+	found, err := t.get(`SELECT id, coalesce(series, ?) FROM links WHERE domain = ? AND code = ?`,
+		[]any{series, key.Domain, key.Code}, &id, &firstSeries)
+	if err != nil {
+		return 0, 0, err
+	}
+	if !found {
+		id, err = t.insert(`INSERT OR FAIL INTO links (domain, code, clicks, bots, series) VALUES (?, ?, ?, ?, nullif(?, 0))`,
+			key.Domain, key.Code, people, bots, series)
+		return id, series, err
+	}
+	return id, firstSeries, t.exec(`UPDATE OR FAIL links SET clicks = clicks + ?, bots = bots + ?, series = nullif(?, 0) WHERE id = ?`,
+		people, bots, firstSeries, id)
 }
 
 // linkID is 0 for a link that the store has not heard of.

@@ -20,15 +20,16 @@ import (
 // backfillTime is how long one Maintain spends on it, since roll-ups and erasures wait meanwhile.
 const backfillTime = 10 * time.Second
 
-const nextToBackfill = `SELECT link, start, domain, code, owner FROM backfill CROSS JOIN links ON id = link
+const nextToBackfill = `SELECT link, start, domain, code, owner, coalesce(series, 0) FROM backfill CROSS JOIN links ON id = link
 	WHERE link >= ? AND owner IS NOT NULL ORDER BY link LIMIT 1`
 
 // unfilled is a link whose clicks from start on are in no series.
 type unfilled struct {
-	link  int64
-	start clicks.Minute
-	key   link.Key
-	owner string
+	link   int64
+	start  clicks.Minute
+	key    link.Key
+	owner  string
+	series int64 // The link's first, or 0.
 }
 
 func (t *txn) planBackfill(linkID int64, key link.Key) error {
@@ -41,7 +42,7 @@ func (t *txn) planBackfill(linkID int64, key link.Key) error {
 // nextUnfilled is nil if there is none with this id or a higher one.
 func (t *txn) nextUnfilled(fromLink int64) (*unfilled, error) {
 	var u unfilled
-	found, err := t.get(nextToBackfill, []any{fromLink}, &u.link, &u.start, &u.key.Domain, &u.key.Code, &u.owner)
+	found, err := t.get(nextToBackfill, []any{fromLink}, &u.link, &u.start, &u.key.Domain, &u.key.Code, &u.owner, &u.series)
 	if !found {
 		return nil, err
 	}
@@ -92,11 +93,12 @@ func (t *txn) backfillLink(u *unfilled, owners *ownerWriter, limits limits) (bul
 	if err != nil {
 		return 0, err
 	}
-	var first int64
-	if _, err := t.get(`UPDATE links SET series = coalesce(series, ?) WHERE id = ? RETURNING series`, []any{series, u.link}, &first); err != nil {
-		return 0, err
+	if u.series == 0 {
+		err = t.exec(`UPDATE OR FAIL links SET series = ? WHERE id = ?`, series, u.link)
+	} else {
+		err = t.noteOtherSeries(u.link, u.series, series)
 	}
-	if err := t.noteOtherSeries(u.link, first, series); err != nil {
+	if err != nil {
 		return 0, err
 	}
 	h, err := t.historyOf(u.link, u.key, u.start, endOfTime, limits.backfillBulk)

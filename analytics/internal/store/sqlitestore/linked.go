@@ -34,7 +34,7 @@ func (d linkedDetail) add(other linkedDetail) {
 
 // bound loses no weight. The link is given up first, from the lightest links on, and then what clicks.Bound gives up.
 func (d linkedDetail) bound() {
-	unlinked := d[noLink]
+	unlinked := [][]clicks.Detail{d[noLink]}
 	delete(d, noLink)
 	room := linkedRows
 	for _, id := range d.heaviestFirst() {
@@ -44,14 +44,16 @@ func (d linkedDetail) bound() {
 		}
 		kept := min(room, len(details))
 		room -= kept
-		unlinked = append(unlinked, details[kept:]...)
 		d[id] = details[:kept]
+		if kept < len(details) {
+			unlinked = append(unlinked, details[kept:])
+		}
 		if kept == 0 {
 			delete(d, id)
 		}
 	}
-	if len(unlinked) > 0 {
-		d[noLink] = clicks.Bound(unlinked, unlinkedRows)
+	if all := slices.Concat(unlinked...); len(all) > 0 {
+		d[noLink] = clicks.Bound(all, unlinkedRows)
 	}
 }
 
@@ -87,13 +89,13 @@ func heaviestFirst(weights map[int64]float64) []int64 {
 
 // pack gives all the rows, and for each run of them its link and its length.
 func (d linkedDetail) pack() (runs, packed []byte) {
-	var all []clicks.Detail
+	var all [][]clicks.Detail
 	for _, id := range slices.Sorted(maps.Keys(d)) {
 		runs = binary.AppendUvarint(runs, uint64(id))
 		runs = binary.AppendUvarint(runs, uint64(len(d[id])))
-		all = append(all, d[id]...)
+		all = append(all, d[id])
 	}
-	return runs, blob.Pack(all)
+	return runs, blob.Pack(slices.Concat(all...))
 }
 
 // run is the rows of one link, which end before the row numbered end.

@@ -1,6 +1,8 @@
 package sqlitestore
 
 import (
+	"slices"
+
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
 	"waypost/analytics/internal/store/blob"
@@ -46,15 +48,22 @@ func byPeriod(rows []minuteRow) (groups [][]minuteRow) {
 	return groups
 }
 
-// partsOf decodes rows that have no shares of their own.
+// partsOf decodes rows of one link that have no shares of their own. Of each run of rows
+// in one minute, the last part has all the detail, whose shares are so summed only once.
 func partsOf(rows []minuteRow) ([]store.Part, error) {
 	parts := make([]store.Part, len(rows))
+	var ofMinute [][]clicks.Detail
 	for i := range rows {
 		details, err := blob.Unpack(rows[i].details)
 		if err != nil {
 			return nil, err
 		}
-		row := store.Row{Key: rows[i].key, Tally: rows[i].Tally, Details: details}
+		ofMinute = append(ofMinute, details)
+		row := store.Row{Key: rows[i].key, Tally: rows[i].Tally}
+		if i == len(rows)-1 || rows[i+1].Start != row.Start {
+			row.Details = slices.Concat(ofMinute...)
+			ofMinute = ofMinute[:0]
+		}
 		parts[i] = row.Part()
 	}
 	return parts, nil
