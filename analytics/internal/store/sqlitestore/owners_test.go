@@ -110,3 +110,31 @@ func TestAFullBucketGivesUpLinksFirstAndTheTopStaysExact(t *testing.T) {
 		}
 	}
 }
+
+// A term's links are read one by one, by seeking if they are a minority. Without a term, there are many series to read.
+func TestManyLinksAndManyOwnersGiveTheSameAnswer(t *testing.T) {
+	s, m := open(t), newModel(4)
+	s.limits = tierAll
+	m.events = nil
+	for n := range 90 {
+		event := storetest.Event(fmt.Sprint("k", n), n)
+		event.Owner = fmt.Sprint("owner", n)
+		if n%4 == 0 {
+			event.Owner = "ana"
+		}
+		m.events = append(m.events, event)
+	}
+	m.put(t, s)
+	add(t, s, m.more(300)...)
+	maintain(t, s)
+	add(t, s, m.more(20)...)
+	spans := clicks.Cover(epoch+clicks.Quarter, modelMinutes+7, modelEnd)
+	for _, among := range []store.Selection{{}, {Term: "k"}, {Owner: "ana", Term: "k"}} {
+		for _, filter := range []clicks.Filter{{}, {dimension.Country: "DE"}} {
+			query := &store.Query{Among: &among, Tallies: spans, Detail: spans, Filter: filter}
+			if got, want := fmt.Sprint(readFigures(t, s, query)), fmt.Sprint(m.figures(t, query)); got != want {
+				t.Errorf("%+v %q:\n got %s\nwant %s", among, filter, got, want)
+			}
+		}
+	}
+}
