@@ -20,6 +20,7 @@ type chosen struct {
 	key, table string  // The column that holds their ids, and the table of their buckets.
 	ids        []int64 // Ascending.
 	wide       bool    // Whether to scan every link's buckets, and skip those that are not in ids.
+	busy       bool    // Whether they have so many buckets that a query for each span is fastest anyway.
 	limit      int     // The most rows to read, or 0 for any number.
 
 	current int // The current row's place in ids.
@@ -92,7 +93,7 @@ func (c *chosen) rows(table string, spans []clicks.Span, names string, columns [
 // buckets scans the named columns of the buckets within spans.
 func (c *chosen) buckets(spans []clicks.Span, names string, columns []any, visit func() error) error {
 	starts := map[clicks.Minute][]clicks.Minute{} // By width.
-	if len(c.ids) > fewChosen {
+	if len(c.ids) > fewChosen && !c.busy {
 		for _, span := range spans {
 			for at := span.From; at < span.To; at += span.Width {
 				starts[span.Width] = append(starts[span.Width], at)

@@ -138,3 +138,17 @@ func TestManyLinksAndManyOwnersGiveTheSameAnswer(t *testing.T) {
 		}
 	}
 }
+
+func TestMatchesAreBoundedAndKnowWhichAreExact(t *testing.T) {
+	const heavy, late = 1, 2 * heldMatches
+	m := linkMatches{weights: map[int64]float64{}}
+	m.add(heavy, 5)
+	for id := range int64(3 * heldMatches) {
+		m.add(id+2, 1)
+	}
+	m.add(heavy, 5)
+	m.add(late, 7)
+	if len(m.weights) > heldMatches || m.weights[heavy] != 10 || !m.exact(heavy) || m.exact(late) {
+		t.Errorf("%d links, of which the first has %v; exact: %t and %t", len(m.weights), m.weights[heavy], m.exact(heavy), m.exact(late))
+	}
+}

@@ -17,13 +17,16 @@ const (
 	matchCandidates = store.TopLinks * 3 / 2
 	// recountBulk bounds how much of the candidates' own detail one query reads: that of about 10 million clicks.
 	recountBulk = 128 << 20
+	// leastRecounted is what a small bucket counts as, since finding it takes as long as sifting this many bytes.
+	leastRecounted = 2 << 10
 )
 
-// linkMatches is the weight that matches a filter, by link.
+// linkMatches is the weight that matches a filter, by link. A weight that is not exact is a lower bound.
 type linkMatches struct {
-	weights map[int64]float64
-	partial bool // Whether some weight is missing, which makes these lower bounds.
-	runs    []run
+	weights  map[int64]float64
+	unlinked bool           // Whether a match had no link.
+	lasting  map[int64]bool // The links that every trim has kept, or nil before the first.
+	runs     []run
 }
 
 func (m *linkMatches) add(linkID int64, weight float64) {
@@ -31,16 +34,30 @@ func (m *linkMatches) add(linkID int64, weight float64) {
 		return
 	}
 	if linkID == noLink {
-		m.partial = true
+		m.unlinked = true
 		return
 	}
 	if len(m.weights) >= heldMatches {
-		m.partial = true
-		for _, light := range heaviestFirst(m.weights)[heldMatches/10:] {
-			delete(m.weights, light)
-		}
+		m.trim()
 	}
 	m.weights[linkID] += weight
+}
+
+func (m *linkMatches) trim() {
+	kept, lasting := make(map[int64]float64, heldMatches), map[int64]bool{}
+	for _, id := range heaviestFirst(m.weights)[:heldMatches/10] {
+		kept[id] = m.weights[id]
+		if m.lasting == nil || m.lasting[id] {
+			lasting[id] = true
+		}
+	}
+	m.weights, m.lasting = kept, lasting
+}
+
+func (m *linkMatches) allExact() bool { return !m.unlinked && m.lasting == nil }
+
+func (m *linkMatches) exact(linkID int64) bool {
+	return m.allExact() || !m.unlinked && m.lasting[linkID]
 }
 
 // addRuns adds the matches in the owner's bucket that the sieve has just had.
@@ -68,7 +85,7 @@ func (o *ownersReading) creditTop() error {
 	}
 	ids := heaviestFirst(o.matches.weights)
 	ids = ids[:min(len(ids), matchCandidates)]
-	if o.matches.partial {
+	if !o.matches.allExact() {
 		leaders, err := o.leaderIDs()
 		if err != nil {
 			return err
@@ -103,6 +120,7 @@ func (o *ownersReading) creditLeaders() error {
 		return err
 	}
 	links, exact := o.chooseLinks(ids), map[int64]float64{}
+	links.busy = true
 	var people float64
 	add := func() error {
 		exact[links.ids[links.current]] += people
@@ -128,12 +146,12 @@ func (o *ownersReading) recount(ids []int64) error {
 	add := func() error {
 		_, matched, err := sieve.Add(details)
 		sum += matched.Sum
-		bulk += max(len(details), 4*leastBulk)
+		bulk += max(len(details), leastRecounted)
 		return err
 	}
 	for _, id := range ids {
-		if bulk >= recountBulk {
-			break
+		if bulk >= recountBulk || o.matches.exact(id) {
+			continue
 		}
 		sum = 0
 		one := o.chooseLinks([]int64{id})
