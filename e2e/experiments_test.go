@@ -65,6 +65,35 @@ func TestVariantsAreTalliedOnceAndErased(t *testing.T) {
 	equal(t, "variants after the erasure", ana.awaitClicks(code, 80, 0).Variants, nil)
 }
 
+func TestAVerdictCountsFromTheLastChangeToItsSplit(t *testing.T) {
+	ana := begin(t)
+	rule := splitBetween("a", "b")
+	code := ana.create(api.NewLink{LongURL: somewhere, Options: api.Options{TrackConversions: new(true), Rules: []api.Rule{rule}}}).Code
+	tokens := ana.sendVisitors(code, 60)["b"]
+	for i, token := range append(tokens, tokens[0]) {
+		check(t, ana.convert(api.NewConversion{Click: token, Event: "signup", ID: fmt.Sprint(i)}))
+	}
+	converted := uint64(len(tokens))
+	testkit.Eventually(t, func() error {
+		if stats := ana.stats(code); stats.Clicks != 60 || stats.Variants[1].Conversions != converted+1 {
+			return fmt.Errorf("the variants are %v", stats.Variants)
+		}
+		return nil
+	})
+	ana.edit(code, api.Edit{Title: new("No new experiment")})
+	verdict := ana.stats(code, client.Param("from", "2020-01-01"), client.Param("to", "2020-02-01")).Verdict
+	equal(t, "winner and its converting clicks", []any{verdict.Winner, verdict.Variants[1].Converted}, []any{new("b"), converted})
+	waypost := cliOf(t, ana.Key)
+	contains(t, waypost("stats", code), `"b" wins: 100% of its visitors reached signup`)
+	contains(t, waypost("stats", code, "--goal", "sale"), "Too few conversions")
+	contains(t, waypost("stats", code, "--csv"), fmt.Sprintf("split,b,%d,,%[1]d,,,%d", converted, converted+1), `verdict,"rule-1: ""b"" wins`)
+
+	rule.Split[0].Weight = new(uint32(2))
+	edited := ana.edit(code, api.Edit{Options: api.Options{Rules: []api.Rule{rule}}})
+	verdict = ana.stats(code).Verdict
+	equal(t, "after a new weight", []any{verdict.Detail, verdict.Since}, []any{"Too few conversions to tell.", edited.UpdatedAt})
+}
+
 func TestStatsCoverSeveralSplitsUpToABound(t *testing.T) {
 	ana := begin(t)
 	var rules []api.Rule

@@ -10,10 +10,7 @@ import (
 
 // printExperiments prints each split's variants and verdict, and nothing for a link without one.
 func printExperiments(out *printer, stats *api.Stats) {
-	if stats.Verdict == nil {
-		return
-	}
-	for _, verdict := range append([]api.Verdict{*stats.Verdict}, stats.OtherVerdicts...) {
+	for _, verdict := range stats.Verdicts() {
 		rows := [][]string{{"  SPLIT " + verdict.Rule, "PEOPLE", "UNIQUE VISITORS", "CONVERSIONS"}}
 		for _, variant := range stats.Variants {
 			if variant.Rule == verdict.Rule {

@@ -23,6 +23,14 @@ type Verdict struct {
 	Variants []JudgedVariant `json:"variants" nullable:"false" doc:"The figures behind the verdict, for each variant with a weight above 0."`
 }
 
+// Verdicts lists the verdicts on all of a link's splits.
+func (s *Stats) Verdicts() []Verdict {
+	if s.Verdict == nil {
+		return nil
+	}
+	return append([]Verdict{*s.Verdict}, s.OtherVerdicts...)
+}
+
 // JudgedVariant is the figures of a variant since its split last changed.
 type JudgedVariant struct {
 	Value          string  `json:"value" doc:"The variant's name."`
