@@ -19,7 +19,7 @@ import (
 func (s *system) convert(region uint32, n int) {
 	report := storetest.Conversion(menu.GetCode(), n)
 	report.Minute = int64(clicks.MinuteOf(time.Now()) - clicks.Day)
-	s.publish(&pb.ClickBatch{BootId: 2, Counter: uint64(n + 1), Region: region, Conversion: report})
+	s.publish(&pb.ClickBatch{BootId: 2, Counter: uint64(n + 1), Region: region, Conversions: []*pb.Conversion{report}})
 }
 
 func (s *system) awaitConversions(want uint64) {

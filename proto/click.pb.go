@@ -36,8 +36,8 @@ type ClickBatch struct {
 	FlushedAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=flushed_at,json=flushedAt,proto3" json:"flushed_at,omitempty"`
 	Tallies   []*Tally               `protobuf:"bytes,6,rep,name=tallies,proto3" json:"tallies,omitempty"`
 	Details   []*Detail              `protobuf:"bytes,7,rep,name=details,proto3" json:"details,omitempty"`
-	// A console sends each conversion as a batch of its own, without clicks.
-	Conversion    *Conversion `protobuf:"bytes,8,opt,name=conversion,proto3" json:"conversion,omitempty"`
+	// Consoles send these, in batches without clicks.
+	Conversions   []*Conversion `protobuf:"bytes,8,rep,name=conversions,proto3" json:"conversions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -121,9 +121,9 @@ func (x *ClickBatch) GetDetails() []*Detail {
 	return nil
 }
 
-func (x *ClickBatch) GetConversion() *Conversion {
+func (x *ClickBatch) GetConversions() []*Conversion {
 	if x != nil {
-		return x.Conversion
+		return x.Conversions
 	}
 	return nil
 }
@@ -527,7 +527,7 @@ const file_click_proto_rawDesc = "" +
 	"\n" +
 	"\vclick.proto\x12\n" +
 	"waypost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x10conversion.proto\x1a\n" +
-	"link.proto\"\xc4\x02\n" +
+	"link.proto\"\xc6\x02\n" +
 	"\n" +
 	"ClickBatch\x12\x1d\n" +
 	"\n" +
@@ -538,10 +538,8 @@ const file_click_proto_rawDesc = "" +
 	"\n" +
 	"flushed_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tflushedAt\x12+\n" +
 	"\atallies\x18\x06 \x03(\v2\x11.waypost.v1.TallyR\atallies\x12,\n" +
-	"\adetails\x18\a \x03(\v2\x12.waypost.v1.DetailR\adetails\x126\n" +
-	"\n" +
-	"conversion\x18\b \x01(\v2\x16.waypost.v1.ConversionR\n" +
-	"conversion\"\xe5\x01\n" +
+	"\adetails\x18\a \x03(\v2\x12.waypost.v1.DetailR\adetails\x128\n" +
+	"\vconversions\x18\b \x03(\v2\x16.waypost.v1.ConversionR\vconversions\"\xe5\x01\n" +
 	"\x05Tally\x12%\n" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x16\n" +
@@ -611,7 +609,7 @@ var file_click_proto_depIdxs = []int32{
 	5, // 0: waypost.v1.ClickBatch.flushed_at:type_name -> google.protobuf.Timestamp
 	1, // 1: waypost.v1.ClickBatch.tallies:type_name -> waypost.v1.Tally
 	3, // 2: waypost.v1.ClickBatch.details:type_name -> waypost.v1.Detail
-	6, // 3: waypost.v1.ClickBatch.conversion:type_name -> waypost.v1.Conversion
+	6, // 3: waypost.v1.ClickBatch.conversions:type_name -> waypost.v1.Conversion
 	7, // 4: waypost.v1.Tally.key:type_name -> waypost.v1.LinkKey
 	2, // 5: waypost.v1.Tally.variants:type_name -> waypost.v1.VariantTally
 	7, // 6: waypost.v1.Detail.key:type_name -> waypost.v1.LinkKey

@@ -99,10 +99,9 @@ func conversionsCountOnce(t *testing.T) {
 	check(t, sending.Wait())
 	check(t, differs("accepted reports", accepted.Load(), 2*total))
 
-	awaitLinked(t, w.Regions...)
 	sent := time.Now()
 	var settled api.ConversionSum
-	testkit.Eventually(t, func() (err error) {
+	agreed := func() (err error) {
 		for i, r := range w.Regions {
 			sum, sumErr := salesAsOf(t, o.in(r), link.Code, sent)
 			if i == 0 {
@@ -111,11 +110,17 @@ func conversionsCountOnce(t *testing.T) {
 			err = errors.Join(err, sumErr, differs("conversions in "+r.Name, sum.Count, uint64(total)), differs("amounts in "+r.Name, sum.Amounts, settled.Amounts))
 		}
 		return err
-	})
+	}
+	// The mirrors sync each batch of their backlog, so the wait grows with the size.
+	for patience := testkit.Patience + time.Duration(total)*20*time.Millisecond; agreed() != nil && time.Since(sent) < patience; {
+		retry.Pause(t.Context(), 200*time.Millisecond)
+	}
+	check(t, agreed())
 	if amount := settled.Amounts["EUR"]; amount < 100*total || amount > 102*total || *settled.Rate != 1 {
 		t.Errorf("the amount is %d at the rate %v", amount, *settled.Rate)
 	}
-	t.Logf("%d reports, %d retries: %d conversions and %v in each region", accepted.Load(), retried.Load(), settled.Count, settled.Amounts)
+	t.Logf("%d reports, %d retries: %d conversions and %v in each region, %s after the last",
+		accepted.Load(), retried.Load(), settled.Count, settled.Amounts, time.Since(sent).Round(time.Second))
 }
 
 // salesAsOf fails until the region has read every click log up to a time, so that no repeat is still to come.

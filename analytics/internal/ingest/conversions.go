@@ -9,7 +9,7 @@ import (
 	pb "waypost/proto"
 )
 
-var conversionField = new(pb.ClickBatch).ProtoReflect().Descriptor().Fields().ByName("conversion").Number()
+var conversionField = new(pb.ClickBatch).ProtoReflect().Descriptor().Fields().ByName("conversions").Number()
 
 // Conversions says where an ingester puts the conversions that it finds among the batches.
 type Conversions struct {
@@ -57,11 +57,8 @@ func (p *pass) recoverConversions(ctx context.Context) error {
 	return eventlog.Read(ctx, p.logger, p.origin, eventlog.Clicks, 0, through, func(messages []eventlog.Message) error {
 		var reports []*pb.Conversion
 		for _, message := range messages {
-			if !hasConversion(message.Data) {
-				continue
-			}
-			if report := decodeBatch(message.Data).GetConversion(); report != nil {
-				reports = append(reports, report)
+			if hasConversion(message.Data) {
+				reports = append(reports, decodeBatch(message.Data).GetConversions()...)
 			}
 		}
 		return p.Conversions.put(ctx, reports)

@@ -44,9 +44,7 @@ func (g *group) add(batch clickBatch, counted *Ledger) {
 		g.dropped[badBatch]++
 		return
 	}
-	if report := batch.GetConversion(); report != nil {
-		g.conversions = append(g.conversions, report)
-	}
+	g.conversions = append(g.conversions, batch.GetConversions()...)
 	switch counted.Admit(batch.GetBootId(), batch.GetCounter(), batch.GetFlushedAt().AsTime()) {
 	case Duplicate:
 		g.dropped[duplicate]++

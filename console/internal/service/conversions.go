@@ -3,17 +3,11 @@ package service
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"regexp"
 	"strings"
-	"sync/atomic"
 	"time"
 	"unicode"
-
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
@@ -21,15 +15,13 @@ import (
 	"waypost/internal/domain/clicktoken"
 	"waypost/internal/domain/dimension"
 	"waypost/internal/domain/problem"
-	"waypost/internal/logs/eventlog"
 	pb "waypost/proto"
 )
 
 const (
-	// conversionSavings is short, since each report is a batch and edges sample when analytics is many batches behind.
+	// conversionSavings is short, since each report can be a batch, and edges sample when analytics is many batches behind.
 	conversionSavings  = 3 * time.Second
 	conversionPatience = time.Second
-	conversionTimeout  = 5 * time.Second
 
 	maxConversionIDBytes = 128
 	maxAmount            = 1_000_000_000_000_000
@@ -45,15 +37,13 @@ type conversions struct {
 	tokens *clicktoken.Sealer
 	window time.Duration
 	rate   *budget.Rate
-	// bootID and batches name the click batches, as an edge does.
-	bootID  uint64
-	batches atomic.Uint64
+	log    *conversionLog
 }
 
 func newConversions(config Config) *conversions {
 	return &conversions{
 		tokens: config.Tokens, window: config.ConversionWindow,
-		rate: config.Budgets.Rate(budget.ConversionRate, conversionSavings), bootID: rand.Uint64(),
+		rate: config.Budgets.Rate(budget.ConversionRate, conversionSavings), log: newConversionLog(config.Mesh.Local),
 	}
 }
 
@@ -80,8 +70,9 @@ func (s *Service) ReportConversion(ctx context.Context, who access.Principal, in
 		report.Amount = *in.Amount
 		report.Currency = strings.ToUpper(in.Currency)
 	}
-	if err := s.logConversion(ctx, report); err != nil {
-		return api.AcceptedConversion{}, err
+	if err := s.conversions.log.append(ctx, report); err != nil {
+		return api.AcceptedConversion{}, problem.Unavailable(
+			"region %s could not store the conversion (%v); send it again, here or to another region: it counts once", s.mesh.Local.Name, err)
 	}
 	return api.AcceptedConversion{Code: s.CodeOf(click.Link), ClickedAt: click.At}, nil
 }
@@ -119,26 +110,6 @@ func (s *Service) openClick(who access.Principal, token string) (clicktoken.Clic
 			click.At.Format(time.RFC3339), click.At.Add(s.conversions.window).Format(time.RFC3339))
 	}
 	return click, id, err
-}
-
-// logConversion appends a batch without clicks, which a build that knows no conversions passes over.
-func (s *Service) logConversion(ctx context.Context, report *pb.Conversion) error {
-	batch := &pb.ClickBatch{
-		MinReader: 1, BootId: s.conversions.bootID, Counter: s.conversions.batches.Add(1),
-		Region: s.mesh.Local.ID, FlushedAt: timestamppb.Now(), Conversion: report,
-	}
-	encoded, err := proto.Marshal(batch)
-	if err != nil {
-		return fmt.Errorf("encode a conversion: %w", err)
-	}
-	ctx, cancel := context.WithTimeout(ctx, conversionTimeout)
-	defer cancel()
-	err = eventlog.PublishClicks(ctx, s.mesh.Local, fmt.Sprintf("%x-%d", batch.GetBootId(), batch.GetCounter()), encoded)
-	if err != nil {
-		return problem.Unavailable("region %s could not store the conversion (%v); send it again, here or to another region: it counts once",
-			s.mesh.Local.Name, err)
-	}
-	return nil
 }
 
 // conversionSums converts analytics' sums to the API's form. The rates are of clicks.

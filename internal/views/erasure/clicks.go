@@ -48,12 +48,11 @@ func (s *clickScan) add(targets targets, sequence uint64, batch *pb.ClickBatch) 
 }
 
 func holdsDetail(batch *pb.ClickBatch, of targets) bool {
-	if report := batch.GetConversion(); report != nil && of.cover(report.GetKey(), report.GetOwner()) {
-		return true
-	}
+	isConversion := func(row *pb.Conversion) bool { return of.cover(row.GetKey(), row.GetOwner()) }
 	isDetail := func(row *pb.Detail) bool { return of.cover(row.GetKey(), row.GetOwner()) }
 	namesVariants := func(row *pb.Tally) bool { return len(row.GetVariants()) > 0 && of.cover(row.GetKey(), row.GetOwner()) }
-	return slices.ContainsFunc(batch.GetDetails(), isDetail) || slices.ContainsFunc(batch.GetTallies(), namesVariants)
+	return slices.ContainsFunc(batch.GetDetails(), isDetail) || slices.ContainsFunc(batch.GetTallies(), namesVariants) ||
+		slices.ContainsFunc(batch.GetConversions(), isConversion)
 }
 
 func (e *Eraser) copyClicks(ctx context.Context, due Due, origin *mesh.Origin) error {
@@ -83,9 +82,9 @@ func (e *Eraser) copyClicks(ctx context.Context, due Due, origin *mesh.Origin) e
 
 // removeErased applies every erasure, or a copy could bring back what another has removed.
 func (e *Eraser) removeErased(batch *pb.ClickBatch) {
-	if report := batch.GetConversion(); report != nil && e.Control.Erased(link.KeyOf(report.GetKey()), report.GetOwner()) {
-		batch.Conversion = nil
-	}
+	batch.Conversions = slices.DeleteFunc(batch.Conversions, func(row *pb.Conversion) bool {
+		return e.Control.Erased(link.KeyOf(row.GetKey()), row.GetOwner())
+	})
 	batch.Details = slices.DeleteFunc(batch.Details, func(row *pb.Detail) bool {
 		return e.Control.Erased(link.KeyOf(row.GetKey()), row.GetOwner())
 	})
