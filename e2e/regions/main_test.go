@@ -87,6 +87,7 @@ var ownWorlds = map[string]func(*testing.T){
 	"another secret is refused": anotherSecretIsRefused,
 	"the lab":                   theLab,
 	"conversions count once":    conversionsCountOnce,
+	"an upgrade finds reports":  anUpgradedRegionFindsEarlierConversions,
 	"going back is refused":     aRolledBackOrRetiredRegionIsRefused,
 }
 
