@@ -24,10 +24,11 @@ var (
 	// excess is the weight less kept, which without sampling is 0 and takes no space.
 	digestRowsTable = table{
 		name: "digest_rows",
-		columns: `day UInt32, id UInt64 CODEC(T64, LZ4), stamp LowCardinality(String), shape UInt8,
-			code LowCardinality(String), owner LowCardinality(String), domain LowCardinality(String), band UInt8,
-			country LowCardinality(String), referrer LowCardinality(String), traits LowCardinality(String), texts LowCardinality(String),
-			start UInt32 CODEC(ZSTD), link String CODEC(ZSTD), kept UInt64 CODEC(T64, LZ4), excess Float64, variance Float64`,
+		columns: `day UInt32 CODEC(ZSTD), id UInt64 CODEC(ZSTD), stamp LowCardinality(String) CODEC(ZSTD), shape UInt8,
+			code LowCardinality(String), owner LowCardinality(String), domain LowCardinality(String), band UInt8 CODEC(ZSTD),
+			country LowCardinality(String) CODEC(ZSTD), referrer LowCardinality(String) CODEC(ZSTD),
+			traits LowCardinality(String) CODEC(ZSTD), texts LowCardinality(String) CODEC(ZSTD),
+			start UInt32 CODEC(ZSTD), link String CODEC(ZSTD), kept UInt64 CODEC(T64, ZSTD), excess Float64, variance Float64`,
 		layout: `PARTITION BY if(shape = 0, id, intDiv(day, 8)) PRIMARY KEY (shape, code, owner, domain, band, country)
 			ORDER BY (shape, code, owner, domain, band, country, id, referrer, traits, texts, start, link)`,
 		settings: `index_granularity = 1024, min_compress_block_size = 16384, min_bytes_for_wide_part = 1048576`,
