@@ -79,7 +79,7 @@ func newVisitors(random *rand.Rand, count int) []byte {
 	return encoded
 }
 
-// BenchmarkIngest times the role on a backlog of 4 million detail rows over 1,000 links,
+// BenchmarkIngest times the role on a backlog of 4 million detail rows over 10 owners' 1,000 links,
 // until they are counted and then until they are rolled up as well.
 func BenchmarkIngest(b *testing.B) {
 	const links, linksInBatch, rowsOfLink = 1000, 100, 40
@@ -90,9 +90,10 @@ func BenchmarkIngest(b *testing.B) {
 			batch := &pb.ClickBatch{BootId: 1, Counter: uint64(n + 1)}
 			for i := range linksInBatch {
 				key := &pb.LinkKey{Code: scrambled((n*linksInBatch + i) % links)}
-				batch.Tallies = append(batch.Tallies, &pb.Tally{Key: key, Minute: now, Clicks: rowsOfLink, Visitors: newVisitors(random, rowsOfLink)})
+				owner := fmt.Sprint("owner", i%10)
+				batch.Tallies = append(batch.Tallies, &pb.Tally{Key: key, Owner: owner, Minute: now, Clicks: rowsOfLink, Visitors: newVisitors(random, rowsOfLink)})
 				for range rowsOfLink {
-					batch.Details = append(batch.Details, &pb.Detail{Key: key, Minute: now, Kept: 1, Weight: 1, Dimensions: dimensions(random)})
+					batch.Details = append(batch.Details, &pb.Detail{Key: key, Owner: owner, Minute: now, Kept: 1, Weight: 1, Dimensions: dimensions(random)})
 				}
 			}
 			s.must(eventlog.PublishClicks(b.Context(), s.mesh.Local, nuid.Next(), s.encode(batch)))
@@ -120,45 +121,6 @@ func BenchmarkIngest(b *testing.B) {
 	})
 }
 
-// BenchmarkStats asks for 30 days of a link with 10 million clicks, each by a new visitor.
-// They are written straight to the store, in one minute of every quarter of an hour.
-func BenchmarkStats(b *testing.B) {
-	const days, quarters = 29, int(clicks.Day / clicks.Quarter)
-	byStoreAndSize(b, 10_000_000, func(b *testing.B, s *system, total int) {
-		random, now, db := rand.New(rand.NewPCG(3, 4)), clicks.MinuteOf(time.Now()), analytics.OpenStore(b, s.store)
-		kinds := make([]clicks.Values, 100_000)
-		for i := range kinds {
-			kinds[i] = clicks.ValuesOf(dimensions(random), 0)
-		}
-		each := (total + days*quarters - 1) / (days * quarters)
-		for day := range days {
-			rows := make([]store.Row, quarters)
-			for i := range rows {
-				details := make([]clicks.Detail, each)
-				for j := range details {
-					details[j] = clicks.Detail{Values: kinds[random.IntN(len(kinds))], Weight: clicks.Weight{Kept: 1, Sum: 1}}
-				}
-				start := now - clicks.Minute((days-day)*quarters-i)*clicks.Quarter
-				rows[i] = store.Row{
-					Key: link.KeyOf(menu), Tally: clicks.Tally{Start: start, Clicks: uint64(each), Visitors: newVisitors(random, each)},
-					Details: clicks.Fold(details),
-				}
-			}
-			s.must(db.Append(b.Context(), 0, store.Progress{Step: uint64(day + 1)}, rows))
-		}
-		s.must(db.Maintain(b.Context(), clicks.HorizonAt(time.Now().Add(-time.Hour), 90*24*time.Hour)))
-		s.start()
-		stats := new(pb.Stats)
-		for name, zone := range map[string]string{"utc": "UTC", "newyork": "America/New_York", "kathmandu": "Asia/Kathmandu"} {
-			reportMedian(b, s, name, rpc.Stats, &pb.StatsQuery{Key: menu, Window: "30d", Tz: zone}, stats)
-			if stats.GetClicks() != uint64(each*days*quarters) {
-				b.Errorf("%s: %d clicks, want %d", zone, stats.GetClicks(), each*days*quarters)
-			}
-		}
-		reportMedian(b, s, "filtered", rpc.Stats, &pb.StatsQuery{Key: menu, Window: "30d", Filters: map[string]string{"country": "AK"}}, stats)
-	})
-}
-
 // BenchmarkList asks for first pages among 1 million links, written straight to the
 // store. One owner has half of them, and a tenth have clicks.
 func BenchmarkList(b *testing.B) {
@@ -180,7 +142,7 @@ func BenchmarkList(b *testing.B) {
 				}
 				events = append(events, event)
 				if random.IntN(10) == 0 {
-					rows = append(rows, store.Row{Key: link.KeyOf(event.GetKey()), Tally: clicks.Tally{Start: now, Clicks: 1 + random.Uint64N(1000)}})
+					rows = append(rows, store.Row{Key: link.KeyOf(event.GetKey()), Owner: event.GetOwner(), Tally: clicks.Tally{Start: now, Clicks: 1 + random.Uint64N(1000)}})
 				}
 			}
 			s.must(db.PutLinks(b.Context(), 0, eventlog.Place{}, events))

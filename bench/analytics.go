@@ -12,16 +12,18 @@ import (
 	"strings"
 )
 
-const (
-	minRowsPerSecond = 200_000
-	maxQueryMillis   = 100
-)
+const minRowsPerSecond = 200_000
 
-// analyticsBenchmarks says what each measures at its full size.
-var analyticsBenchmarks = map[string]string{
-	"Ingest": "Ingest of 4 million detail rows",
-	"Stats":  "30 days of 10 million clicks",
-	"List":   "First page among 1 million links",
+// analyticsBenchmarks says what each measures at its full size, and its target in milliseconds, or 0 for none.
+var analyticsBenchmarks = map[string]struct {
+	about              string
+	clickHouse, sqlite float64
+}{
+	"Ingest": {about: "Ingest of 4 million detail rows"},
+	"Stats":  {"30 days of a billion clicks", 100, 100},
+	"Filter": {"30 days of 10 million clicks", 150, 700},
+	"Owner":  {"30 days of an owner's million clicked links", 200, 200},
+	"List":   {"First page among 1 million links", 100, 0},
 }
 
 var (
@@ -39,7 +41,7 @@ func measureAnalytics(ctx context.Context, s *session) ([]row, error) {
 		return nil, err
 	}
 	var output strings.Builder
-	command := exec.CommandContext(ctx, "go", "test", "-tags", "servers", "-run", "^$", "-bench", "^Benchmark(Ingest|Stats|List)$",
+	command := exec.CommandContext(ctx, "go", "test", "-tags", "servers", "-run", "^$", "-bench", "^Benchmark(Ingest|Stats|Filter|Owner|List)$",
 		"-benchtime", "1x", "-timeout", "1h", "waypost/analytics")
 	command.Stdout = io.MultiWriter(&output, os.Stderr)
 	command.Stderr = os.Stderr
@@ -50,9 +52,9 @@ func measureAnalytics(ctx context.Context, s *session) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, about := range analyticsBenchmarks {
-		if !slices.ContainsFunc(rows, func(r row) bool { return strings.HasPrefix(r.what, about) && r.target != "" }) {
-			return rows, fmt.Errorf("ClickHouse has no figure for %q", about)
+	for _, benchmark := range analyticsBenchmarks {
+		if !slices.ContainsFunc(rows, func(r row) bool { return strings.HasPrefix(r.what, benchmark.about) && r.target != "" }) {
+			return rows, fmt.Errorf("ClickHouse has no figure for %q", benchmark.about)
 		}
 	}
 	return rows, nil
@@ -83,17 +85,26 @@ func analyticsRows(output string) (rows []row, err error) {
 }
 
 func (f figure) row(full, tenth float64) row {
-	format := millis
-	target, met := fmt.Sprintf("< %d ms", maxQueryMillis), full < maxQueryMillis
+	benchmark := analyticsBenchmarks[f.benchmark]
+	what := fmt.Sprintf("%s, %s, on %s, against a tenth", benchmark.about, f.name, f.store)
+	onClickHouse := strings.EqualFold(f.store, "clickhouse")
 	if f.unit == "rows/s" {
-		format = func(rate float64) string { return grouped(rate) + " a second" }
-		target, met = "≥ "+grouped(minRowsPerSecond), full >= minRowsPerSecond
+		r := compared(what, func(rate float64) string { return grouped(rate) + " a second" }, full, tenth)
+		if !onClickHouse {
+			return r
+		}
+		return r.withTarget("≥ "+grouped(minRowsPerSecond), full >= minRowsPerSecond)
 	}
-	what := fmt.Sprintf("%s, %s, on %s, against a tenth", analyticsBenchmarks[f.benchmark], f.name, f.store)
-	r := compared(what, format, full, tenth)
-	// A filtered query reads the detail rather than the roll-ups, and has no target.
-	if strings.EqualFold(f.store, "clickhouse") && f.name != "filtered" {
-		return r.withTarget(target, met)
+	if strings.Contains(f.name, "filter") {
+		benchmark = analyticsBenchmarks["Filter"] // Across links, a filter has the target that it has on one.
 	}
-	return r
+	limit := benchmark.sqlite
+	if onClickHouse {
+		limit = benchmark.clickHouse
+	}
+	r := compared(what, millis, full, tenth)
+	if limit == 0 {
+		return r
+	}
+	return r.withTarget(fmt.Sprintf("< %.0f ms", limit), full < limit)
 }
