@@ -52,8 +52,10 @@ type Config struct {
 	Erasures *erasure.Eraser
 	// DetailRetention is how far back breakdowns and filters reach. Zero means 90 days.
 	DetailRetention time.Duration
-	Logger          *slog.Logger          // nil for the default
-	Metrics         prometheus.Registerer // nil for none
+	// CoarsenAfter, if set, is the age from which unique visitors are kept only for whole days. It must be 30 days or more.
+	CoarsenAfter time.Duration
+	Logger       *slog.Logger          // nil for the default
+	Metrics      prometheus.Registerer // nil for none
 	// Budgets can be nil, for the default limits.
 	Budgets *budget.Budgets
 	// Alone says that the region can have no other process, so that any store which this one does not use is retired.
@@ -91,6 +93,8 @@ func New(ctx context.Context, config Config) (*Analytics, error) {
 		return nil, errors.New("analytics needs a mesh")
 	case config.DetailRetention < 0:
 		return nil, fmt.Errorf("the retention of click detail is %s, and must not be negative", config.DetailRetention)
+	case config.CoarsenAfter != 0 && config.CoarsenAfter < clicks.LeastCoarsenAfter:
+		return nil, errors.New("--coarsen-after must be 30d or more, or 0 for never")
 	}
 	config.DetailRetention = cmp.Or(config.DetailRetention, defaultDetailRetention)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
@@ -282,6 +286,9 @@ func (a *Analytics) maintain(ctx context.Context) error {
 			continue
 		}
 		horizon := clicks.HorizonAt(time.Now().Add(-expiryDelay), a.config.DetailRetention)
+		if a.config.CoarsenAfter > 0 {
+			horizon.FineVisitors = clicks.MinuteOf(time.Now().Add(-expiryDelay - a.config.CoarsenAfter)).Floor(clicks.Day)
+		}
 		if err := a.store.Maintain(ctx, horizon); err != nil && ctx.Err() == nil {
 			a.config.Logger.Warn("the analytics store's housekeeping failed, and will be tried again", "error", err)
 		}

@@ -68,6 +68,8 @@ func serveCommand(action serveAction) *cobra.Command {
 	config.Limits = limitFlags(flags)
 	flags.Var(flagsource.Duration(&config.DetailRetention, "90d"), "detail-retention", "how long breakdowns are kept; totals stay")
 	flags.Var(flagsource.Duration(&config.ConversionWindow, "90d"), "conversion-window", "how long after a click its conversions are accepted")
+	flags.Var(flagsource.Duration(&config.CoarsenAfter, "0"), "coarsen-after",
+		"age from which unique visitors are kept only for whole days, which saves space; 0 is never")
 	flags.StringSliceVar(&config.Roles, "roles", node.AllRoles, "`roles` that this process runs")
 	storageFlags(flags, &config.Storage)
 	flags.Var(flagsource.Level(&level, "info"), "log-level", "debug, info, warn or error")

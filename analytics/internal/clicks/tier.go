@@ -11,7 +11,14 @@ var Tiers = [...]Minute{1, Quarter, Hour, 6 * Hour, Day, 16 * Day}
 const minuteRetention = 8 * Day
 
 // Horizon is the oldest data that queries may ask for.
-type Horizon struct{ Minutes, Detail Minute }
+type Horizon struct {
+	Minutes, Detail Minute
+	// Before FineVisitors, which is a midnight in UTC, buckets narrower than a day need no sketch.
+	FineVisitors Minute
+}
+
+// LeastCoarsenAfter is the age that a bucket must have to lose its sketch.
+const LeastCoarsenAfter = 30 * 24 * time.Hour
 
 // HorizonAt applies the retention periods.
 func HorizonAt(now time.Time, detailRetention time.Duration) Horizon {

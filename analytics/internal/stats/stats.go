@@ -49,7 +49,8 @@ func (r Reporter) Report(ctx context.Context, query *pb.StatsQuery, now time.Tim
 	}
 	read := storeQuery(query, filter, plan, horizon)
 	points := newSeries(plan)
-	summary, err := r.Store.Read(ctx, read, points.add)
+	coarse := newCoarsened(now)
+	summary, err := r.Store.Read(ctx, read, coarse.watching(points.add))
 	if err != nil {
 		return nil, fmt.Errorf("read the clicks of %s: %w", read.Key, err)
 	}
@@ -61,7 +62,11 @@ func (r Reporter) Report(ctx context.Context, query *pb.StatsQuery, now time.Tim
 	}
 	unexplained := 0.0
 	if filter.Empty() {
-		if err := points.exact(ctx, answer); err != nil {
+		err := points.exact(ctx, answer)
+		if err == nil && coarse.until > 0 {
+			err = r.recountVisitors(ctx, coarse, read, points, answer)
+		}
+		if err != nil {
 			return nil, err
 		}
 		unexplained = sample.Unexplained()

@@ -85,7 +85,7 @@ type Clicks interface {
 	Tallies(ctx context.Context, domain string, codes []string, spans []clicks.Span, visit func(code string, tally clicks.Tally) error) error
 	// Daily passes visit people's clicks on some links, by day. A day may come in several parts.
 	Daily(ctx context.Context, domain string, codes []string, days clicks.Span, visit func(code string, at clicks.Minute, clicks uint64)) error
-	// Maintain does the store's housekeeping, and may drop minute tallies and
+	// Maintain does the store's housekeeping, and may drop minute tallies, sketches and
 	// detail from before the horizon. It changes no answer within the horizon.
 	Maintain(ctx context.Context, horizon clicks.Horizon) error
 }

@@ -55,7 +55,7 @@ type Config struct {
 	// Limits replaces the defaults of those of budget.Limits that it names.
 	Limits map[string]float64
 
-	DetailRetention time.Duration
+	DetailRetention, CoarsenAfter time.Duration
 	// ConversionWindow is how long after a click its conversions are accepted.
 	ConversionWindow time.Duration
 

@@ -68,7 +68,8 @@ func (s *System) newProjector(store linkstore.Store, eraser *erasure.Eraser) *vi
 func (b *viewBuilders) newAnalytics(ctx context.Context, stores Stores) (*viewBuilder, error) {
 	metrics := prometheus.NewRegistry()
 	role, err := analytics.New(ctx, analytics.Config{
-		Mesh: b.Mesh, Store: b.statsStore(stores), Erasures: b.eraser, DetailRetention: b.config.DetailRetention,
+		Mesh: b.Mesh, Store: b.statsStore(stores), Erasures: b.eraser,
+		DetailRetention: b.config.DetailRetention, CoarsenAfter: b.config.CoarsenAfter,
 		Logger: b.Logger.With("role", roleAnalytics), Metrics: metrics, Budgets: b.budgets,
 		Alone: b.storage.NATS.URL == "", // No other server can use an embedded NATS.
 	})

@@ -35,7 +35,7 @@ type Store struct {
 
 	digestLimits digestLimits
 
-	expired  atomic.Int64 // the day of the detail's horizon at the last expiry
+	expired  atomic.Value // the clicks.Horizon of the last daily expiry
 	seeded   atomic.Uint64
 	identity atomic.Value // the string that ID last read
 	// erasing keeps RefreshSearch from writing back text that Erase has removed.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"waypost/analytics/internal/clicks"
+	"waypost/analytics/internal/store"
 )
 
 // Maintain implements store.Clicks.
@@ -47,29 +48,39 @@ func (s *Store) expire(ctx context.Context, all *marks, horizon clicks.Horizon) 
 			return err
 		}
 	}
-	if s.expired.Load() == detailFrom {
+	// The rest rewrites parts, so it is done only when the horizon has moved on by a day.
+	days := clicks.Horizon{Detail: clicks.Minute(detailFrom), FineVisitors: horizon.FineVisitors}
+	if s.expired.Load() == days {
 		return nil
 	}
-	for _, of := range []*level{ofLinks, ofOwners} {
-		if err := s.expireShares(ctx, of, detailFrom); err != nil {
-			return err
-		}
+	if err := s.expireBlobs(ctx, days); err != nil {
+		return err
 	}
 	if _, _, err := s.dropStaleDigests(ctx, inAllRows); err != nil {
 		return err
 	}
-	s.expired.Store(detailFrom)
+	s.expired.Store(days)
 	return nil
 }
 
-// expireShares rewrites parts, since shares are in the same rows as counts that must stay. So it is done only once a day.
-func (s *Store) expireShares(ctx context.Context, of *level, before int64) error {
-	const old = `width > 0 AND start < {from:Int64} AND start + width <= {from:Int64} AND shares != ''`
-	var found uint8
-	p := params{"from": before}
-	err := s.scan(ctx, `SELECT 1 FROM db.`+of.table+` WHERE `+old+` LIMIT 1`, p, []any{&found}, func() error { return nil })
-	if err != nil || found == 0 {
-		return err
+// expireBlobs empties columns in rows whose counts must stay.
+func (s *Store) expireBlobs(ctx context.Context, horizon clicks.Horizon) error {
+	p := params{"detail": int64(horizon.Detail), "fine": int64(horizon.FineVisitors), "variants": store.VariantDomain}
+	for column, old := range map[string]string{
+		"shares":   `width > 0 AND start < {detail:Int64} AND start + width <= {detail:Int64}`,
+		"visitors": `width > 0 AND width < 1440 AND start < {fine:Int64} AND domain != {variants:String}`,
+	} {
+		where := ` WHERE ` + old + ` AND ` + column + ` != ''`
+		for _, of := range []*level{ofLinks, ofOwners} {
+			var found uint8
+			err := s.scan(ctx, `SELECT 1 FROM db.`+of.table+where+` LIMIT 1`, p, []any{&found}, func() error { return nil })
+			if err == nil && found == 1 {
+				err = s.exec(ctx, `ALTER TABLE db.`+of.table+` UPDATE `+column+` = ''`+where, p)
+			}
+			if err != nil {
+				return err
+			}
+		}
 	}
-	return s.exec(ctx, `ALTER TABLE db.`+of.table+` UPDATE shares = '' WHERE `+old, p)
+	return nil
 }

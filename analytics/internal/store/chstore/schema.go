@@ -93,4 +93,5 @@ var migrations = []func(*target) []string{
 	addConversions,
 	addOwners,
 	addDigests,
+	compressBuckets,
 }
