@@ -27,6 +27,8 @@ func TestCoarseningKeepsClicksExactAndCountsVisitorsByWholeDays(t *testing.T) {
 		day := quarter / 96
 		tally := clicks.Tally{Start: first + clicks.Minute(quarter)*clicks.Quarter, Clicks: 1, Visitors: storetest.Sketch(10*day + quarter%(day+1))}
 		rows = append(rows, store.Row{Key: menu, Owner: "ana", Tally: tally})
+		// Bots make the rows enough for the owner to have buckets.
+		rows = append(rows, store.Row{Key: menu, Owner: "ana", Tally: clicks.Tally{Start: tally.Start + 1, Bots: 1}})
 	}
 	if err := db.Append(t.Context(), 0, store.Progress{Step: 1}, rows); err != nil {
 		t.Fatal(err)

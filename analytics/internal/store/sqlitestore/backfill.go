@@ -105,6 +105,9 @@ func (t *txn) backfillLink(u *unfilled, owners *ownerWriter, limits limits) (bul
 	if err != nil {
 		return 0, err
 	}
+	if err := t.restoreDaySketches(h.tiered); err != nil {
+		return 0, err
+	}
 	for _, rows := range byPeriod(h.tiered) {
 		from := rows[0].Start.Floor(period)
 		isWhole := from >= u.start && from+period <= h.until

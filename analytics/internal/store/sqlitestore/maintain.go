@@ -51,7 +51,7 @@ func (s *Store) Maintain(ctx context.Context, horizon clicks.Horizon) error {
 			return err
 		}
 	}
-	return nil
+	return s.coarsen(ctx, horizon.FineVisitors)
 }
 
 func (s *Store) expire(ctx context.Context, before clicks.Minute, statement string) error {

@@ -16,9 +16,10 @@ import (
 
 // Store implements store.Store.
 type Store struct {
-	db   *sqlitedb.DB
-	path string
-	run  string // set by BeginSeed
+	db    *sqlitedb.DB
+	path  string
+	run   string // set by BeginSeed
+	sweep sweep
 	limits
 }
 

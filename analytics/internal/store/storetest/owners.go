@@ -145,23 +145,29 @@ func ownersAreTheSumOfTheirLinks(s *subject) {
 	m.compare(s, "after an erasure")
 }
 
+// seedAnother copies the clicks into a second database.
+func (s *subject) seedAnother(minutesFrom clicks.Minute) *subject {
+	s.Helper()
+	var parts []store.Part
+	reached, err := s.Export(s.Context(), minutesFrom, func(part store.Part, _ uint64) error {
+		parts = append(parts, part)
+		return nil
+	})
+	s.must(err)
+	seeded := s.another()
+	s.must(seeded.BeginSeed(s.Context()))
+	s.must(seeded.Seed(s.Context(), parts))
+	s.must(seeded.EndSeed(s.Context(), reached))
+	return seeded
+}
+
 // seededStoresGainOwners fills the catalogue after the clicks, as a restore does.
 func seededStoresGainOwners(s *subject) {
 	m := newOwnersModel()
 	s.put(m.events...)
 	s.add(0, m.more()...)
 	s.add(1, m.more()...)
-	var parts []store.Part
-	reached, err := s.Export(s.Context(), base, func(part store.Part, _ uint64) error {
-		parts = append(parts, part)
-		return nil
-	})
-	s.must(err)
-
-	seeded := s.another()
-	s.must(seeded.BeginSeed(s.Context()))
-	s.must(seeded.Seed(s.Context(), parts))
-	s.must(seeded.EndSeed(s.Context(), reached))
+	seeded := s.seedAnother(base)
 	seeded.maintain()
 	s.must(seeded.PutLinks(s.Context(), 0, eventlog.Place{}, m.events))
 	seeded.add(0, m.more()...)

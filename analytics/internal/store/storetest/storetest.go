@@ -38,6 +38,7 @@ func Run(t *testing.T, create func(*testing.T) Opener) {
 		"ConversionsAreErased":         conversionsAreErased,
 		"OwnersAreTheSumOfTheirLinks":  ownersAreTheSumOfTheirLinks,
 		"SeededStoresGainOwners":       seededStoresGainOwners,
+		"CoarseningKeepsWholeDays":     coarseningKeepsWholeDays,
 		"LateLinksReachTheTop":         lateLinksReachTheTop,
 	} {
 		t.Run(name, func(t *testing.T) { check(newSubject(t, create)) })
