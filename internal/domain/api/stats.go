@@ -64,7 +64,7 @@ type SeriesPoint struct {
 	Start          time.Time `json:"start" doc:"When the interval begins."`
 	Clicks         uint64    `json:"clicks" doc:"People's clicks in the interval."`
 	BotClicks      uint64    `json:"bot_clicks" doc:"Bots' clicks in the interval. Under a dimension filter it is unknown, and given as 0."`
-	UniqueVisitors *uint64   `json:"unique_visitors" doc:"An estimate of how many people clicked in the interval. Null under a dimension filter."`
+	UniqueVisitors *uint64   `json:"unique_visitors" doc:"An estimate of how many people clicked in the interval. Null under a dimension filter, and for less than a day of coarsened data."`
 }
 
 // BreakdownRow counts the clicks with one value of a dimension.
