@@ -143,7 +143,7 @@ const (
 
 // ErrTooMany means that a query is past one of those bounds.
 var ErrTooMany = problem.Invalid("", "this covers more than the limit of %d links with clicks, or %d stored intervals: "+
-	"name an owner, domain or tag, or ask for a shorter range or a wider interval", MaxSelected, MaxBuckets)
+	"name a domain, or ask for a shorter range or a wider interval", MaxSelected, MaxBuckets)
 
 // Query asks for the clicks of a link, or of a selection. Each list of spans ascends without gaps.
 type Query struct {
