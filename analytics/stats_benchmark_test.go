@@ -89,6 +89,9 @@ func (h *history) write(rowsAt func(quarter int, start clicks.Minute) []store.Ro
 		h.must(h.db.Maintain(h.Context(), horizon))
 		took = time.Since(began)
 	}
+	if digester, ok := h.db.(store.Digester); ok {
+		h.must(digester.Digest(h.Context()))
+	}
 	h.start()
 }
 

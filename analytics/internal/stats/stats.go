@@ -101,6 +101,7 @@ func storeQuery(query *pb.StatsQuery, filter clicks.Filter, plan window.Plan, ho
 	switch {
 	case !filter.Empty():
 		read.Detail = read.Tallies // The series is estimated from the detail.
+		read.CountsOnly = true
 	case query.GetTotalsOnly():
 	case read.Among != nil && !read.ByOwner() && plan.From() >= horizon.Detail:
 		read.Detail = read.Tallies // Across many links, one pass for both beats a second pass over fewer buckets.

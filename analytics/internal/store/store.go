@@ -152,4 +152,6 @@ type Query struct {
 	Tallies []clicks.Span
 	Detail  []clicks.Span
 	Filter  clicks.Filter
+	// CountsOnly lets a store leave the sketches out of the tallies.
+	CountsOnly bool
 }

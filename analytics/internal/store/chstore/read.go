@@ -58,7 +58,7 @@ func (s *Store) Read(ctx context.Context, query store.Query, visit func(clicks.T
 		group.Go(func() error { return r.sumImported(ctx, &summary.Imported) })
 	}
 	group.Go(func() error {
-		return from.eachBucket(ctx, query.Tallies, blobs{visitors: true}, func(b *bucket) error {
+		return from.eachBucket(ctx, query.Tallies, blobs{visitors: !query.CountsOnly}, func(b *bucket) error {
 			credit(b.Key, float64(b.Clicks))
 			return visit(b.Tally)
 		})
