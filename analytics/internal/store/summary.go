@@ -58,32 +58,6 @@ func (s *Summary) AddShare(id dimension.ID, value string, weight clicks.Weight) 
 	s.Shares.Add(id, value, weight)
 }
 
-// AddDetails counts the encoded detail of a minute or bucket. Under a filter it gives the weight that matched.
-func (s *Summary) AddDetails(at clicks.Minute, encoded []byte, filter *clicks.Filter) (matched float64, err error) {
-	s.compactAfter(len(encoded))
-	details, err := blob.DecodeDetails(nil, encoded)
-	if err != nil {
-		return 0, err
-	}
-	filtered := !filter.Empty()
-	if filtered && s.Matches == nil {
-		s.Matches = map[clicks.Minute]clicks.Weight{}
-	}
-	for i := range details {
-		detail := &details[i]
-		s.All = s.All.Plus(detail.Weight)
-		if !filter.Matches(&detail.Values) {
-			continue
-		}
-		s.Shares.AddDetail(detail)
-		if filtered {
-			s.Matches[at] = s.Matches[at].Plus(detail.Weight)
-			matched += detail.Weight.Sum
-		}
-	}
-	return matched, nil
-}
-
 func (s *Summary) compactAfter(decoded int) {
 	s.decoded += decoded
 	if s.decoded >= compactEvery {
