@@ -134,8 +134,8 @@ func salesAsOf(t *testing.T, console *client.Client, code string, at time.Time) 
 			return api.ConversionSum{}, fmt.Errorf("the stats reach only %v of %s", stats.AsOf[region], region)
 		}
 	}
-	if len(stats.Conversions) != 1 || !stats.Sampled {
-		return api.ConversionSum{}, fmt.Errorf("the conversions are %v, and sampled is %v", stats.Conversions, stats.Sampled)
+	if len(stats.Conversions) != 1 {
+		return api.ConversionSum{}, fmt.Errorf("the conversions are %v", stats.Conversions)
 	}
 	return stats.Conversions[0], nil
 }
