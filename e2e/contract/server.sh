@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Starts a throwaway bin/waypost in $work until the calling script ends, and points the CLI at it.
 work=$(mktemp -d)
+touch "$work/log" # The loop below can come before the server has opened it.
 WAYPOST_KEY=$(python3 -c 'import secrets; print(secrets.token_hex(16))')
 WAYPOST_ADMIN_KEY=$WAYPOST_KEY bin/waypost serve --data "$work/data" \
 	--listen 127.0.0.1:0 --api-listen 127.0.0.1:0 --ops-listen 127.0.0.1:0 >"$work/log" 2>&1 &
