@@ -40,7 +40,7 @@ func TestPrintsTheNoticesOfGoAndOfLinkedModules(t *testing.T) {
 	if err := run(&out, binary); err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{"======== Go go1.", "The Go Authors", "======== github.com/spf13/pflag v", "Alex Ogier"} {
+	for _, want := range []string{"======== Go go1.", "The Go Authors", "======== github.com/spf13/pflag v", "Alex Ogier", "Natural Earth"} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("the notices lack %q", want)
 		}
