@@ -21,7 +21,8 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 
 // The mime package reads the host's table, which on Windows can label a script as plain text.
 var types = map[string]string{
-	".html": "text/html; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".css": "text/css; charset=utf-8", ".svg": "image/svg+xml",
+	".html": "text/html; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".css": "text/css; charset=utf-8",
+	".svg": "image/svg+xml", ".json": "application/json",
 }
 
 // Serve answers with the file that the path names, or with index.html if it names none.
@@ -37,6 +38,6 @@ func Serve(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Security-Policy", policy)
 	w.Header().Set("Referrer-Policy", "same-origin")
 	w.Header().Set("Cache-Control", "no-cache")
-	w.Header().Set("ETag", fmt.Sprintf(`"%x"`, hash[:8]))
+	w.Header().Set("ETag", fmt.Sprintf(`W/"%x"`, hash[:8])) // Weak, since it stands for the compressed file too.
 	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(data))
 }

@@ -138,9 +138,10 @@ func (a *API) Publish(path string) error {
 	if err != nil {
 		return fmt.Errorf("describe the API: %w", err)
 	}
-	a.mux.HandleFunc("GET "+path, func(w http.ResponseWriter, _ *http.Request) {
+	serve := func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", jsonType)
 		_, _ = w.Write(description) // fails only if the caller has gone
-	})
+	}
+	a.mux.Handle("GET "+path, compressed(http.HandlerFunc(serve)))
 	return nil
 }

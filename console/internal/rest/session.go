@@ -56,8 +56,8 @@ func (a *API) AddDashboard(sessions Sessions, files http.Handler) {
 	// Cookies ignore ports, so two systems on one host need two names.
 	a.cookie = "waypost_" + sessions.Tag()
 	a.sessions = sessions
-	a.mux.Handle("GET /{$}", files)
-	a.mux.Handle("GET /app/{file}", files)
+	a.mux.Handle("GET /{$}", compressed(files))
+	a.mux.Handle("GET /app/{file}", compressed(files))
 	a.mux.HandleFunc("GET /session", func(w http.ResponseWriter, r *http.Request) {
 		_, err := a.authorize(r, access.Read)
 		if refusal := problem.As(err); refusal != nil && refusal.Status != http.StatusUnauthorized {
