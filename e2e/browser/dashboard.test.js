@@ -1,15 +1,12 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { checkAccess, person, sitting } from './rig.js';
-
-const hostile = '<img src=x onerror=alert(1)>';
+import { checkAccess, hostile, person, sitting } from './rig.js';
 
 // The tests are the steps of one sitting.
-const { server, key, page, sees, press, follow, signIn, forgive } = await sitting({ signedIn: false });
+const { server, key, page, sees, press, follow, clicksAre, signIn, forgive } = await sitting({ signedIn: false });
 let shortURL;
 
-const clicksAre = (count) => page.locator('.figures b').first().getByText(String(count), { exact: true }).waitFor();
 const visit = (query, headers) => fetch(shortURL + query, { redirect: 'manual', headers: { 'User-Agent': person, ...headers } });
 const route = () => `/v1/links/${shortURL.split('/').pop()}`;
 

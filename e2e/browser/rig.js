@@ -10,6 +10,8 @@ import axe from 'axe-core';
 import { chromium } from 'playwright-core';
 
 export const person = 'Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/141.0.0.0 Safari/537.36';
+/** Text that would run a script if a page took it for markup. */
+export const hostile = '<img src=x onerror=alert(1)>';
 const patience = 15_000;
 
 /** Runs bin/waypost on free ports and a folder of its own. */
@@ -27,10 +29,18 @@ export async function serve(flags = []) {
     visitors, api, key,
     /** A use is counted a moment after its visitor has been sent on. */
     async awaitUses(code, wanted) {
-      const usesNow = async () => (await this.call('GET', `/v1/links/${code}`)).uses;
+      const { uses } = await this.until(`/v1/links/${code}`, (link) => link.uses >= wanted);
+      assert.equal(uses, wanted);
+    },
+    /** Reads a route until its answer meets a condition. */
+    async until(path, isReady) {
       const deadline = Date.now() + patience;
-      while ((await usesNow()) < wanted && Date.now() < deadline) await setTimeout(20);
-      assert.equal(await usesNow(), wanted);
+      for (;;) {
+        const answer = await this.call('GET', path);
+        if (isReady(answer)) return answer;
+        assert.ok(Date.now() < deadline, `${path} still answers ${JSON.stringify(answer)}`);
+        await setTimeout(50);
+      }
     },
     async call(method, path, body) {
       const response = await fetch(api + path, { method, headers: { Authorization: `Bearer ${key}` }, body: JSON.stringify(body) });
@@ -63,6 +73,7 @@ function tabOf(page) {
     sees: (text) => page.getByText(text).first().waitFor(),
     press: (name) => page.getByRole('button', { name, exact: true }).first().click(),
     follow: (name) => page.getByRole('link', { name, exact: true }).first().click(),
+    clicksAre: (count) => page.locator('.figures b').first().getByText(String(count), { exact: true }).waitFor(),
     /** Waits for the list of links. Signing out earlier could leave one of its requests without a session. */
     async listLoaded() {
       await page.getByLabel('Search links').waitFor();

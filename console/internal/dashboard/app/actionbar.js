@@ -1,5 +1,6 @@
 // The bar above a list, which selects links and acts on them.
 import { addTags, remove, removeTags, restore } from './bulk.js';
+import { comparisonOf, linkSubject, maxCompared } from './compared.js';
 import { button, div, h, showError, toast } from './dom.js';
 import { input, listOf } from './form.js';
 import { count } from './format.js';
@@ -58,6 +59,7 @@ export function actionBar(fetchMatching, reloadList) {
   });
   const matching = button('Select all that match', selectMatching, { class: 'chip' });
   const clear = button('Clear', () => list.selection.remove(list.selection.links), { class: 'chip' });
+  const compare = h('a', { class: 'chip' }, 'Compare');
   const onLive = div(
     'row',
     tag,
@@ -69,7 +71,7 @@ export function actionBar(fetchMatching, reloadList) {
   const element = h(
     'div',
     { class: 'row actions', role: 'group', 'aria-label': 'Selected links', hidden: true },
-    div('row grow', h('label', { class: 'row' }, all, status), matching, clear),
+    div('row grow', h('label', { class: 'row' }, all, status), matching, clear, compare),
     onLive,
     onDeleted,
   );
@@ -84,6 +86,8 @@ export function actionBar(fetchMatching, reloadList) {
     all.indeterminate = inSight > 0 && !all.checked;
     matching.hidden = !all.checked || !list.hasMore;
     clear.hidden = !links.length;
+    compare.hidden = list.deleted || links.length < 2 || links.length > maxCompared;
+    compare.href = comparisonOf(links.slice(0, maxCompared).map(linkSubject));
     onLive.hidden = !links.length || list.deleted;
     onDeleted.hidden = !links.length || !list.deleted;
     element.hidden = !links.length && !shown.length;

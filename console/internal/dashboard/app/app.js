@@ -24,11 +24,16 @@ const pages = {
   '/link': () => import('./link.js'),
   '/edit': () => import('./editor.js'),
   '/stats': () => import('./stats.js'),
+  '/compare': () => import('./compare.js'),
+  '/unknown': () => import('./unknown.js'),
   '/import': () => import('./import.js'),
   '/settings': () => import('./settings.js'),
   '/api': () => import('./reference.js'),
   '/operations': () => import('./operations.js'),
 };
+
+/** The tab of each page that has none of its own. @type {Record<string, string | undefined>} */
+const parents = { '/compare': '/stats', '/unknown': '/stats' };
 
 const top = /** @type {HTMLElement} */ (document.getElementById('top'));
 const main = /** @type {HTMLElement} */ (document.getElementById('page'));
@@ -49,6 +54,7 @@ function header(user, path) {
     ['/api', 'API'],
   ];
   if (user.scope === 'admin') tabs.push(['/operations', 'Operations']);
+  const current = parents[path] ?? path;
   return div(
     'row',
     h(
@@ -57,7 +63,11 @@ function header(user, path) {
       h('img', { src: '/app/icon.svg', alt: '', width: 22, height: 22 }),
       'Waypost',
     ),
-    h('nav', {}, ...tabs.map(([to, name]) => h('a', { href: `#${to}`, 'aria-current': to === path && 'page' }, name))),
+    h(
+      'nav',
+      {},
+      ...tabs.map(([to, name]) => h('a', { href: `#${to}`, 'aria-current': to === current && 'page' }, name)),
+    ),
     h('span', { class: 'soft small' }, user.owner, user.scope === 'read' && ' (read only)'),
     button('Sign out', leave),
   );

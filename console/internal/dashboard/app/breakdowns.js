@@ -1,12 +1,14 @@
+import { barList } from './bars.js';
 import { button, card, div, fill, h, p } from './dom.js';
-import { count, labelFrom, pageOf, percent, shortName } from './format.js';
+import { hint } from './form.js';
+import { countryName, labelFrom, pageOf, percent, plural, shortName } from './format.js';
+import { worldMap } from './map.js';
 
 /** @import { BreakdownRow, Stats } from '../openapi.js' */
-/** @typedef {Omit<BreakdownRow, 'value'> & {name: string, href?: string, select?: () => void}} Bar */
 /**
  * @typedef {object} View What the reader has chosen, which is kept when the stats are drawn again.
  * @property {Map<string, string>} tabs Each card's dimension.
- * @property {Set<string>} expanded The lists that show all their rows.
+ * @property {Set<string>} expanded The lists that show all their rows, and the help that is open.
  */
 
 /**
@@ -17,20 +19,22 @@ const labels = {
   utm_source: 'Source',
   utm_medium: 'Medium',
   utm_campaign: 'Campaign',
+  utm_term: 'Term',
+  utm_content: 'Content',
+  region: 'Serving region',
   os: 'System',
   trigger: 'Link or QR',
 };
 
 /** The card of each dimension. One that is not listed here goes on a card called More. */
 const cards = {
-  Sources: ['referrer', 'utm_source', 'utm_medium', 'utm_campaign'],
-  Places: ['country', 'region'],
+  Countries: ['country'],
+  Referrers: ['referrer'],
+  Campaigns: ['utm_source', 'utm_medium', 'utm_campaign', 'utm_term', 'utm_content'],
   Devices: ['device', 'browser', 'os'],
-  Routes: ['trigger', 'variant'],
+  Routes: ['trigger', 'variant', 'region'],
 };
 
-const countries = new Intl.DisplayNames(undefined, { type: 'region' });
-const shownAtFirst = 6;
 const maxTopLinks = 100;
 
 /** @param {string} dimension */
@@ -39,62 +43,19 @@ export const dimensionLabel = (dimension) =>
 
 /** @param {string} dimension @param {string} value */
 export function valueLabel(dimension, value) {
-  if (dimension === 'country' && /^[A-Z]{2}$/.test(value)) return countries.of(value) ?? value;
+  if (dimension === 'country') return countryName(value);
   if (dimension === 'trigger' && value === 'qr') return 'QR code';
   return value;
 }
 
-/**
- * @param {Bar} bar
- * @param {number} largest
- * @param {number} total
- */
-function barItem({ name, href, select, clicks, low, high }, largest, total) {
-  const label = h(href ? 'a' : 'span', { class: 'bar clip', title: name, href }, name);
-  label.style.setProperty('--share', `${(100 * clicks) / largest}%`);
-  if (select) {
-    label.addEventListener('click', (event) => {
-      event.preventDefault();
-      select();
-    });
-  }
-  const estimated = low !== high;
-  return h(
-    'li',
-    {},
-    label,
-    estimated && h('span', { class: 'soft small', title: '95% interval' }, `${count(low)}–${count(high)}`),
-    h('span', { class: 'count' }, estimated && '~', count(clicks)),
-    h('span', { class: 'count soft small' }, percent(clicks / total)),
-  );
-}
-
-/**
- * @param {string} name Identifies the list in the view.
- * @param {Bar[]} bars
- * @param {number} total
- * @param {View} view
- */
-function barList(name, bars, total, view) {
-  const largest = Math.max(...bars.map((bar) => bar.clicks));
-  const items = bars.map((bar) => barItem(bar, largest, total));
-  const list = h('ul', { class: 'bars' }, ...items);
-  const rest = items.slice(shownAtFirst);
-  if (!rest.length || view.expanded.has(name)) return [list];
-
-  const expand = () => {
-    for (const item of rest) item.hidden = false;
-    view.expanded.add(name);
-    more.remove();
-    rest[0].querySelector('a')?.focus();
-  };
-  const more = button(`Show all ${bars.length}`, expand, { class: 'chip' });
-  for (const item of rest) item.hidden = true;
-  return [list, div('', more)];
-}
-
 const noCountries = () =>
   p('soft', 'No countries are known. Whoever runs this server can give it a source of countries.');
+
+/** @param {BreakdownRow} row @param {number} total */
+function describeCountry({ clicks, low, high, conversions }, total) {
+  const clicked = `${low === high ? '' : '~'}${plural(clicks, 'click')} (${percent(clicks / total)})`;
+  return conversions ? [clicked, plural(conversions, 'conversion')] : [clicked];
+}
 
 /**
  * Sorts the dimensions of an answer into cards.
@@ -111,10 +72,10 @@ function group(dimensions) {
 /**
  * @param {Stats} stats
  * @param {View} view
+ * @param {Record<string, string>} filters Those that apply now.
  * @param {(dimension: string, value: string) => void} filter
- * @param {boolean} estimated Whether the totals are estimates.
  */
-export function breakdowns(stats, view, filter, estimated) {
+export function breakdowns(stats, view, filters, filter) {
   /** @param {string} dimension */
   const content = (dimension) => {
     const rows = stats.breakdowns[dimension] ?? [];
@@ -124,7 +85,16 @@ export function breakdowns(stats, view, filter, estimated) {
       if (row.value === 'other') return bar;
       return { ...bar, href: location.hash, select: () => filter(dimension, row.value) };
     });
-    return barList(dimension, bars, stats.clicks, view);
+    const list = barList(dimension, bars, stats.clicks, view);
+    if (dimension === 'region') return [...list, hint('The region that served the click, not where the visitor is.')];
+    if (dimension !== 'country') return list;
+    const map = worldMap({
+      rows,
+      chosen: filters.country?.toUpperCase() ?? '',
+      describe: (row) => describeCountry(row, stats.clicks),
+      filter: (country) => filter('country', country),
+    });
+    return [div('columns', map, div('stack tight', ...list))];
   };
   const sections = group(Object.keys(stats.breakdowns)).map(({ title, names }) => {
     const body = div('stack tight');
@@ -136,7 +106,14 @@ export function breakdowns(stats, view, filter, estimated) {
       fill(body, ...content(dimension));
     };
     choose(view.tabs.get(title) ?? names[0]);
-    return h('section', { class: 'card stack tight' }, div('row tabs', h('h2', {}, title), ...tabs), body);
+    const needsTabs = names.length > 1 || !Object.hasOwn(cards, title);
+    const header = div('row tabs', h('h2', {}, title), ...(needsTabs ? tabs : []));
+    return h(
+      'section',
+      { class: names.includes('country') ? 'card stack tight wide' : 'card stack tight' },
+      header,
+      body,
+    );
   });
   const topLinks = stats.top_links?.map((link) => ({
     name: shortName(link),
@@ -145,6 +122,7 @@ export function breakdowns(stats, view, filter, estimated) {
     low: 0,
     high: 0,
   }));
+  const estimated = stats.sampled && Object.keys(filters).length > 0;
   const topTitle = estimated ? 'Top links, estimated' : 'Top links';
   const cutOff =
     topLinks?.length === maxTopLinks && p('soft small', `Only the ${maxTopLinks} most clicked links are listed.`);

@@ -1,7 +1,8 @@
-import { div, h, svg } from './dom.js';
+import { div, fill, h, svg } from './dom.js';
+import { editLines, editsByPlace } from './edits.js';
 import { compact, count, plural } from './format.js';
 
-/** @import { Stats } from '../openapi.js' */
+/** @import { SeriesPoint, Stats } from '../openapi.js' */
 /** @import { Attributes, Child } from './dom.js' */
 
 /**
@@ -18,6 +19,13 @@ function points(values, top, places = values.length) {
 /** @param {Attributes} attributes @param {...Child} shapes */
 const square = (attributes, ...shapes) =>
   svg('svg', { viewBox: '0 0 100 100', preserveAspectRatio: 'none', ...attributes }, ...shapes);
+
+/** @param {string} classes Those of the line that it stands for. */
+const keyOf = (classes) =>
+  square({ class: 'swatch', 'aria-hidden': 'true' }, svg('path', { class: `stroke ${classes}`, d: 'M0 50H100' }));
+
+/** A sample of a comparison's line. Lines differ in their dashes as well as their colours. @param {number} i */
+export const lineKey = (i) => keyOf(`line-${i}`);
 
 /** @param {number[]} days */
 export function sparkline(days) {
@@ -66,16 +74,26 @@ function label(start, interval, timeZone, full) {
  * @property {string[]} levels The labels of its rules, from the bottom up.
  * @property {number[]} labelled Where the bottom has a label, from 0 to 1.
  * @property {(i: number) => string} labelAt
- * @property {(i: number) => {lines: string[], height: ?number}} readAt The height is from 0 to 1, or null in a gap.
+ * @property {(i: number) => {lines: Child[], heights: (number | null)[]}} readAt Each dot's height is from 0 to 1, or null in a gap.
+ * @property {number[]} [marked] The places that get a mark at the bottom.
  * @property {Child[]} [under] Shapes to draw under the rules.
  * @property {Child[]} shapes
  */
+
+const tipGap = 12;
+
+/** @param {number} height @param {number} line */
+function dot(height, line) {
+  const element = h('span', { class: `dot line-${line}` });
+  element.style.bottom = `${100 * height}%`;
+  return element;
+}
 
 /**
  * The frame of a chart. The pointer and the arrow keys read out values.
  * @param {Plot} plot
  */
-export function plot({ name, length, levels, labelled, labelAt, readAt, under = [], shapes }) {
+export function plot({ name, length, levels, labelled, labelAt, readAt, marked = [], under = [], shapes }) {
   const last = length - 1;
   /** @param {number} i */
   const across = (i) => (last ? (100 * i) / last : 50);
@@ -89,27 +107,32 @@ export function plot({ name, length, levels, labelled, labelAt, readAt, under = 
     Object.assign(element.style, place);
     return element;
   };
-  const dot = h('span', { class: 'dot', hidden: true });
+  const cursor = h('div', { class: 'cursor', hidden: true });
   const tip = h('p', { class: 'tip', 'aria-live': 'polite' });
   let current = last;
   /** @param {number} i */
   const showValue = (i) => {
     current = Math.min(Math.max(i, 0), last);
-    const { lines, height } = readAt(current);
+    const { lines, heights } = readAt(current);
     const x = across(current);
-    tip.textContent = lines.join('\n');
-    Object.assign(tip.style, { left: `${x}%`, transform: `translateX(${x > 50 ? 'calc(-100% - .5rem)' : '.5rem'})` });
-    Object.assign(dot.style, { left: `${x}%`, top: `${100 - 100 * (height ?? 0)}%` });
-    dot.hidden = height === null;
+    fill(tip, ...lines.flatMap((line, n) => [n > 0 && '\n', line]));
+    const shift = x > 50 ? -tip.offsetWidth - tipGap : tipGap;
+    tip.style.left = `clamp(0px, ${x}% + ${shift}px, 100% - ${tip.offsetWidth}px)`;
+    fill(cursor, ...heights.map((height, n) => height !== null && dot(height, n)));
+    cursor.style.left = `${x}%`;
+    cursor.hidden = false;
   };
   const hide = () => {
-    dot.hidden = true;
+    cursor.hidden = true;
     tip.replaceChildren();
   };
+  const marks = marked.map((i) => tick('mark', '', { left: `${across(i)}%` }));
   /** @param {PointerEvent} event */
   const follow = (event) => {
     const { left, width } = box.getBoundingClientRect();
-    showValue(Math.round(((event.clientX - left) / width) * last));
+    // A mark is wider than its place, which could be too narrow to hit.
+    const onMark = marked[marks.findIndex((mark) => mark === event.target)];
+    showValue(onMark ?? Math.round(((event.clientX - left) / width) * last));
   };
   const rules = levels.map((_, i) => 100 - (100 * i) / (levels.length - 1));
   const yTicks = levels.map((text, i) => tick('y', text, { top: `${rules[i]}%` }));
@@ -147,41 +170,104 @@ export function plot({ name, length, levels, labelled, labelAt, readAt, under = 
     ),
     div('', ...yTicks),
     div('', ...xTicks),
-    dot,
+    cursor,
+    ...marks,
     tip,
   );
   return box;
 }
 
 /**
+ * The part of a plot that every chart of clicks shares.
+ * @param {Stats} stats
+ * @param {number} top
+ */
+const clickAxes = ({ series, interval, tz }, top) => ({
+  name: `Clicks by ${interval}`,
+  length: series.length,
+  levels: [0, top / 2, top].map(compact),
+  labelled: [0, 0.25, 0.5, 0.75, 1],
+  labelAt: (/** @type {number} */ i) => label(series[i].start, interval, tz, false),
+});
+
+/**
  * Clicks over time, with the period before as a dashed line.
  * @param {Stats} stats
  * @param {?Stats} before
  */
-export function chart({ series, interval, tz }, before) {
+export function chart(stats, before) {
+  const { series, interval, tz } = stats;
   const values = series.map((point) => point.clicks);
   const earlier = before?.series.map((point) => point.clicks) ?? [];
   const top = ceiling(Math.max(...values, ...earlier));
   const line = points(values, top);
+  const edits = editsByPlace(stats);
   /** @param {number} i */
   const readAt = (i) => {
     const { start, clicks, unique_visitors: visitors, bot_clicks: bots } = series[i];
     const lines = [label(start, interval, tz, true), plural(clicks, 'click')];
     if (visitors !== null) lines.push(`${plural(visitors, 'visitor')}, ${plural(bots, 'bot')}`);
     if (i < earlier.length) lines.push(`${count(earlier[i])} the period before`);
-    return { lines, height: clicks / top };
+    return { lines: [...lines, ...editLines(edits.get(i) ?? [], tz)], heights: [clicks / top] };
   };
   return plot({
-    name: `Clicks by ${interval}`,
-    length: series.length,
-    levels: [0, top / 2, top].map(compact),
-    labelled: [0, 0.25, 0.5, 0.75, 1],
-    labelAt: (i) => label(series[i].start, interval, tz, false),
+    ...clickAxes(stats, top),
     readAt,
-    under: [svg('polygon', { class: 'area', points: `0,100 ${line} 100,100` })],
+    marked: [...edits.keys()],
+    under: [
+      svg('linearGradient', { id: 'fade', x2: 0, y2: 1 }, svg('stop', {}), svg('stop', { offset: 1 })),
+      svg('polygon', { fill: 'url(#fade)', points: `0,100 ${line} 100,100` }),
+    ],
     shapes: [
       earlier.length > 0 && svg('polyline', { class: 'stroke before', points: points(earlier, top, values.length) }),
       svg('polyline', { class: 'stroke', points: line }),
     ],
+  });
+}
+
+/**
+ * Says what the lines of `chart` are.
+ * @param {Stats} stats
+ * @param {?Stats} before
+ */
+export function chartKeys(stats, before) {
+  return div(
+    'row soft small keys',
+    h('span', {}, keyOf(''), `Clicks by ${stats.interval}`),
+    before && h('span', {}, keyOf('before'), 'The period before'),
+    stats.edits &&
+      h('span', { class: 'edit' }, stats.edits_truncated ? 'The latest edits of the link' : 'An edit of the link'),
+  );
+}
+
+/**
+ * The clicks of several links or tags, a line for each.
+ * @param {Stats} axis The answer whose intervals all the lines follow.
+ * @param {{name: string, series?: SeriesPoint[]}[]} compared One without a series keeps its colour, but is not drawn.
+ */
+export function comparisonChart(axis, compared) {
+  // Answers come at different moments, so their series can begin an interval apart.
+  const lines = compared.map(({ series }) => {
+    const clicks = new Map(series?.map((point) => [point.start, point.clicks]));
+    return series && axis.series.map(({ start }) => clicks.get(start) ?? 0);
+  });
+  const top = ceiling(Math.max(...lines.flatMap((values) => values ?? [])));
+  /** @param {number} i */
+  const readAt = (i) => {
+    const readings = lines.flatMap((values, n) => {
+      if (!values) return [];
+      return h('span', {}, lineKey(n), h('b', {}, count(values[i])), ` ${compared[n].name}`);
+    });
+    return {
+      lines: [label(axis.series[i].start, axis.interval, axis.tz, true), ...readings],
+      heights: lines.map((values) => (values ? values[i] / top : null)),
+    };
+  };
+  return plot({
+    ...clickAxes(axis, top),
+    readAt,
+    shapes: lines.map(
+      (values, n) => values && svg('polyline', { class: `stroke line-${n}`, points: points(values, top) }),
+    ),
   });
 }

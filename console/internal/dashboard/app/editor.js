@@ -24,7 +24,11 @@ export async function page({ me, params, signal }) {
   /** @type {Domain[]} */
   const domains = link ? [] : (await get('/v1/domains', signal)).domains;
   const initial = valuesOf(link, domains);
-  const fields = linkForm({ ...initial, ...draft?.edits }, { link, domains, passwordLost: draft?.hadPassword });
+  const claim = !link && params.has('alias') ? { alias: params.get('alias'), domain: params.get('domain') } : null;
+  const fields = linkForm(
+    { ...initial, ...draft?.edits, ...claim },
+    { link, domains, passwordLost: draft?.hadPassword },
+  );
 
   /** @returns {Values} */
   const edits = () => {
@@ -32,6 +36,7 @@ export async function page({ me, params, signal }) {
     return Object.fromEntries(entries.filter(([name, value]) => !same(value, initial[name])));
   };
   const remember = () => {
+    if (claim) history.replaceState(history.state, '', '#/edit'); // From here on, the draft holds the code.
     const kept = edits();
     const hadPassword = Boolean(kept.password) || fields.lacksPassword();
     if (kept.password) delete kept.password;

@@ -13,8 +13,22 @@ export const compact = (n) => n.toLocaleString(undefined, { notation: 'compact' 
 /** @param {number} share */
 export const percent = (share) => share.toLocaleString(undefined, { style: 'percent' });
 
-/** @param {string} time */
-export const when = (time) => new Date(time).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'short' });
+/** A share that may be small, such as a conversion rate. @param {number} share */
+export const rate = (share) =>
+  share.toLocaleString(undefined, {
+    style: 'percent',
+    minimumFractionDigits: 1,
+    maximumFractionDigits: share < 0.001 ? 3 : 1,
+  });
+
+const countries = new Intl.DisplayNames(undefined, { type: 'region' });
+
+/** @param {string} code Anything but a two-letter code, such as unknown, stays as it is. */
+export const countryName = (code) => (/^[A-Z]{2}$/.test(code) && countries.of(code)) || code;
+
+/** @param {string} time @param {string} [timeZone] */
+export const when = (time, timeZone) =>
+  new Date(time).toLocaleString(undefined, { timeZone, dateStyle: 'medium', timeStyle: 'short' });
 
 /** @param {number} n @param {string} noun */
 export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? '' : 's'}`;

@@ -1,6 +1,7 @@
 import { Problem, change, get, historyOf, ifMatch, linkURL } from './api.js';
 import { changeLines, changedLabels, eventName } from './changes.js';
 import { codesCard } from './codes.js';
+import { comparisonOf, linkSubject } from './compared.js';
 import { button, card, copyButton, div, h, heading, p, reload, toast } from './dom.js';
 import { hint } from './form.js';
 import { count, pageOf, shortName, stateOf, when } from './format.js';
@@ -56,9 +57,10 @@ export async function page(context) {
   const canEdit = canWrite && !link.deleted;
   const canBlock = me.scope === 'admin' && !link.deleted;
   const actions = div(
-    'row',
+    'row buttons',
     copyButton(link.short_url),
     canEdit && h('a', { class: 'button', href: pageOf(link, 'edit') }, 'Edit'),
+    !link.deleted && h('a', { class: 'button', href: comparisonOf([linkSubject(link)]) }, 'Compare'),
     canEdit && button('Delete', remove, { class: 'danger' }),
     canWrite && link.deleted && button('Restore', () => restore(link.version, 'Restored.')),
     canBlock && (link.blocked ? button('Unblock', unblock) : button('Block', block, { class: 'danger' })),
@@ -70,7 +72,7 @@ export async function page(context) {
     link.max_clicks && !link.deleted
       ? p('soft', `${count(link.uses ?? 0)} of ${count(link.max_clicks)} clicks are used.`)
       : null,
-    statsPanel(context, `/v1/links/${encodeURIComponent(link.code)}`, { domain: link.domain }),
+    statsPanel(context, `/v1/links/${encodeURIComponent(link.code)}`, { domain: link.domain }, link.track_conversions),
     div('halves', !link.deleted && codesCard(link, codes, canWrite), historyCard(changes, canWrite && restore)),
   ];
 }

@@ -1,6 +1,7 @@
 import { actionBar } from './actionbar.js';
 import { get, url } from './api.js';
 import { sparkline } from './chart.js';
+import { conversionSummary } from './conversions.js';
 import { button, copyButton, div, fill, h, heading, loader, p } from './dom.js';
 import { input, select } from './form.js';
 import { count, pageOf, shortName, stateOf, withoutScheme } from './format.js';
@@ -210,6 +211,7 @@ function linkRow(link, filter, showOwner, selector) {
         link.title && ' · ',
         withoutScheme(link.long_url),
       ),
+      link.conversions && p('small converted', conversionSummary(link.conversions, link.clicks)),
     ),
     sparkline(link.trend ?? []),
     h('span', { class: 'count' }, count(link.clicks), h('span', { class: 'unseen' }, ' clicks')),

@@ -79,7 +79,7 @@ function figureChart(figure, region, timeAt) {
     });
     const value = lines[0].values[i];
     if (remarkAt && value !== null) readings.push(remarkAt(i));
-    return { lines: [timeAt(i).toLocaleTimeString(), ...readings], height: value === null ? null : value / top };
+    return { lines: [timeAt(i).toLocaleTimeString(), ...readings], heights: [value === null ? null : value / top] };
   };
   const keys = summaryOf(figure).map((text, i) =>
     p('soft small', lines.length > 1 && h('span', { class: i ? 'key second' : 'key' }), text),
