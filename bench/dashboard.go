@@ -1,9 +1,11 @@
 package main
 
 import (
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"regexp"
@@ -21,11 +23,14 @@ const (
 	dashboardLinks = 100_000
 	maxPageBytes   = 150_000
 	maxPageMillis  = 200
+
+	everyPage = "/ /app/style.css /app/lists.css /app/stats.css /app/icon.svg /app/app.js /session /v1/me"
 )
 
 var importedModule = regexp.MustCompile(`(?m)^import .* from '\./(\w+\.js)'`)
 
 // measureDashboard fetches, one after the other, what a browser with an empty cache needs for each page.
+// It leaves out the outlines of the map, which no page waits for.
 func measureDashboard(ctx context.Context, s *session) (rows []row, err error) {
 	system, err := s.serve(rig.Options{})
 	if err != nil {
@@ -35,10 +40,16 @@ func measureDashboard(ctx context.Context, s *session) (rows []row, err error) {
 	if err := fillDashboard(ctx, system); err != nil {
 		return nil, err
 	}
-	const list, one = "/v1/domains /v1/links?trend=true&limit=30", "/v1/links/launch"
+	const list, one = "/v1/domains /v1/links?trend=true&limit=30", "/v1/links/app"
 	day := func(ago int) string { return time.Now().AddDate(0, 0, -ago).Format(time.DateOnly) }
 	periods := func(route string) string {
 		return fmt.Sprintf("%[1]s?tz=Europe/Berlin&from=%[2]s %[1]s?tz=Europe/Berlin&from=%[3]s&to=%[2]s&totals_only=true", route, day(29), day(59))
+	}
+	compared := func(codes ...string) (calls string) {
+		for _, code := range codes {
+			calls += fmt.Sprintf(" /v1/links/%s/stats?tz=Europe/Berlin&from=%s&totals_only=true", code, day(29))
+		}
+		return calls
 	}
 	for _, page := range []struct{ name, module, calls string }{
 		{"Links", "links", list},
@@ -46,13 +57,15 @@ func measureDashboard(ctx context.Context, s *session) (rows []row, err error) {
 		{"A search", "links", list + "&q=offer+777"},
 		{"A link", "link", fmt.Sprintf("%[1]s %[1]s/history %[1]s/codes %[1]s/qr?format=svg %s", one, periods(one+"/stats"))},
 		{"All links' stats", "stats", "/v1/domains " + periods("/v1/stats")},
+		{"Five compared", "compare", "/v1/links?domain=*&sort=clicks&limit=6 " + compared("launch", "app", "menu", "docs", "webinar")},
+		{"Unknown codes", "unknown", "/v1/unknown-codes?window=7d"},
 		{"The editor", "editor", one},
 		{"Import", "import", "/v1/domains"},
 		{"Settings", "settings", "/v1/keys /v1/domains"},
 		{"API", "reference", "/openapi.json"},
 		{"Operations", "operations", "/v1/status /v1/status/history /v1/blocks /v1/erasures"},
 	} {
-		targets := strings.Fields("/ /app/style.css /app/icon.svg /app/app.js /session /v1/me /app/" + page.module + ".js " + page.calls)
+		targets := strings.Fields(everyPage + " /app/" + page.module + ".js " + page.calls)
 		var times []float64
 		var size int
 		for range s.runs {
@@ -74,7 +87,12 @@ func measureDashboard(ctx context.Context, s *session) (rows []row, err error) {
 func fillDashboard(ctx context.Context, system *rig.System) error {
 	progress("  importing %s links, and generating 63 days of clicks", grouped(dashboardLinks))
 	admin := system.Admin()
-	codes, err := generated.Links(ctx, admin)
+	logs, err := node.Attach(ctx, node.Storage{DataDir: system.DataDir}, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return err
+	}
+	defer logs.Close()
+	codes, err := generated.Links(ctx, logs.Mesh.Local)
 	if err == nil {
 		_, err = admin.Import(ctx, importRows(dashboardLinks), func(api.ImportLine) {})
 	}
@@ -84,11 +102,6 @@ func fillDashboard(ctx context.Context, system *rig.System) error {
 	for i := range dashboardLinks {
 		codes = append(codes, importedCode(i))
 	}
-	logs, err := node.Attach(ctx, node.Storage{DataDir: system.DataDir}, slog.New(slog.DiscardHandler))
-	if err != nil {
-		return err
-	}
-	defer logs.Close()
 	if err := (generated.Traffic{Codes: codes, Days: 63, PerDay: 900}).Publish(ctx, logs.Mesh.Local, admin); err != nil {
 		return err
 	}
@@ -97,14 +110,15 @@ func fillDashboard(ctx context.Context, system *rig.System) error {
 	return nil
 }
 
-// fetchPage fetches the targets and the modules that they import, each once, and returns their total size.
+// fetchPage fetches the targets and the modules that they import, each once, and returns their total size as sent.
 func fetchPage(ctx context.Context, system *rig.System, targets []string) (size int, err error) {
+	header := rig.Header{"Authorization": "Bearer " + system.AdminKey, "Accept-Encoding": "gzip"}
 	fetched := map[string]bool{}
 	for ; len(targets) > 0; targets = targets[1:] {
 		if fetched[targets[0]] {
 			continue
 		}
-		response, err := rig.Send(ctx, system.APIURL, rig.Request{Target: targets[0], Header: rig.Header{"Authorization": "Bearer " + system.AdminKey}})
+		response, err := rig.Send(ctx, system.APIURL, rig.Request{Target: targets[0], Header: header})
 		if err != nil {
 			return 0, err
 		}
@@ -113,9 +127,25 @@ func fetchPage(ctx context.Context, system *rig.System, targets []string) (size 
 		}
 		fetched[targets[0]] = true
 		size += len(response.Body)
-		for _, module := range importedModule.FindAllStringSubmatch(response.Body, -1) {
+		text, err := decompressed(response)
+		if err != nil {
+			return 0, fmt.Errorf("%s: %w", targets[0], err)
+		}
+		for _, module := range importedModule.FindAllStringSubmatch(text, -1) {
 			targets = append(targets, "/app/"+module[1])
 		}
 	}
 	return size, nil
+}
+
+func decompressed(response *rig.Response) (string, error) {
+	if response.Header.Get("Content-Encoding") != "gzip" {
+		return response.Body, nil
+	}
+	reader, err := gzip.NewReader(strings.NewReader(response.Body))
+	if err != nil {
+		return "", err
+	}
+	text, err := io.ReadAll(reader)
+	return string(text), err
 }

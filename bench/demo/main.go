@@ -56,14 +56,17 @@ func run(config node.Config) (err error) {
 }
 
 func seed(ctx context.Context, config node.Config, admin *client.Client) error {
-	codes, err := generated.Links(ctx, admin)
-	if err != nil {
-		return err
-	}
 	system, err := node.Attach(ctx, config.Storage, config.Logger)
 	if err != nil {
 		return err
 	}
 	defer system.Close()
+	codes, err := generated.Links(ctx, system.Mesh.Local)
+	if err != nil {
+		return err
+	}
+	if err := generated.Misprints(ctx, system.Mesh); err != nil {
+		return err
+	}
 	return generated.Traffic{Codes: codes, Days: 63, PerDay: 900}.Publish(ctx, system.Mesh.Local, admin)
 }

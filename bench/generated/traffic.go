@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"time"
 
-	"github.com/axiomhq/hyperloglog"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -25,46 +25,48 @@ type Traffic struct {
 	Days, PerDay int
 }
 
-// Publish writes the clicks to the click log as an edge would, and waits until the stats have them.
+// Publish writes the clicks and their conversions to the click log as edges and consoles would, and waits
+// until the stats have the clicks.
 func (t Traffic) Publish(ctx context.Context, origin *mesh.Origin, admin *client.Client) error {
 	random := rand.New(rand.NewPCG(1, 2))
 	boot := rand.Uint64()
 	now := time.Now().Truncate(time.Hour)
 	links := rand.NewZipf(random, 1.2, 2, uint64(len(t.Codes)-1))
 	people := rand.NewZipf(random, 1.01, 2000, 1<<16)
-	var total uint64
+	var total, counter uint64
 	for hour := range 24 * t.Days {
 		at := now.Add(time.Duration(hour+1-24*t.Days) * time.Hour)
-		batch := &pb.ClickBatch{MinReader: 1, BootId: boot, Counter: uint64(hour + 1), Region: origin.ID, FlushedAt: timestamppb.New(at)}
-		tallies, sketches := map[string]*pb.Tally{}, map[string]*hyperloglog.Sketch{}
+		clicks, reports := &pb.ClickBatch{}, &pb.ClickBatch{}
+		tallies := map[string]*tally{}
 		for range int(float64(t.PerDay) / 24 * liveliness(at, now) * (0.7 + 0.6*random.Float64())) {
 			code := t.Codes[links.Uint64()]
 			if tallies[code] == nil {
-				tallies[code] = &pb.Tally{Key: &pb.LinkKey{Code: code}, Owner: control.FirstOwner, Minute: at.Unix() / 60}
-				sketches[code] = hyperloglog.New14()
+				tallies[code] = &tally{people: map[string][]uint64{}}
 			}
-			tally := tallies[code]
 			if random.IntN(9) == 0 {
-				tally.BotClicks++
+				tallies[code].bots++
 				continue
 			}
-			tally.Clicks++
 			total++
-			sketches[code].Insert(fmt.Append(nil, people.Uint64()))
-			batch.Details = append(batch.Details, &pb.Detail{
-				Key: tally.GetKey(), Owner: tally.GetOwner(), Minute: tally.GetMinute(), Kept: 1, Weight: 1, Dimensions: dimensions(random, code),
-			})
+			person := people.Uint64()
+			visit := dimensions(random, code)
+			if code == splitCode && at.After(now.AddDate(0, 0, -splitDays)) {
+				visit.Variant = []string{"a", "b"}[person%2]
+			}
+			tallies[code].add(person, visit.GetVariant())
+			click := &pb.Detail{Key: &pb.LinkKey{Code: code}, Owner: control.FirstOwner, Minute: at.Unix() / 60, Kept: 1, Weight: 1, Dimensions: visit}
+			clicks.Details = append(clicks.Details, click)
+			reports.Conversions = append(reports.Conversions, conversionsOf(random, click)...)
 		}
 		for code, tally := range tallies {
-			tally.Visitors, _ = sketches[code].MarshalBinary() // fails only on a zero Sketch
-			batch.Tallies = append(batch.Tallies, tally)
+			clicks.Tallies = append(clicks.Tallies, tally.proto(code, at))
 		}
-		data, err := proto.Marshal(batch)
-		if err == nil {
-			err = eventlog.PublishClicks(ctx, origin, fmt.Sprint(boot, "-", hour), data)
-		}
-		if err != nil {
-			return err
+		for _, batch := range []*pb.ClickBatch{clicks, reports} {
+			counter++
+			batch.BootId, batch.Counter, batch.FlushedAt = boot, counter, timestamppb.New(at)
+			if err := publish(ctx, origin, batch); err != nil {
+				return err
+			}
 		}
 	}
 	for retry.Pause(ctx, 200*time.Millisecond) {
@@ -73,6 +75,16 @@ func (t Traffic) Publish(ctx context.Context, origin *mesh.Origin, admin *client
 		}
 	}
 	return ctx.Err()
+}
+
+func publish(ctx context.Context, origin *mesh.Origin, batch *pb.ClickBatch) error {
+	batch.MinReader = 1
+	batch.Region = origin.ID
+	data, err := proto.Marshal(batch)
+	if err != nil {
+		return err
+	}
+	return eventlog.PublishClicks(ctx, origin, fmt.Sprint(batch.GetBootId(), "-", batch.GetCounter()), data)
 }
 
 // liveliness scales an hour's traffic, to give busy afternoons, quiet weekends, growth, and a launch nine days ago.
@@ -88,6 +100,9 @@ func liveliness(at, now time.Time) float64 {
 	return level
 }
 
+// The most clicks come from the first. Singapore is too small for the map.
+var countries = strings.Fields("US DE GB IN FR BR JP CA NL AU ES IT PL SE MX SG ID KR TR ZA NG AR NO FI UA VN EG KE CL NZ CO PT")
+
 func dimensions(random *rand.Rand, code string) *pb.Dimensions {
 	pick := func(values ...string) string { return values[random.IntN(1+random.IntN(len(values)))] }
 	agent := [][3]string{
@@ -95,20 +110,16 @@ func dimensions(random *rand.Rand, code string) *pb.Dimensions {
 		{"desktop", "Windows", "Edge"}, {"desktop", "Linux", "Firefox"}, {"tablet", "iOS", "Safari"},
 	}[random.IntN(1+random.IntN(7))]
 	d := &pb.Dimensions{
-		Country: pick("US", "DE", "GB", "IN", "FR", "BR", "JP", "CA", "NL", "AU"), Device: agent[0], Os: agent[1], Browser: agent[2],
+		Country: countries[int(float64(len(countries))*math.Pow(random.Float64(), 3))], Device: agent[0], Os: agent[1], Browser: agent[2],
 		Referrer:  pick("direct", "social.example", "search.example", "news.example", "mail.example", "forum.example", "blog.example"),
-		UtmSource: "none", UtmMedium: "none", UtmCampaign: "none", UtmTerm: "none", UtmContent: "none", Trigger: "link", Variant: "none",
+		UtmSource: "none", UtmMedium: "none", UtmCampaign: "none", UtmTerm: "none", UtmContent: "none", Trigger: "link", Variant: noVariant,
 	}
 	if random.IntN(3) == 0 {
 		d.UtmSource, d.UtmMedium, d.UtmCampaign = pick("newsletter", "partner", "podcast"), pick("email", "social"), pick("winter", "launch")
+		d.UtmTerm, d.UtmContent = pick("none", "offline maps", "route planner"), pick("header", "footer", "banner")
 	}
-	switch {
-	case (code == "menu" || code == "poster") && d.GetDevice() == "mobile":
+	if (code == "menu" || code == "poster") && d.GetDevice() == "mobile" {
 		d.Trigger, d.Referrer = "qr", "direct"
-	case code == "app" && d.GetOs() == "iOS":
-		d.Variant = "iphone"
-	case code == "app":
-		d.Variant = []string{"a", "b"}[random.IntN(2)]
 	}
 	return d
 }
