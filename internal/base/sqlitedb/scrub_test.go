@@ -2,6 +2,7 @@ package sqlitedb
 
 import (
 	"bytes"
+	"context"
 	"database/sql"
 	"math/rand/v2"
 	"os"
@@ -11,6 +12,14 @@ import (
 )
 
 func TestAScrubLeavesNoCopyOfADeletedRow(t *testing.T) {
+	const table = "CREATE TABLE a (id INTEGER PRIMARY KEY, text TEXT)"
+	t.Run("table", func(t *testing.T) { scrubs(t, table, (*DB).Scrub) })
+	t.Run("indexes", func(t *testing.T) {
+		scrubs(t, table+" WITHOUT ROWID; CREATE INDEX texts ON a (text)", (*DB).ScrubWithIndexes)
+	})
+}
+
+func scrubs(t *testing.T, schema string, scrub func(*DB, context.Context) error) {
 	check := func(err error) {
 		t.Helper()
 		if err != nil {
@@ -18,7 +27,7 @@ func TestAScrubLeavesNoCopyOfADeletedRow(t *testing.T) {
 		}
 	}
 	path := filepath.Join(t.TempDir(), "a.db")
-	db, err := Open(t.Context(), path, []string{"CREATE TABLE a (id INTEGER PRIMARY KEY, text TEXT)"})
+	db, err := Open(t.Context(), path, []string{schema})
 	check(err)
 	defer db.Close()
 	// Rows of many sizes, written in no order, make SQLite move them between pages.
@@ -47,7 +56,7 @@ func TestAScrubLeavesNoCopyOfADeletedRow(t *testing.T) {
 		t.Fatal("secure_delete left nothing behind, so this tests nothing")
 	}
 
-	check(db.Scrub(t.Context()))
+	check(scrub(db, t.Context()))
 	if holdsErased() {
 		t.Error("the file still holds deleted text")
 	}

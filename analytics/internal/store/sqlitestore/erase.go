@@ -15,6 +15,10 @@ const (
 
 // Erase implements store.Store. A tombstone has replaced its link's event already.
 func (s *Store) Erase(ctx context.Context, domain string, codes []string) error {
+	var hasConversions bool
+	if err := s.db.Read.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM conversions)`).Scan(&hasConversions); err != nil {
+		return err
+	}
 	for chunk := range slices.Chunk(codes, erasedPerTurn) {
 		if err := s.housekeep(ctx, func(t *txn) error { return t.eraseDetail(domain, chunk) }); err != nil {
 			return err
@@ -25,6 +29,9 @@ func (s *Store) Erase(ctx context.Context, domain string, codes []string) error 
 	}
 	if err := s.mergeSearchIndex(ctx); err != nil {
 		return err
+	}
+	if hasConversions { // They are the only erased content that is in an index.
+		return s.db.ScrubWithIndexes(ctx)
 	}
 	return s.db.Scrub(ctx)
 }
