@@ -112,6 +112,10 @@ func inhabit(t *testing.T, system *rig.System) []answer {
 	for i, country := range []string{"DE", "DE", "FR"} {
 		ana.click(plain, rig.Header{countryHeader: country, "X-Forwarded-For": fmt.Sprint("203.0.113.", i), "Referer": "https://news.example/"})
 	}
+	split := []api.Variant{{Name: "a", LongURL: somewhere + "a"}, {Name: "b", LongURL: somewhere + "b"}}
+	tracked := ana.with(api.Options{TrackConversions: new(true), Rules: []api.Rule{{Split: split}}})
+	check(t, ana.convert(api.NewConversion{Click: ana.token(tracked, "DE"), Event: "sale", ID: "order-17", Amount: new(int64(1990)), Currency: "EUR"}))
+	ana.awaitConversions(tracked, "sale 1 1 map[EUR:1990]")
 
 	var visits, queries []answer
 	visit := func(request rig.Request, status int, location string) {
@@ -145,11 +149,11 @@ func inhabit(t *testing.T, system *rig.System) []answer {
 			queries = append(queries, got)
 		}
 	}
-	for _, code := range []string{plain, "Men%C3%BC", deleted, undeleted, ruled, guarded, usedUp, blocked, lifted, erased} {
+	for _, code := range []string{plain, "Men%C3%BC", deleted, undeleted, ruled, guarded, usedUp, blocked, lifted, erased, tracked} {
 		query(ana.Key, 200, "/v1/links/"+code+"/history", "/v1/links/"+code+"/stats?window=all")
 	}
 	query(ana.Key, 200, "/v1/links/"+usedUp, "/v1/links/"+blocked, "/v1/links/extra/codes", "/v1/links/own?domain="+host,
-		"/v1/links", "/v1/links?q=spring&tag=print", "/v1/links/"+plain+"/stats?window=all&country=DE", "/v1/keys")
+		"/v1/links", "/v1/links?q=spring&tag=print", "/v1/links/"+plain+"/stats?window=all&country=DE", "/v1/stats?window=all", "/v1/keys")
 	query(system.AdminKey, 200, "/v1/keys", "/v1/domains", "/v1/blocks", "/v1/erasures")
 	query(revoked.Token, 401, "/v1/me")
 	query(ben.Key, 404, "/v1/links/"+plain)
