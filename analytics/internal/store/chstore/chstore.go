@@ -41,9 +41,10 @@ type Store struct {
 	// erasing keeps RefreshSearch from writing back text that Erase has removed.
 	erasing sync.Mutex
 	// recomputing keeps Append's roll-up from making recomputeOwners start over.
-	recomputing sync.Mutex
-	missing     atomic.Pointer[missingLinks]
-	turns       sync.Map // by table; see awaitTurn
+	recomputing        sync.Mutex
+	lookedForLateLinks atomic.Int64 // in Unix seconds
+	missing            atomic.Pointer[missingLinks]
+	turns              sync.Map // by table; see awaitTurn
 }
 
 var _ store.Store = (*Store)(nil)

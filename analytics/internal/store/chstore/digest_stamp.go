@@ -35,7 +35,10 @@ func (d dayState) openStamp() string {
 
 func (d dayState) mutating() bool { return d.lowestVersion < d.lastMutation }
 
-func (d dayState) has(stamp string) bool { return stamp == d.closedStamp() || stamp == d.openStamp() }
+// has is false for an empty day, whose open stamp is also a new replicated partition's.
+func (d dayState) has(stamp string) bool {
+	return d.rows > 0 && (stamp == d.closedStamp() || stamp == d.openStamp())
+}
 
 // dayStates reads only the table's index.
 func (s *Store) dayStates(ctx context.Context) (map[uint32]dayState, error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	"waypost/analytics/internal/store"
@@ -15,10 +16,18 @@ const (
 	rebuildTurn = 5 * time.Second
 	// catalogueWait is how long a rebuild waits for links that have clicks and no event, once no more of them arrive.
 	catalogueWait = time.Minute
+	// lateLinksEvery is how often the links that a rebuild went on without are looked for.
+	lateLinksEvery = 5 * time.Minute
+	// recomputeTries bounds how often an erasure computes one partition, while other processes roll up.
+	recomputeTries = 5
 )
 
-// withListedOwner joins the links' buckets with the catalogue, which knows the owner of those that name none.
-const withListedOwner = ` LEFT ANY JOIN (SELECT domain, code, owner AS listed_owner FROM db.listing) AS listed USING (domain, code)`
+// withListedOwner joins the chosen links' buckets with the catalogue, which knows the owner of those that name none.
+func withListedOwner(chosen string) string {
+	return ` LEFT ANY JOIN (SELECT domain, code, owner AS listed_owner FROM db.listing WHERE ` + chosen + `) AS listed USING (domain, code)`
+}
+
+const everyOwner = `true`
 
 // spillingJoin moves a large catalogue to disk.
 const spillingJoin = `join_algorithm = 'grace_hash', max_bytes_in_join = 268435456`
@@ -35,10 +44,14 @@ type missingLinks struct {
 // at a time. It records each, and so resumes in a later call or process.
 func (s *Store) mendOwners(ctx context.Context) error {
 	all, err := s.marks(ctx)
-	if err != nil || all.ownersWhole() {
+	if err != nil {
 		return err
 	}
-	if ready, err := s.catalogueIsReady(ctx); err != nil || !ready {
+	if all.ownersWhole() {
+		return s.reopenForLateLinks(ctx, all)
+	}
+	missing, err := s.countMissingLinks(ctx)
+	if err != nil || !s.hasWaitedFor(missing) {
 		return err
 	}
 	// Gaps only rise, so their sum tells this rebuild from every earlier one.
@@ -57,12 +70,15 @@ func (s *Store) mendOwners(ctx context.Context) error {
 		if time.Since(began) > rebuildTurn {
 			return nil
 		}
-		if err := s.recomputeOwners(ctx, partition, `true`, params{}); err != nil {
+		if err := s.recomputeOwners(ctx, partition, everyOwner, params{}); err != nil {
 			return err
 		}
 		if err := s.insertRow(ctx, `owner_rebuilds (partition, gaps)`, partition, gaps); err != nil {
 			return err
 		}
+	}
+	if err := s.record(ctx, "missing links", strconv.FormatUint(missing, 10)); err != nil {
+		return err
 	}
 	for origin, step := range all.steps(gap) {
 		if step <= all[origin][mended].Step {
@@ -75,21 +91,49 @@ func (s *Store) mendOwners(ctx context.Context) error {
 	return nil
 }
 
-// catalogueIsReady reports whether each clicked link has a known owner. After a restore, the clicks are there first.
-func (s *Store) catalogueIsReady(ctx context.Context) (bool, error) {
-	var count uint64
-	err := s.scan(ctx, `SELECT count() FROM (SELECT domain, code FROM db.buckets WHERE width = 0 AND owner = ''
-		AND domain != {variants:String}) AS clicked`+withListedOwner+` WHERE listed_owner = '' SETTINGS `+spillingJoin,
+// countMissingLinks counts the clicked links without a known owner. After a restore, the clicks are there first.
+func (s *Store) countMissingLinks(ctx context.Context) (count uint64, err error) {
+	err = s.scan(ctx, `SELECT count() FROM (SELECT domain, code FROM db.buckets WHERE width = 0 AND owner = ''
+		AND domain != {variants:String}) AS clicked`+withListedOwner(everyOwner)+` WHERE listed_owner = '' SETTINGS `+spillingJoin,
 		params{"variants": store.VariantDomain}, []any{&count}, func() error { return nil })
-	if err != nil {
-		return false, err
-	}
+	return count, err
+}
+
+// hasWaitedFor reports whether a rebuild should go on without so many links.
+func (s *Store) hasWaitedFor(missing uint64) bool {
 	last := s.missing.Load()
-	if last == nil || last.count != count {
-		last = &missingLinks{count, time.Now()}
+	if last == nil || last.count != missing {
+		last = &missingLinks{missing, time.Now()}
 		s.missing.Store(last)
 	}
-	return count == 0 || time.Since(last.since) > catalogueWait, nil
+	return missing == 0 || time.Since(last.since) > catalogueWait
+}
+
+// reopenForLateLinks marks a new gap if links have arrived that the last rebuild went on without.
+// A gap must be after the one before, so this takes effect only once more clicks have been rolled up.
+func (s *Store) reopenForLateLinks(ctx context.Context, all *marks) error {
+	if time.Since(time.Unix(s.lookedForLateLinks.Load(), 0)) < lateLinksEvery {
+		return nil
+	}
+	s.lookedForLateLinks.Store(time.Now().Unix())
+	var leftOut uint64
+	err := s.get(ctx, `SELECT toUInt64OrZero(argMax(value, at)) FROM db.facts WHERE name = 'missing links'`, nil, &leftOut)
+	if err != nil || leftOut == 0 {
+		return err
+	}
+	missing, err := s.countMissingLinks(ctx)
+	if err != nil || missing >= leftOut {
+		return err
+	}
+	for origin, step := range all.steps(rolled) {
+		if step <= all[origin][gap].Step {
+			continue
+		}
+		if err := s.markStep(ctx, uint32(origin), step, gap); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // recomputeOwners replaces the chosen owners' buckets in one partition with the sums of their links' buckets.
@@ -106,10 +150,16 @@ func (s *Store) recomputeOwners(ctx context.Context, partition, chosen string, p
 	}
 	revision := time.Now().UnixMicro()
 	p = p.with(params{"partition": partition, "revision": revision, "steps": before.steps(rolled), "first_seed": uint64(firstSeed)})
+	candidates := chosen
+	if chosen != everyOwner {
+		// This spares reading the other owners' blobs.
+		candidates = `((` + chosen + `) OR owner = '' AND (domain, code) IN (SELECT domain, code FROM db.listing WHERE ` + chosen + `))`
+	}
 	links, err := s.open(ctx, scanTimeout, `SELECT domain, code, owner, width, start, least(source, {first_seed:UInt64}) AS origin, step,
 		clicks, bots, visitors, shares, '' FROM (
 			SELECT domain, code, if(named_owner = '', listed_owner, named_owner) AS owner, width, start, source, step, clicks, bots, visitors, shares
-			FROM (SELECT *, owner AS named_owner FROM db.buckets FINAL WHERE _partition_id = {partition:String}) AS clicked`+withListedOwner+`
+			FROM (SELECT *, owner AS named_owner FROM db.buckets FINAL PREWHERE `+candidates+`
+				WHERE _partition_id = {partition:String}) AS clicked`+withListedOwner(chosen)+`
 		) WHERE owner != '' AND `+chosen+` ORDER BY domain, owner, start, origin`+smallBlocks+`, `+spillingJoin, p)
 	if err != nil {
 		return err
@@ -198,9 +248,23 @@ func (s *Store) eraseFromOwners(ctx context.Context, domain string, codes []stri
 	delete(partitions, "")
 	p := params{"domain": domain, "owners": slices.Collect(maps.Keys(owners))}
 	for partition := range partitions {
-		if err := s.recomputeOwners(ctx, partition, `domain = {domain:String} AND owner IN {owners:Array(String)}`, p); err != nil {
+		if err := s.recomputeAfterRollUp(ctx, partition, `domain = {domain:String} AND owner IN {owners:Array(String)}`, p); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// recomputeAfterRollUp rolls up first. That keeps the backlog short during a long erasure, so that no other process needs to.
+func (s *Store) recomputeAfterRollUp(ctx context.Context, partition, chosen string, p params) (err error) {
+	for range recomputeTries {
+		if err := s.rollUp(ctx); err != nil {
+			return err
+		}
+		err = s.recomputeOwners(ctx, partition, chosen, p)
+		if !errors.Is(err, errRolledMeanwhile) {
+			break
+		}
+	}
+	return err
 }

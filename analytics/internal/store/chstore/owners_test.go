@@ -95,7 +95,7 @@ func TestMendingOwnersResumes(t *testing.T) {
 	f.must(f.rollUp(t.Context()))
 	var first string
 	f.must(f.get(t.Context(), `SELECT _partition_id FROM db.buckets WHERE width = 1440`, nil, &first))
-	f.must(f.recomputeOwners(t.Context(), first, `true`, params{}))
+	f.must(f.recomputeOwners(t.Context(), first, everyOwner, params{}))
 	f.must(f.insertRow(t.Context(), `owner_rebuilds (partition, gaps)`, first, uint64(1)))
 	const revisionOfDays = `SELECT max(revision) FROM db.owner_buckets WHERE width = 1440`
 	var before, after int64
@@ -130,6 +130,16 @@ func TestMendingOwnersWaitsForTheCatalogueButNotForEver(t *testing.T) {
 	f.missing.Load().since = time.Now().Add(-2 * catalogueWait)
 	f.mend()
 	f.ownersHold(1, true, "long after")
+
+	f.must(f.PutLinks(t.Context(), 0, eventlog.Place{}, []*pb.LinkEvent{storetest.Event("lost", 2)}))
+	f.step(4)
+	f.lookedForLateLinks.Store(0)
+	f.mend()
+	all, err := f.marks(t.Context())
+	f.must(err)
+	if got := f.ownersFigures(clicks.Cover(at, at+clicks.Day)); got[0] != 3 || !all.ownersWhole() {
+		t.Errorf("once the last link has come, its owner has %d clicks, want 3", got[0])
+	}
 }
 
 func TestErasureLeavesNoValueInOwnersBuckets(t *testing.T) {

@@ -56,6 +56,10 @@ func (t *txn) eraseFromOwners(linkID int64) error {
 // cleanTainted goes from the narrowest buckets to the widest.
 func (s *Store) cleanTainted(ctx context.Context) error {
 	for more := true; more; {
+		// Cleaning a quarter reads all pending rows, and no Maintain runs meanwhile.
+		if err := s.rollUpLinks(ctx); err != nil {
+			return err
+		}
 		err := s.housekeep(ctx, func(t *txn) (err error) {
 			for began := time.Now(); more && err == nil && time.Since(began) < cleaningTurn; {
 				more, err = t.cleanNext()
