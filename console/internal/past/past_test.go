@@ -93,6 +93,7 @@ func TestASplitStartsAtItsLastChange(t *testing.T) {
 		"a new weight":       {newLink(ab).setRules(time.Hour, heavier).retitle(1), Start{hours(1), true, true}},
 		"a new destination":  {newLink(ab).setRules(time.Hour, moved), Start{hours(1), true, true}},
 		"changed and back":   {newLink(ab).setRules(time.Hour, moved).setRules(time.Hour, ab), Start{hours(2), true, true}},
+		"tracked later":      {newLink(ab).edit(time.Hour, func(s *pb.LinkSettings) { s.TrackConversions = true }), Start{hours(1), true, true}},
 		"another split":      {newLink(ab).setRules(time.Hour, ab, other), Start{created, false, true}},
 		"gone for a moment":  {newLink(ab).setRules(time.Minute).setRules(time.Minute, ab), Start{created.Add(2 * time.Minute), true, true}},
 		"gone for an hour":   {newLink(ab).setRules(time.Hour).setRules(time.Hour, ab), Start{hours(2), false, true}},

@@ -25,8 +25,9 @@ type Start struct {
 // search follows one split back through the versions.
 type search struct {
 	Start
-	rule *pb.Rule
-	done bool
+	rule    *pb.Rule
+	tracked bool // whether the link tracks conversions now
+	done    bool
 }
 
 // Starts gives the Start of each of splits, which are rules of current.
@@ -36,7 +37,7 @@ func Starts(ctx context.Context, history History, current *pb.LinkEvent, splits 
 	}
 	searches := make([]search, len(splits))
 	for i, rule := range splits {
-		searches[i] = search{Start: Start{At: current.GetAt().AsTime()}, rule: rule}
+		searches[i] = search{Start: Start{At: current.GetAt().AsTime()}, rule: rule, tracked: current.GetSettings().GetTrackConversions()}
 	}
 	r := &reader{history: history}
 	failed := false
@@ -72,7 +73,9 @@ func (s *search) step(older *pb.LinkEvent) {
 		return
 	}
 	rules, at := older.GetSettings().GetRules(), older.GetAt().AsTime()
-	if !s.Found && slices.ContainsFunc(rules, s.isSameSplit) {
+	// Visitors who got no token could not convert, and would lower the rates.
+	lackedTokens := s.tracked && !older.GetSettings().GetTrackConversions()
+	if !s.Found && !lackedTokens && slices.ContainsFunc(rules, s.isSameSplit) {
 		s.At = at
 		return
 	}
