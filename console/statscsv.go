@@ -61,11 +61,13 @@ func writeStats(out *sheet.Writer, stats api.Stats) error {
 	for _, cells := range conversionRows(stats.Conversions) {
 		row(cells...)
 	}
-	for _, v := range stats.Variants {
-		row("split", v.Value, cell(&v.Clicks), "", cell(&v.UniqueVisitors), "", "", cell(&v.Conversions))
-	}
-	for _, verdict := range stats.Verdicts() {
-		row("verdict", verdict.Rule+": "+verdict.Detail)
+	if len(stats.Conversions) > 0 {
+		for _, v := range stats.Variants {
+			row("split", v.Value, cell(&v.Clicks), "", cell(&v.UniqueVisitors), "", "", cell(&v.Conversions))
+		}
+		for _, verdict := range stats.Verdicts() {
+			row("verdict", verdict.Rule+": "+verdict.Detail)
+		}
 	}
 	for _, point := range stats.Series {
 		row(stats.Interval, point.Start.Format(time.RFC3339), cell(&point.Clicks), unlessFiltered(point.BotClicks), cell(point.UniqueVisitors))

@@ -998,9 +998,11 @@ type ListQuery struct {
 	// Instead of domain: the links of all domains, in one order.
 	EveryDomain bool `protobuf:"varint,13,opt,name=every_domain,json=everyDomain,proto3" json:"every_domain,omitempty"`
 	// The words of the search that are short URLs, and the link that each leads to.
-	ShortUrls     map[string]*LinkKey `protobuf:"bytes,14,rep,name=short_urls,json=shortUrls,proto3" json:"short_urls,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	ShortUrls map[string]*LinkKey `protobuf:"bytes,14,rep,name=short_urls,json=shortUrls,proto3" json:"short_urls,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Spares an export the sums of conversions.
+	WithoutConversions bool `protobuf:"varint,15,opt,name=without_conversions,json=withoutConversions,proto3" json:"without_conversions,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *ListQuery) Reset() {
@@ -1129,6 +1131,13 @@ func (x *ListQuery) GetShortUrls() map[string]*LinkKey {
 		return x.ShortUrls
 	}
 	return nil
+}
+
+func (x *ListQuery) GetWithoutConversions() bool {
+	if x != nil {
+		return x.WithoutConversions
+	}
+	return false
 }
 
 type LinkPage struct {
@@ -1590,7 +1599,7 @@ const file_query_proto_rawDesc = "" +
 	"\x06clicks\x18\x02 \x01(\x04R\x06clicks\x12\x10\n" +
 	"\x03low\x18\x03 \x01(\x04R\x03low\x12\x12\n" +
 	"\x04high\x18\x04 \x01(\x04R\x04high\x12 \n" +
-	"\vconversions\x18\x05 \x01(\x04R\vconversions\"\xf5\x03\n" +
+	"\vconversions\x18\x05 \x01(\x04R\vconversions\"\xa6\x04\n" +
 	"\tListQuery\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x16\n" +
 	"\x06domain\x18\x02 \x01(\tR\x06domain\x12\x16\n" +
@@ -1607,7 +1616,8 @@ const file_query_proto_rawDesc = "" +
 	"\x05trend\x18\f \x01(\bR\x05trend\x12!\n" +
 	"\fevery_domain\x18\r \x01(\bR\veveryDomain\x12C\n" +
 	"\n" +
-	"short_urls\x18\x0e \x03(\v2$.waypost.v1.ListQuery.ShortUrlsEntryR\tshortUrls\x1aQ\n" +
+	"short_urls\x18\x0e \x03(\v2$.waypost.v1.ListQuery.ShortUrlsEntryR\tshortUrls\x12/\n" +
+	"\x13without_conversions\x18\x0f \x01(\bR\x12withoutConversions\x1aQ\n" +
 	"\x0eShortUrlsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12)\n" +
 	"\x05value\x18\x02 \x01(\v2\x13.waypost.v1.LinkKeyR\x05value:\x028\x01\"|\n" +

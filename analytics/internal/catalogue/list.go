@@ -34,10 +34,11 @@ var sorts = []store.Sort{store.Newest, store.Oldest, store.Updated, store.MostCl
 
 // Request is a query that has been checked.
 type Request struct {
-	listing     store.Listing
-	words       []store.Word
-	everyDomain bool
-	afterDomain string // the domain of the link at the listing's After
+	listing            store.Listing
+	words              []store.Word
+	everyDomain        bool
+	withoutConversions bool
+	afterDomain        string // the domain of the link at the listing's After
 }
 
 // Prepare checks a query, and waits briefly for the changes that it is to show. If they are late, it leaves
@@ -47,6 +48,7 @@ func (c *Catalogue) Prepare(ctx context.Context, query *pb.ListQuery) (Request, 
 	if err != nil {
 		return request, err
 	}
+	request.withoutConversions = query.GetWithoutConversions()
 	current := c.Await(ctx, query.GetAfter())
 	if !current && (query.GetWhole() || rpc.HasAlternative(ctx)) {
 		return request, problem.Unavailable("the catalogue is still taking in the latest changes: try again")
@@ -62,7 +64,10 @@ func (c *Catalogue) List(ctx context.Context, request Request) (*pb.LinkPage, er
 	if err != nil {
 		return nil, fmt.Errorf("list links: %w", err)
 	}
-	converted, err := conversions.OfEntries(ctx, c.store, entries)
+	var converted map[link.Key][]*pb.ConversionSum
+	if !request.withoutConversions {
+		converted, err = conversions.OfEntries(ctx, c.store, entries)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,8 @@ const (
 	// maxBatchReports keeps a batch far below a message's limit.
 	maxBatchReports = 200
 	appendTimeout   = 5 * time.Second
+	// batchEvery bounds the batches that a sender can cause, since edges take unread batches as a reason to sample.
+	batchEvery = 25 * time.Millisecond
 )
 
 // conversionLog appends reports to the click log, as batches without clicks, which a build that knows no
@@ -35,13 +37,13 @@ type conversionLog struct {
 
 type reportBatch struct {
 	*pb.ClickBatch
-	closed bool // to further reports
-	done   chan struct{}
-	err    error // set before done is closed
+	closedAt time.Time // to further reports; zero while it is open
+	done     chan struct{}
+	err      error // set before done is closed
 }
 
 func newConversionLog(origin *mesh.Origin) *conversionLog {
-	none := &reportBatch{closed: true, done: make(chan struct{})}
+	none := &reportBatch{closedAt: time.Now(), done: make(chan struct{})}
 	close(none.done)
 	return &conversionLog{origin: origin, bootID: rand.Uint64(), last: none}
 }
@@ -61,7 +63,7 @@ func (l *conversionLog) append(ctx context.Context, report *pb.Conversion) error
 func (l *conversionLog) join(report *pb.Conversion) (batch, previous *reportBatch) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.last.closed || len(l.last.Conversions) == maxBatchReports {
+	if !l.last.closedAt.IsZero() || len(l.last.Conversions) == maxBatchReports {
 		previous = l.last
 		l.counter++
 		l.last = &reportBatch{
@@ -77,8 +79,9 @@ func (l *conversionLog) send(ctx context.Context, batch, previous *reportBatch) 
 	ctx, cancel := context.WithTimeout(ctx, appendTimeout)
 	defer cancel()
 	<-previous.done // It began earlier, with the same timeout.
+	time.Sleep(time.Until(previous.closedAt.Add(batchEvery)))
 	l.mu.Lock()
-	batch.closed = true
+	batch.closedAt = time.Now()
 	l.mu.Unlock()
 	encoded, err := proto.Marshal(batch.ClickBatch)
 	if err != nil {

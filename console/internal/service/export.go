@@ -47,8 +47,10 @@ func (s *Service) NewExport(ctx context.Context, who access.Principal, params ap
 		service: s,
 		who:     who,
 		host:    everyDomain,
-		query:   &pb.ListQuery{Owner: among.GetOwner(), Sort: "oldest", Limit: 1, After: s.view.Cursors.Positions(), Whole: true},
-		hashes:  hashes,
+		query: &pb.ListQuery{
+			Owner: among.GetOwner(), Sort: "oldest", Limit: 1, After: s.view.Cursors.Positions(), Whole: true, WithoutConversions: true,
+		},
+		hashes: hashes,
 	}
 	if among.Domain != nil {
 		export.host = s.HostOf(among.GetDomain())

@@ -159,16 +159,17 @@ func breakdownRows(stats *api.Stats) [][]string {
 			continue
 		}
 		label := "  " + dimension
-		if dimension == "region" {
-			label = "  region that served"
-		}
 		for _, value := range values[:min(len(values), topValueCount)] {
 			clicks := count(value.Clicks)
 			if value.Low != value.High {
 				clicks = "~" + clicks
 			}
 			share := fmt.Sprintf("%.0f%%", 100*float64(value.Clicks)/float64(stats.Clicks))
-			rows = append(rows, []string{label, clip(value.Value, 40), clicks, share, convertedCell(value.Conversions)})
+			note := convertedCell(value.Conversions)
+			if dimension == "region" && label != "" {
+				note = "(the region that served the click)"
+			}
+			rows = append(rows, []string{label, clip(value.Value, 40), clicks, share, note})
 			label = ""
 		}
 	}
