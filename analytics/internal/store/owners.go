@@ -15,7 +15,7 @@ import (
 const (
 	// candidateLinks is how many leaders have their exact clicks read. It is above TopLinks
 	// because the leaders' order can be a little off.
-	candidateLinks = 150
+	candidateLinks = 120
 	// heldCandidates bounds the leaders that one query holds.
 	heldCandidates = 100_000
 )
@@ -28,6 +28,13 @@ func (p *Part) OfOwner(owner string) Part {
 		part.Leaders = appendLeader(nil, p.Key.Code, p.Clicks)
 	}
 	return part
+}
+
+// NamesAllLinks reports whether an owner's part has every link's exact clicks. A list that was ever trimmed is full.
+func (p *Part) NamesAllLinks() bool {
+	named := 0
+	err := eachLeader(p.Leaders, func(string, uint64) { named++ })
+	return err == nil && named < keptLeaders
 }
 
 // ByOwner reports whether owners' buckets can answer the query. A tag's links change, so those are read one by one.
@@ -44,9 +51,12 @@ func (q *Query) Range() []clicks.Span {
 // Candidates sums the leaders of owners' buckets, to find the links that can be the most clicked.
 type Candidates map[link.Key]uint64
 
+// Full reports whether the next Add will drop links.
+func (c Candidates) Full() bool { return len(c) > heldCandidates }
+
 // Add counts the leaders of an owner's part.
 func (c Candidates) Add(part *Part) error {
-	if len(c) > heldCandidates {
+	if c.Full() {
 		for _, key := range largestFirst(c)[heldCandidates/2:] {
 			delete(c, key)
 		}

@@ -24,8 +24,7 @@ const (
 	// statementsAtOnce bounds the connections that one filtered query takes.
 	statementsAtOnce = 4
 	filterTries      = 3
-	// A statement reads a little from many files, for which handing work to other threads costs more than it saves.
-	filterSettings = spilling + `, local_filesystem_read_method = 'pread', max_threads_for_indexes = 1`
+	filterSettings   = spilling + scatteredReads
 )
 
 // filteredDetail sums the detail under a filter. Its statements stop at the same steps, so they agree.

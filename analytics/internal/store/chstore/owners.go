@@ -2,6 +2,7 @@ package chstore
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"waypost/analytics/internal/store"
@@ -38,24 +39,37 @@ func (r *reading) ownersSeries(ctx context.Context, all *marks) (*ownersSeries, 
 func (s *ownersSeries) creditTop(ctx context.Context, query *store.Query, summary *store.Summary) error {
 	spans := query.Range()
 	candidates := store.Candidates{}
-	err := s.eachBucket(ctx, spans, blobs{leaders: true}, func(b *bucket) error { return candidates.Add(&b.Part) })
-	if err != nil || len(candidates) == 0 {
+	areExact := true
+	err := s.eachBucket(ctx, spans, blobs{leaders: true}, func(b *bucket) error {
+		areExact = areExact && b.NamesAllLinks() && !candidates.Full()
+		return candidates.Add(&b.Part)
+	})
+	if err != nil {
 		return err
 	}
-	var domains, codes []string
+	if areExact {
+		for _, key := range candidates.Best() {
+			summary.Credit(key, float64(candidates[key]))
+		}
+		return nil
+	}
+	domains, codes := map[string]bool{}, map[string]bool{}
 	best := map[link.Key]bool{}
 	for _, key := range candidates.Best() {
-		domains = append(domains, key.Domain)
-		codes = append(codes, key.Code)
+		domains[key.Domain] = true
+		codes[key.Code] = true
 		best[key] = true
 	}
+	// Two lists are far quicker for the server than one of pairs, but can let in a namesake from another domain.
 	links := series{
-		Store: s.Store, level: ofLinks, params: params{"domains": domains, "codes": codes},
-		chosen:  `(domain, code) IN (SELECT arrayJoin(arrayZip({domains:Array(String)}, {codes:Array(String)})))`,
+		Store: s.Store, level: ofLinks, chosen: `domain IN {domains:Array(String)} AND code IN {codes:Array(String)}`,
+		params:  params{"domains": slices.Collect(maps.Keys(domains)), "codes": slices.Collect(maps.Keys(codes))},
 		pending: slices.DeleteFunc(s.linkRows, func(row bucket) bool { return !best[row.Key] }),
 	}
 	return links.eachBucket(ctx, spans, blobs{}, func(b *bucket) error {
-		summary.Credit(b.Key, float64(b.Clicks))
+		if best[b.Key] {
+			summary.Credit(b.Key, float64(b.Clicks))
+		}
 		return nil
 	})
 }

@@ -10,6 +10,10 @@ import (
 	"waypost/internal/domain/link"
 )
 
+// scatteredReads are settings for a statement that reads a little from many files, for which handing
+// work to other threads costs more than it saves.
+const scatteredReads = `, local_filesystem_read_method = 'pread', max_threads_for_indexes = 1`
+
 // series is the buckets of some links or owners, and their pending rows. It skips repeated and superseded
 // rows itself, because for so few rows FINAL would cost more than the rest of the query.
 type series struct {
@@ -79,7 +83,7 @@ func (s *series) eachBucket(ctx context.Context, spans []clicks.Span, wanted blo
 	count := 0
 	err := s.each(ctx, `SELECT `+s.columns(wanted)+` FROM db.`+s.table+`
 		PREWHERE `+s.chosen+` AND (width, start) IN (SELECT arrayJoin(arrayZip({widths:Array(Int64)}, {starts:Array(Int64)})))
-		ORDER BY domain, `+s.name+`, start, source, `+s.newestFirst+smallBlocks,
+		ORDER BY domain, `+s.name+`, start, source, `+s.newestFirst+smallBlocks+scatteredReads,
 		s.params.with(params{"widths": widths, "starts": starts}), b.columns(), func() error {
 			at := slot{key: b.Key, start: b.Start, source: b.source}
 			if at == last {
