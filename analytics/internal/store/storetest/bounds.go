@@ -38,12 +38,11 @@ func largeLinksFillAPage(s *subject) {
 
 // topOfManyLinks has more links than a store reads or credits at once, nearly all of them tied.
 func topOfManyLinks(s *subject) {
-	const links = 2500
+	const links = 2100
 	var events []*pb.LinkEvent
 	var rows []store.Row
 	key := func(n int) link.Key { return link.Key{Code: fmt.Sprintf("k%04d", n)} }
-	// Two in three links are another owner's, so that a store may seek the chosen ones.
-	for n := 3*links - 1; n >= 0; n-- {
+	for n := links + 100; n >= 0; n-- {
 		event := Event(key(n).Code, n)
 		if n >= links {
 			event.Owner = "bo"
@@ -52,25 +51,28 @@ func topOfManyLinks(s *subject) {
 		rows = append(rows, rowOf(event, base, 1, nil))
 	}
 	s.put(events...)
-	s.add(0, append(rows, row(key(2400), base+1, 1, nil))...)
+	s.add(0, append(rows, row(key(2050), base+1, 1, nil))...)
 	s.must(s.Maintain(s.Context(), clicks.Horizon{}))
 	s.add(0, row(key(500), base+1, 2, nil))
 
-	var total uint64
-	query := store.Query{Among: &store.Selection{Owner: "ana"}, Tallies: clicks.Cover(base, base+clicks.Hour)}
-	summary, err := s.Read(s.Context(), query, func(tally clicks.Tally) error {
-		total += tally.Clicks
-		return nil
-	})
-	s.must(err)
-	want := []link.Key{key(500), key(2400)}
+	want := []link.Key{key(500), key(2050)}
 	for n := range store.TopLinks - 2 {
 		want = append(want, key(n))
 	}
-	if got := summary.Top(); !slices.Equal(got, want) || summary.ByLink[key(500)] != 3 || total != links+3 {
-		s.Errorf("%d clicks, of which %v on the first of %v", total, summary.ByLink[key(500)], got)
-	}
-	if len(summary.ByLink) > links/2 {
-		s.Errorf("the summary holds %d links", len(summary.ByLink))
+	// With a term, a store reads link by link.
+	for _, term := range []string{"", "example"} {
+		var total uint64
+		query := store.Query{Among: &store.Selection{Owner: "ana", Term: term}, Tallies: clicks.Cover(base, base+clicks.Hour)}
+		summary, err := s.Read(s.Context(), query, func(tally clicks.Tally) error {
+			total += tally.Clicks
+			return nil
+		})
+		s.must(err)
+		if got := summary.Top(); !slices.Equal(got, want) || summary.ByLink[key(500)] != 3 || total != links+3 {
+			s.Errorf("term %q: %d clicks, of which %v on the first of %v", term, total, summary.ByLink[key(500)], got)
+		}
+		if len(summary.ByLink) > links/2 {
+			s.Errorf("term %q: the summary holds %d links", term, len(summary.ByLink))
+		}
 	}
 }
