@@ -42,7 +42,7 @@ func measureAnalytics(ctx context.Context, s *session) ([]row, error) {
 	}
 	var output strings.Builder
 	command := exec.CommandContext(ctx, "go", "test", "-tags", "servers", "-run", "^$", "-bench", "^Benchmark(Ingest|Stats|Filter|Owner|List)$",
-		"-benchtime", "1x", "-timeout", "1h", "waypost/analytics")
+		"-benchtime", "1x", "-timeout", "2h", "waypost/analytics")
 	command.Stdout = io.MultiWriter(&output, os.Stderr)
 	command.Stderr = os.Stderr
 	if err := command.Run(); err != nil {
