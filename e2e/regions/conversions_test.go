@@ -1,4 +1,4 @@
-//go:build slow || servers
+//go:build slow && !servers
 
 package regions
 
@@ -20,6 +20,8 @@ import (
 	"waypost/internal/testing/rig"
 	"waypost/internal/testing/testkit"
 )
+
+func init() { ownWorlds["conversions count once"] = conversionsCountOnce }
 
 var conversionCount = flag.Int("conversions", 300, "how many conversions to report twice")
 

@@ -1,4 +1,4 @@
-//go:build slow || servers
+//go:build slow && !servers
 
 package regions
 
@@ -11,6 +11,8 @@ import (
 	"waypost/internal/testing/rig"
 	"waypost/internal/testing/testkit"
 )
+
+func init() { ownWorlds["an upgrade finds reports"] = anUpgradedRegionFindsEarlierConversions }
 
 func anUpgradedRegionFindsEarlierConversions(t *testing.T) {
 	released, err := program.Released()

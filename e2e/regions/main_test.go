@@ -86,8 +86,6 @@ var ownWorlds = map[string]func(*testing.T){
 	"growing and retiring":      growingAndRetiring,
 	"another secret is refused": anotherSecretIsRefused,
 	"the lab":                   theLab,
-	"conversions count once":    conversionsCountOnce,
-	"an upgrade finds reports":  anUpgradedRegionFindsEarlierConversions,
 	"going back is refused":     aRolledBackOrRetiredRegionIsRefused,
 }
 

@@ -81,7 +81,8 @@ func erasureWaitsForEveryRegion(t *testing.T, w *world) {
 	check(t, failure(o.in(w.ap).Shorten(t.Context(), api.NewLink{LongURL: somewhere + trace + "/meanwhile"})))
 	w.Network.Heal()
 	for _, r := range w.Regions {
-		testkit.Eventually(t, func() error { return r.ErasuresDone(t.Context()) })
+		// On servers, all regions recompute their owners' roll-ups in one ClickHouse.
+		testkit.EventuallyWithin(t, 5*testkit.Patience, func() error { return r.ErasuresDone(t.Context()) })
 		found, err := r.FilesHolding(trace)
 		check(t, err)
 		check(t, differs(fmt.Sprint("files with erased text in ", r.Name), found, nil))

@@ -18,14 +18,20 @@ const Patience = 30 * time.Second
 // Eventually polls check until it returns nil, and fails the test with its last error otherwise.
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()
-	deadline := time.Now().Add(Patience)
+	EventuallyWithin(t, Patience, check)
+}
+
+// EventuallyWithin is Eventually for what takes longer than Patience.
+func EventuallyWithin(t testing.TB, patience time.Duration, check func() error) {
+	t.Helper()
+	deadline := time.Now().Add(patience)
 	for {
 		err := check()
 		if err == nil {
 			return
 		}
 		if time.Now().After(deadline) {
-			t.Fatalf("still, after %s: %v", Patience, err)
+			t.Fatalf("still, after %s: %v", patience, err)
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
