@@ -68,7 +68,7 @@ func New(config Config) (*Console, error) {
 		service:  s,
 		importer: importer.New(s, config.Budgets),
 		api: rest.New(rest.Config{
-			Version: config.Version, Authenticate: config.Control.Authenticate, KeyWorks: config.Control.Works,
+			Version: config.Version, Authenticate: config.Control.Authenticate, Admits: config.Control.Admits,
 			Logger: config.Logger, Metrics: config.Metrics, Budgets: config.Budgets,
 		}),
 	}

@@ -19,7 +19,7 @@ const linesType = "application/x-ndjson"
 
 type exportInput struct {
 	AmongParams
-	Format string `query:"format" enum:"jsonl,csv" default:"jsonl" doc:"jsonl loses nothing, and needs the write scope since it holds password hashes."`
+	Format string `query:"format" enum:"jsonl,csv" default:"jsonl" doc:"jsonl loses nothing, and needs the links or write scope since it holds password hashes."`
 }
 
 func (c *Console) export(ctx context.Context, who access.Principal, in *exportInput) (*rest.Stream, error) {

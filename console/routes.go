@@ -9,28 +9,33 @@ import (
 	"waypost/internal/domain/api"
 )
 
+func route(action access.Action, pattern, id, summary string) rest.Route {
+	return rest.Route{Action: action, Pattern: pattern, ID: id, Summary: summary}
+}
+
+func created(r rest.Route) rest.Route {
+	r.Status = http.StatusCreated
+	return r
+}
+
+func accepted(r rest.Route) rest.Route {
+	r.Status = http.StatusAccepted
+	return r
+}
+
+func large(r rest.Route) rest.Route {
+	r.BatchBytes = maxBulkBytes
+	r.StreamsJSON = reflect.TypeFor[api.BulkResult]()
+	return r
+}
+
+func gives(r rest.Route, types ...string) rest.Route {
+	r.Produces = types
+	return r
+}
+
 func (c *Console) addRoutes() {
 	s := c.service
-	route := func(action access.Action, pattern, id, summary string) rest.Route {
-		return rest.Route{Action: action, Pattern: pattern, ID: id, Summary: summary}
-	}
-	created := func(r rest.Route) rest.Route {
-		r.Status = http.StatusCreated
-		return r
-	}
-	accepted := func(r rest.Route) rest.Route {
-		r.Status = http.StatusAccepted
-		return r
-	}
-	large := func(r rest.Route) rest.Route {
-		r.BatchBytes = maxBulkBytes
-		r.StreamsJSON = reflect.TypeFor[api.BulkResult]()
-		return r
-	}
-	gives := func(r rest.Route, types ...string) rest.Route {
-		r.Produces = types
-		return r
-	}
 	shorten := created(route(access.CreateLink, "POST /v1/shorten", "shorten", "Create a link"))
 	shorten.Existing = true
 	rest.Add(c.api, shorten, c.shorten)

@@ -22,7 +22,8 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Each scope includes those below it.
+// From the least to the most: read, links, write, admin. A member's role is a
+// scope too.
 type Scope int32
 
 const (
@@ -30,6 +31,7 @@ const (
 	Scope_SCOPE_READ        Scope = 1
 	Scope_SCOPE_WRITE       Scope = 2
 	Scope_SCOPE_ADMIN       Scope = 3
+	Scope_SCOPE_LINKS       Scope = 4
 )
 
 // Enum value maps for Scope.
@@ -39,12 +41,14 @@ var (
 		1: "SCOPE_READ",
 		2: "SCOPE_WRITE",
 		3: "SCOPE_ADMIN",
+		4: "SCOPE_LINKS",
 	}
 	Scope_value = map[string]int32{
 		"SCOPE_UNSPECIFIED": 0,
 		"SCOPE_READ":        1,
 		"SCOPE_WRITE":       2,
 		"SCOPE_ADMIN":       3,
+		"SCOPE_LINKS":       4,
 	}
 )
 
@@ -97,6 +101,7 @@ type ControlEvent struct {
 	//	*ControlEvent_DomainSet
 	//	*ControlEvent_ErasureAsked
 	//	*ControlEvent_ErasureConfirmed
+	//	*ControlEvent_LimitedKeyCreated
 	Change        isControlEvent_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -253,6 +258,15 @@ func (x *ControlEvent) GetErasureConfirmed() *ErasureStep {
 	return nil
 }
 
+func (x *ControlEvent) GetLimitedKeyCreated() *ApiKey {
+	if x != nil {
+		if x, ok := x.Change.(*ControlEvent_LimitedKeyCreated); ok {
+			return x.LimitedKeyCreated
+		}
+	}
+	return nil
+}
+
 type isControlEvent_Change interface {
 	isControlEvent_Change()
 }
@@ -289,6 +303,12 @@ type ControlEvent_ErasureConfirmed struct {
 	ErasureConfirmed *ErasureStep `protobuf:"bytes,14,opt,name=erasure_confirmed,json=erasureConfirmed,proto3,oneof"`
 }
 
+type ControlEvent_LimitedKeyCreated struct {
+	// A key with the links scope, an expiry or a member. An earlier release
+	// would ignore those limits, so this kind keeps the key unknown to it.
+	LimitedKeyCreated *ApiKey `protobuf:"bytes,15,opt,name=limited_key_created,json=limitedKeyCreated,proto3,oneof"`
+}
+
 func (*ControlEvent_OwnerCreated) isControlEvent_Change() {}
 
 func (*ControlEvent_KeyCreated) isControlEvent_Change() {}
@@ -304,6 +324,8 @@ func (*ControlEvent_DomainSet) isControlEvent_Change() {}
 func (*ControlEvent_ErasureAsked) isControlEvent_Change() {}
 
 func (*ControlEvent_ErasureConfirmed) isControlEvent_Change() {}
+
+func (*ControlEvent_LimitedKeyCreated) isControlEvent_Change() {}
 
 type Owner struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -357,7 +379,10 @@ type ApiKey struct {
 	Name  string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
 	Scope Scope  `protobuf:"varint,4,opt,name=scope,proto3,enum=waypost.v1.Scope" json:"scope,omitempty"`
 	// A keyed hash of the token. The token itself is stored nowhere.
-	Hash          []byte `protobuf:"bytes,5,opt,name=hash,proto3" json:"hash,omitempty"`
+	Hash []byte `protobuf:"bytes,5,opt,name=hash,proto3" json:"hash,omitempty"`
+	// The membership of the person who made it, directly or through other keys.
+	// The key never has more rights than that member has now.
+	MemberId      string `protobuf:"bytes,6,opt,name=member_id,json=memberId,proto3" json:"member_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -425,6 +450,13 @@ func (x *ApiKey) GetHash() []byte {
 		return x.Hash
 	}
 	return nil
+}
+
+func (x *ApiKey) GetMemberId() string {
+	if x != nil {
+		return x.MemberId
+	}
+	return ""
 }
 
 type Revocation struct {
@@ -805,7 +837,7 @@ const file_control_proto_rawDesc = "" +
 	"\n" +
 	"\rcontrol.proto\x12\n" +
 	"waypost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\n" +
-	"link.proto\"\xa5\x05\n" +
+	"link.proto\"\xeb\x05\n" +
 	"\fControlEvent\x12\x1d\n" +
 	"\n" +
 	"min_reader\x18\x01 \x01(\rR\tminReader\x12\x0e\n" +
@@ -825,16 +857,18 @@ const file_control_proto_rawDesc = "" +
 	"\n" +
 	"domain_set\x18\f \x01(\v2\x12.waypost.v1.DomainH\x00R\tdomainSet\x12:\n" +
 	"\rerasure_asked\x18\r \x01(\v2\x13.waypost.v1.ErasureH\x00R\ferasureAsked\x12F\n" +
-	"\x11erasure_confirmed\x18\x0e \x01(\v2\x17.waypost.v1.ErasureStepH\x00R\x10erasureConfirmedB\b\n" +
+	"\x11erasure_confirmed\x18\x0e \x01(\v2\x17.waypost.v1.ErasureStepH\x00R\x10erasureConfirmed\x12D\n" +
+	"\x13limited_key_created\x18\x0f \x01(\v2\x12.waypost.v1.ApiKeyH\x00R\x11limitedKeyCreatedB\b\n" +
 	"\x06change\"\x1b\n" +
 	"\x05Owner\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\"\x7f\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"\x9c\x01\n" +
 	"\x06ApiKey\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12'\n" +
 	"\x05scope\x18\x04 \x01(\x0e2\x11.waypost.v1.ScopeR\x05scope\x12\x12\n" +
-	"\x04hash\x18\x05 \x01(\fR\x04hash\"#\n" +
+	"\x04hash\x18\x05 \x01(\fR\x04hash\x12\x1b\n" +
+	"\tmember_id\x18\x06 \x01(\tR\bmemberId\"#\n" +
 	"\n" +
 	"Revocation\x12\x15\n" +
 	"\x06key_id\x18\x01 \x01(\tR\x05keyId\"\\\n" +
@@ -861,13 +895,14 @@ const file_control_proto_rawDesc = "" +
 	"\vErasureStep\x12\x1f\n" +
 	"\verasure_ids\x18\x01 \x03(\tR\n" +
 	"erasureIds\x12\x12\n" +
-	"\x04step\x18\x02 \x01(\tR\x04step*P\n" +
+	"\x04step\x18\x02 \x01(\tR\x04step*a\n" +
 	"\x05Scope\x12\x15\n" +
 	"\x11SCOPE_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
 	"SCOPE_READ\x10\x01\x12\x0f\n" +
 	"\vSCOPE_WRITE\x10\x02\x12\x0f\n" +
-	"\vSCOPE_ADMIN\x10\x03B\x12Z\x10waypost/proto;pbb\x06proto3"
+	"\vSCOPE_ADMIN\x10\x03\x12\x0f\n" +
+	"\vSCOPE_LINKS\x10\x04B\x12Z\x10waypost/proto;pbb\x06proto3"
 
 var (
 	file_control_proto_rawDescOnce sync.Once
@@ -909,15 +944,16 @@ var file_control_proto_depIdxs = []int32{
 	7,  // 7: waypost.v1.ControlEvent.domain_set:type_name -> waypost.v1.Domain
 	8,  // 8: waypost.v1.ControlEvent.erasure_asked:type_name -> waypost.v1.Erasure
 	9,  // 9: waypost.v1.ControlEvent.erasure_confirmed:type_name -> waypost.v1.ErasureStep
-	0,  // 10: waypost.v1.ApiKey.scope:type_name -> waypost.v1.Scope
-	12, // 11: waypost.v1.Block.key:type_name -> waypost.v1.LinkKey
-	12, // 12: waypost.v1.Unblock.key:type_name -> waypost.v1.LinkKey
-	12, // 13: waypost.v1.Erasure.key:type_name -> waypost.v1.LinkKey
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	3,  // 10: waypost.v1.ControlEvent.limited_key_created:type_name -> waypost.v1.ApiKey
+	0,  // 11: waypost.v1.ApiKey.scope:type_name -> waypost.v1.Scope
+	12, // 12: waypost.v1.Block.key:type_name -> waypost.v1.LinkKey
+	12, // 13: waypost.v1.Unblock.key:type_name -> waypost.v1.LinkKey
+	12, // 14: waypost.v1.Erasure.key:type_name -> waypost.v1.LinkKey
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_control_proto_init() }
@@ -935,6 +971,7 @@ func file_control_proto_init() {
 		(*ControlEvent_DomainSet)(nil),
 		(*ControlEvent_ErasureAsked)(nil),
 		(*ControlEvent_ErasureConfirmed)(nil),
+		(*ControlEvent_LimitedKeyCreated)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -851,13 +851,17 @@ func (x *Variant) GetWeight() uint32 {
 	return 0
 }
 
-// Actor is the API key behind a change.
+// Actor is the API key or the person behind a change.
 type Actor struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Owner         string                 `protobuf:"bytes,1,opt,name=owner,proto3" json:"owner,omitempty"`
-	KeyId         string                 `protobuf:"bytes,2,opt,name=key_id,json=keyId,proto3" json:"key_id,omitempty"`
-	KeyName       string                 `protobuf:"bytes,3,opt,name=key_name,json=keyName,proto3" json:"key_name,omitempty"`
-	Admin         bool                   `protobuf:"varint,4,opt,name=admin,proto3" json:"admin,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Owner   string                 `protobuf:"bytes,1,opt,name=owner,proto3" json:"owner,omitempty"`
+	KeyId   string                 `protobuf:"bytes,2,opt,name=key_id,json=keyId,proto3" json:"key_id,omitempty"`
+	KeyName string                 `protobuf:"bytes,3,opt,name=key_name,json=keyName,proto3" json:"key_name,omitempty"`
+	Admin   bool                   `protobuf:"varint,4,opt,name=admin,proto3" json:"admin,omitempty"`
+	// Instead of a key. Events never hold a person's address, so that it can be erased.
+	PersonId string `protobuf:"bytes,5,opt,name=person_id,json=personId,proto3" json:"person_id,omitempty"`
+	// The membership in which the person acted, or to which the key is tied.
+	MemberId      string `protobuf:"bytes,6,opt,name=member_id,json=memberId,proto3" json:"member_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -918,6 +922,20 @@ func (x *Actor) GetAdmin() bool {
 		return x.Admin
 	}
 	return false
+}
+
+func (x *Actor) GetPersonId() string {
+	if x != nil {
+		return x.PersonId
+	}
+	return ""
+}
+
+func (x *Actor) GetMemberId() string {
+	if x != nil {
+		return x.MemberId
+	}
+	return ""
 }
 
 // Idempotency lets a retried command find the event of its first attempt.
@@ -1111,12 +1129,14 @@ const file_link_proto_rawDesc = "" +
 	"\aVariant\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x19\n" +
 	"\blong_url\x18\x02 \x01(\tR\alongUrl\x12\x16\n" +
-	"\x06weight\x18\x03 \x01(\rR\x06weight\"e\n" +
+	"\x06weight\x18\x03 \x01(\rR\x06weight\"\x9f\x01\n" +
 	"\x05Actor\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x15\n" +
 	"\x06key_id\x18\x02 \x01(\tR\x05keyId\x12\x19\n" +
 	"\bkey_name\x18\x03 \x01(\tR\akeyName\x12\x14\n" +
-	"\x05admin\x18\x04 \x01(\bR\x05admin\"K\n" +
+	"\x05admin\x18\x04 \x01(\bR\x05admin\x12\x1b\n" +
+	"\tperson_id\x18\x05 \x01(\tR\bpersonId\x12\x1b\n" +
+	"\tmember_id\x18\x06 \x01(\tR\bmemberId\"K\n" +
 	"\vIdempotency\x12\x19\n" +
 	"\bkey_hash\x18\x01 \x01(\fR\akeyHash\x12!\n" +
 	"\frequest_hash\x18\x02 \x01(\fR\vrequestHash\"N\n" +

@@ -26,7 +26,7 @@ func (w *Writer) principalOf(ctx context.Context, actor *pb.Actor) (access.Princ
 	if err := w.awaitKey(ctx, actor.GetKeyId()); err != nil {
 		return access.Principal{}, err
 	}
-	return w.config.Control.PrincipalOf(actor.GetKeyId())
+	return w.config.Control.PrincipalOf(actor)
 }
 
 // awaitKey catches up with the control logs if the key is not known yet. It fails only if it cannot

@@ -13,7 +13,6 @@ import (
 
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
-	"waypost/internal/domain/control"
 	"waypost/internal/domain/problem"
 )
 
@@ -50,7 +49,7 @@ func (a *API) admit(route Route) func(huma.Context, func(huma.Context)) {
 		// These can end their own key, and must still say that they did.
 		if route.Action != access.RevokeKey && route.Action != access.Administer {
 			var stop context.CancelFunc
-			ctx, stop = a.whileKeyWorks(ctx, who.KeyID)
+			ctx, stop = a.whileAdmitted(ctx, who)
 			defer stop()
 		}
 		if err := a.serveInTurn(ctx, route, request.Operation(), next); err != nil {
@@ -99,7 +98,7 @@ func (a *API) serveInTurn(ctx context.Context, route Route, operation *huma.Oper
 	return nil
 }
 
-func (a *API) identify(r *http.Request) (control.Key, error) {
+func (a *API) identify(r *http.Request) (access.Principal, error) {
 	header := r.Header.Get("Authorization")
 	if words := strings.Fields(header); len(words) >= 2 && strings.EqualFold(words[0], "Bearer") {
 		return a.authenticate(r.Context(), strings.TrimSpace(strings.TrimPrefix(header, words[0])))
@@ -108,15 +107,14 @@ func (a *API) identify(r *http.Request) (control.Key, error) {
 	if cookie, err := r.Cookie(a.cookie); err == nil && a.sessions != nil {
 		return a.resume(r, cookie)
 	}
-	return control.Key{}, problem.New(http.StatusUnauthorized, "Authorization", "send an API key, as the header Authorization: Bearer KEY")
+	return access.Principal{}, problem.New(http.StatusUnauthorized, "Authorization", "send an API key, as the header Authorization: Bearer KEY")
 }
 
 func (a *API) authorize(r *http.Request, action access.Action) (access.Principal, error) {
-	key, err := a.identify(r)
+	who, err := a.identify(r)
 	if err != nil {
 		return access.Principal{}, err
 	}
-	who := key.Principal()
 	return who, access.Check(who, action, access.Resource{})
 }
 

@@ -18,7 +18,6 @@ import (
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
 	"waypost/internal/domain/budget"
-	"waypost/internal/domain/control"
 )
 
 const securityScheme = "key"
@@ -26,20 +25,20 @@ const securityScheme = "key"
 // Config describes an API.
 type Config struct {
 	Version      string
-	Authenticate func(ctx context.Context, token string) (control.Key, error)
-	// KeyWorks reports whether a key that was authenticated is still good.
-	KeyWorks func(keyID string) bool
-	Budgets  *budget.Budgets
-	Logger   *slog.Logger
-	Metrics  prometheus.Registerer
+	Authenticate func(ctx context.Context, token string) (access.Principal, error)
+	// Admits reports whether a principal who was let in still would be.
+	Admits  func(access.Principal) bool
+	Budgets *budget.Budgets
+	Logger  *slog.Logger
+	Metrics prometheus.Registerer
 }
 
 // API is a set of routes, and their http.Handler.
 type API struct {
 	mux          *http.ServeMux
 	huma         huma.API
-	authenticate func(ctx context.Context, token string) (control.Key, error)
-	keyWorks     func(keyID string) bool
+	authenticate func(ctx context.Context, token string) (access.Principal, error)
+	admits       func(access.Principal) bool
 	shares       shares
 	connections  *connections
 	logger       *slog.Logger
@@ -55,7 +54,7 @@ func New(config Config) *API {
 	mux := http.NewServeMux()
 	return &API{
 		mux: mux, authenticate: config.Authenticate, logger: config.Logger, metrics: newMetrics(config.Metrics),
-		keyWorks: config.KeyWorks, shares: newShares(config.Budgets), connections: newConnections(),
+		admits: config.Admits, shares: newShares(config.Budgets), connections: newConnections(),
 		stopping: make(chan struct{}),
 		huma: humago.New(mux, huma.Config{
 			OpenAPI: &huma.OpenAPI{

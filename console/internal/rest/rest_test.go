@@ -11,14 +11,13 @@ import (
 	"testing"
 
 	"waypost/internal/domain/access"
-	"waypost/internal/domain/control"
 	"waypost/internal/testing/testkit"
 	pb "waypost/proto"
 )
 
 func apiWith(t *testing.T, handle func(context.Context) error) *API {
-	a := New(Config{Logger: testkit.Logger(t), KeyWorks: func(string) bool { return true }, Authenticate: func(context.Context, string) (control.Key, error) {
-		return control.Key{Scope: pb.Scope_SCOPE_READ}, nil
+	a := New(Config{Logger: testkit.Logger(t), Admits: func(access.Principal) bool { return true }, Authenticate: func(context.Context, string) (access.Principal, error) {
+		return access.Principal{Scope: pb.Scope_SCOPE_READ}, nil
 	}})
 	Add(a, Route{Pattern: "GET /thing", ID: "thing", Action: access.Read}, func(ctx context.Context, _ access.Principal, _ *struct{}) (*Output[string], error) {
 		return &Output[string]{Body: "done"}, handle(ctx)

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"waypost/internal/domain/access"
-	"waypost/internal/domain/control"
 	"waypost/internal/domain/problem"
 )
 
@@ -24,21 +23,21 @@ const (
 type Sessions interface {
 	Tag() string
 	Session(keyID string, until time.Time) string
-	Resume(session string) (control.Key, error)
+	Resume(session string) (access.Principal, error)
 }
 
-func (a *API) resume(r *http.Request, cookie *http.Cookie) (control.Key, error) {
+func (a *API) resume(r *http.Request, cookie *http.Cookie) (access.Principal, error) {
 	if err := checkOwnPage(r); err != nil {
-		return control.Key{}, err
+		return access.Principal{}, err
 	}
-	key, err := a.sessions.Resume(cookie.Value)
+	who, err := a.sessions.Resume(cookie.Value)
 	if err != nil {
-		return control.Key{}, err
+		return access.Principal{}, err
 	}
-	if expected := r.Header.Get(keyIDHeader); expected != "" && expected != key.ID {
-		return control.Key{}, problem.New(http.StatusUnauthorized, "", "this browser has since signed in with another key")
+	if expected := r.Header.Get(keyIDHeader); expected != "" && expected != who.ID() {
+		return access.Principal{}, problem.New(http.StatusUnauthorized, "", "this browser has since signed in with another key")
 	}
-	return key, nil
+	return who, nil
 }
 
 func checkOwnPage(r *http.Request) error {

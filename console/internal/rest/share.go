@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"waypost/internal/domain/access"
 	"waypost/internal/domain/budget"
 	"waypost/internal/domain/problem"
 )
@@ -61,12 +62,12 @@ func (a *API) Charge(ctx context.Context, cost time.Duration) {
 	a.shares.processor.Charge(exchangeOf(ctx).who.Owner, int(cost))
 }
 
-// whileKeyWorks returns a context that ends, with errRevoked as its cause, when the key stops working.
-func (a *API) whileKeyWorks(parent context.Context, keyID string) (context.Context, context.CancelFunc) {
+// whileAdmitted returns a context that ends, with errRevoked as its cause, when the principal loses their access.
+func (a *API) whileAdmitted(parent context.Context, who access.Principal) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(parent)
 	// Most requests are over before the first check, and so need no goroutine.
 	watcher := time.AfterFunc(keyCheckEvery, func() {
-		for a.keyWorks(keyID) {
+		for a.admits(who) {
 			select {
 			case <-ctx.Done():
 				return

@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"waypost/internal/domain/access"
-	"waypost/internal/domain/control"
 	"waypost/internal/testing/testkit"
 	pb "waypost/proto"
 )
@@ -50,9 +49,9 @@ func newPipeServer(t *testing.T) *pipeServer {
 	s := &pipeServer{t: t, conns: make(chan net.Conn)}
 	s.close = sync.OnceFunc(func() { close(s.conns) })
 	a := New(Config{
-		Logger: testkit.Logger(t), KeyWorks: func(string) bool { return !s.revoked.Load() },
-		Authenticate: func(_ context.Context, token string) (control.Key, error) {
-			return control.Key{Owner: token, Scope: pb.Scope_SCOPE_READ}, nil
+		Logger: testkit.Logger(t), Admits: func(access.Principal) bool { return !s.revoked.Load() },
+		Authenticate: func(_ context.Context, token string) (access.Principal, error) {
+			return access.Principal{Owner: token, Scope: pb.Scope_SCOPE_READ}, nil
 		},
 	})
 	Add(a, Route{Pattern: "POST /upload", ID: "upload", Action: access.Read, Upload: true}, func(ctx context.Context, _ access.Principal, _ *struct{}) (*struct{}, error) {

@@ -7,11 +7,8 @@ import (
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
 	"waypost/internal/domain/control"
-	"waypost/internal/domain/problem"
 	pb "waypost/proto"
 )
-
-var scopes = map[string]pb.Scope{"read": pb.Scope_SCOPE_READ, "write": pb.Scope_SCOPE_WRITE, "admin": pb.Scope_SCOPE_ADMIN}
 
 // Me describes the principal, and this server.
 func (s *Service) Me(_ context.Context, who access.Principal) (api.Me, error) {
@@ -76,17 +73,13 @@ func (s *Service) Keys(_ context.Context, who access.Principal, in api.KeyListPa
 
 // CreateKey makes the token here, so that only its hash crosses NATS.
 func (s *Service) CreateKey(ctx context.Context, who access.Principal, request api.NewKey) (api.CreatedKey, error) {
-	scope, known := scopes[request.Scope]
-	if !known {
-		return api.CreatedKey{}, problem.Invalid("scope", "scope must be read, write or admin")
-	}
 	token := control.NewToken()
-	key := s.control.KeyFor(token, cmp.Or(request.Owner, who.Owner), request.Name, scope)
+	key := s.control.KeyFor(token, cmp.Or(request.Owner, who.Owner), request.Name, access.ScopeNamed(request.Scope))
 	result, err := s.sendAndWait(ctx, s.mesh.Local, who, &pb.Command{Action: &pb.Command_CreateKey{CreateKey: key}})
 	if err != nil {
 		return api.CreatedKey{}, err
 	}
-	key = result.GetControl().GetKeyCreated()
+	key = control.KeyCreated(result.GetControl())
 	return api.CreatedKey{Token: token, Key: api.Key{
 		ID: key.GetId(), Name: key.GetName(), Owner: key.GetOwner(), Scope: access.ScopeName(key.GetScope()),
 		CreatedAt: result.GetControl().GetAt().AsTime(),

@@ -41,16 +41,16 @@ type rule struct {
 
 var rules = map[Action]rule{
 	Read:         {scope: pb.Scope_SCOPE_READ, whileSuspended: true},
-	ExportHashes: {scope: pb.Scope_SCOPE_WRITE, whileSuspended: true},
-	CreateLink:   {scope: pb.Scope_SCOPE_WRITE},
-	ChangeLink:   {scope: pb.Scope_SCOPE_WRITE},
+	ExportHashes: {scope: pb.Scope_SCOPE_LINKS, whileSuspended: true},
+	CreateLink:   {scope: pb.Scope_SCOPE_LINKS},
+	ChangeLink:   {scope: pb.Scope_SCOPE_LINKS},
 	CreateKey:    {scope: pb.Scope_SCOPE_WRITE},
 	RevokeKey:    {scope: pb.Scope_SCOPE_WRITE, whileSuspended: true},
 	Oversee:      {scope: pb.Scope_SCOPE_ADMIN, whileSuspended: true},
 	Administer:   {scope: pb.Scope_SCOPE_ADMIN},
 	Maintain:     {scope: pb.Scope_SCOPE_ADMIN},
 
-	ReportConversion: {scope: pb.Scope_SCOPE_WRITE},
+	ReportConversion: {scope: pb.Scope_SCOPE_LINKS},
 }
 
 // Scope is the least that a key needs for the action.
@@ -73,10 +73,8 @@ func Check(p Principal, action Action, on Resource) error {
 	switch {
 	case !known || action == Maintain && !p.system:
 		return problem.Forbidden("no key may do this")
-	case p.Scope < rule.scope && action == ExportHashes:
-		return problem.Forbidden("JSON Lines holds password hashes, so it needs a key with the write scope; format=csv does not")
-	case p.Scope < rule.scope:
-		return problem.Forbidden("this needs a key with the %s scope, and this key has %s", ScopeName(rule.scope), ScopeName(p.Scope))
+	case !Includes(p.Scope, rule.scope):
+		return refuseScope(p, action)
 	case p.Suspension != nil && !rule.whileSuspended:
 		return problem.Forbidden("the owner %s is suspended: %s", p.Owner, p.Suspension.Reason)
 	case p.Scope == pb.Scope_SCOPE_ADMIN:
@@ -104,6 +102,19 @@ func MaySee(p Principal, link *pb.LinkEvent) bool {
 // MaySeeAllOn reports whether every link that can be made on a domain is one that the principal may see.
 func MaySeeAllOn(p Principal, domain *pb.Domain) bool {
 	return May(p, Oversee, Resource{}) || slices.Equal(domain.GetOwners(), []string{p.Owner})
+}
+
+func refuseScope(p Principal, action Action) error {
+	needed := action.Scope()
+	switch {
+	case p.PersonID != "":
+		return problem.Forbidden("this needs the role %s, and yours in %s is %s", RoleName(needed), p.Owner, RoleName(p.Scope))
+	case action == ExportHashes:
+		return problem.Forbidden("JSON Lines holds password hashes, so it needs a key with the links or write scope; format=csv does not")
+	case needed == pb.Scope_SCOPE_LINKS:
+		return problem.Forbidden("this needs a key with the links or write scope, and this key has %s", ScopeName(p.Scope))
+	}
+	return problem.Forbidden("this needs a key with the %s scope, and this key has %s", ScopeName(needed), ScopeName(p.Scope))
 }
 
 func refuseOtherOwner(action Action) error {

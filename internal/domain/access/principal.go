@@ -1,16 +1,24 @@
 package access
 
 import (
-	"strings"
+	"cmp"
+	"time"
 
 	pb "waypost/proto"
 )
 
-// Principal is whoever asks for something: an API key, or Waypost itself.
+// Principal is whoever asks for something: an API key, a person in an owner, or Waypost itself.
 type Principal struct {
 	Owner          string
 	KeyID, KeyName string
-	Scope          pb.Scope
+	// PersonID is set instead of a key.
+	PersonID string
+	// MemberID is the person's membership in the owner, or the one to which the key is tied.
+	MemberID string
+	Scope    pb.Scope
+	// Session is the end of the browser's session, which also tells it from the principal's other
+	// sessions. It is zero for a request that came with a key.
+	Session time.Time
 	// Suspension is set while the owner is suspended. The writer fills it in, since it decides changes.
 	Suspension *Suspension
 	// system marks Waypost's own roles, which have no key.
@@ -25,12 +33,16 @@ func System() Principal {
 	return Principal{KeyName: "waypost", Scope: pb.Scope_SCOPE_ADMIN, system: true}
 }
 
+// ID is the key's or the person's id.
+func (p Principal) ID() string { return cmp.Or(p.KeyID, p.PersonID) }
+
 // Actor names the principal in commands and events.
 func (p Principal) Actor() *pb.Actor {
-	return &pb.Actor{Owner: p.Owner, KeyId: p.KeyID, KeyName: p.KeyName, Admin: p.Scope == pb.Scope_SCOPE_ADMIN}
+	return &pb.Actor{
+		Owner: p.Owner, KeyId: p.KeyID, KeyName: p.KeyName, PersonId: p.PersonID, MemberId: p.MemberID,
+		Admin: p.Scope == pb.Scope_SCOPE_ADMIN,
+	}
 }
 
-// ScopeName is a scope as the API spells it.
-func ScopeName(scope pb.Scope) string {
-	return strings.ToLower(strings.TrimPrefix(scope.String(), "SCOPE_"))
-}
+// ActorID is the id of the key or the person behind an event. It is empty for Waypost itself.
+func ActorID(actor *pb.Actor) string { return cmp.Or(actor.GetKeyId(), actor.GetPersonId()) }

@@ -23,7 +23,7 @@ type OwnerList struct {
 // NewKey is the body of POST /v1/keys.
 type NewKey struct {
 	Name  string `json:"name" doc:"Recorded in the history of each link that the key changes."`
-	Scope string `json:"scope" enum:"read,write,admin" doc:"read can only read, write can also change links and keys, and admin can do anything for any owner."`
+	Scope string `json:"scope" enum:"read,links,write,admin" doc:"read can only read, links can also change links, write can also manage keys and people, and admin can do anything for any owner."`
 	Owner string `json:"owner,omitempty" doc:"Admins only. Without it, the caller's own."`
 }
 
@@ -32,7 +32,7 @@ type Key struct {
 	ID        string    `json:"id" doc:"Names the key when it is revoked. It is no secret."`
 	Name      string    `json:"name" doc:"Recorded in the history of each link that the key changes."`
 	Owner     string    `json:"owner" doc:"Whom the key acts for."`
-	Scope     string    `json:"scope" enum:"read,write,admin" doc:"read can only read, write can also change links and keys, and admin can do anything for any owner."`
+	Scope     string    `json:"scope" enum:"read,links,write,admin" doc:"read can only read, links can also change links, write can also manage keys and people, and admin can do anything for any owner."`
 	CreatedAt time.Time `json:"created_at" doc:"When the key was made."`
 }
 
@@ -50,7 +50,7 @@ type KeyList struct {
 // Me answers GET /v1/me.
 type Me struct {
 	Owner   string   `json:"owner" doc:"Whom the calling key acts for."`
-	Scope   string   `json:"scope" enum:"read,write,admin" doc:"read can only read, write can also change links and keys, and admin can do anything for any owner."`
+	Scope   string   `json:"scope" enum:"read,links,write,admin" doc:"read can only read, links can also change links, write can also manage keys and people, and admin can do anything for any owner."`
 	KeyID   string   `json:"key_id" doc:"The calling key's id."`
 	KeyName string   `json:"key_name" doc:"The calling key's name."`
 	Region  string   `json:"region" doc:"The region that answered."`

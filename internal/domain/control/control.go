@@ -78,7 +78,7 @@ func (s *State) Apply(event *pb.ControlEvent) {
 	switch change := event.GetChange().(type) {
 	case *pb.ControlEvent_OwnerCreated:
 		s.addOwner(change.OwnerCreated.GetName(), event.GetAt().AsTime())
-	case *pb.ControlEvent_KeyCreated:
+	case *pb.ControlEvent_KeyCreated, *pb.ControlEvent_LimitedKeyCreated:
 		s.addKey(event, birth)
 	case *pb.ControlEvent_KeyRevoked:
 		s.revoke(event)

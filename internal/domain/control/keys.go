@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"waypost/internal/domain/access"
 	"waypost/internal/domain/problem"
 	"waypost/internal/domain/secret"
 	pb "waypost/proto"
@@ -21,7 +20,9 @@ import (
 type Key struct {
 	ID, Owner, Name string
 	Scope           pb.Scope
-	CreatedAt       time.Time
+	// MemberID is the membership of the person who made the key, directly or through other keys.
+	MemberID  string
+	CreatedAt time.Time
 	// RevokedAt is zero for a key that works.
 	RevokedAt time.Time
 
@@ -30,11 +31,6 @@ type Key struct {
 	// permanent keeps a key from being forgotten. An operator can bring an admin key's token to any
 	// region at any time, and its revocation must hold then too.
 	permanent bool
-}
-
-// Principal is who acts with the key.
-func (k Key) Principal() access.Principal {
-	return access.Principal{Owner: k.Owner, KeyID: k.ID, KeyName: k.Name, Scope: k.Scope}
 }
 
 // NewToken makes the secret of a new key.
@@ -46,13 +42,28 @@ func (s *State) KeyFor(token, owner, name string, scope pb.Scope) *pb.ApiKey {
 	return &pb.ApiKey{Id: hex.EncodeToString(hash[:8]), Owner: owner, Name: name, Scope: scope, Hash: hash[:]}
 }
 
+// KeyCreated is the key that an event of either kind creates, or nil.
+func KeyCreated(event *pb.ControlEvent) *pb.ApiKey {
+	return cmp.Or(event.GetKeyCreated(), event.GetLimitedKeyCreated())
+}
+
+// SetKeyCreated makes an event create a key. One with limits that an earlier release would ignore gets
+// a kind of event that the release skips.
+func SetKeyCreated(event *pb.ControlEvent, key *pb.ApiKey) {
+	if key.GetScope() == pb.Scope_SCOPE_LINKS || key.GetMemberId() != "" {
+		event.Change = &pb.ControlEvent_LimitedKeyCreated{LimitedKeyCreated: key}
+		return
+	}
+	event.Change = &pb.ControlEvent_KeyCreated{KeyCreated: key}
+}
+
 func (s *State) addKey(event *pb.ControlEvent, born birth) {
-	created, at := event.GetKeyCreated(), event.GetAt().AsTime()
+	created, at := KeyCreated(event), event.GetAt().AsTime()
 	// The owner's own event may still be on its way from another region, and FirstOwner has none.
 	s.addOwner(created.GetOwner(), at)
 	key := &Key{
 		ID: created.GetId(), Owner: created.GetOwner(), Name: created.GetName(), Scope: created.GetScope(),
-		CreatedAt: at, RevokedAt: s.revoked[created.GetId()],
+		MemberID: created.GetMemberId(), CreatedAt: at, RevokedAt: s.revoked[created.GetId()],
 		hash: created.GetHash(), born: born, permanent: created.GetScope() == pb.Scope_SCOPE_ADMIN,
 	}
 	if known := s.keys[key.ID]; known != nil {
@@ -130,12 +141,6 @@ func (s *State) Key(id string) (Key, bool) {
 	return Key{}, false
 }
 
-// Works reports whether a key is known, and neither revoked nor of an erased owner.
-func (s *State) Works(id string) bool {
-	key, known := s.Key(id)
-	return known && s.checkWorking(key) == nil
-}
-
 // Keys lists an owner's keys, or everyone's for "", oldest first.
 func (s *State) Keys(owner string) []Key {
 	s.mu.RLock()
@@ -185,23 +190,6 @@ func (s *State) KeyOfToken(token string) (Key, error) {
 		return Key{}, err
 	}
 	return key, nil
-}
-
-// PrincipalOf is who acts with the working key of this id, with their suspension if they have one.
-// Its errors are problems with the status 401.
-func (s *State) PrincipalOf(keyID string) (access.Principal, error) {
-	key, known := s.Key(keyID)
-	if !known {
-		return access.Principal{}, ErrUnknownKey
-	}
-	if err := s.checkWorking(key); err != nil {
-		return access.Principal{}, err
-	}
-	principal := key.Principal()
-	if blocks := s.Blocks(Target{Owner: key.Owner}); len(blocks) > 0 {
-		principal.Suspension = &access.Suspension{Reason: blocks[len(blocks)-1].Reason}
-	}
-	return principal, nil
 }
 
 func (s *State) checkWorking(key Key) error {

@@ -18,8 +18,8 @@ func (s *State) Needed(event *pb.ControlEvent) *pb.ControlEvent {
 	defer s.mu.RUnlock()
 	needed := true
 	switch change := event.GetChange().(type) {
-	case *pb.ControlEvent_KeyCreated:
-		if s.keys[change.KeyCreated.GetId()] == nil {
+	case *pb.ControlEvent_KeyCreated, *pb.ControlEvent_LimitedKeyCreated:
+		if s.keys[KeyCreated(event).GetId()] == nil {
 			return s.ownerImpliedBy(event)
 		}
 	case *pb.ControlEvent_KeyRevoked:
@@ -40,7 +40,7 @@ func (s *State) Needed(event *pb.ControlEvent) *pb.ControlEvent {
 
 // ownerImpliedBy stands in for a forgotten key that is the earliest sign of its owner.
 func (s *State) ownerImpliedBy(event *pb.ControlEvent) *pb.ControlEvent {
-	owner := s.owners[event.GetKeyCreated().GetOwner()]
+	owner := s.owners[KeyCreated(event).GetOwner()]
 	if !owner.CreatedAt.Equal(event.GetAt().AsTime()) {
 		return nil
 	}

@@ -9,22 +9,17 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
 
 	"waypost/internal/domain/control"
 	"waypost/internal/domain/link"
-	"waypost/internal/domain/problem"
 	"waypost/internal/domain/secret"
 	"waypost/internal/logs/eventlog"
 	"waypost/internal/logs/mesh"
 	pb "waypost/proto"
 )
-
-// newKeyWait bounds the wait for a key that another process has only just made.
-const newKeyWait = time.Second
 
 var errCatchingUp = errors.New("catching up with the control log")
 
@@ -136,29 +131,4 @@ func (v *View) Ready() error {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
 	return v.unready
-}
-
-// Authenticate finds a token's key. Its errors are problems: 401, or 503 if it cannot know.
-func (v *View) Authenticate(ctx context.Context, token string) (control.Key, error) {
-	if err := v.Ready(); err != nil {
-		return control.Key{}, problem.Unavailable("cannot check keys: %v", err)
-	}
-	key, err := v.KeyOfToken(token)
-	if !errors.Is(err, control.ErrUnknownKey) {
-		return key, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, newKeyWait)
-	defer cancel()
-	if err := v.Cursors.Sync(ctx); err != nil {
-		return control.Key{}, problem.Unavailable("cannot check this key: the control log is out of reach")
-	}
-	return v.KeyOfToken(token)
-}
-
-// Resume finds a session's key. Its errors are as Authenticate's.
-func (v *View) Resume(session string) (control.Key, error) {
-	if err := v.Ready(); err != nil {
-		return control.Key{}, problem.Unavailable("cannot check keys: %v", err)
-	}
-	return v.KeyOfSession(session, time.Now())
 }

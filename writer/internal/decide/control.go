@@ -54,7 +54,7 @@ func (c Context) addsRecord(event *pb.ControlEvent) bool {
 	if domain := event.GetDomainSet(); domain != nil {
 		return c.Domains[domain.GetHost()] == nil
 	}
-	return event.GetOwnerCreated() != nil || event.GetKeyCreated() != nil
+	return event.GetOwnerCreated() != nil || control.KeyCreated(event) != nil
 }
 
 func (c Context) controlEvent(state Accounts) (*pb.ControlEvent, error) {
@@ -63,7 +63,7 @@ func (c Context) controlEvent(state Accounts) (*pb.ControlEvent, error) {
 	}
 	switch action := c.Command.GetAction().(type) {
 	case *pb.Command_CreateKey:
-		event.Change = &pb.ControlEvent_KeyCreated{KeyCreated: action.CreateKey}
+		control.SetKeyCreated(event, action.CreateKey)
 		return event, c.checkNewKey(state, action.CreateKey)
 	case *pb.Command_RevokeKey:
 		key, known := state.Key(action.RevokeKey.GetKeyId())
@@ -133,8 +133,8 @@ func (c Context) checkNewKey(state Accounts, key *pb.ApiKey) error {
 	}
 	_, exists := state.Key(key.GetId())
 	switch name := key.GetName(); {
-	case key.GetScope() < pb.Scope_SCOPE_READ || key.GetScope() > pb.Scope_SCOPE_ADMIN:
-		return problem.Invalid("scope", "scope must be read, write or admin")
+	case access.ScopeName(key.GetScope()) == "":
+		return problem.Invalid("scope", "scope must be read, links, write or admin")
 	case strings.TrimSpace(name) == "" || len(name) > maxKeyNameBytes || strings.ContainsFunc(name, unicode.IsControl):
 		return problem.Invalid("name", "a key's name is 1 to %d bytes, with no control characters", maxKeyNameBytes)
 	case !state.HasOwner(key.GetOwner()):

@@ -242,7 +242,7 @@ export async function page({ me, signal }) {
     ),
   );
   if (me.scope === 'read')
-    return [heading('Import'), p('soft', 'Importing needs a key with the write scope.'), exporting];
+    return [heading('Import'), p('soft', 'Importing needs an editor, or a key that may change links.'), exporting];
   /** @type {DomainList} */
   const { domains } = await get('/v1/domains', signal);
   const picker = h('input', { type: 'file', 'aria-label': 'File to import' });
