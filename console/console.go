@@ -43,6 +43,8 @@ type Config struct {
 	// Tokens opens the tokens of clicks, for ConversionWindow after the click.
 	Tokens           *clicktoken.Sealer
 	ConversionWindow time.Duration
+	// NoPasswords leaves people only single sign-on.
+	NoPasswords bool
 }
 
 // Console serves the API.
@@ -58,7 +60,7 @@ func New(config Config) (*Console, error) {
 	s, err := service.New(service.Config{
 		Mesh: config.Mesh, View: config.View, Control: config.Control, Lists: config.Lists,
 		BaseURL: config.BaseURL, Notice: config.Notice, Logger: config.Logger, Budgets: config.Budgets,
-		Tokens: config.Tokens, ConversionWindow: config.ConversionWindow,
+		Tokens: config.Tokens, ConversionWindow: config.ConversionWindow, NoPasswords: config.NoPasswords,
 	})
 	if err != nil {
 		return nil, err
@@ -73,7 +75,9 @@ func New(config Config) (*Console, error) {
 		}),
 	}
 	c.addRoutes()
-	c.api.AddDashboard(config.Control, http.HandlerFunc(dashboard.Serve))
+	c.addPeopleRoutes()
+	c.addSessionRoutes()
+	c.api.AddDashboard(config.Control.Tag(), s.Resume, http.HandlerFunc(dashboard.Serve))
 	if err := c.api.Publish("/openapi.json"); err != nil {
 		return nil, err
 	}

@@ -48,6 +48,14 @@ type Command struct {
 	//	*Command_SetDomain
 	//	*Command_Erase
 	//	*Command_ConfirmErasure
+	//	*Command_Invite
+	//	*Command_Join
+	//	*Command_ChangeRole
+	//	*Command_RemoveMember
+	//	*Command_ResetPassword
+	//	*Command_UpdatePerson
+	//	*Command_EndSession
+	//	*Command_ErasePerson
 	Action isCommand_Action `protobuf_oneof:"action"`
 	// Draws on the larger creation budget.
 	Bulk bool `protobuf:"varint,19,opt,name=bulk,proto3" json:"bulk,omitempty"`
@@ -250,6 +258,78 @@ func (x *Command) GetConfirmErasure() *ErasureStep {
 	return nil
 }
 
+func (x *Command) GetInvite() *Invitation {
+	if x != nil {
+		if x, ok := x.Action.(*Command_Invite); ok {
+			return x.Invite
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetJoin() *Joining {
+	if x != nil {
+		if x, ok := x.Action.(*Command_Join); ok {
+			return x.Join
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetChangeRole() *RoleChange {
+	if x != nil {
+		if x, ok := x.Action.(*Command_ChangeRole); ok {
+			return x.ChangeRole
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetRemoveMember() *Removal {
+	if x != nil {
+		if x, ok := x.Action.(*Command_RemoveMember); ok {
+			return x.RemoveMember
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetResetPassword() *Person {
+	if x != nil {
+		if x, ok := x.Action.(*Command_ResetPassword); ok {
+			return x.ResetPassword
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetUpdatePerson() *PersonUpdate {
+	if x != nil {
+		if x, ok := x.Action.(*Command_UpdatePerson); ok {
+			return x.UpdatePerson
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetEndSession() *SessionEnd {
+	if x != nil {
+		if x, ok := x.Action.(*Command_EndSession); ok {
+			return x.EndSession
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetErasePerson() *PersonErasure {
+	if x != nil {
+		if x, ok := x.Action.(*Command_ErasePerson); ok {
+			return x.ErasePerson
+		}
+	}
+	return nil
+}
+
 func (x *Command) GetBulk() bool {
 	if x != nil {
 		return x.Bulk
@@ -334,6 +414,43 @@ type Command_ConfirmErasure struct {
 	ConfirmErasure *ErasureStep `protobuf:"bytes,18,opt,name=confirm_erasure,json=confirmErasure,proto3,oneof"`
 }
 
+type Command_Invite struct {
+	Invite *Invitation `protobuf:"bytes,22,opt,name=invite,proto3,oneof"`
+}
+
+type Command_Join struct {
+	// The console has checked the invitation's token, or the issuer's word.
+	Join *Joining `protobuf:"bytes,23,opt,name=join,proto3,oneof"`
+}
+
+type Command_ChangeRole struct {
+	// The writer fills in revision and person_id.
+	ChangeRole *RoleChange `protobuf:"bytes,24,opt,name=change_role,json=changeRole,proto3,oneof"`
+}
+
+type Command_RemoveMember struct {
+	// Names one membership. The writer adds the person's others in that owner.
+	RemoveMember *Removal `protobuf:"bytes,25,opt,name=remove_member,json=removeMember,proto3,oneof"`
+}
+
+type Command_ResetPassword struct {
+	// Holds id, reset_hash and reset_expires_at.
+	ResetPassword *Person `protobuf:"bytes,26,opt,name=reset_password,json=resetPassword,proto3,oneof"`
+}
+
+type Command_UpdatePerson struct {
+	UpdatePerson *PersonUpdate `protobuf:"bytes,27,opt,name=update_person,json=updatePerson,proto3,oneof"`
+}
+
+type Command_EndSession struct {
+	// Holds until. The session is the actor's own.
+	EndSession *SessionEnd `protobuf:"bytes,28,opt,name=end_session,json=endSession,proto3,oneof"`
+}
+
+type Command_ErasePerson struct {
+	ErasePerson *PersonErasure `protobuf:"bytes,29,opt,name=erase_person,json=erasePerson,proto3,oneof"`
+}
+
 func (*Command_CreateLink) isCommand_Action() {}
 
 func (*Command_EditLink) isCommand_Action() {}
@@ -361,6 +478,22 @@ func (*Command_SetDomain) isCommand_Action() {}
 func (*Command_Erase) isCommand_Action() {}
 
 func (*Command_ConfirmErasure) isCommand_Action() {}
+
+func (*Command_Invite) isCommand_Action() {}
+
+func (*Command_Join) isCommand_Action() {}
+
+func (*Command_ChangeRole) isCommand_Action() {}
+
+func (*Command_RemoveMember) isCommand_Action() {}
+
+func (*Command_ResetPassword) isCommand_Action() {}
+
+func (*Command_UpdatePerson) isCommand_Action() {}
+
+func (*Command_EndSession) isCommand_Action() {}
+
+func (*Command_ErasePerson) isCommand_Action() {}
 
 type CreateLink struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1061,7 +1194,7 @@ const file_command_proto_rawDesc = "" +
 	"\n" +
 	"\rcommand.proto\x12\n" +
 	"waypost.v1\x1a\rcontrol.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\n" +
-	"link.proto\x1a\trpc.proto\"\x87\b\n" +
+	"link.proto\x1a\fpeople.proto\x1a\trpc.proto\"\xd4\v\n" +
 	"\aCommand\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x126\n" +
 	"\bdeadline\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\x12'\n" +
@@ -1087,7 +1220,17 @@ const file_command_proto_rawDesc = "" +
 	"\n" +
 	"set_domain\x18\x10 \x01(\v2\x15.waypost.v1.SetDomainH\x00R\tsetDomain\x12+\n" +
 	"\x05erase\x18\x11 \x01(\v2\x13.waypost.v1.ErasureH\x00R\x05erase\x12B\n" +
-	"\x0fconfirm_erasure\x18\x12 \x01(\v2\x17.waypost.v1.ErasureStepH\x00R\x0econfirmErasure\x12\x12\n" +
+	"\x0fconfirm_erasure\x18\x12 \x01(\v2\x17.waypost.v1.ErasureStepH\x00R\x0econfirmErasure\x120\n" +
+	"\x06invite\x18\x16 \x01(\v2\x16.waypost.v1.InvitationH\x00R\x06invite\x12)\n" +
+	"\x04join\x18\x17 \x01(\v2\x13.waypost.v1.JoiningH\x00R\x04join\x129\n" +
+	"\vchange_role\x18\x18 \x01(\v2\x16.waypost.v1.RoleChangeH\x00R\n" +
+	"changeRole\x12:\n" +
+	"\rremove_member\x18\x19 \x01(\v2\x13.waypost.v1.RemovalH\x00R\fremoveMember\x12;\n" +
+	"\x0ereset_password\x18\x1a \x01(\v2\x12.waypost.v1.PersonH\x00R\rresetPassword\x12?\n" +
+	"\rupdate_person\x18\x1b \x01(\v2\x18.waypost.v1.PersonUpdateH\x00R\fupdatePerson\x129\n" +
+	"\vend_session\x18\x1c \x01(\v2\x16.waypost.v1.SessionEndH\x00R\n" +
+	"endSession\x12>\n" +
+	"\ferase_person\x18\x1d \x01(\v2\x19.waypost.v1.PersonErasureH\x00R\verasePerson\x12\x12\n" +
 	"\x04bulk\x18\x13 \x01(\bR\x04bulk\x12\x17\n" +
 	"\adry_run\x18\x14 \x01(\bR\x06dryRun\x12\x1f\n" +
 	"\vuses_wanted\x18\x15 \x01(\rR\n" +
@@ -1188,11 +1331,19 @@ var file_command_proto_goTypes = []any{
 	(*LinkKey)(nil),               // 18: waypost.v1.LinkKey
 	(*Erasure)(nil),               // 19: waypost.v1.Erasure
 	(*ErasureStep)(nil),           // 20: waypost.v1.ErasureStep
-	(*Domain)(nil),                // 21: waypost.v1.Domain
-	(*LinkSettings)(nil),          // 22: waypost.v1.LinkSettings
-	(*LinkEvent)(nil),             // 23: waypost.v1.LinkEvent
-	(*ControlEvent)(nil),          // 24: waypost.v1.ControlEvent
-	(*Position)(nil),              // 25: waypost.v1.Position
+	(*Invitation)(nil),            // 21: waypost.v1.Invitation
+	(*Joining)(nil),               // 22: waypost.v1.Joining
+	(*RoleChange)(nil),            // 23: waypost.v1.RoleChange
+	(*Removal)(nil),               // 24: waypost.v1.Removal
+	(*Person)(nil),                // 25: waypost.v1.Person
+	(*PersonUpdate)(nil),          // 26: waypost.v1.PersonUpdate
+	(*SessionEnd)(nil),            // 27: waypost.v1.SessionEnd
+	(*PersonErasure)(nil),         // 28: waypost.v1.PersonErasure
+	(*Domain)(nil),                // 29: waypost.v1.Domain
+	(*LinkSettings)(nil),          // 30: waypost.v1.LinkSettings
+	(*LinkEvent)(nil),             // 31: waypost.v1.LinkEvent
+	(*ControlEvent)(nil),          // 32: waypost.v1.ControlEvent
+	(*Position)(nil),              // 33: waypost.v1.Position
 }
 var file_command_proto_depIdxs = []int32{
 	11, // 0: waypost.v1.Command.deadline:type_name -> google.protobuf.Timestamp
@@ -1211,28 +1362,36 @@ var file_command_proto_depIdxs = []int32{
 	4,  // 13: waypost.v1.Command.set_domain:type_name -> waypost.v1.SetDomain
 	19, // 14: waypost.v1.Command.erase:type_name -> waypost.v1.Erasure
 	20, // 15: waypost.v1.Command.confirm_erasure:type_name -> waypost.v1.ErasureStep
-	8,  // 16: waypost.v1.CreateLink.patch:type_name -> waypost.v1.SettingsPatch
-	18, // 17: waypost.v1.CreateLink.same_as:type_name -> waypost.v1.LinkKey
-	3,  // 18: waypost.v1.CreateLink.imported:type_name -> waypost.v1.Imported
-	18, // 19: waypost.v1.EditLink.key:type_name -> waypost.v1.LinkKey
-	7,  // 20: waypost.v1.EditLink.if_match:type_name -> waypost.v1.Precondition
-	8,  // 21: waypost.v1.EditLink.patch:type_name -> waypost.v1.SettingsPatch
-	3,  // 22: waypost.v1.EditLink.imported:type_name -> waypost.v1.Imported
-	11, // 23: waypost.v1.Imported.created_at:type_name -> google.protobuf.Timestamp
-	21, // 24: waypost.v1.SetDomain.values:type_name -> waypost.v1.Domain
-	18, // 25: waypost.v1.DeleteLink.key:type_name -> waypost.v1.LinkKey
-	7,  // 26: waypost.v1.DeleteLink.if_match:type_name -> waypost.v1.Precondition
-	18, // 27: waypost.v1.RestoreLink.key:type_name -> waypost.v1.LinkKey
-	7,  // 28: waypost.v1.RestoreLink.if_match:type_name -> waypost.v1.Precondition
-	22, // 29: waypost.v1.SettingsPatch.values:type_name -> waypost.v1.LinkSettings
-	23, // 30: waypost.v1.CommandResult.link:type_name -> waypost.v1.LinkEvent
-	24, // 31: waypost.v1.CommandResult.control:type_name -> waypost.v1.ControlEvent
-	25, // 32: waypost.v1.CommandResult.position:type_name -> waypost.v1.Position
-	33, // [33:33] is the sub-list for method output_type
-	33, // [33:33] is the sub-list for method input_type
-	33, // [33:33] is the sub-list for extension type_name
-	33, // [33:33] is the sub-list for extension extendee
-	0,  // [0:33] is the sub-list for field type_name
+	21, // 16: waypost.v1.Command.invite:type_name -> waypost.v1.Invitation
+	22, // 17: waypost.v1.Command.join:type_name -> waypost.v1.Joining
+	23, // 18: waypost.v1.Command.change_role:type_name -> waypost.v1.RoleChange
+	24, // 19: waypost.v1.Command.remove_member:type_name -> waypost.v1.Removal
+	25, // 20: waypost.v1.Command.reset_password:type_name -> waypost.v1.Person
+	26, // 21: waypost.v1.Command.update_person:type_name -> waypost.v1.PersonUpdate
+	27, // 22: waypost.v1.Command.end_session:type_name -> waypost.v1.SessionEnd
+	28, // 23: waypost.v1.Command.erase_person:type_name -> waypost.v1.PersonErasure
+	8,  // 24: waypost.v1.CreateLink.patch:type_name -> waypost.v1.SettingsPatch
+	18, // 25: waypost.v1.CreateLink.same_as:type_name -> waypost.v1.LinkKey
+	3,  // 26: waypost.v1.CreateLink.imported:type_name -> waypost.v1.Imported
+	18, // 27: waypost.v1.EditLink.key:type_name -> waypost.v1.LinkKey
+	7,  // 28: waypost.v1.EditLink.if_match:type_name -> waypost.v1.Precondition
+	8,  // 29: waypost.v1.EditLink.patch:type_name -> waypost.v1.SettingsPatch
+	3,  // 30: waypost.v1.EditLink.imported:type_name -> waypost.v1.Imported
+	11, // 31: waypost.v1.Imported.created_at:type_name -> google.protobuf.Timestamp
+	29, // 32: waypost.v1.SetDomain.values:type_name -> waypost.v1.Domain
+	18, // 33: waypost.v1.DeleteLink.key:type_name -> waypost.v1.LinkKey
+	7,  // 34: waypost.v1.DeleteLink.if_match:type_name -> waypost.v1.Precondition
+	18, // 35: waypost.v1.RestoreLink.key:type_name -> waypost.v1.LinkKey
+	7,  // 36: waypost.v1.RestoreLink.if_match:type_name -> waypost.v1.Precondition
+	30, // 37: waypost.v1.SettingsPatch.values:type_name -> waypost.v1.LinkSettings
+	31, // 38: waypost.v1.CommandResult.link:type_name -> waypost.v1.LinkEvent
+	32, // 39: waypost.v1.CommandResult.control:type_name -> waypost.v1.ControlEvent
+	33, // 40: waypost.v1.CommandResult.position:type_name -> waypost.v1.Position
+	41, // [41:41] is the sub-list for method output_type
+	41, // [41:41] is the sub-list for method input_type
+	41, // [41:41] is the sub-list for extension type_name
+	41, // [41:41] is the sub-list for extension extendee
+	0,  // [0:41] is the sub-list for field type_name
 }
 
 func init() { file_command_proto_init() }
@@ -1242,6 +1401,7 @@ func file_command_proto_init() {
 	}
 	file_control_proto_init()
 	file_link_proto_init()
+	file_people_proto_init()
 	file_rpc_proto_init()
 	file_command_proto_msgTypes[0].OneofWrappers = []any{
 		(*Command_CreateLink)(nil),
@@ -1258,6 +1418,14 @@ func file_command_proto_init() {
 		(*Command_SetDomain)(nil),
 		(*Command_Erase)(nil),
 		(*Command_ConfirmErasure)(nil),
+		(*Command_Invite)(nil),
+		(*Command_Join)(nil),
+		(*Command_ChangeRole)(nil),
+		(*Command_RemoveMember)(nil),
+		(*Command_ResetPassword)(nil),
+		(*Command_UpdatePerson)(nil),
+		(*Command_EndSession)(nil),
+		(*Command_ErasePerson)(nil),
 	}
 	file_command_proto_msgTypes[1].OneofWrappers = []any{}
 	file_command_proto_msgTypes[3].OneofWrappers = []any{}

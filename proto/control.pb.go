@@ -22,63 +22,6 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// From the least to the most: read, links, write, admin. A member's role is a
-// scope too.
-type Scope int32
-
-const (
-	Scope_SCOPE_UNSPECIFIED Scope = 0
-	Scope_SCOPE_READ        Scope = 1
-	Scope_SCOPE_WRITE       Scope = 2
-	Scope_SCOPE_ADMIN       Scope = 3
-	Scope_SCOPE_LINKS       Scope = 4
-)
-
-// Enum value maps for Scope.
-var (
-	Scope_name = map[int32]string{
-		0: "SCOPE_UNSPECIFIED",
-		1: "SCOPE_READ",
-		2: "SCOPE_WRITE",
-		3: "SCOPE_ADMIN",
-		4: "SCOPE_LINKS",
-	}
-	Scope_value = map[string]int32{
-		"SCOPE_UNSPECIFIED": 0,
-		"SCOPE_READ":        1,
-		"SCOPE_WRITE":       2,
-		"SCOPE_ADMIN":       3,
-		"SCOPE_LINKS":       4,
-	}
-)
-
-func (x Scope) Enum() *Scope {
-	p := new(Scope)
-	*p = x
-	return p
-}
-
-func (x Scope) String() string {
-	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
-}
-
-func (Scope) Descriptor() protoreflect.EnumDescriptor {
-	return file_control_proto_enumTypes[0].Descriptor()
-}
-
-func (Scope) Type() protoreflect.EnumType {
-	return &file_control_proto_enumTypes[0]
-}
-
-func (x Scope) Number() protoreflect.EnumNumber {
-	return protoreflect.EnumNumber(x)
-}
-
-// Deprecated: Use Scope.Descriptor instead.
-func (Scope) EnumDescriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{0}
-}
-
 // ControlEvent is one entry of a control log. Only the first region adds
 // owners and sets domains. The regions' logs give the same state however they
 // are interleaved.
@@ -102,6 +45,13 @@ type ControlEvent struct {
 	//	*ControlEvent_ErasureAsked
 	//	*ControlEvent_ErasureConfirmed
 	//	*ControlEvent_LimitedKeyCreated
+	//	*ControlEvent_MemberInvited
+	//	*ControlEvent_MemberJoined
+	//	*ControlEvent_RoleChanged
+	//	*ControlEvent_MemberRemoved
+	//	*ControlEvent_PersonChanged
+	//	*ControlEvent_SessionEnded
+	//	*ControlEvent_PersonErased
 	Change        isControlEvent_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -267,6 +217,69 @@ func (x *ControlEvent) GetLimitedKeyCreated() *ApiKey {
 	return nil
 }
 
+func (x *ControlEvent) GetMemberInvited() *Invitation {
+	if x != nil {
+		if x, ok := x.Change.(*ControlEvent_MemberInvited); ok {
+			return x.MemberInvited
+		}
+	}
+	return nil
+}
+
+func (x *ControlEvent) GetMemberJoined() *Joining {
+	if x != nil {
+		if x, ok := x.Change.(*ControlEvent_MemberJoined); ok {
+			return x.MemberJoined
+		}
+	}
+	return nil
+}
+
+func (x *ControlEvent) GetRoleChanged() *RoleChange {
+	if x != nil {
+		if x, ok := x.Change.(*ControlEvent_RoleChanged); ok {
+			return x.RoleChanged
+		}
+	}
+	return nil
+}
+
+func (x *ControlEvent) GetMemberRemoved() *Removal {
+	if x != nil {
+		if x, ok := x.Change.(*ControlEvent_MemberRemoved); ok {
+			return x.MemberRemoved
+		}
+	}
+	return nil
+}
+
+func (x *ControlEvent) GetPersonChanged() *Person {
+	if x != nil {
+		if x, ok := x.Change.(*ControlEvent_PersonChanged); ok {
+			return x.PersonChanged
+		}
+	}
+	return nil
+}
+
+func (x *ControlEvent) GetSessionEnded() *SessionEnd {
+	if x != nil {
+		if x, ok := x.Change.(*ControlEvent_SessionEnded); ok {
+			return x.SessionEnded
+		}
+	}
+	return nil
+}
+
+func (x *ControlEvent) GetPersonErased() *PersonErasure {
+	if x != nil {
+		if x, ok := x.Change.(*ControlEvent_PersonErased); ok {
+			return x.PersonErased
+		}
+	}
+	return nil
+}
+
 type isControlEvent_Change interface {
 	isControlEvent_Change()
 }
@@ -309,6 +322,34 @@ type ControlEvent_LimitedKeyCreated struct {
 	LimitedKeyCreated *ApiKey `protobuf:"bytes,15,opt,name=limited_key_created,json=limitedKeyCreated,proto3,oneof"`
 }
 
+type ControlEvent_MemberInvited struct {
+	MemberInvited *Invitation `protobuf:"bytes,16,opt,name=member_invited,json=memberInvited,proto3,oneof"`
+}
+
+type ControlEvent_MemberJoined struct {
+	MemberJoined *Joining `protobuf:"bytes,17,opt,name=member_joined,json=memberJoined,proto3,oneof"`
+}
+
+type ControlEvent_RoleChanged struct {
+	RoleChanged *RoleChange `protobuf:"bytes,18,opt,name=role_changed,json=roleChanged,proto3,oneof"`
+}
+
+type ControlEvent_MemberRemoved struct {
+	MemberRemoved *Removal `protobuf:"bytes,19,opt,name=member_removed,json=memberRemoved,proto3,oneof"`
+}
+
+type ControlEvent_PersonChanged struct {
+	PersonChanged *Person `protobuf:"bytes,20,opt,name=person_changed,json=personChanged,proto3,oneof"`
+}
+
+type ControlEvent_SessionEnded struct {
+	SessionEnded *SessionEnd `protobuf:"bytes,21,opt,name=session_ended,json=sessionEnded,proto3,oneof"`
+}
+
+type ControlEvent_PersonErased struct {
+	PersonErased *PersonErasure `protobuf:"bytes,22,opt,name=person_erased,json=personErased,proto3,oneof"`
+}
+
 func (*ControlEvent_OwnerCreated) isControlEvent_Change() {}
 
 func (*ControlEvent_KeyCreated) isControlEvent_Change() {}
@@ -326,6 +367,20 @@ func (*ControlEvent_ErasureAsked) isControlEvent_Change() {}
 func (*ControlEvent_ErasureConfirmed) isControlEvent_Change() {}
 
 func (*ControlEvent_LimitedKeyCreated) isControlEvent_Change() {}
+
+func (*ControlEvent_MemberInvited) isControlEvent_Change() {}
+
+func (*ControlEvent_MemberJoined) isControlEvent_Change() {}
+
+func (*ControlEvent_RoleChanged) isControlEvent_Change() {}
+
+func (*ControlEvent_MemberRemoved) isControlEvent_Change() {}
+
+func (*ControlEvent_PersonChanged) isControlEvent_Change() {}
+
+func (*ControlEvent_SessionEnded) isControlEvent_Change() {}
+
+func (*ControlEvent_PersonErased) isControlEvent_Change() {}
 
 type Owner struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -781,7 +836,7 @@ func (x *Erasure) GetOwner() string {
 type ErasureStep struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	ErasureIds []string               `protobuf:"bytes,1,rep,name=erasure_ids,json=erasureIds,proto3" json:"erasure_ids,omitempty"`
-	// sealed, links or stats.
+	// sealed, links or stats; for a person, noted or person.
 	Step          string `protobuf:"bytes,2,opt,name=step,proto3" json:"step,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -837,7 +892,7 @@ const file_control_proto_rawDesc = "" +
 	"\n" +
 	"\rcontrol.proto\x12\n" +
 	"waypost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\n" +
-	"link.proto\"\xeb\x05\n" +
+	"link.proto\x1a\fpeople.proto\x1a\vscope.proto\"\xa1\t\n" +
 	"\fControlEvent\x12\x1d\n" +
 	"\n" +
 	"min_reader\x18\x01 \x01(\rR\tminReader\x12\x0e\n" +
@@ -858,7 +913,14 @@ const file_control_proto_rawDesc = "" +
 	"domain_set\x18\f \x01(\v2\x12.waypost.v1.DomainH\x00R\tdomainSet\x12:\n" +
 	"\rerasure_asked\x18\r \x01(\v2\x13.waypost.v1.ErasureH\x00R\ferasureAsked\x12F\n" +
 	"\x11erasure_confirmed\x18\x0e \x01(\v2\x17.waypost.v1.ErasureStepH\x00R\x10erasureConfirmed\x12D\n" +
-	"\x13limited_key_created\x18\x0f \x01(\v2\x12.waypost.v1.ApiKeyH\x00R\x11limitedKeyCreatedB\b\n" +
+	"\x13limited_key_created\x18\x0f \x01(\v2\x12.waypost.v1.ApiKeyH\x00R\x11limitedKeyCreated\x12?\n" +
+	"\x0emember_invited\x18\x10 \x01(\v2\x16.waypost.v1.InvitationH\x00R\rmemberInvited\x12:\n" +
+	"\rmember_joined\x18\x11 \x01(\v2\x13.waypost.v1.JoiningH\x00R\fmemberJoined\x12;\n" +
+	"\frole_changed\x18\x12 \x01(\v2\x16.waypost.v1.RoleChangeH\x00R\vroleChanged\x12<\n" +
+	"\x0emember_removed\x18\x13 \x01(\v2\x13.waypost.v1.RemovalH\x00R\rmemberRemoved\x12;\n" +
+	"\x0eperson_changed\x18\x14 \x01(\v2\x12.waypost.v1.PersonH\x00R\rpersonChanged\x12=\n" +
+	"\rsession_ended\x18\x15 \x01(\v2\x16.waypost.v1.SessionEndH\x00R\fsessionEnded\x12@\n" +
+	"\rperson_erased\x18\x16 \x01(\v2\x19.waypost.v1.PersonErasureH\x00R\fpersonErasedB\b\n" +
 	"\x06change\"\x1b\n" +
 	"\x05Owner\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"\x9c\x01\n" +
@@ -895,14 +957,7 @@ const file_control_proto_rawDesc = "" +
 	"\vErasureStep\x12\x1f\n" +
 	"\verasure_ids\x18\x01 \x03(\tR\n" +
 	"erasureIds\x12\x12\n" +
-	"\x04step\x18\x02 \x01(\tR\x04step*a\n" +
-	"\x05Scope\x12\x15\n" +
-	"\x11SCOPE_UNSPECIFIED\x10\x00\x12\x0e\n" +
-	"\n" +
-	"SCOPE_READ\x10\x01\x12\x0f\n" +
-	"\vSCOPE_WRITE\x10\x02\x12\x0f\n" +
-	"\vSCOPE_ADMIN\x10\x03\x12\x0f\n" +
-	"\vSCOPE_LINKS\x10\x04B\x12Z\x10waypost/proto;pbb\x06proto3"
+	"\x04step\x18\x02 \x01(\tR\x04stepB\x12Z\x10waypost/proto;pbb\x06proto3"
 
 var (
 	file_control_proto_rawDescOnce sync.Once
@@ -916,44 +971,57 @@ func file_control_proto_rawDescGZIP() []byte {
 	return file_control_proto_rawDescData
 }
 
-var file_control_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
 var file_control_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_control_proto_goTypes = []any{
-	(Scope)(0),                    // 0: waypost.v1.Scope
-	(*ControlEvent)(nil),          // 1: waypost.v1.ControlEvent
-	(*Owner)(nil),                 // 2: waypost.v1.Owner
-	(*ApiKey)(nil),                // 3: waypost.v1.ApiKey
-	(*Revocation)(nil),            // 4: waypost.v1.Revocation
-	(*Block)(nil),                 // 5: waypost.v1.Block
-	(*Unblock)(nil),               // 6: waypost.v1.Unblock
-	(*Domain)(nil),                // 7: waypost.v1.Domain
-	(*Erasure)(nil),               // 8: waypost.v1.Erasure
-	(*ErasureStep)(nil),           // 9: waypost.v1.ErasureStep
-	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
-	(*Actor)(nil),                 // 11: waypost.v1.Actor
-	(*LinkKey)(nil),               // 12: waypost.v1.LinkKey
+	(*ControlEvent)(nil),          // 0: waypost.v1.ControlEvent
+	(*Owner)(nil),                 // 1: waypost.v1.Owner
+	(*ApiKey)(nil),                // 2: waypost.v1.ApiKey
+	(*Revocation)(nil),            // 3: waypost.v1.Revocation
+	(*Block)(nil),                 // 4: waypost.v1.Block
+	(*Unblock)(nil),               // 5: waypost.v1.Unblock
+	(*Domain)(nil),                // 6: waypost.v1.Domain
+	(*Erasure)(nil),               // 7: waypost.v1.Erasure
+	(*ErasureStep)(nil),           // 8: waypost.v1.ErasureStep
+	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
+	(*Actor)(nil),                 // 10: waypost.v1.Actor
+	(*Invitation)(nil),            // 11: waypost.v1.Invitation
+	(*Joining)(nil),               // 12: waypost.v1.Joining
+	(*RoleChange)(nil),            // 13: waypost.v1.RoleChange
+	(*Removal)(nil),               // 14: waypost.v1.Removal
+	(*Person)(nil),                // 15: waypost.v1.Person
+	(*SessionEnd)(nil),            // 16: waypost.v1.SessionEnd
+	(*PersonErasure)(nil),         // 17: waypost.v1.PersonErasure
+	(Scope)(0),                    // 18: waypost.v1.Scope
+	(*LinkKey)(nil),               // 19: waypost.v1.LinkKey
 }
 var file_control_proto_depIdxs = []int32{
-	10, // 0: waypost.v1.ControlEvent.at:type_name -> google.protobuf.Timestamp
-	11, // 1: waypost.v1.ControlEvent.actor:type_name -> waypost.v1.Actor
-	2,  // 2: waypost.v1.ControlEvent.owner_created:type_name -> waypost.v1.Owner
-	3,  // 3: waypost.v1.ControlEvent.key_created:type_name -> waypost.v1.ApiKey
-	4,  // 4: waypost.v1.ControlEvent.key_revoked:type_name -> waypost.v1.Revocation
-	5,  // 5: waypost.v1.ControlEvent.link_blocked:type_name -> waypost.v1.Block
-	6,  // 6: waypost.v1.ControlEvent.link_unblocked:type_name -> waypost.v1.Unblock
-	7,  // 7: waypost.v1.ControlEvent.domain_set:type_name -> waypost.v1.Domain
-	8,  // 8: waypost.v1.ControlEvent.erasure_asked:type_name -> waypost.v1.Erasure
-	9,  // 9: waypost.v1.ControlEvent.erasure_confirmed:type_name -> waypost.v1.ErasureStep
-	3,  // 10: waypost.v1.ControlEvent.limited_key_created:type_name -> waypost.v1.ApiKey
-	0,  // 11: waypost.v1.ApiKey.scope:type_name -> waypost.v1.Scope
-	12, // 12: waypost.v1.Block.key:type_name -> waypost.v1.LinkKey
-	12, // 13: waypost.v1.Unblock.key:type_name -> waypost.v1.LinkKey
-	12, // 14: waypost.v1.Erasure.key:type_name -> waypost.v1.LinkKey
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	9,  // 0: waypost.v1.ControlEvent.at:type_name -> google.protobuf.Timestamp
+	10, // 1: waypost.v1.ControlEvent.actor:type_name -> waypost.v1.Actor
+	1,  // 2: waypost.v1.ControlEvent.owner_created:type_name -> waypost.v1.Owner
+	2,  // 3: waypost.v1.ControlEvent.key_created:type_name -> waypost.v1.ApiKey
+	3,  // 4: waypost.v1.ControlEvent.key_revoked:type_name -> waypost.v1.Revocation
+	4,  // 5: waypost.v1.ControlEvent.link_blocked:type_name -> waypost.v1.Block
+	5,  // 6: waypost.v1.ControlEvent.link_unblocked:type_name -> waypost.v1.Unblock
+	6,  // 7: waypost.v1.ControlEvent.domain_set:type_name -> waypost.v1.Domain
+	7,  // 8: waypost.v1.ControlEvent.erasure_asked:type_name -> waypost.v1.Erasure
+	8,  // 9: waypost.v1.ControlEvent.erasure_confirmed:type_name -> waypost.v1.ErasureStep
+	2,  // 10: waypost.v1.ControlEvent.limited_key_created:type_name -> waypost.v1.ApiKey
+	11, // 11: waypost.v1.ControlEvent.member_invited:type_name -> waypost.v1.Invitation
+	12, // 12: waypost.v1.ControlEvent.member_joined:type_name -> waypost.v1.Joining
+	13, // 13: waypost.v1.ControlEvent.role_changed:type_name -> waypost.v1.RoleChange
+	14, // 14: waypost.v1.ControlEvent.member_removed:type_name -> waypost.v1.Removal
+	15, // 15: waypost.v1.ControlEvent.person_changed:type_name -> waypost.v1.Person
+	16, // 16: waypost.v1.ControlEvent.session_ended:type_name -> waypost.v1.SessionEnd
+	17, // 17: waypost.v1.ControlEvent.person_erased:type_name -> waypost.v1.PersonErasure
+	18, // 18: waypost.v1.ApiKey.scope:type_name -> waypost.v1.Scope
+	19, // 19: waypost.v1.Block.key:type_name -> waypost.v1.LinkKey
+	19, // 20: waypost.v1.Unblock.key:type_name -> waypost.v1.LinkKey
+	19, // 21: waypost.v1.Erasure.key:type_name -> waypost.v1.LinkKey
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_control_proto_init() }
@@ -962,6 +1030,8 @@ func file_control_proto_init() {
 		return
 	}
 	file_link_proto_init()
+	file_people_proto_init()
+	file_scope_proto_init()
 	file_control_proto_msgTypes[0].OneofWrappers = []any{
 		(*ControlEvent_OwnerCreated)(nil),
 		(*ControlEvent_KeyCreated)(nil),
@@ -972,20 +1042,26 @@ func file_control_proto_init() {
 		(*ControlEvent_ErasureAsked)(nil),
 		(*ControlEvent_ErasureConfirmed)(nil),
 		(*ControlEvent_LimitedKeyCreated)(nil),
+		(*ControlEvent_MemberInvited)(nil),
+		(*ControlEvent_MemberJoined)(nil),
+		(*ControlEvent_RoleChanged)(nil),
+		(*ControlEvent_MemberRemoved)(nil),
+		(*ControlEvent_PersonChanged)(nil),
+		(*ControlEvent_SessionEnded)(nil),
+		(*ControlEvent_PersonErased)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_control_proto_rawDesc), len(file_control_proto_rawDesc)),
-			NumEnums:      1,
+			NumEnums:      0,
 			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_control_proto_goTypes,
 		DependencyIndexes: file_control_proto_depIdxs,
-		EnumInfos:         file_control_proto_enumTypes,
 		MessageInfos:      file_control_proto_msgTypes,
 	}.Build()
 	File_control_proto = out.File

@@ -13,37 +13,37 @@ import (
 // newKeyWait bounds the wait for a key that was only just made, perhaps in another region.
 const newKeyWait = time.Second
 
-// principalOf finds out who sent a command. Of an actor with a key it believes only the key's id: the
+// principalOf finds out who sent a command. Of an actor it believes only the ids: the
 // owner and the scope come from this writer's own control state.
 func (w *Writer) principalOf(ctx context.Context, actor *pb.Actor) (access.Principal, error) {
-	if actor.GetKeyId() == "" {
+	if access.ActorID(actor) == "" {
 		system := access.System()
 		if actor.GetKeyName() != system.KeyName || actor.GetOwner() != system.Owner {
 			return access.Principal{}, problem.New(http.StatusUnauthorized, "", "this command names no API key")
 		}
 		return system, nil
 	}
-	if err := w.awaitKey(ctx, actor.GetKeyId()); err != nil {
+	if err := w.awaitActor(ctx, actor); err != nil {
 		return access.Principal{}, err
 	}
 	return w.config.Control.PrincipalOf(actor)
 }
 
-// awaitKey catches up with the control logs if the key is not known yet. It fails only if it cannot
-// tell whether the key exists.
-func (w *Writer) awaitKey(ctx context.Context, id string) error {
+// awaitActor catches up with the control logs if the key or the membership is not known yet. It fails only
+// if it cannot tell whether they exist.
+func (w *Writer) awaitActor(ctx context.Context, actor *pb.Actor) error {
 	state := w.config.Control
 	if err := state.Ready(); err != nil {
 		return problem.Unavailable("cannot check keys: %v", err)
 	}
-	if _, known := state.Key(id); known {
+	if state.Knows(actor) {
 		return nil
 	}
 	began := time.Now()
 	ctx, cancel := context.WithTimeout(ctx, newKeyWait)
 	defer cancel()
 	_ = state.Cursors.Sync(ctx) // A failure shows in FreshAsOf.
-	if _, known := state.Key(id); known {
+	if state.Knows(actor) {
 		return nil
 	}
 	for _, cursor := range state.Cursors {

@@ -52,9 +52,9 @@ func (w *Writer) changeLinkInTurn(ctx context.Context, at *home, decision decide
 }
 
 // changeControlInTurn is changeControl within the owner's budget. An admin has none, and neither has
-// a revocation that will work: a flood from a leaked key must not keep its owner from revoking it.
+// a revocation or a removal that will work: a flood from a leaked key must not keep its owner from revoking it.
 func (w *Writer) changeControlInTurn(ctx context.Context, at *home, decision decide.Context) (*pb.CommandResult, error) {
-	if decision.HasAdminLimits() || decision.Command.GetConfirmErasure() != nil || w.revokesLiveKey(decision) {
+	if decision.HasAdminLimits() || decision.Command.GetConfirmErasure() != nil || w.endsAccess(decision) {
 		return w.changeControl(ctx, at, decision)
 	}
 	bill := newBill(ctx, decision)
@@ -72,8 +72,8 @@ func (w *Writer) changeControlInTurn(ctx context.Context, at *home, decision dec
 	return w.changeControl(ctx, at, decision)
 }
 
-func (w *Writer) revokesLiveKey(decision decide.Context) bool {
-	if decision.Command.GetRevokeKey() == nil {
+func (w *Writer) endsAccess(decision decide.Context) bool {
+	if decision.Command.GetRevokeKey() == nil && decision.Command.GetRemoveMember() == nil {
 		return false
 	}
 	event, _ := decision.Control(w.config.Control) // A refusal has no event.

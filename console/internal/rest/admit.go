@@ -46,8 +46,8 @@ func (a *API) admit(route Route) func(huma.Context, func(huma.Context)) {
 		e := &exchange{who: who, w: w, r: r, releaseBody: func() {}}
 		defer func() { e.releaseBody() }()
 		ctx := context.WithValue(r.Context(), exchangeKey{}, e)
-		// These can end their own key, and must still say that they did.
-		if route.Action != access.RevokeKey && route.Action != access.Administer {
+		// These can end their own access, and must still say that they did.
+		if !route.Action.TakesAway() && route.Action != access.Administer && route.Action != access.ManagePeople {
 			var stop context.CancelFunc
 			ctx, stop = a.whileAdmitted(ctx, who)
 			defer stop()
@@ -68,7 +68,7 @@ func (a *API) serveInTurn(ctx context.Context, route Route, operation *huma.Oper
 		e.w.Header().Set("Connection", "close")
 	}
 	// A leaked key can take its owner's whole share, which must not keep it from being revoked.
-	if route.Action != access.RevokeKey {
+	if !route.Action.TakesAway() {
 		slots := 1
 		if e.r.Method == http.MethodGet && !route.streams() {
 			slots = readSlots
@@ -104,8 +104,8 @@ func (a *API) identify(r *http.Request) (access.Principal, error) {
 		return a.authenticate(r.Context(), strings.TrimSpace(strings.TrimPrefix(header, words[0])))
 	}
 	// Another scheme can be a proxy's own, in front of the dashboard.
-	if cookie, err := r.Cookie(a.cookie); err == nil && a.sessions != nil {
-		return a.resume(r, cookie)
+	if cookie, err := r.Cookie(a.cookie); err == nil && a.resume != nil {
+		return a.resumeSession(r, cookie)
 	}
 	return access.Principal{}, problem.New(http.StatusUnauthorized, "Authorization", "send an API key, as the header Authorization: Bearer KEY")
 }

@@ -43,7 +43,7 @@ type API struct {
 	connections  *connections
 	logger       *slog.Logger
 	metrics      metrics
-	sessions     Sessions // Nil without a dashboard.
+	resume       Resume // Nil without a dashboard.
 	cookie       string
 	// stopping is closed when the server begins to stop.
 	stopping chan struct{}

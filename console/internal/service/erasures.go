@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"slices"
 
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
@@ -9,6 +10,8 @@ import (
 	"waypost/internal/domain/problem"
 	pb "waypost/proto"
 )
+
+var errErasureUnseen = problem.Unavailable("the erasure has begun, but this server has yet to see it: ask again")
 
 // EraseLink begins to erase a link everywhere.
 func (s *Service) EraseLink(ctx context.Context, who access.Principal, in api.LinkParams) (api.Erasure, error) {
@@ -31,7 +34,7 @@ func (s *Service) erase(ctx context.Context, who access.Principal, request *pb.E
 	}
 	erasure, found := s.control.ErasureOf(control.TargetOf(request))
 	if !found {
-		return api.Erasure{}, problem.Unavailable("the erasure has begun, but this server has yet to see it: ask again")
+		return api.Erasure{}, errErasureUnseen
 	}
 	return s.erasureOf(erasure), nil
 }
@@ -41,7 +44,8 @@ func (s *Service) Erasures(_ context.Context, who access.Principal, in api.Range
 	if err := access.Check(who, access.Oversee, access.Resource{}); err != nil {
 		return api.ErasureList{}, err
 	}
-	all := s.control.Erasures()
+	all := slices.Concat(s.control.Erasures(), s.control.PersonErasures())
+	slices.SortFunc(all, control.LatestFirst)
 	list := api.ErasureList{Erasures: []api.Erasure{}, Total: len(all)}
 	for _, erasure := range within(all, in) {
 		list.Erasures = append(list.Erasures, s.erasureOf(erasure))
@@ -50,12 +54,17 @@ func (s *Service) Erasures(_ context.Context, who access.Principal, in api.Range
 }
 
 func (s *Service) erasureOf(erasure control.Erasure) api.Erasure {
-	shown := api.Erasure{ID: erasure.ID, Subject: s.subjectOf(erasure.Target), At: erasure.At, Done: true, Regions: map[string]api.ErasureRegion{}}
+	shown := api.Erasure{ID: erasure.ID, Person: erasure.Person, At: erasure.At, Done: true, Regions: map[string]api.ErasureRegion{}}
+	links, stats := control.PersonErased, control.PersonErased
+	if erasure.Person == "" {
+		shown.Subject = s.subjectOf(erasure.Target)
+		links, stats = control.LinksErased, control.StatsErased
+	}
 	for _, region := range s.mesh.Origins {
 		if !region.Retired() {
 			steps := api.ErasureRegion{
-				Links: unlessZero(s.control.Confirmed(erasure.ID, region.ID, control.LinksErased)),
-				Stats: unlessZero(s.control.Confirmed(erasure.ID, region.ID, control.StatsErased)),
+				Links: unlessZero(s.control.Confirmed(erasure.ID, region.ID, links)),
+				Stats: unlessZero(s.control.Confirmed(erasure.ID, region.ID, stats)),
 			}
 			shown.Regions[region.Name] = steps
 			shown.Done = shown.Done && steps.Links != nil && steps.Stats != nil

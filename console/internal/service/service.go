@@ -32,6 +32,7 @@ type Config struct {
 
 	Tokens           *clicktoken.Sealer
 	ConversionWindow time.Duration
+	NoPasswords      bool
 }
 
 // Service is safe for concurrent use. Its refusals are problem errors.
@@ -51,6 +52,8 @@ type Service struct {
 	bulkItems *budget.Queue
 
 	conversions *conversions
+	passwords   passwords
+	logger      *slog.Logger
 }
 
 // New makes a service.
@@ -79,5 +82,7 @@ func New(config Config) (*Service, error) {
 		reads:     newReadBudget(config.Budgets),
 
 		conversions: newConversions(config),
+		passwords:   newPasswords(config),
+		logger:      config.Logger,
 	}, nil
 }

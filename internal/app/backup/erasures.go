@@ -27,8 +27,10 @@ func (s Source) finishedErasures(ctx context.Context) (erasures, error) {
 	finished := erasures{}
 	return finished, s.read(ctx, s.Mesh.Local, eventlog.Control, 0, head.Sequence, func(message eventlog.Message) error {
 		event, err := decodeControl(message.Data)
-		if step := event.GetErasureConfirmed(); control.Step(step.GetStep()) == control.StatsErased { // The last step.
-			for _, id := range step.GetErasureIds() {
+		confirmed := event.GetErasureConfirmed()
+		step := control.Step(confirmed.GetStep())
+		if step == control.StatsErased || step == control.PersonErased { // The last steps.
+			for _, id := range confirmed.GetErasureIds() {
 				finished[id] = true
 			}
 		}

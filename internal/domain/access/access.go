@@ -27,9 +27,15 @@ const (
 	Oversee
 	// Administer changes owners, domains, blocks and erasures.
 	Administer
-	// Maintain is Waypost's own work: counting a link's uses, and carrying out erasures.
+	// Maintain is Waypost's own work: counting a link's uses, letting people in, and carrying out erasures.
 	Maintain
 	ReportConversion
+	// ManagePeople invites people and changes their roles.
+	ManagePeople
+	ListPeople
+	RemovePerson
+	// EndSession signs the principal out.
+	EndSession
 )
 
 // rule is what an action asks of any principal, whatever the resource.
@@ -37,6 +43,8 @@ type rule struct {
 	scope pb.Scope
 	// whileSuspended lets a suspended owner do it.
 	whileSuspended bool
+	// takesAway marks an action that ends someone's access.
+	takesAway bool
 }
 
 var rules = map[Action]rule{
@@ -45,16 +53,25 @@ var rules = map[Action]rule{
 	CreateLink:   {scope: pb.Scope_SCOPE_LINKS},
 	ChangeLink:   {scope: pb.Scope_SCOPE_LINKS},
 	CreateKey:    {scope: pb.Scope_SCOPE_WRITE},
-	RevokeKey:    {scope: pb.Scope_SCOPE_WRITE, whileSuspended: true},
+	RevokeKey:    {scope: pb.Scope_SCOPE_WRITE, whileSuspended: true, takesAway: true},
 	Oversee:      {scope: pb.Scope_SCOPE_ADMIN, whileSuspended: true},
 	Administer:   {scope: pb.Scope_SCOPE_ADMIN},
 	Maintain:     {scope: pb.Scope_SCOPE_ADMIN},
 
 	ReportConversion: {scope: pb.Scope_SCOPE_LINKS},
+
+	ManagePeople: {scope: pb.Scope_SCOPE_WRITE},
+	ListPeople:   {scope: pb.Scope_SCOPE_WRITE, whileSuspended: true},
+	RemovePerson: {scope: pb.Scope_SCOPE_WRITE, whileSuspended: true, takesAway: true},
+	EndSession:   {scope: pb.Scope_SCOPE_READ, whileSuspended: true},
 }
 
 // Scope is the least that a key needs for the action.
 func (a Action) Scope() pb.Scope { return rules[a].scope }
+
+// TakesAway reports whether the action ends someone's access. A leaked key can use up its owner's
+// budgets, so such an action must not wait for them.
+func (a Action) TakesAway() bool { return rules[a].takesAway }
 
 // Resource is what an action is about. The zero value asks only whether the principal may do such
 // things at all.
@@ -107,6 +124,8 @@ func MaySeeAllOn(p Principal, domain *pb.Domain) bool {
 func refuseScope(p Principal, action Action) error {
 	needed := action.Scope()
 	switch {
+	case p.PersonID != "" && needed == pb.Scope_SCOPE_ADMIN:
+		return problem.Forbidden("this needs a key with the admin scope")
 	case p.PersonID != "":
 		return problem.Forbidden("this needs the role %s, and yours in %s is %s", RoleName(needed), p.Owner, RoleName(p.Scope))
 	case action == ExportHashes:

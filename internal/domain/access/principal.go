@@ -16,13 +16,20 @@ type Principal struct {
 	// MemberID is the person's membership in the owner, or the one to which the key is tied.
 	MemberID string
 	Scope    pb.Scope
-	// Session is the end of the browser's session, which also tells it from the principal's other
-	// sessions. It is zero for a request that came with a key.
-	Session time.Time
+	// Session is zero for a request that came with a key.
+	Session Session
 	// Suspension is set while the owner is suspended. The writer fills it in, since it decides changes.
 	Suspension *Suspension
 	// system marks Waypost's own roles, which have no key.
 	system bool
+}
+
+// Session is a browser's sign-in.
+type Session struct {
+	// Until also tells it from the principal's other sessions.
+	Until time.Time
+	// Stamp changes with a person's password.
+	Stamp string
 }
 
 // Suspension stops an owner's changes.

@@ -56,5 +56,6 @@ type Me struct {
 	Region  string   `json:"region" doc:"The region that answered."`
 	BaseURL string   `json:"base_url" doc:"What short URLs of the default domain begin with."`
 	Regions []string `json:"regions" nullable:"false" doc:"All that are not retired."`
+	Person  *Person  `json:"person,omitempty" doc:"Who is signed in, if it is a person. Their role is the scope, and key_id is empty."`
 	Notice  string   `json:"notice,omitempty" doc:"What users should know about this server."`
 }

@@ -57,6 +57,7 @@ type BlockList struct {
 type Erasure struct {
 	ID string `json:"id" doc:"Names this request to erase."`
 	Subject
+	Person  string                   `json:"person,omitempty" doc:"The id of the person or the invitation, if this is about neither a link nor an owner."`
 	At      time.Time                `json:"at" doc:"When the erasure was asked for."`
 	Done    bool                     `json:"done" doc:"Whether every region has confirmed both parts."`
 	Regions map[string]ErasureRegion `json:"regions" doc:"How far each region has come, by its name."`
@@ -64,7 +65,7 @@ type Erasure struct {
 
 // ErasureRegion says when a region confirmed each part, if it has.
 type ErasureRegion struct {
-	Links *time.Time `json:"links" nullable:"true" doc:"Its link logs and link store."`
+	Links *time.Time `json:"links" nullable:"true" doc:"Its link logs and link store. For a person, both parts are its control logs."`
 	Stats *time.Time `json:"stats" nullable:"true" doc:"Its click logs, catalogue and click detail."`
 }
 

@@ -1,5 +1,5 @@
-// Package control is the state that the control logs add up to: owners, API keys, domains, blocks and
-// erasures. The regions' logs give the same state however they are interleaved.
+// Package control is the state that the control logs add up to: owners, people, API keys, domains,
+// blocks and erasures. The regions' logs give the same state however they are interleaved.
 package control
 
 import (
@@ -13,10 +13,10 @@ import (
 
 // State is safe for concurrent use. Package controlview keeps one up to date.
 type State struct {
-	hashKey, sessionKey [32]byte
-	blockWatchers       []func(Target)
-	defaultHome         uint32
-	domains             atomic.Pointer[snapshot]
+	hashKey, sessionKey, peopleKey [32]byte
+	blockWatchers                  []func(Target)
+	defaultHome                    uint32
+	domains                        atomic.Pointer[snapshot]
 
 	mu      sync.RWMutex
 	owners  map[string]Owner
@@ -30,6 +30,10 @@ type State struct {
 	liveKeys, liveBlocks int
 	ended                endedRecords
 
+	people        people
+	members       members
+	endedSessions endedSessions
+
 	domainEvents map[string]domainEvents
 	// spareDomains is nil, or equals the published domains and was never read.
 	spareDomains Domains
@@ -42,20 +46,24 @@ type State struct {
 // New makes an empty state. defaultHome is the id of the region that decides the default domain's codes.
 func New(root secret.Root, defaultHome uint32) *State {
 	s := &State{
-		hashKey:      root.Key(secret.APIKeys),
-		sessionKey:   root.Key(secret.Cookies),
-		defaultHome:  defaultHome,
-		owners:       map[string]Owner{},
-		keys:         map[string]*Key{},
-		keysOf:       map[string]map[*Key]struct{}{},
-		revoked:      map[string]time.Time{},
-		blocks:       map[Target][]Block{},
-		lifted:       map[string]bool{},
-		ended:        endedRecords{margin: forgetMargin, origins: map[uint32]*originRecords{}},
-		domainEvents: map[string]domainEvents{},
-		erasures:     map[string]Erasure{},
-		erased:       map[Target]string{},
-		confirmed:    map[confirmation]time.Time{},
+		hashKey:       root.Key(secret.APIKeys),
+		sessionKey:    root.Key(secret.Cookies),
+		peopleKey:     root.Key(secret.People),
+		people:        newPeople(),
+		members:       newMembers(),
+		endedSessions: endedSessions{of: map[string][]int64{}},
+		defaultHome:   defaultHome,
+		owners:        map[string]Owner{},
+		keys:          map[string]*Key{},
+		keysOf:        map[string]map[*Key]struct{}{},
+		revoked:       map[string]time.Time{},
+		blocks:        map[Target][]Block{},
+		lifted:        map[string]bool{},
+		ended:         endedRecords{margin: forgetMargin, origins: map[uint32]*originRecords{}},
+		domainEvents:  map[string]domainEvents{},
+		erasures:      map[string]Erasure{},
+		erased:        map[Target]string{},
+		confirmed:     map[confirmation]time.Time{},
 	}
 	s.domains.Store(&snapshot{domains: Domains{}})
 	return s
@@ -96,6 +104,20 @@ func (s *State) Apply(event *pb.ControlEvent) {
 		changed = TargetOf(change.ErasureAsked)
 	case *pb.ControlEvent_ErasureConfirmed:
 		s.confirm(event)
+	case *pb.ControlEvent_MemberInvited:
+		s.invite(event, birth)
+	case *pb.ControlEvent_MemberJoined:
+		s.join(event, birth)
+	case *pb.ControlEvent_RoleChanged:
+		s.changeRole(change.RoleChanged)
+	case *pb.ControlEvent_MemberRemoved:
+		s.removeMembers(change.MemberRemoved.GetMemberIds())
+	case *pb.ControlEvent_PersonChanged:
+		s.people.set(change.PersonChanged, event.GetId())
+	case *pb.ControlEvent_SessionEnded:
+		s.endSession(event)
+	case *pb.ControlEvent_PersonErased:
+		s.erasePerson(event)
 	}
 	s.mu.Unlock()
 	if changed != (Target{}) {
@@ -105,10 +127,10 @@ func (s *State) Apply(event *pb.ControlEvent) {
 	}
 }
 
-// Live counts the owners, domains, keys that are not revoked, and blocks in force. Erasures are left
-// out, since nothing could make room again.
+// Live counts the owners, domains, people, and the keys, blocks and memberships in force. Erasures are
+// left out, since nothing could make room again.
 func (s *State) Live() int {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return len(s.owners) + len(s.domainEvents) + s.liveKeys + s.liveBlocks
+	return len(s.owners) + len(s.domainEvents) + s.liveKeys + s.liveBlocks + len(s.people.byID) + s.members.live
 }

@@ -23,11 +23,21 @@ const (
 	StatsErased Step = "stats"
 )
 
+// The steps of a person's erasure. The second begins once every region has done the first.
+const (
+	// PersonNoted means that the region writes nothing more about the person.
+	PersonNoted Step = "noted"
+	// PersonErased covers the region's control logs and their snapshot.
+	PersonErased Step = "person"
+)
+
 // Erasure is a request to remove a target's content everywhere.
 type Erasure struct {
 	ID string
 	Target
-	At time.Time
+	// Person is set instead of a target: the id of a person, or of an open invitation.
+	Person string
+	At     time.Time
 }
 
 type confirmation struct {
@@ -53,12 +63,15 @@ func (s *State) confirm(event *pb.ControlEvent) {
 	}
 }
 
-// Erasures lists them all, the latest first.
+// Erasures lists those of links and owners, the latest first.
 func (s *State) Erasures() []Erasure {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return slices.SortedFunc(maps.Values(s.erasures), func(a, b Erasure) int { return cmp.Or(b.At.Compare(a.At), cmp.Compare(a.ID, b.ID)) })
+	return slices.SortedFunc(maps.Values(s.erasures), LatestFirst)
 }
+
+// LatestFirst orders erasures.
+func LatestFirst(a, b Erasure) int { return cmp.Or(b.At.Compare(a.At), cmp.Compare(a.ID, b.ID)) }
 
 // ErasureOf finds an erasure of exactly this target.
 func (s *State) ErasureOf(target Target) (Erasure, bool) {

@@ -28,6 +28,20 @@ func (s *State) Needed(event *pb.ControlEvent) *pb.ControlEvent {
 		needed = s.hasBlockLocked(TargetOf(change.LinkBlocked), event.GetId())
 	case *pb.ControlEvent_LinkUnblocked:
 		return s.withoutForgottenBlocks(event)
+	case *pb.ControlEvent_MemberInvited:
+		member := s.members.byID[change.MemberInvited.GetMemberId()]
+		needed = member != nil && !s.isErased(member)
+	case *pb.ControlEvent_MemberJoined:
+		return s.neededOfJoining(event)
+	case *pb.ControlEvent_RoleChanged:
+		member := s.members.byID[change.RoleChanged.GetMemberId()]
+		needed = member != nil && member.Revision == change.RoleChanged.GetRevision()
+	case *pb.ControlEvent_MemberRemoved:
+		return s.withoutForgottenMembers(event)
+	case *pb.ControlEvent_PersonChanged:
+		needed = s.people.byID[change.PersonChanged.GetId()].event == event.GetId()
+	case *pb.ControlEvent_SessionEnded:
+		needed = s.endedSessions.holds(change.SessionEnded)
 	case *pb.ControlEvent_DomainSet:
 		events := s.domainEvents[change.DomainSet.GetHost()]
 		needed = slices.Contains([]string{events.last, events.restyle, events.beforeRestyle}, event.GetId())
@@ -61,5 +75,32 @@ func (s *State) withoutForgottenBlocks(event *pb.ControlEvent) *pb.ControlEvent 
 	}
 	trimmed := proto.CloneOf(event)
 	trimmed.GetLinkUnblocked().BlockIds = remembered
+	return trimmed
+}
+
+// neededOfJoining keeps the person whom a forgotten membership began with, and nothing of an erased one.
+func (s *State) neededOfJoining(event *pb.ControlEvent) *pb.ControlEvent {
+	joining := event.GetMemberJoined()
+	switch {
+	case s.people.isErased(joining.GetPersonId()):
+		return nil
+	case s.members.byID[joining.GetMemberId()] != nil:
+		return event
+	case s.people.byID[joining.GetPersonId()].event != event.GetId():
+		return nil
+	}
+	personOnly := proto.CloneOf(event)
+	personOnly.Change = &pb.ControlEvent_PersonChanged{PersonChanged: joining.GetPerson()}
+	return personOnly
+}
+
+// withoutForgottenMembers trims a removal, as withoutForgottenBlocks does an unblock.
+func (s *State) withoutForgottenMembers(event *pb.ControlEvent) *pb.ControlEvent {
+	trimmed := proto.CloneOf(event)
+	removal := trimmed.GetMemberRemoved()
+	removal.MemberIds = slices.DeleteFunc(removal.MemberIds, func(id string) bool { return s.members.byID[id] == nil })
+	if len(removal.MemberIds) == 0 {
+		return nil
+	}
 	return trimmed
 }

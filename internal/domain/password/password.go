@@ -1,4 +1,4 @@
-// Package password hashes and checks links' passwords with Argon2id. It paces each owner, so that
+// Package password hashes and checks passwords with Argon2id. It paces each owner, so that
 // redirects and other owners keep most of the CPU.
 package password
 
@@ -58,7 +58,7 @@ func New(budgets *budget.Budgets) *Hasher {
 func (h *Hasher) Hash(ctx context.Context, owner, password string) (string, error) {
 	salt := make([]byte, saltBytes)
 	_, _ = rand.Read(salt) // never fails
-	key, err := h.derive(ctx, owner, password, salt)
+	key, err := h.Derive(ctx, owner, password, salt)
 	if err != nil {
 		return "", err
 	}
@@ -71,7 +71,7 @@ func (h *Hasher) Matches(ctx context.Context, owner, hash, password string) (boo
 	if wanted == nil || len(password) > maxGivenBytes {
 		return false, nil
 	}
-	key, err := h.derive(ctx, owner, password, salt)
+	key, err := h.Derive(ctx, owner, password, salt)
 	return subtle.ConstantTimeCompare(key, wanted) == 1, err
 }
 
@@ -92,7 +92,8 @@ func parse(hash string) (salt, key []byte) {
 	return salt, key
 }
 
-func (h *Hasher) derive(ctx context.Context, owner, password string, salt []byte) ([]byte, error) {
+// Derive hashes a password with the caller's salt. It waits and fails as Hash does.
+func (h *Hasher) Derive(ctx context.Context, owner, password string, salt []byte) ([]byte, error) {
 	endTurn, err := h.turns.Enter(ctx, owner, 1)
 	if err != nil {
 		return nil, err

@@ -39,6 +39,8 @@ const (
 	SessionTickets Purpose = "session-tickets/1"
 	// ClickTokens seals the tokens with which owners report conversions.
 	ClickTokens Purpose = "click-tokens/1"
+	// People salts people's passwords, hashes the tokens of invitations and resets, and derives ids from an issuer's.
+	People Purpose = "people/1"
 
 	fingerprint Purpose = "fingerprint/1"
 )

@@ -117,7 +117,7 @@ func (s *Server) finishRemovals() error {
 	}
 	for _, origin := range s.config.Topology.Regions {
 		account := mesh.Account(origin.ID)
-		for _, log := range []eventlog.Log{eventlog.Links, eventlog.Clicks} {
+		for _, log := range eventlog.Logs {
 			if err := s.overwriteAfterCrash(account, log); err != nil {
 				return err
 			}

@@ -11,39 +11,51 @@ import (
 	pb "waypost/proto"
 )
 
-// newKeyWait bounds the wait for a key that another process has only just made.
-const newKeyWait = time.Second
+// newsWait bounds the wait for a key or a person that another process has only just added.
+const newsWait = time.Second
+
+// Lookup calls find, and if that fails with missing, catches up with the logs and calls it once more.
+// It fails with a 503 if it cannot know.
+func Lookup[T any](ctx context.Context, v *View, missing error, find func() (T, error)) (none T, _ error) {
+	if err := v.Ready(); err != nil {
+		return none, problem.Unavailable("cannot check keys: %v", err)
+	}
+	found, err := find()
+	if !errors.Is(err, missing) {
+		return found, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, newsWait)
+	defer cancel()
+	if err := v.Cursors.Sync(ctx); err != nil {
+		return none, problem.Unavailable("cannot check this key: the control log is out of reach")
+	}
+	return find()
+}
 
 // Authenticate finds who acts with a key's token. Its errors are problems: 401, or 503 if it cannot know.
 func (v *View) Authenticate(ctx context.Context, token string) (access.Principal, error) {
-	if err := v.Ready(); err != nil {
-		return access.Principal{}, problem.Unavailable("cannot check keys: %v", err)
-	}
-	key, err := v.KeyOfToken(token)
-	if errors.Is(err, control.ErrUnknownKey) {
-		ctx, cancel := context.WithTimeout(ctx, newKeyWait)
-		defer cancel()
-		if err := v.Cursors.Sync(ctx); err != nil {
-			return access.Principal{}, problem.Unavailable("cannot check this key: the control log is out of reach")
+	return Lookup(ctx, v, control.ErrUnknownKey, func() (access.Principal, error) {
+		key, err := v.KeyOfToken(token)
+		if err != nil {
+			return access.Principal{}, err
 		}
-		key, err = v.KeyOfToken(token)
-	}
-	return v.principal(key, err)
+		return withoutSuspension(v.PrincipalOf(&pb.Actor{KeyId: key.ID}))
+	})
 }
 
-// Resume finds who acts with a session. Its errors are as Authenticate's.
-func (v *View) Resume(session string) (access.Principal, error) {
-	if err := v.Ready(); err != nil {
-		return access.Principal{}, problem.Unavailable("cannot check keys: %v", err)
-	}
-	return v.principal(v.KeyOfSession(session, time.Now()))
-}
-
-func (v *View) principal(key control.Key, err error) (access.Principal, error) {
+// Resume finds who acts with a session's token. Its errors are as Authenticate's.
+func (v *View) Resume(ctx context.Context, token string) (access.Principal, error) {
+	actor, session, err := v.OpenSession(token, time.Now())
 	if err != nil {
 		return access.Principal{}, err
 	}
-	who, err := v.PrincipalOf(&pb.Actor{KeyId: key.ID})
+	return Lookup(ctx, v, control.ErrSessionEnded, func() (access.Principal, error) {
+		return withoutSuspension(v.ResumeSession(actor, session))
+	})
+}
+
+// withoutSuspension leaves it to the writer to refuse a suspended owner's changes.
+func withoutSuspension(who access.Principal, err error) (access.Principal, error) {
 	who.Suspension = nil
 	return who, err
 }

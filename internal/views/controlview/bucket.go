@@ -169,10 +169,10 @@ func (b bucket) removeChunks(ctx context.Context, name string) error {
 }
 
 // purge goes to the bucket's stream, since removing a key would leave a marker behind for good.
-func (b bucket) purge(ctx context.Context, which jetstream.StreamPurgeOpt) error {
+func (b bucket) purge(ctx context.Context, which ...jetstream.StreamPurgeOpt) error {
 	stream, err := b.mesh.Local.Copy.Stream(ctx, streamName)
 	if err != nil {
 		return err
 	}
-	return stream.Purge(ctx, which)
+	return stream.Purge(ctx, which...)
 }

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
 	"google.golang.org/protobuf/proto"
 
 	"waypost/internal/base/giveway"
@@ -41,6 +42,15 @@ func (v *View) KeepSnapshot(ctx context.Context) error {
 		}
 	}
 	return ctx.Err()
+}
+
+// DropSnapshot removes the region's snapshot with all its files, after an erasure. KeepSnapshot makes the next from the logs.
+func (v *View) DropSnapshot(ctx context.Context) error {
+	err := v.bucket.purge(ctx)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil
+	}
+	return err
 }
 
 func (v *View) snapshotIsDue(ctx context.Context) bool {

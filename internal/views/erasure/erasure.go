@@ -62,7 +62,7 @@ func (e *Eraser) Do(ctx context.Context, step control.Step, work func(context.Co
 		return nil
 	}
 	var due Due
-	for _, erasure := range e.Control.Erasures() {
+	for _, erasure := range e.erasuresWith(step) {
 		if len(due) < atOnce && e.isDue(erasure.ID, step) {
 			due = append(due, erasure)
 		}
@@ -79,6 +79,13 @@ func (e *Eraser) Do(ctx context.Context, step control.Step, work func(context.Co
 		return nil
 	}
 	return due
+}
+
+func (e *Eraser) erasuresWith(step control.Step) []control.Erasure {
+	if step == control.PersonNoted || step == control.PersonErased {
+		return e.Control.PersonErasures()
+	}
+	return e.Control.Erasures()
 }
 
 func (e *Eraser) confirm(ctx context.Context, step control.Step, due Due) error {
@@ -105,11 +112,16 @@ func (e *Eraser) isDue(id string, step control.Step) bool {
 	done := func(region *mesh.Origin, step control.Step) bool {
 		return !e.Control.Confirmed(id, region.ID, step).IsZero()
 	}
+	doneEverywhere := func(step control.Step) bool {
+		return !slices.ContainsFunc(e.Mesh.Origins, func(o *mesh.Origin) bool { return !o.Retired() && !done(o, step) })
+	}
 	switch {
 	case done(e.Mesh.Local, step):
 		return false
 	case step == control.LinksErased:
-		return !slices.ContainsFunc(e.Mesh.Origins, func(o *mesh.Origin) bool { return !o.Retired() && !done(o, control.Sealed) })
+		return doneEverywhere(control.Sealed)
+	case step == control.PersonErased:
+		return doneEverywhere(control.PersonNoted)
 	}
 	return true
 }

@@ -29,11 +29,13 @@ const (
 	storePatience = time.Minute
 )
 
-// Run seals, and erases from the link logs, until ctx ends. A projector must be filling store,
+// Run seals, and erases from the link and control logs, until ctx ends. A projector must be filling store,
 // which drops a link's earlier rows when it takes the tombstone.
 func (e *Eraser) Run(ctx context.Context, store linkstore.Store) {
 	var scrubbed eventlog.Place // Not stored: a start scrubs once more, in the background.
 	for retry.Tick(ctx, LookEvery) {
+		e.Do(ctx, control.PersonNoted, e.notePeople)
+		e.Do(ctx, control.PersonErased, e.erasePeople)
 		e.Do(ctx, control.Sealed, func(ctx context.Context, due Due) error { return e.seal(ctx, due, store) })
 		justErased := e.Do(ctx, control.LinksErased, func(ctx context.Context, due Due) error { return e.eraseLinks(ctx, due, store) })
 		confirmed := e.Confirmed(control.LinksErased).End()

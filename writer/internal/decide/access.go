@@ -25,6 +25,16 @@ func (c Context) Authorize() error {
 		action = access.Administer
 	case *pb.Command_UseLink, *pb.Command_SealLink, *pb.Command_ConfirmErasure:
 		action = access.Maintain
+	case *pb.Command_Invite, *pb.Command_ChangeRole:
+		action = access.ManagePeople
+	case *pb.Command_RemoveMember:
+		action = access.RemovePerson
+	case *pb.Command_EndSession:
+		action = access.EndSession
+	case *pb.Command_ResetPassword, *pb.Command_ErasePerson:
+		action = access.Administer
+	case *pb.Command_Join, *pb.Command_UpdatePerson:
+		action = access.Maintain
 	default:
 		return errUnknownCommand
 	}

@@ -27,6 +27,7 @@ var ownerName = regexp.MustCompile(`^[a-z0-9][a-z0-9._@-]{0,63}$`)
 
 // Accounts is the part of the control state that decisions read.
 type Accounts interface {
+	People
 	Live() int
 	HasOwner(name string) bool
 	Key(id string) (control.Key, bool)
@@ -44,7 +45,7 @@ func (c Context) Control(state Accounts) (*pb.ControlEvent, error) {
 		return nil, err
 	}
 	if c.addsRecord(event) && state.Live() >= maxLiveRecords {
-		return nil, problem.Conflict("", "this system has reached the limit of %d owners, domains, keys and blocks: revoke keys or lift blocks", maxLiveRecords)
+		return nil, problem.Conflict("", "this system has reached the limit of %d owners, domains, people, keys and blocks: revoke keys or lift blocks", maxLiveRecords)
 	}
 	return event, nil
 }
@@ -54,7 +55,8 @@ func (c Context) addsRecord(event *pb.ControlEvent) bool {
 	if domain := event.GetDomainSet(); domain != nil {
 		return c.Domains[domain.GetHost()] == nil
 	}
-	return event.GetOwnerCreated() != nil || control.KeyCreated(event) != nil
+	return event.GetOwnerCreated() != nil || control.KeyCreated(event) != nil ||
+		event.GetMemberInvited() != nil || event.GetMemberJoined() != nil
 }
 
 func (c Context) controlEvent(state Accounts) (*pb.ControlEvent, error) {
@@ -63,6 +65,7 @@ func (c Context) controlEvent(state Accounts) (*pb.ControlEvent, error) {
 	}
 	switch action := c.Command.GetAction().(type) {
 	case *pb.Command_CreateKey:
+		action.CreateKey.MemberId = c.Principal.MemberID
 		control.SetKeyCreated(event, action.CreateKey)
 		return event, c.checkNewKey(state, action.CreateKey)
 	case *pb.Command_RevokeKey:
@@ -114,7 +117,7 @@ func (c Context) controlEvent(state Accounts) (*pb.ControlEvent, error) {
 		event.Change = &pb.ControlEvent_LinkUnblocked{LinkUnblocked: unblock}
 		return event, nil
 	}
-	return nil, errUnknownCommand
+	return c.peopleEvent(state, event)
 }
 
 func checkNewOwner(state Accounts, name string) error {
