@@ -62,6 +62,7 @@ func measureDashboard(ctx context.Context, s *session) (rows []row, err error) {
 		{"The editor", "editor", one},
 		{"Import", "import", "/v1/domains"},
 		{"Settings", "settings", "/v1/keys /v1/domains"},
+		{"Audit", "audit", "/v1/audit?limit=50"},
 		{"API", "reference", "/openapi.json"},
 		{"Operations", "operations", "/v1/status /v1/status/history /v1/blocks /v1/erasures"},
 	} {

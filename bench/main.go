@@ -43,6 +43,7 @@ var scenarios = []scenario{
 	{"dashboard", "each page's size and time, with 100,000 links", measureDashboard},
 	{"neighbours", "a second owner's calls while the first overdoes it, and the gates' rates", measureNeighbours},
 	{"erasure", "erasing an owner with 100,000 links: the time, the bytes written, and what is left", measureErasure},
+	{"undo", "undoing 10,000 edits by one key among a million links", measureUndo},
 	{"capacity", "bytes for each link and click, and each role's CPU time, on the real servers", measureCapacity},
 	{"soak", "memory, goroutines and file descriptors through a long mixed load", measureSoak},
 }
@@ -54,6 +55,7 @@ type session struct {
 	program  func() (*rig.Program, error) // builds on first use
 
 	rate, links     int
+	edits           int
 	load, cut, soak time.Duration
 	inputs, corpus  string
 	// stopServers is set once the session has started servers of its own.
@@ -68,7 +70,8 @@ func main() {
 	flag.DurationVar(&s.load, "load", 40*time.Second, "length of the mixed scenario's run, and of its warm-up")
 	flag.DurationVar(&s.cut, "cut", time.Minute, "length of the regions scenario's cut, up to 4m")
 	flag.DurationVar(&s.soak, "soak", 20*time.Minute, "length of the soak, from 1m to 1h")
-	flag.IntVar(&s.links, "links", 1_000_000, "links in the rebuild and import scenarios")
+	flag.IntVar(&s.links, "links", 1_000_000, "links in the rebuild, import and undo scenarios")
+	flag.IntVar(&s.edits, "edits", 10_000, "edits in the undo scenario")
 	flag.StringVar(&s.inputs, "inputs", "", "parts of the neighbours scenario to run, with commas (all by default): "+strings.Join(neighbourParts(), ", "))
 	flag.StringVar(&s.corpus, "corpus", "", "file of labelled user agents for the agents scenario, in JSON Lines")
 	baseline := flag.Bool(baselineFlag, false, "serve the bare handler; the redirect scenario does this itself")

@@ -68,6 +68,12 @@ func (c *Console) addRoutes() {
 	rest.Add(c.api, upload, c.importFile)
 	rest.Add(c.api, gives(route(access.Read, "GET /v1/export", "export", "Export links"), linesType, "text/csv"), c.export)
 
+	rest.Add(c.api, route(access.Audit, "GET /v1/audit", "list-audit", "List who changed what, the latest first"), rest.WithParams(s.Audit))
+	rest.Add(c.api, gives(route(access.Audit, "GET /v1/audit/export", "export-audit", "Export the audit trail"), linesType, "text/csv"), c.exportAudit)
+	undo := route(access.Undo, "POST /v1/undo", "undo", "Undo what a key or a person did to links since a time")
+	undo.StreamsJSON = reflect.TypeFor[api.UndoResult]()
+	rest.Add(c.api, undo, c.undo)
+
 	rest.Add(c.api, route(access.Read, "GET /v1/domains", "list-domains", "List the domains that the caller can use"), rest.Plain(s.Domains))
 	rest.Add(c.api, created(route(access.Administer, "POST /v1/domains", "add-domain", "Register a domain")), c.addDomain)
 	rest.Add(c.api, route(access.Administer, "PATCH /v1/domains/{host}", "edit-domain", "Change the fields given; null clears one"), c.editDomain)

@@ -89,7 +89,7 @@ func TestHistoryAndStatsOutliveADeletion(t *testing.T) {
 		page, err := ana.History(t.Context(), code, client.Param("limit", "3"), client.Param("cursor", *cursor))
 		check(t, err)
 		for _, event := range page.Events {
-			equal(t, "actor", event.By, api.Actor{Owner: ana.name, Key: "main"})
+			equal(t, "actor", event.By, api.Actor{ID: ana.id(), Name: "main", Owner: ana.name, Key: "main"})
 			story = append(story, fmt.Sprintln(event.Version, event.Change, event.RestoredVersion, event.Link.LongURL, event.Link.Deleted))
 		}
 		cursor = page.NextCursor

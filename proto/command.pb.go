@@ -62,7 +62,9 @@ type Command struct {
 	// Decides a link command without appending its event.
 	DryRun bool `protobuf:"varint,20,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	// For use_link. Zero means one.
-	UsesWanted    uint32 `protobuf:"varint,21,opt,name=uses_wanted,json=usesWanted,proto3" json:"uses_wanted,omitempty"`
+	UsesWanted uint32 `protobuf:"varint,21,opt,name=uses_wanted,json=usesWanted,proto3" json:"uses_wanted,omitempty"`
+	// For delete_link and restore_link. It goes into the event's actor.
+	Undoing       *Undoing `protobuf:"bytes,40,opt,name=undoing,proto3" json:"undoing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -349,6 +351,13 @@ func (x *Command) GetUsesWanted() uint32 {
 		return x.UsesWanted
 	}
 	return 0
+}
+
+func (x *Command) GetUndoing() *Undoing {
+	if x != nil {
+		return x.Undoing
+	}
+	return nil
 }
 
 type isCommand_Action interface {
@@ -1194,7 +1203,7 @@ const file_command_proto_rawDesc = "" +
 	"\n" +
 	"\rcommand.proto\x12\n" +
 	"waypost.v1\x1a\rcontrol.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\n" +
-	"link.proto\x1a\fpeople.proto\x1a\trpc.proto\"\xd4\v\n" +
+	"link.proto\x1a\fpeople.proto\x1a\trpc.proto\"\x83\f\n" +
 	"\aCommand\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x126\n" +
 	"\bdeadline\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\x12'\n" +
@@ -1234,7 +1243,8 @@ const file_command_proto_rawDesc = "" +
 	"\x04bulk\x18\x13 \x01(\bR\x04bulk\x12\x17\n" +
 	"\adry_run\x18\x14 \x01(\bR\x06dryRun\x12\x1f\n" +
 	"\vuses_wanted\x18\x15 \x01(\rR\n" +
-	"usesWantedB\b\n" +
+	"usesWanted\x12-\n" +
+	"\aundoing\x18( \x01(\v2\x13.waypost.v1.UndoingR\aundoingB\b\n" +
 	"\x06action\"\xa5\x02\n" +
 	"\n" +
 	"CreateLink\x12\x16\n" +
@@ -1339,11 +1349,12 @@ var file_command_proto_goTypes = []any{
 	(*PersonUpdate)(nil),          // 26: waypost.v1.PersonUpdate
 	(*SessionEnd)(nil),            // 27: waypost.v1.SessionEnd
 	(*PersonErasure)(nil),         // 28: waypost.v1.PersonErasure
-	(*Domain)(nil),                // 29: waypost.v1.Domain
-	(*LinkSettings)(nil),          // 30: waypost.v1.LinkSettings
-	(*LinkEvent)(nil),             // 31: waypost.v1.LinkEvent
-	(*ControlEvent)(nil),          // 32: waypost.v1.ControlEvent
-	(*Position)(nil),              // 33: waypost.v1.Position
+	(*Undoing)(nil),               // 29: waypost.v1.Undoing
+	(*Domain)(nil),                // 30: waypost.v1.Domain
+	(*LinkSettings)(nil),          // 31: waypost.v1.LinkSettings
+	(*LinkEvent)(nil),             // 32: waypost.v1.LinkEvent
+	(*ControlEvent)(nil),          // 33: waypost.v1.ControlEvent
+	(*Position)(nil),              // 34: waypost.v1.Position
 }
 var file_command_proto_depIdxs = []int32{
 	11, // 0: waypost.v1.Command.deadline:type_name -> google.protobuf.Timestamp
@@ -1370,28 +1381,29 @@ var file_command_proto_depIdxs = []int32{
 	26, // 21: waypost.v1.Command.update_person:type_name -> waypost.v1.PersonUpdate
 	27, // 22: waypost.v1.Command.end_session:type_name -> waypost.v1.SessionEnd
 	28, // 23: waypost.v1.Command.erase_person:type_name -> waypost.v1.PersonErasure
-	8,  // 24: waypost.v1.CreateLink.patch:type_name -> waypost.v1.SettingsPatch
-	18, // 25: waypost.v1.CreateLink.same_as:type_name -> waypost.v1.LinkKey
-	3,  // 26: waypost.v1.CreateLink.imported:type_name -> waypost.v1.Imported
-	18, // 27: waypost.v1.EditLink.key:type_name -> waypost.v1.LinkKey
-	7,  // 28: waypost.v1.EditLink.if_match:type_name -> waypost.v1.Precondition
-	8,  // 29: waypost.v1.EditLink.patch:type_name -> waypost.v1.SettingsPatch
-	3,  // 30: waypost.v1.EditLink.imported:type_name -> waypost.v1.Imported
-	11, // 31: waypost.v1.Imported.created_at:type_name -> google.protobuf.Timestamp
-	29, // 32: waypost.v1.SetDomain.values:type_name -> waypost.v1.Domain
-	18, // 33: waypost.v1.DeleteLink.key:type_name -> waypost.v1.LinkKey
-	7,  // 34: waypost.v1.DeleteLink.if_match:type_name -> waypost.v1.Precondition
-	18, // 35: waypost.v1.RestoreLink.key:type_name -> waypost.v1.LinkKey
-	7,  // 36: waypost.v1.RestoreLink.if_match:type_name -> waypost.v1.Precondition
-	30, // 37: waypost.v1.SettingsPatch.values:type_name -> waypost.v1.LinkSettings
-	31, // 38: waypost.v1.CommandResult.link:type_name -> waypost.v1.LinkEvent
-	32, // 39: waypost.v1.CommandResult.control:type_name -> waypost.v1.ControlEvent
-	33, // 40: waypost.v1.CommandResult.position:type_name -> waypost.v1.Position
-	41, // [41:41] is the sub-list for method output_type
-	41, // [41:41] is the sub-list for method input_type
-	41, // [41:41] is the sub-list for extension type_name
-	41, // [41:41] is the sub-list for extension extendee
-	0,  // [0:41] is the sub-list for field type_name
+	29, // 24: waypost.v1.Command.undoing:type_name -> waypost.v1.Undoing
+	8,  // 25: waypost.v1.CreateLink.patch:type_name -> waypost.v1.SettingsPatch
+	18, // 26: waypost.v1.CreateLink.same_as:type_name -> waypost.v1.LinkKey
+	3,  // 27: waypost.v1.CreateLink.imported:type_name -> waypost.v1.Imported
+	18, // 28: waypost.v1.EditLink.key:type_name -> waypost.v1.LinkKey
+	7,  // 29: waypost.v1.EditLink.if_match:type_name -> waypost.v1.Precondition
+	8,  // 30: waypost.v1.EditLink.patch:type_name -> waypost.v1.SettingsPatch
+	3,  // 31: waypost.v1.EditLink.imported:type_name -> waypost.v1.Imported
+	11, // 32: waypost.v1.Imported.created_at:type_name -> google.protobuf.Timestamp
+	30, // 33: waypost.v1.SetDomain.values:type_name -> waypost.v1.Domain
+	18, // 34: waypost.v1.DeleteLink.key:type_name -> waypost.v1.LinkKey
+	7,  // 35: waypost.v1.DeleteLink.if_match:type_name -> waypost.v1.Precondition
+	18, // 36: waypost.v1.RestoreLink.key:type_name -> waypost.v1.LinkKey
+	7,  // 37: waypost.v1.RestoreLink.if_match:type_name -> waypost.v1.Precondition
+	31, // 38: waypost.v1.SettingsPatch.values:type_name -> waypost.v1.LinkSettings
+	32, // 39: waypost.v1.CommandResult.link:type_name -> waypost.v1.LinkEvent
+	33, // 40: waypost.v1.CommandResult.control:type_name -> waypost.v1.ControlEvent
+	34, // 41: waypost.v1.CommandResult.position:type_name -> waypost.v1.Position
+	42, // [42:42] is the sub-list for method output_type
+	42, // [42:42] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_command_proto_init() }

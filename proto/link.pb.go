@@ -861,7 +861,11 @@ type Actor struct {
 	// Instead of a key. Events never hold a person's address, so that it can be erased.
 	PersonId string `protobuf:"bytes,5,opt,name=person_id,json=personId,proto3" json:"person_id,omitempty"`
 	// The membership in which the person acted, or to which the key is tied.
-	MemberId      string `protobuf:"bytes,6,opt,name=member_id,json=memberId,proto3" json:"member_id,omitempty"`
+	MemberId string `protobuf:"bytes,6,opt,name=member_id,json=memberId,proto3" json:"member_id,omitempty"`
+	// Set if the change is part of an undo. It is here because every writer
+	// replaces the actor, while an earlier release would copy an unknown field of
+	// the event into the link's later versions.
+	Undoing       *Undoing `protobuf:"bytes,10,opt,name=undoing,proto3" json:"undoing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -938,6 +942,67 @@ func (x *Actor) GetMemberId() string {
 	return ""
 }
 
+func (x *Actor) GetUndoing() *Undoing {
+	if x != nil {
+		return x.Undoing
+	}
+	return nil
+}
+
+// Undoing marks a change that takes back what a key or a person did.
+type Undoing struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	ActorId string                 `protobuf:"bytes,1,opt,name=actor_id,json=actorId,proto3" json:"actor_id,omitempty"`
+	// The versions after this one no longer count. Zero takes back the creation.
+	BackTo        uint64 `protobuf:"varint,2,opt,name=back_to,json=backTo,proto3" json:"back_to,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Undoing) Reset() {
+	*x = Undoing{}
+	mi := &file_link_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Undoing) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Undoing) ProtoMessage() {}
+
+func (x *Undoing) ProtoReflect() protoreflect.Message {
+	mi := &file_link_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Undoing.ProtoReflect.Descriptor instead.
+func (*Undoing) Descriptor() ([]byte, []int) {
+	return file_link_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Undoing) GetActorId() string {
+	if x != nil {
+		return x.ActorId
+	}
+	return ""
+}
+
+func (x *Undoing) GetBackTo() uint64 {
+	if x != nil {
+		return x.BackTo
+	}
+	return 0
+}
+
 // Idempotency lets a retried command find the event of its first attempt.
 type Idempotency struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -951,7 +1016,7 @@ type Idempotency struct {
 
 func (x *Idempotency) Reset() {
 	*x = Idempotency{}
-	mi := &file_link_proto_msgTypes[7]
+	mi := &file_link_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -963,7 +1028,7 @@ func (x *Idempotency) String() string {
 func (*Idempotency) ProtoMessage() {}
 
 func (x *Idempotency) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[7]
+	mi := &file_link_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -976,7 +1041,7 @@ func (x *Idempotency) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Idempotency.ProtoReflect.Descriptor instead.
 func (*Idempotency) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{7}
+	return file_link_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Idempotency) GetKeyHash() []byte {
@@ -1004,7 +1069,7 @@ type LinkPointer struct {
 
 func (x *LinkPointer) Reset() {
 	*x = LinkPointer{}
-	mi := &file_link_proto_msgTypes[8]
+	mi := &file_link_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1016,7 +1081,7 @@ func (x *LinkPointer) String() string {
 func (*LinkPointer) ProtoMessage() {}
 
 func (x *LinkPointer) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[8]
+	mi := &file_link_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1029,7 +1094,7 @@ func (x *LinkPointer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LinkPointer.ProtoReflect.Descriptor instead.
 func (*LinkPointer) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{8}
+	return file_link_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *LinkPointer) GetKey() *LinkKey {
@@ -1129,14 +1194,19 @@ const file_link_proto_rawDesc = "" +
 	"\aVariant\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x19\n" +
 	"\blong_url\x18\x02 \x01(\tR\alongUrl\x12\x16\n" +
-	"\x06weight\x18\x03 \x01(\rR\x06weight\"\x9f\x01\n" +
+	"\x06weight\x18\x03 \x01(\rR\x06weight\"\xce\x01\n" +
 	"\x05Actor\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x15\n" +
 	"\x06key_id\x18\x02 \x01(\tR\x05keyId\x12\x19\n" +
 	"\bkey_name\x18\x03 \x01(\tR\akeyName\x12\x14\n" +
 	"\x05admin\x18\x04 \x01(\bR\x05admin\x12\x1b\n" +
 	"\tperson_id\x18\x05 \x01(\tR\bpersonId\x12\x1b\n" +
-	"\tmember_id\x18\x06 \x01(\tR\bmemberId\"K\n" +
+	"\tmember_id\x18\x06 \x01(\tR\bmemberId\x12-\n" +
+	"\aundoing\x18\n" +
+	" \x01(\v2\x13.waypost.v1.UndoingR\aundoing\"=\n" +
+	"\aUndoing\x12\x19\n" +
+	"\bactor_id\x18\x01 \x01(\tR\aactorId\x12\x17\n" +
+	"\aback_to\x18\x02 \x01(\x04R\x06backTo\"K\n" +
 	"\vIdempotency\x12\x19\n" +
 	"\bkey_hash\x18\x01 \x01(\fR\akeyHash\x12!\n" +
 	"\frequest_hash\x18\x02 \x01(\fR\vrequestHash\"N\n" +
@@ -1170,7 +1240,7 @@ func file_link_proto_rawDescGZIP() []byte {
 }
 
 var file_link_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_link_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_link_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_link_proto_goTypes = []any{
 	(Change)(0),                   // 0: waypost.v1.Change
 	(CodeKind)(0),                 // 1: waypost.v1.CodeKind
@@ -1181,36 +1251,38 @@ var file_link_proto_goTypes = []any{
 	(*Rule)(nil),                  // 6: waypost.v1.Rule
 	(*Variant)(nil),               // 7: waypost.v1.Variant
 	(*Actor)(nil),                 // 8: waypost.v1.Actor
-	(*Idempotency)(nil),           // 9: waypost.v1.Idempotency
-	(*LinkPointer)(nil),           // 10: waypost.v1.LinkPointer
-	nil,                           // 11: waypost.v1.Rule.QueryEntry
-	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
+	(*Undoing)(nil),               // 9: waypost.v1.Undoing
+	(*Idempotency)(nil),           // 10: waypost.v1.Idempotency
+	(*LinkPointer)(nil),           // 11: waypost.v1.LinkPointer
+	nil,                           // 12: waypost.v1.Rule.QueryEntry
+	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
 }
 var file_link_proto_depIdxs = []int32{
 	3,  // 0: waypost.v1.LinkEvent.key:type_name -> waypost.v1.LinkKey
 	0,  // 1: waypost.v1.LinkEvent.change:type_name -> waypost.v1.Change
-	12, // 2: waypost.v1.LinkEvent.at:type_name -> google.protobuf.Timestamp
+	13, // 2: waypost.v1.LinkEvent.at:type_name -> google.protobuf.Timestamp
 	8,  // 3: waypost.v1.LinkEvent.actor:type_name -> waypost.v1.Actor
 	1,  // 4: waypost.v1.LinkEvent.code_kind:type_name -> waypost.v1.CodeKind
-	12, // 5: waypost.v1.LinkEvent.claimed_at:type_name -> google.protobuf.Timestamp
-	12, // 6: waypost.v1.LinkEvent.created_at:type_name -> google.protobuf.Timestamp
+	13, // 5: waypost.v1.LinkEvent.claimed_at:type_name -> google.protobuf.Timestamp
+	13, // 6: waypost.v1.LinkEvent.created_at:type_name -> google.protobuf.Timestamp
 	4,  // 7: waypost.v1.LinkEvent.settings:type_name -> waypost.v1.LinkSettings
-	9,  // 8: waypost.v1.LinkEvent.idempotency:type_name -> waypost.v1.Idempotency
+	10, // 8: waypost.v1.LinkEvent.idempotency:type_name -> waypost.v1.Idempotency
 	3,  // 9: waypost.v1.LinkEvent.same_as:type_name -> waypost.v1.LinkKey
-	12, // 10: waypost.v1.LinkSettings.expires_at:type_name -> google.protobuf.Timestamp
-	12, // 11: waypost.v1.LinkSettings.starts_at:type_name -> google.protobuf.Timestamp
+	13, // 10: waypost.v1.LinkSettings.expires_at:type_name -> google.protobuf.Timestamp
+	13, // 11: waypost.v1.LinkSettings.starts_at:type_name -> google.protobuf.Timestamp
 	5,  // 12: waypost.v1.LinkSettings.utm:type_name -> waypost.v1.Utm
 	6,  // 13: waypost.v1.LinkSettings.rules:type_name -> waypost.v1.Rule
-	11, // 14: waypost.v1.Rule.query:type_name -> waypost.v1.Rule.QueryEntry
-	12, // 15: waypost.v1.Rule.from:type_name -> google.protobuf.Timestamp
-	12, // 16: waypost.v1.Rule.to:type_name -> google.protobuf.Timestamp
+	12, // 14: waypost.v1.Rule.query:type_name -> waypost.v1.Rule.QueryEntry
+	13, // 15: waypost.v1.Rule.from:type_name -> google.protobuf.Timestamp
+	13, // 16: waypost.v1.Rule.to:type_name -> google.protobuf.Timestamp
 	7,  // 17: waypost.v1.Rule.split:type_name -> waypost.v1.Variant
-	3,  // 18: waypost.v1.LinkPointer.key:type_name -> waypost.v1.LinkKey
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	9,  // 18: waypost.v1.Actor.undoing:type_name -> waypost.v1.Undoing
+	3,  // 19: waypost.v1.LinkPointer.key:type_name -> waypost.v1.LinkKey
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_link_proto_init() }
@@ -1224,7 +1296,7 @@ func file_link_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_link_proto_rawDesc), len(file_link_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

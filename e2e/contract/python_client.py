@@ -31,6 +31,7 @@ from waypost_client.api.default import (
     erase_link,
     erase_owner,
     export,
+    export_audit,
     get_all_stats,
     get_all_stats_csv,
     get_history,
@@ -42,6 +43,7 @@ from waypost_client.api.default import (
     get_status,
     get_status_history,
     import_,
+    list_audit,
     list_blocks,
     list_codes,
     list_domains,
@@ -61,6 +63,7 @@ from waypost_client.api.default import (
     shorten,
     suspend_owner,
     unblock_link,
+    undo,
     watch_all,
     watch_link,
 )
@@ -179,6 +182,10 @@ def many_links() -> None:
     assert json.loads(report.payload.readlines()[-1])["summary"]["created"] == 1
     eventually(lambda: b"python-import" in call(export).payload.read())
     assert b"short_url" in call(export, format_=models.ExportFormat.CSV).payload.read()
+    latest = call(list_audit, link="python-import").events[0]
+    assert b"python-import" in call(export_audit, actor=latest.by.id).payload.read()
+    preview = call(undo, body=models.Undo(actor=latest.by.id, since=latest.at, dry_run=True))
+    assert preview.links[0].outcome == models.UndoneLinkOutcome.DELETED
 
 
 def administration() -> None:

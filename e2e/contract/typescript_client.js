@@ -96,6 +96,9 @@ async function manyLinks() {
   const asBytes = await ok(GET('/v1/export', { headers: { Accept: 'application/octet-stream' }, parseAs: 'blob' }));
   equal(asBytes.type, 'application/octet-stream');
   equal((await asBytes.text()).includes(code), true);
+  const [{ by, at }] = (await ok(GET('/v1/audit', { params: { query: { link: 'typescript-import' } } }))).events;
+  equal((await ok(GET('/v1/audit/export', { params: { query: { format: 'csv' } }, parseAs: 'text' }))).includes(by.id), true);
+  equal((await ok(POST('/v1/undo', { body: { actor: by.id, since: at, dry_run: true } }))).links[0].outcome, 'deleted');
 }
 
 /** A running store that the other client has just retired joins again within a second. */

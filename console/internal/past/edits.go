@@ -36,7 +36,7 @@ func Edits(ctx context.Context, history History, current *pb.LinkEvent, from, to
 			break
 		}
 		edits = append(edits, api.EditMark{
-			At: at.In(from.Location()), Version: newer.GetVersion(), Change: api.ChangeName(newer), Fields: changedFields(older, newer),
+			At: at.In(from.Location()), Version: newer.GetVersion(), Change: api.ChangeName(newer), Fields: ChangedFields(older, newer),
 		})
 		newer = older
 	}
@@ -66,8 +66,8 @@ func (r *reader) lastBefore(ctx context.Context, current *pb.LinkEvent, to time.
 	return found, nil
 }
 
-// changedFields cuts each change's path down to its field: rules[0].long_url is a change of rules.
-func changedFields(older, newer *pb.LinkEvent) []string {
+// ChangedFields cuts each change's path down to its field: rules[0].long_url is a change of rules.
+func ChangedFields(older, newer *pb.LinkEvent) []string {
 	fields := []string{}
 	for _, change := range api.Changes(older, newer) {
 		field, _, _ := strings.Cut(change.Field, ".")

@@ -1,5 +1,6 @@
 // Package past finds in a link's history what its stats need: the edits within a range, and when each
 // split last changed. It reads backwards and within a bound, so a huge history costs no more than a long one.
+// It also finds the version to which an undo takes a link.
 package past
 
 import (
@@ -38,10 +39,12 @@ type History interface {
 type reader struct {
 	history         History
 	versions, bytes int
+	// unbounded is for a history that charges its caller for each read.
+	unbounded bool
 }
 
 func (r *reader) read(ctx context.Context, current *pb.LinkEvent, afterVersion uint64, limit int) ([]*pb.LinkEvent, error) {
-	if r.versions >= maxVersions || r.bytes >= maxBytes {
+	if !r.unbounded && (r.versions >= maxVersions || r.bytes >= maxBytes) {
 		return nil, errTooLong
 	}
 	events, err := r.history.History(ctx, current, afterVersion, limit)

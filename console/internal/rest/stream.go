@@ -46,6 +46,9 @@ func (a *API) describeRaw(operation *huma.Operation, route Route) {
 // Header is a field of the request.
 func Header(ctx context.Context, name string) string { return exchangeOf(ctx).r.Header.Get(name) }
 
+// SetHeader sets a field of the answer.
+func SetHeader(ctx context.Context, name, value string) { exchangeOf(ctx).w.Header().Set(name, value) }
+
 // Send answers with what write writes, as a file to save if it has a name. write's context also
 // ends when the server stops. If write fails the connection is cut, so half never passes for whole.
 func (a *API) Send(contentType, fileName string, write func(context.Context, *bufio.Writer) error) (*Stream, error) {

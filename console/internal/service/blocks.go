@@ -76,7 +76,7 @@ func (s *Service) Blocks(_ context.Context, who access.Principal, in api.RangePa
 		if blocks := s.control.Blocks(target); len(blocks) > 0 {
 			last := blocks[len(blocks)-1]
 			list.Blocks = append(list.Blocks, api.BlockRecord{
-				Subject: s.subjectOf(target), Reason: last.Reason, At: last.At, By: api.Actor{Owner: last.By.GetOwner(), Key: last.By.GetKeyName()},
+				Subject: s.subjectOf(target), Reason: last.Reason, At: last.At, By: s.actorOf(last.By),
 			})
 		}
 	}

@@ -45,7 +45,7 @@ func (s *Service) historyPage(previous *pb.LinkEvent, events []*pb.LinkEvent, cu
 		at := event.GetAt().AsTime()
 		page.Events[i] = api.Event{
 			Version: event.GetVersion(), Change: api.ChangeName(event), RestoredVersion: event.GetRestoredVersion(),
-			At: at, By: api.Actor{Owner: event.GetActor().GetOwner(), Key: event.GetActor().GetKeyName()},
+			At: at, By: s.actorOf(event.GetActor()),
 			Link: s.linkAt(event, at), Changes: api.Changes(previous, event),
 		}
 		previous = event

@@ -3,6 +3,7 @@ package service
 import (
 	"time"
 
+	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
 	"waypost/internal/domain/link"
 	pb "waypost/proto"
@@ -36,6 +37,13 @@ func (s *Service) linkAt(event *pb.LinkEvent, at time.Time) api.Link {
 	}
 	shown.SetSettings(event.GetSettings())
 	return shown
+}
+
+func (s *Service) actorOf(actor *pb.Actor) api.Actor {
+	return api.Actor{
+		ID: access.ActorID(actor), Name: s.control.NameOf(actor), Owner: actor.GetOwner(), Key: actor.GetKeyName(),
+		Undoing: actor.GetUndoing().GetActorId(),
+	}
 }
 
 func unlessZero[T comparable](value T) *T {

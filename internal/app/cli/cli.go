@@ -44,6 +44,7 @@ func Groups() []Group {
 		{"Stats", []*cobra.Command{statsCommand(), watchCommand(), convertCommand(), unknownCodesCommand()}},
 		{"Many links at once", []*cobra.Command{bulkCommand(), importCommand(), exportCommand()}},
 		{"Owners, keys and domains", []*cobra.Command{ownersCommand(), keysCommand(), domainsCommand()}},
+		{"Audit and undo", []*cobra.Command{auditCommand(), undoCommand()}},
 		{"Abuse and erasure", []*cobra.Command{blockCommand(), unblockCommand(), blocksCommand(), eraseCommand(), erasuresCommand(), storesCommand()}},
 		{"Operations", []*cobra.Command{statusCommand()}},
 	}

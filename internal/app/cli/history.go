@@ -21,7 +21,7 @@ func historyCommand() *cobra.Command {
 			return err
 		}
 		return in.show(api.HistoryPage{Events: events}, func() {
-			rows := [][]string{{"VERSION", "WHEN", "BY", "CHANGE", "WHAT"}}
+			rows := [][]string{{"VERSION", "WHEN", "BY", "ID", "CHANGE", "WHAT"}}
 			for _, event := range events {
 				change := event.Change
 				if event.RestoredVersion != 0 {
@@ -29,7 +29,7 @@ func historyCommand() *cobra.Command {
 				}
 				rows = append(rows, []string{
 					strconv.FormatUint(event.Version, 10), localTime(event.At),
-					event.By.Owner + " (" + event.By.Key + ")", change, describeChanges(event),
+					describeActor(event.By), event.By.ID, change, describeChanges(event),
 				})
 			}
 			in.out.table(rows)

@@ -26,6 +26,9 @@ func (c *Client) stream(ctx context.Context, r *request, body io.Reader, read fu
 			return 0, err
 		}
 		defer func() { _ = response.Body.Close() }()
+		if r.responseHeader != nil {
+			*r.responseHeader = response.Header
+		}
 		if response.StatusCode != http.StatusOK {
 			data, _ := io.ReadAll(io.LimitReader(response.Body, maxResponseBytes))
 			return retryAfterOf(response), c.decode(response.StatusCode, data, nil)

@@ -23,6 +23,10 @@ const (
 	ChangeLink
 	CreateKey
 	RevokeKey
+	// Audit reads who changed what, which includes an owner's members.
+	Audit
+	// Undo takes back all that a key or a person did to links.
+	Undo
 	// Oversee reads what concerns everyone: owners, blocks, erasures, the servers' state, all links at once.
 	Oversee
 	// Administer changes owners, domains, blocks and erasures.
@@ -54,6 +58,8 @@ var rules = map[Action]rule{
 	ChangeLink:   {scope: pb.Scope_SCOPE_LINKS},
 	CreateKey:    {scope: pb.Scope_SCOPE_WRITE},
 	RevokeKey:    {scope: pb.Scope_SCOPE_WRITE, whileSuspended: true, takesAway: true},
+	Audit:        {scope: pb.Scope_SCOPE_WRITE, whileSuspended: true},
+	Undo:         {scope: pb.Scope_SCOPE_WRITE},
 	Oversee:      {scope: pb.Scope_SCOPE_ADMIN, whileSuspended: true},
 	Administer:   {scope: pb.Scope_SCOPE_ADMIN},
 	Maintain:     {scope: pb.Scope_SCOPE_ADMIN},

@@ -107,8 +107,11 @@ type Event struct {
 
 // Actor says who made a change.
 type Actor struct {
-	Owner string `json:"owner" doc:"The owner of the key that was used."`
-	Key   string `json:"key" doc:"The API key's name."`
+	ID      string `json:"id" doc:"The key's or the person's id. Empty for Waypost itself."`
+	Name    string `json:"name" doc:"The key's name, or the person's address."`
+	Owner   string `json:"owner" doc:"The owner of the key, or the one in which the person acted."`
+	Key     string `json:"key" doc:"The API key's name. Empty for a person."`
+	Undoing string `json:"undoing,omitempty" doc:"If this change is part of an undo: the id of the key or person whose changes it took back."`
 }
 
 // NewCode is the body of POST /v1/links/{code}/codes.

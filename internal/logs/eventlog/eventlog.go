@@ -68,16 +68,25 @@ func head(ctx context.Context, open func(context.Context, string) (jetstream.Str
 
 // Get reads one message from this region's copy, or gives nil if it has none at that sequence.
 func Get(ctx context.Context, origin *mesh.Origin, log Log, sequence uint64) (*Message, error) {
+	return get(ctx, origin, log, sequence)
+}
+
+// GetFrom is Get, except that for a message that was removed it gives the next one.
+func GetFrom(ctx context.Context, origin *mesh.Origin, log Log, sequence uint64) (*Message, error) {
+	return get(ctx, origin, log, sequence, jetstream.WithGetMsgSubject(">"))
+}
+
+func get(ctx context.Context, origin *mesh.Origin, log Log, sequence uint64, options ...jetstream.GetMsgOpt) (*Message, error) {
 	stream, err := origin.Copy.Stream(ctx, string(log))
 	if err != nil {
 		return nil, fmt.Errorf("open %s's log %s: %w", origin.Name, log, err)
 	}
-	message, err := stream.GetMsg(ctx, sequence)
+	message, err := stream.GetMsg(ctx, sequence, options...)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read %s's log %s: %w", origin.Name, log, err)
 	}
-	return &Message{Sequence: sequence, Data: message.Data}, nil
+	return &Message{Sequence: message.Sequence, Data: message.Data}, nil
 }

@@ -28,6 +28,8 @@ type Command struct {
 	Args []string
 	Env  []string // added to this process's, less its WAYPOST_ variables
 	CPUs []int    // if any, it runs only on these, with GOMAXPROCS to match
+	// Stdin is all that it reads from standard input.
+	Stdin string
 	// OwnSession starts it in a new session. Linux can divide CPU time by session, so it then gets a share of its own.
 	OwnSession bool
 }
@@ -56,6 +58,9 @@ func (c Command) Start() (*Process, error) {
 	}
 	p := &Process{cmd: exec.Command(path, args...), exited: make(chan struct{})}
 	p.cmd.Env = append(env, c.Env...)
+	if c.Stdin != "" {
+		p.cmd.Stdin = strings.NewReader(c.Stdin)
+	}
 	p.cmd.Stdout = &p.stdout
 	p.cmd.Stderr = &p.stderr
 	p.cmd.SysProcAttr = diesWithParent(c.OwnSession)

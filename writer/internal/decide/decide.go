@@ -193,6 +193,7 @@ func (c Context) next(current *pb.LinkEvent, change pb.Change) *pb.LinkEvent {
 	event.MinReader = 1
 	event.Id = c.Command.GetId()
 	event.Actor = c.Principal.Actor()
+	event.Actor.Undoing = c.Command.GetUndoing()
 	event.Idempotency = c.Idempotency
 	event.Epoch = max(c.Epoch, current.GetEpoch())
 	event.Version = current.GetVersion() + 1

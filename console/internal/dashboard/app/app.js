@@ -28,12 +28,14 @@ const pages = {
   '/unknown': () => import('./unknown.js'),
   '/import': () => import('./import.js'),
   '/settings': () => import('./settings.js'),
+  '/audit': () => import('./audit.js'),
+  '/undo': () => import('./undo.js'),
   '/api': () => import('./reference.js'),
   '/operations': () => import('./operations.js'),
 };
 
 /** The tab of each page that has none of its own. @type {Record<string, string | undefined>} */
-const parents = { '/compare': '/stats', '/unknown': '/stats' };
+const parents = { '/compare': '/stats', '/unknown': '/stats', '/undo': '/audit' };
 
 const top = /** @type {HTMLElement} */ (document.getElementById('top'));
 const main = /** @type {HTMLElement} */ (document.getElementById('page'));
@@ -53,6 +55,7 @@ function header(user, path) {
     ['/settings', 'Settings'],
     ['/api', 'API'],
   ];
+  if (['write', 'admin'].includes(user.scope)) tabs.splice(3, 0, ['/audit', 'Audit']);
   if (user.scope === 'admin') tabs.push(['/operations', 'Operations']);
   const current = parents[path] ?? path;
   return div(

@@ -2,7 +2,7 @@
 import { count, labelFrom, when } from './format.js';
 import { labelOf, ruleLabel } from './wording.js';
 
-/** @import { Event as Change, FieldChange, Rule, Variant } from '../openapi.js' */
+/** @import { Actor, Event as Change, FieldChange, Rule, Variant } from '../openapi.js' */
 
 const timeField = /(^|\.)(starts_at|expires_at|from|to)$/;
 
@@ -49,6 +49,9 @@ function describeChange({ field, before, after }) {
   const subject = field.startsWith('utm.') ? label.replace(' ', ': ') : `${label}:`;
   return was ? `${subject} ${was} → ${now}` : `${subject} ${now}`;
 }
+
+/** @param {Actor} by */
+export const actorName = (by) => `${by.owner || 'Waypost'} (${by.name})${by.undoing ? ', in an undo' : ''}`;
 
 /** @param {Change} event */
 export const eventName = (event) =>

@@ -1,6 +1,6 @@
 // Handles an edit of a link that someone else has changed since its editor was opened.
 import { get, historyOf, linkURL } from './api.js';
-import { changeLines, eventName } from './changes.js';
+import { actorName, changeLines, eventName } from './changes.js';
 import { button, div, h, p } from './dom.js';
 import { plural, when } from './format.js';
 import { same, valuesOf } from './linkform.js';
@@ -64,7 +64,7 @@ export function mergeTags(typed, { opened, latest }) {
 /** @param {Change} event */
 function eventLines(event) {
   const lines = changeLines(event.changes).map((line) => p('small', line));
-  const origin = ` · ${when(event.at)} · ${event.by.owner} (${event.by.key})`;
+  const origin = ` · ${when(event.at)} · ${actorName(event.by)}`;
   return div('', p('small', h('b', {}, eventName(event)), origin), ...lines);
 }
 

@@ -1,5 +1,5 @@
-import { Problem, change, get, historyOf, ifMatch, linkURL } from './api.js';
-import { changeLines, changedLabels, eventName } from './changes.js';
+import { Problem, change, get, historyOf, ifMatch, linkURL, url } from './api.js';
+import { actorName, changeLines, changedLabels, eventName } from './changes.js';
 import { codesCard } from './codes.js';
 import { comparisonOf, linkSubject } from './compared.js';
 import { button, card, copyButton, div, h, heading, p, reload, toast } from './dom.js';
@@ -55,6 +55,7 @@ export async function page(context) {
   const remove = () => act('DELETE', '', undefined, 'Deleted. You can restore it.');
   const unblock = () => act('DELETE', '/block', undefined, 'Its own blocks are lifted.');
   const canEdit = canWrite && !link.deleted;
+  const canAudit = ['write', 'admin'].includes(me.scope);
   const canBlock = me.scope === 'admin' && !link.deleted;
   const actions = div(
     'row buttons',
@@ -73,7 +74,11 @@ export async function page(context) {
       ? p('soft', `${count(link.uses ?? 0)} of ${count(link.max_clicks)} clicks are used.`)
       : null,
     statsPanel(context, `/v1/links/${encodeURIComponent(link.code)}`, { domain: link.domain }, link.track_conversions),
-    div('halves', !link.deleted && codesCard(link, codes, canWrite), historyCard(changes, canWrite && restore)),
+    div(
+      'halves',
+      !link.deleted && codesCard(link, codes, canWrite),
+      historyCard(changes, canWrite && restore, canAudit),
+    ),
   ];
 }
 
@@ -89,8 +94,8 @@ function summary(link) {
   );
 }
 
-/** @param {Change[]} changes @param {false | Restore} restore */
-function historyCard(changes, restore) {
+/** @param {Change[]} changes @param {false | Restore} restore @param {boolean} canAudit */
+function historyCard(changes, restore, canAudit) {
   const items = changes.slice(-shownChanges).map((entry, i, shown) => {
     const before = changes[changes.length - shown.length + i - 1];
     const latest = i === shown.length - 1;
@@ -98,13 +103,15 @@ function historyCard(changes, restore) {
     const lines = changeLines(entry.changes);
     const undone = changedLabels(entry.changes).join(', ') || what;
     const undoable = latest && before && !before.link.deleted;
-    const origin = ` version ${entry.version} · ${when(entry.at)} · ${entry.by.owner || 'Waypost'} (${entry.by.key})`;
+    const origin = ` version ${entry.version} · ${when(entry.at)} · ${actorName(entry.by)} `;
+    const id = h('code', {}, entry.by.id);
+    const author = canAudit && entry.by.id ? h('a', { href: url('#/audit', { actor: entry.by.id }) }, id) : id;
     return h(
       'li',
       { class: 'row' },
       div(
         'grow',
-        p('', h('b', {}, what), h('span', { class: 'soft small' }, origin)),
+        p('', h('b', {}, what), h('span', { class: 'soft small' }, origin, author)),
         ...lines.map((line) => p('small', line)),
       ),
       restore && undoable && button('Undo', () => restore(before.version, `Undone: ${undone}.`)),
