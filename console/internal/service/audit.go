@@ -83,7 +83,7 @@ func (s *Service) controlLogs() []trail.Log { return trail.LogsOf(eventlog.Contr
 
 func (s *Service) trailFilter(ctx context.Context, who access.Principal, in api.AuditFilter) (trail.Filter, error) {
 	owner, err := s.ownerFilter(who, in.Owner)
-	filter := trail.Filter{Actor: in.Actor, Since: in.Since, Until: in.Until, Owner: owner}
+	filter := trail.Filter{Actor: s.actorNamed(in.Actor), Since: in.Since, Until: in.Until, Owner: owner}
 	switch {
 	case err != nil:
 		return filter, err
@@ -106,6 +106,13 @@ func (s *Service) trailFilter(ctx context.Context, who access.Principal, in api.
 		filter.Since = earliest
 	}
 	return filter, nil
+}
+
+// actorNamed takes a membership's id for its person's, since that is the id in the list of members.
+func (s *Service) actorNamed(id string) string {
+	member, _ := s.control.Member(id)
+	ended, _ := s.control.EndedMember(id)
+	return cmp.Or(member.PersonID, ended.PersonID, id)
 }
 
 // catchUp waits briefly for every change that is acknowledged, and names the regions whose changes may be missing.
