@@ -34,6 +34,8 @@ type Config struct {
 	Lists *policy.Policy
 	// BaseURL is what short URLs of the default domain begin with.
 	BaseURL, Version string
+	// PublicURL, if set, is where outsiders reach this console.
+	PublicURL string
 	// Notice, if set, is shown on every page of the dashboard.
 	Notice  string
 	Logger  *slog.Logger
@@ -70,7 +72,7 @@ func New(config Config) (*Console, error) {
 		service:  s,
 		importer: importer.New(s, config.Budgets),
 		api: rest.New(rest.Config{
-			Version: config.Version, Authenticate: config.Control.Authenticate, Admits: config.Control.Admits,
+			Version: config.Version, Authenticate: config.Control.Bearer, Admits: config.Control.Admits,
 			Logger: config.Logger, Metrics: config.Metrics, Budgets: config.Budgets,
 		}),
 	}
@@ -78,6 +80,7 @@ func New(config Config) (*Console, error) {
 	c.addPeopleRoutes()
 	c.addSessionRoutes()
 	c.api.AddDashboard(config.Control.Tag(), s.Resume, http.HandlerFunc(dashboard.Serve))
+	c.api.AddPage(sharePath, http.HandlerFunc(dashboard.ServeShare))
 	if err := c.api.Publish("/openapi.json"); err != nil {
 		return nil, err
 	}

@@ -56,6 +56,8 @@ type Command struct {
 	//	*Command_UpdatePerson
 	//	*Command_EndSession
 	//	*Command_ErasePerson
+	//	*Command_CreateShare
+	//	*Command_RevokeShare
 	Action isCommand_Action `protobuf_oneof:"action"`
 	// Draws on the larger creation budget.
 	Bulk bool `protobuf:"varint,19,opt,name=bulk,proto3" json:"bulk,omitempty"`
@@ -332,6 +334,24 @@ func (x *Command) GetErasePerson() *PersonErasure {
 	return nil
 }
 
+func (x *Command) GetCreateShare() *Share {
+	if x != nil {
+		if x, ok := x.Action.(*Command_CreateShare); ok {
+			return x.CreateShare
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetRevokeShare() *ShareRevocation {
+	if x != nil {
+		if x, ok := x.Action.(*Command_RevokeShare); ok {
+			return x.RevokeShare
+		}
+	}
+	return nil
+}
+
 func (x *Command) GetBulk() bool {
 	if x != nil {
 		return x.Bulk
@@ -460,6 +480,14 @@ type Command_ErasePerson struct {
 	ErasePerson *PersonErasure `protobuf:"bytes,29,opt,name=erase_person,json=erasePerson,proto3,oneof"`
 }
 
+type Command_CreateShare struct {
+	CreateShare *Share `protobuf:"bytes,36,opt,name=create_share,json=createShare,proto3,oneof"`
+}
+
+type Command_RevokeShare struct {
+	RevokeShare *ShareRevocation `protobuf:"bytes,37,opt,name=revoke_share,json=revokeShare,proto3,oneof"`
+}
+
 func (*Command_CreateLink) isCommand_Action() {}
 
 func (*Command_EditLink) isCommand_Action() {}
@@ -503,6 +531,10 @@ func (*Command_UpdatePerson) isCommand_Action() {}
 func (*Command_EndSession) isCommand_Action() {}
 
 func (*Command_ErasePerson) isCommand_Action() {}
+
+func (*Command_CreateShare) isCommand_Action() {}
+
+func (*Command_RevokeShare) isCommand_Action() {}
 
 type CreateLink struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1203,7 +1235,7 @@ const file_command_proto_rawDesc = "" +
 	"\n" +
 	"\rcommand.proto\x12\n" +
 	"waypost.v1\x1a\rcontrol.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\n" +
-	"link.proto\x1a\fpeople.proto\x1a\trpc.proto\"\x83\f\n" +
+	"link.proto\x1a\fpeople.proto\x1a\trpc.proto\x1a\fshares.proto\"\xfd\f\n" +
 	"\aCommand\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x126\n" +
 	"\bdeadline\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\x12'\n" +
@@ -1239,7 +1271,9 @@ const file_command_proto_rawDesc = "" +
 	"\rupdate_person\x18\x1b \x01(\v2\x18.waypost.v1.PersonUpdateH\x00R\fupdatePerson\x129\n" +
 	"\vend_session\x18\x1c \x01(\v2\x16.waypost.v1.SessionEndH\x00R\n" +
 	"endSession\x12>\n" +
-	"\ferase_person\x18\x1d \x01(\v2\x19.waypost.v1.PersonErasureH\x00R\verasePerson\x12\x12\n" +
+	"\ferase_person\x18\x1d \x01(\v2\x19.waypost.v1.PersonErasureH\x00R\verasePerson\x126\n" +
+	"\fcreate_share\x18$ \x01(\v2\x11.waypost.v1.ShareH\x00R\vcreateShare\x12@\n" +
+	"\frevoke_share\x18% \x01(\v2\x1b.waypost.v1.ShareRevocationH\x00R\vrevokeShare\x12\x12\n" +
 	"\x04bulk\x18\x13 \x01(\bR\x04bulk\x12\x17\n" +
 	"\adry_run\x18\x14 \x01(\bR\x06dryRun\x12\x1f\n" +
 	"\vuses_wanted\x18\x15 \x01(\rR\n" +
@@ -1349,12 +1383,14 @@ var file_command_proto_goTypes = []any{
 	(*PersonUpdate)(nil),          // 26: waypost.v1.PersonUpdate
 	(*SessionEnd)(nil),            // 27: waypost.v1.SessionEnd
 	(*PersonErasure)(nil),         // 28: waypost.v1.PersonErasure
-	(*Undoing)(nil),               // 29: waypost.v1.Undoing
-	(*Domain)(nil),                // 30: waypost.v1.Domain
-	(*LinkSettings)(nil),          // 31: waypost.v1.LinkSettings
-	(*LinkEvent)(nil),             // 32: waypost.v1.LinkEvent
-	(*ControlEvent)(nil),          // 33: waypost.v1.ControlEvent
-	(*Position)(nil),              // 34: waypost.v1.Position
+	(*Share)(nil),                 // 29: waypost.v1.Share
+	(*ShareRevocation)(nil),       // 30: waypost.v1.ShareRevocation
+	(*Undoing)(nil),               // 31: waypost.v1.Undoing
+	(*Domain)(nil),                // 32: waypost.v1.Domain
+	(*LinkSettings)(nil),          // 33: waypost.v1.LinkSettings
+	(*LinkEvent)(nil),             // 34: waypost.v1.LinkEvent
+	(*ControlEvent)(nil),          // 35: waypost.v1.ControlEvent
+	(*Position)(nil),              // 36: waypost.v1.Position
 }
 var file_command_proto_depIdxs = []int32{
 	11, // 0: waypost.v1.Command.deadline:type_name -> google.protobuf.Timestamp
@@ -1381,29 +1417,31 @@ var file_command_proto_depIdxs = []int32{
 	26, // 21: waypost.v1.Command.update_person:type_name -> waypost.v1.PersonUpdate
 	27, // 22: waypost.v1.Command.end_session:type_name -> waypost.v1.SessionEnd
 	28, // 23: waypost.v1.Command.erase_person:type_name -> waypost.v1.PersonErasure
-	29, // 24: waypost.v1.Command.undoing:type_name -> waypost.v1.Undoing
-	8,  // 25: waypost.v1.CreateLink.patch:type_name -> waypost.v1.SettingsPatch
-	18, // 26: waypost.v1.CreateLink.same_as:type_name -> waypost.v1.LinkKey
-	3,  // 27: waypost.v1.CreateLink.imported:type_name -> waypost.v1.Imported
-	18, // 28: waypost.v1.EditLink.key:type_name -> waypost.v1.LinkKey
-	7,  // 29: waypost.v1.EditLink.if_match:type_name -> waypost.v1.Precondition
-	8,  // 30: waypost.v1.EditLink.patch:type_name -> waypost.v1.SettingsPatch
-	3,  // 31: waypost.v1.EditLink.imported:type_name -> waypost.v1.Imported
-	11, // 32: waypost.v1.Imported.created_at:type_name -> google.protobuf.Timestamp
-	30, // 33: waypost.v1.SetDomain.values:type_name -> waypost.v1.Domain
-	18, // 34: waypost.v1.DeleteLink.key:type_name -> waypost.v1.LinkKey
-	7,  // 35: waypost.v1.DeleteLink.if_match:type_name -> waypost.v1.Precondition
-	18, // 36: waypost.v1.RestoreLink.key:type_name -> waypost.v1.LinkKey
-	7,  // 37: waypost.v1.RestoreLink.if_match:type_name -> waypost.v1.Precondition
-	31, // 38: waypost.v1.SettingsPatch.values:type_name -> waypost.v1.LinkSettings
-	32, // 39: waypost.v1.CommandResult.link:type_name -> waypost.v1.LinkEvent
-	33, // 40: waypost.v1.CommandResult.control:type_name -> waypost.v1.ControlEvent
-	34, // 41: waypost.v1.CommandResult.position:type_name -> waypost.v1.Position
-	42, // [42:42] is the sub-list for method output_type
-	42, // [42:42] is the sub-list for method input_type
-	42, // [42:42] is the sub-list for extension type_name
-	42, // [42:42] is the sub-list for extension extendee
-	0,  // [0:42] is the sub-list for field type_name
+	29, // 24: waypost.v1.Command.create_share:type_name -> waypost.v1.Share
+	30, // 25: waypost.v1.Command.revoke_share:type_name -> waypost.v1.ShareRevocation
+	31, // 26: waypost.v1.Command.undoing:type_name -> waypost.v1.Undoing
+	8,  // 27: waypost.v1.CreateLink.patch:type_name -> waypost.v1.SettingsPatch
+	18, // 28: waypost.v1.CreateLink.same_as:type_name -> waypost.v1.LinkKey
+	3,  // 29: waypost.v1.CreateLink.imported:type_name -> waypost.v1.Imported
+	18, // 30: waypost.v1.EditLink.key:type_name -> waypost.v1.LinkKey
+	7,  // 31: waypost.v1.EditLink.if_match:type_name -> waypost.v1.Precondition
+	8,  // 32: waypost.v1.EditLink.patch:type_name -> waypost.v1.SettingsPatch
+	3,  // 33: waypost.v1.EditLink.imported:type_name -> waypost.v1.Imported
+	11, // 34: waypost.v1.Imported.created_at:type_name -> google.protobuf.Timestamp
+	32, // 35: waypost.v1.SetDomain.values:type_name -> waypost.v1.Domain
+	18, // 36: waypost.v1.DeleteLink.key:type_name -> waypost.v1.LinkKey
+	7,  // 37: waypost.v1.DeleteLink.if_match:type_name -> waypost.v1.Precondition
+	18, // 38: waypost.v1.RestoreLink.key:type_name -> waypost.v1.LinkKey
+	7,  // 39: waypost.v1.RestoreLink.if_match:type_name -> waypost.v1.Precondition
+	33, // 40: waypost.v1.SettingsPatch.values:type_name -> waypost.v1.LinkSettings
+	34, // 41: waypost.v1.CommandResult.link:type_name -> waypost.v1.LinkEvent
+	35, // 42: waypost.v1.CommandResult.control:type_name -> waypost.v1.ControlEvent
+	36, // 43: waypost.v1.CommandResult.position:type_name -> waypost.v1.Position
+	44, // [44:44] is the sub-list for method output_type
+	44, // [44:44] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_command_proto_init() }
@@ -1415,6 +1453,7 @@ func file_command_proto_init() {
 	file_link_proto_init()
 	file_people_proto_init()
 	file_rpc_proto_init()
+	file_shares_proto_init()
 	file_command_proto_msgTypes[0].OneofWrappers = []any{
 		(*Command_CreateLink)(nil),
 		(*Command_EditLink)(nil),
@@ -1438,6 +1477,8 @@ func file_command_proto_init() {
 		(*Command_UpdatePerson)(nil),
 		(*Command_EndSession)(nil),
 		(*Command_ErasePerson)(nil),
+		(*Command_CreateShare)(nil),
+		(*Command_RevokeShare)(nil),
 	}
 	file_command_proto_msgTypes[1].OneofWrappers = []any{}
 	file_command_proto_msgTypes[3].OneofWrappers = []any{}

@@ -52,6 +52,8 @@ type ControlEvent struct {
 	//	*ControlEvent_PersonChanged
 	//	*ControlEvent_SessionEnded
 	//	*ControlEvent_PersonErased
+	//	*ControlEvent_ShareCreated
+	//	*ControlEvent_ShareRevoked
 	Change        isControlEvent_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -280,6 +282,24 @@ func (x *ControlEvent) GetPersonErased() *PersonErasure {
 	return nil
 }
 
+func (x *ControlEvent) GetShareCreated() *Share {
+	if x != nil {
+		if x, ok := x.Change.(*ControlEvent_ShareCreated); ok {
+			return x.ShareCreated
+		}
+	}
+	return nil
+}
+
+func (x *ControlEvent) GetShareRevoked() *ShareRevocation {
+	if x != nil {
+		if x, ok := x.Change.(*ControlEvent_ShareRevoked); ok {
+			return x.ShareRevoked
+		}
+	}
+	return nil
+}
+
 type isControlEvent_Change interface {
 	isControlEvent_Change()
 }
@@ -350,6 +370,14 @@ type ControlEvent_PersonErased struct {
 	PersonErased *PersonErasure `protobuf:"bytes,22,opt,name=person_erased,json=personErased,proto3,oneof"`
 }
 
+type ControlEvent_ShareCreated struct {
+	ShareCreated *Share `protobuf:"bytes,31,opt,name=share_created,json=shareCreated,proto3,oneof"`
+}
+
+type ControlEvent_ShareRevoked struct {
+	ShareRevoked *ShareRevocation `protobuf:"bytes,32,opt,name=share_revoked,json=shareRevoked,proto3,oneof"`
+}
+
 func (*ControlEvent_OwnerCreated) isControlEvent_Change() {}
 
 func (*ControlEvent_KeyCreated) isControlEvent_Change() {}
@@ -381,6 +409,10 @@ func (*ControlEvent_PersonChanged) isControlEvent_Change() {}
 func (*ControlEvent_SessionEnded) isControlEvent_Change() {}
 
 func (*ControlEvent_PersonErased) isControlEvent_Change() {}
+
+func (*ControlEvent_ShareCreated) isControlEvent_Change() {}
+
+func (*ControlEvent_ShareRevoked) isControlEvent_Change() {}
 
 type Owner struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -892,7 +924,8 @@ const file_control_proto_rawDesc = "" +
 	"\n" +
 	"\rcontrol.proto\x12\n" +
 	"waypost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\n" +
-	"link.proto\x1a\fpeople.proto\x1a\vscope.proto\"\xa1\t\n" +
+	"link.proto\x1a\fpeople.proto\x1a\vscope.proto\x1a\fshares.proto\"\x9f\n" +
+	"\n" +
 	"\fControlEvent\x12\x1d\n" +
 	"\n" +
 	"min_reader\x18\x01 \x01(\rR\tminReader\x12\x0e\n" +
@@ -920,7 +953,9 @@ const file_control_proto_rawDesc = "" +
 	"\x0emember_removed\x18\x13 \x01(\v2\x13.waypost.v1.RemovalH\x00R\rmemberRemoved\x12;\n" +
 	"\x0eperson_changed\x18\x14 \x01(\v2\x12.waypost.v1.PersonH\x00R\rpersonChanged\x12=\n" +
 	"\rsession_ended\x18\x15 \x01(\v2\x16.waypost.v1.SessionEndH\x00R\fsessionEnded\x12@\n" +
-	"\rperson_erased\x18\x16 \x01(\v2\x19.waypost.v1.PersonErasureH\x00R\fpersonErasedB\b\n" +
+	"\rperson_erased\x18\x16 \x01(\v2\x19.waypost.v1.PersonErasureH\x00R\fpersonErased\x128\n" +
+	"\rshare_created\x18\x1f \x01(\v2\x11.waypost.v1.ShareH\x00R\fshareCreated\x12B\n" +
+	"\rshare_revoked\x18  \x01(\v2\x1b.waypost.v1.ShareRevocationH\x00R\fshareRevokedB\b\n" +
 	"\x06change\"\x1b\n" +
 	"\x05Owner\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"\x9c\x01\n" +
@@ -991,8 +1026,10 @@ var file_control_proto_goTypes = []any{
 	(*Person)(nil),                // 15: waypost.v1.Person
 	(*SessionEnd)(nil),            // 16: waypost.v1.SessionEnd
 	(*PersonErasure)(nil),         // 17: waypost.v1.PersonErasure
-	(Scope)(0),                    // 18: waypost.v1.Scope
-	(*LinkKey)(nil),               // 19: waypost.v1.LinkKey
+	(*Share)(nil),                 // 18: waypost.v1.Share
+	(*ShareRevocation)(nil),       // 19: waypost.v1.ShareRevocation
+	(Scope)(0),                    // 20: waypost.v1.Scope
+	(*LinkKey)(nil),               // 21: waypost.v1.LinkKey
 }
 var file_control_proto_depIdxs = []int32{
 	9,  // 0: waypost.v1.ControlEvent.at:type_name -> google.protobuf.Timestamp
@@ -1013,15 +1050,17 @@ var file_control_proto_depIdxs = []int32{
 	15, // 15: waypost.v1.ControlEvent.person_changed:type_name -> waypost.v1.Person
 	16, // 16: waypost.v1.ControlEvent.session_ended:type_name -> waypost.v1.SessionEnd
 	17, // 17: waypost.v1.ControlEvent.person_erased:type_name -> waypost.v1.PersonErasure
-	18, // 18: waypost.v1.ApiKey.scope:type_name -> waypost.v1.Scope
-	19, // 19: waypost.v1.Block.key:type_name -> waypost.v1.LinkKey
-	19, // 20: waypost.v1.Unblock.key:type_name -> waypost.v1.LinkKey
-	19, // 21: waypost.v1.Erasure.key:type_name -> waypost.v1.LinkKey
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	18, // 18: waypost.v1.ControlEvent.share_created:type_name -> waypost.v1.Share
+	19, // 19: waypost.v1.ControlEvent.share_revoked:type_name -> waypost.v1.ShareRevocation
+	20, // 20: waypost.v1.ApiKey.scope:type_name -> waypost.v1.Scope
+	21, // 21: waypost.v1.Block.key:type_name -> waypost.v1.LinkKey
+	21, // 22: waypost.v1.Unblock.key:type_name -> waypost.v1.LinkKey
+	21, // 23: waypost.v1.Erasure.key:type_name -> waypost.v1.LinkKey
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_control_proto_init() }
@@ -1032,6 +1071,7 @@ func file_control_proto_init() {
 	file_link_proto_init()
 	file_people_proto_init()
 	file_scope_proto_init()
+	file_shares_proto_init()
 	file_control_proto_msgTypes[0].OneofWrappers = []any{
 		(*ControlEvent_OwnerCreated)(nil),
 		(*ControlEvent_KeyCreated)(nil),
@@ -1049,6 +1089,8 @@ func file_control_proto_init() {
 		(*ControlEvent_PersonChanged)(nil),
 		(*ControlEvent_SessionEnded)(nil),
 		(*ControlEvent_PersonErased)(nil),
+		(*ControlEvent_ShareCreated)(nil),
+		(*ControlEvent_ShareRevoked)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

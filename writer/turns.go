@@ -73,7 +73,8 @@ func (w *Writer) changeControlInTurn(ctx context.Context, at *home, decision dec
 }
 
 func (w *Writer) endsAccess(decision decide.Context) bool {
-	if decision.Command.GetRevokeKey() == nil && decision.Command.GetRemoveMember() == nil {
+	command := decision.Command
+	if command.GetRevokeKey() == nil && command.GetRemoveMember() == nil && command.GetRevokeShare() == nil {
 		return false
 	}
 	event, _ := decision.Control(w.config.Control) // A refusal has no event.

@@ -38,6 +38,9 @@ from waypost_client.api.default import (
     get_link,
     get_me,
     get_qr,
+    get_shared,
+    get_shared_stats,
+    get_shared_stats_csv,
     get_stats,
     get_stats_csv,
     get_status,
@@ -49,9 +52,12 @@ from waypost_client.api.default import (
     list_domains,
     list_erasures,
     list_keys,
+    list_link_shares,
     list_links,
     list_owners,
+    list_shares,
     list_stats_stores,
+    list_tag_shares,
     list_unknown_codes,
     put_link,
     reinstate_owner,
@@ -60,6 +66,9 @@ from waypost_client.api.default import (
     restore_link,
     retire_stats_store,
     revoke_key,
+    revoke_share,
+    share_link,
+    share_tag,
     shorten,
     suspend_owner,
     unblock_link,
@@ -172,6 +181,23 @@ def stats() -> None:
     assert "clicks" in first_event(watch_link, link.code) and "clicks" in first_event(watch_all)
 
 
+def shares() -> None:
+    share = call(share_link, CODE, body=models.NewShare(conversions=True))
+    assert call(share_tag, "python", body=models.NewShare(name="Acme", expires_at=None)).name == "Acme"
+    assert call(list_link_shares, CODE).shares[0].id == share.id
+    assert call(list_tag_shares, "python").total == 1
+    assert call(list_shares).shares[1].id == share.id
+    reader = AuthenticatedClient(
+        SERVER,
+        token=share.url.partition("#")[2],
+        httpx_args={"trust_env": False, "event_hooks": {"response": [check_exchange]}},
+    )
+    assert get_shared.sync(client=reader).link.code == CODE
+    assert get_shared_stats.sync(client=reader).clicks == 0
+    assert "clicks" in get_shared_stats_csv.sync(client=reader)
+    call(revoke_share, share.id)
+
+
 def many_links() -> None:
     new = [models.NewLink(long_url=URL, alias="python-bulk"), models.NewLink(long_url="javascript:1")]
     assert call(bulk_create, body=models.BulkNewLink(links=new)).results[1].problem.field == "long_url"
@@ -217,6 +243,7 @@ def administration() -> None:
 
 links()
 stats()
+shares()
 many_links()
 administration()
 missing = {operation["operationId"] for operation in OPERATIONS.values()} - succeeded

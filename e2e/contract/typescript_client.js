@@ -79,6 +79,20 @@ async function stats() {
   equal((await firstEvent(await ok(GET('/v1/live', { parseAs: 'stream' })))).clicks, 0);
 }
 
+async function shares() {
+  const tag = { params: { path: { tag: 'typescript' } } };
+  const { id, url } = await ok(POST('/v1/links/{code}/shares', link));
+  equal((await ok(POST('/v1/tags/{tag}/shares', { ...tag, body: { name: 'Acme', expires_at: null } }))).name, 'Acme');
+  equal((await ok(GET('/v1/links/{code}/shares', link))).shares[0].id, id);
+  equal((await ok(GET('/v1/tags/{tag}/shares', tag))).total, 1);
+  equal((await ok(GET('/v1/shares'))).shares[1].id, id);
+  const headers = { Authorization: `Bearer ${url.split('#')[1]}` };
+  equal((await ok(GET('/v1/shared', { headers }))).link?.code, code);
+  equal((await ok(GET('/v1/shared/stats', { headers }))).clicks, 0);
+  equal((await ok(GET('/v1/shared/stats.csv', { headers, parseAs: 'text' }))).includes('clicks'), true);
+  await ok(DELETE('/v1/shares/{id}', { params: { path: { id } } }));
+}
+
 async function manyLinks() {
   const alias = 'typescript-bulk';
   equal((await ok(POST('/v1/bulk/create', { body: { links: [{ long_url, alias }] } }))).failed, 0);
@@ -143,6 +157,7 @@ async function administration() {
 
 await links();
 await stats();
+await shares();
 await conversions();
 await manyLinks();
 await administration();

@@ -66,6 +66,7 @@ func TestThreeRegions(t *testing.T) {
 		{"an owner's name is given once", anOwnersNameIsGivenOnce},
 		{"a retry tells what became of a write", retryTells},
 		{"one session sees every region", oneSessionSeesEveryRegion},
+		{"a share is revoked from a region that is cut off", aShareIsRevokedFromARegionThatIsCutOff},
 		{"a limit holds everywhere", aLimitHoldsEverywhere},
 		{"a domain has a home of its own", aDomainHasAHomeOfItsOwn},
 		{"unknown codes add up", unknownCodesAddUp},

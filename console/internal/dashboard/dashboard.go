@@ -27,7 +27,13 @@ var types = map[string]string{
 
 // Serve answers with the file that the path names, or with index.html if it names none.
 func Serve(w http.ResponseWriter, r *http.Request) {
-	name := cmp.Or(r.PathValue("file"), "index.html")
+	serve(w, r, cmp.Or(r.PathValue("file"), "index.html"))
+}
+
+// ServeShare answers with the page of shared stats, which is the same for every share.
+func ServeShare(w http.ResponseWriter, r *http.Request) { serve(w, r, "share.html") }
+
+func serve(w http.ResponseWriter, r *http.Request, name string) {
 	data, err := files.ReadFile("app/" + name)
 	if err != nil {
 		http.NotFound(w, r)

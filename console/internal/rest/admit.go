@@ -36,7 +36,7 @@ func (a *API) admit(route Route) func(huma.Context, func(huma.Context)) {
 		r, w := humago.Unwrap(request)
 		who, err := a.authorize(r, route.Action)
 		if err == nil {
-			a.connections.claim(r.Context(), who.Owner)
+			a.connections.claim(r.Context(), who.Account())
 			err = checkParameters(r)
 		}
 		if err != nil {
@@ -67,13 +67,20 @@ func (a *API) serveInTurn(ctx context.Context, route Route, operation *huma.Oper
 		// Until the body is read. Otherwise net/http would wait for the rest of it before it sent a refusal.
 		e.w.Header().Set("Connection", "close")
 	}
+	if e.who.Share != nil {
+		leave, err := enter(ctx, a.shares.readers, e.who.Share.ID, 1)
+		if err != nil {
+			return err
+		}
+		defer leave()
+	}
 	// A leaked key can take its owner's whole share, which must not keep it from being revoked.
 	if !route.Action.TakesAway() {
 		slots := 1
 		if e.r.Method == http.MethodGet && !route.streams() {
 			slots = readSlots
 		}
-		leave, err := enter(ctx, a.shares.requests, e.who.Owner, slots)
+		leave, err := enter(ctx, a.shares.requests, e.who.Account(), slots)
 		if err != nil {
 			return err
 		}

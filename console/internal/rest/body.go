@@ -110,6 +110,8 @@ func (a *API) readBody(ctx context.Context, route Route) error {
 	}
 	body := bytes.NewBuffer(start)
 	switch {
+	case len(start) == 0 && route.OptionalBody:
+		body.WriteString("{}")
 	case len(start) == 0:
 		return problem.New(http.StatusBadRequest, "body", "the body is empty: it must be a JSON object")
 	case len(start) > smallBytes:
@@ -142,7 +144,7 @@ func (a *API) readBody(ctx context.Context, route Route) error {
 
 func (a *API) reserveBody(ctx context.Context, size int) error {
 	e := exchangeOf(ctx)
-	leave, err := enter(ctx, a.shares.bodies, e.who.Owner, size)
+	leave, err := enter(ctx, a.shares.bodies, e.who.Account(), size)
 	if err != nil {
 		return err
 	}

@@ -33,8 +33,18 @@ func newRefusal(cause *problem.Error) *refusal {
 	}}
 }
 
-// refusalOf hides an unexpected error from the caller, since it can name hosts and paths.
+// refusalOf words an error for the request's principal.
 func (a *API) refusalOf(ctx context.Context, err error) *refusal {
+	refused := a.explain(ctx, err)
+	e, admitted := ctx.Value(exchangeKey{}).(*exchange)
+	if admitted && e.who.Share != nil {
+		return forReader(refused)
+	}
+	return refused
+}
+
+// explain hides an unexpected error from the caller, since it can name hosts and paths.
+func (a *API) explain(ctx context.Context, err error) *refusal {
 	if errors.Is(context.Cause(ctx), errRevoked) {
 		return newRefusal(errRevoked)
 	}

@@ -61,7 +61,10 @@ func New(config Config) *API {
 				OpenAPI: "3.1.0",
 				Info:    &huma.Info{Title: "Waypost", Version: config.Version},
 				Components: &huma.Components{
-					SecuritySchemes: map[string]*huma.SecurityScheme{securityScheme: {Type: "http", Scheme: "bearer"}},
+					SecuritySchemes: map[string]*huma.SecurityScheme{
+						securityScheme: {Type: "http", Scheme: "bearer"},
+						shareScheme:    {Type: "http", Scheme: "bearer", Description: "A share's token: the part of its url after the #."},
+					},
 				},
 			},
 			Formats:                      map[string]huma.Format{jsonType: bodyFormat, "json": bodyFormat},
@@ -78,6 +81,8 @@ type Route struct {
 	Action      access.Action // A key that may never do it is refused before its body is read.
 	Status      int           // of a success; zero means 200, or 204 without a body
 	Existing    bool          // A 201 route answers 200 if the thing was there already.
+	// OptionalBody has an empty body count as {}.
+	OptionalBody bool
 	// BatchBytes is the limit of a body of Items. Upload leaves the body, of any type, to the handler.
 	BatchBytes int64
 	Upload     bool
@@ -95,7 +100,7 @@ func Add[In, Out any](a *API, route Route, handle Handler[In, Out]) {
 	problemSchema := a.huma.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[api.Problem](), true, "")
 	operation := huma.Operation{
 		Method: method, Path: path, OperationID: route.ID, Summary: route.Summary, DefaultStatus: route.Status,
-		Security: []map[string][]string{{securityScheme: {access.ScopeName(route.Action.Scope())}}},
+		Security: securityOf(route.Action),
 		Responses: map[string]*huma.Response{"default": {
 			Description: "A refusal or a failure", Content: map[string]*huma.MediaType{problemType: {Schema: problemSchema}},
 		}},
@@ -114,6 +119,9 @@ func Add[In, Out any](a *API, route Route, handle Handler[In, Out]) {
 	})
 	for _, parameter := range a.operation(method, path).Parameters {
 		parameter.AllowEmptyValue = parameter.In == "query" // It counts as not given, as in a form.
+	}
+	if route.OptionalBody {
+		a.operation(method, path).RequestBody.Required = false
 	}
 	if route.Existing {
 		operation.Responses["200"] = new(*operation.Responses["201"])

@@ -34,6 +34,8 @@ var errRevoked = problem.New(http.StatusUnauthorized, "", "this API key was revo
 type shares struct {
 	requests, bodies, answers *budget.Queue
 	processor                 *budget.Rate
+	// readers is keyed by the id of a share of stats.
+	readers *budget.Queue
 }
 
 func newShares(budgets *budget.Budgets) shares {
@@ -43,6 +45,7 @@ func newShares(budgets *budget.Budgets) shares {
 		// A waiting answer is in memory already, so few may wait.
 		answers:   budgets.Queue(budget.RequestMemory, 16, 8),
 		processor: budgets.Rate(budget.RequestTime, time.Second),
+		readers:   newReaderQueue(),
 	}
 }
 
@@ -54,12 +57,12 @@ func enter(ctx context.Context, queue *budget.Queue, owner string, size int) (le
 
 // Spend waits until the request's owner can afford some processor time.
 func (a *API) Spend(ctx context.Context, cost time.Duration) error {
-	return a.shares.processor.Spend(ctx, exchangeOf(ctx).who.Owner, int(cost), patience)
+	return a.shares.processor.Spend(ctx, exchangeOf(ctx).who.Account(), int(cost), patience)
 }
 
 // Charge takes processor time that is spent already. The owner's next requests wait for any debt.
 func (a *API) Charge(ctx context.Context, cost time.Duration) {
-	a.shares.processor.Charge(exchangeOf(ctx).who.Owner, int(cost))
+	a.shares.processor.Charge(exchangeOf(ctx).who.Account(), int(cost))
 }
 
 // whileAdmitted returns a context that ends, with errRevoked as its cause, when the principal loses their access.
@@ -108,7 +111,7 @@ func (h *heldAnswer) Write(data []byte) (int, error) {
 	if len(data) > freeBytes {
 		h.api.Charge(ctx, time.Duration(len(data))*encodeTime)
 		// Twice, for the values that it was encoded from.
-		leave, err := enter(ctx, h.api.shares.answers, exchangeOf(ctx).who.Owner, 2*len(data))
+		leave, err := enter(ctx, h.api.shares.answers, exchangeOf(ctx).who.Account(), 2*len(data))
 		switch {
 		case err == nil:
 			defer leave()

@@ -94,7 +94,7 @@ func (s *Service) ask(ctx context.Context, who access.Principal, subject string,
 	if subject == rpc.Route {
 		err = rpc.Ask(ctx, s.mesh.Local.Conn, subject, who.Owner, query, answer)
 	} else {
-		err = s.analytics.Ask(ctx, subject, who.Owner, query, answer)
+		err = s.analytics.Ask(ctx, subject, who.Account(), query, answer)
 	}
 	switch {
 	case !errors.Is(err, rpc.ErrNoAnswer):

@@ -34,7 +34,7 @@ func (s *Service) findCode(ctx context.Context, who access.Principal, params api
 }
 
 func (s *Service) findKey(ctx context.Context, who access.Principal, key link.Key) (*pb.LinkEvent, error) {
-	if err := s.reads.largeLinks.Spend(ctx, who.Owner, 0, largeLinkPatience); err != nil {
+	if err := s.reads.largeLinks.Spend(ctx, who.Account(), 0, largeLinkPatience); err != nil {
 		return nil, err
 	}
 	answer, err := s.view.Resolve(ctx, key)
@@ -42,7 +42,7 @@ func (s *Service) findKey(ctx context.Context, who access.Principal, key link.Ke
 		return nil, err
 	}
 	if size := proto.Size(answer.Link); size >= largeLinkBytes {
-		s.reads.largeLinks.Charge(who.Owner, size)
+		s.reads.largeLinks.Charge(who.Account(), size)
 	}
 	if !access.MaySee(who, answer.Link) {
 		return nil, problem.NotFound("there is no link %.128q", key.Code)

@@ -52,6 +52,17 @@ var kinds = map[protoreflect.Name]func(*pb.ControlEvent, *control.State) Descrip
 	},
 	"erasure_confirmed": nil,
 
+	"share_created": func(e *pb.ControlEvent, _ *control.State) Description {
+		share := e.GetShareCreated()
+		return Description{Type: "share.created", Owner: share.GetOwner(), Link: share.GetKey(), Details: details{
+			"id": share.GetId(), "name": share.GetName(), "tag": share.GetTag(),
+		}}
+	},
+	"share_revoked": func(e *pb.ControlEvent, _ *control.State) Description {
+		revocation := e.GetShareRevoked()
+		return Description{Type: "share.revoked", Owner: revocation.GetOwner(), Details: details{"id": cmp.Or(revocation.GetShareIds()...)}}
+	},
+
 	"member_invited": func(e *pb.ControlEvent, state *control.State) Description {
 		invitation := e.GetMemberInvited()
 		return aboutMember(state, "member.invited", invitation.GetOwner(), invitation.GetMemberId(), "", invitation.GetRole())

@@ -41,7 +41,7 @@ func Groups() []Group {
 			shortenCommand(), getCommand(), listCommand(), editCommand(), deleteCommand(), restoreCommand(),
 			historyCommand(), codesCommand(), dryRunCommand(), qrCommand(),
 		}},
-		{"Stats", []*cobra.Command{statsCommand(), watchCommand(), convertCommand(), unknownCodesCommand()}},
+		{"Stats", []*cobra.Command{statsCommand(), watchCommand(), sharesCommand(), convertCommand(), unknownCodesCommand()}},
 		{"Many links at once", []*cobra.Command{bulkCommand(), importCommand(), exportCommand()}},
 		{"Owners, keys and domains", []*cobra.Command{ownersCommand(), keysCommand(), domainsCommand()}},
 		{"Audit and undo", []*cobra.Command{auditCommand(), undoCommand()}},

@@ -179,7 +179,7 @@ func (n *node) addConsole() error {
 		return nil
 	}
 	role, err := console.New(console.Config{
-		Listener: n.api.Listener, Mesh: n.Mesh, View: n.view, Control: n.control, Lists: n.lists,
+		Listener: n.api.Listener, PublicURL: n.started.ConsoleURL, Mesh: n.Mesh, View: n.view, Control: n.control, Lists: n.lists,
 		BaseURL: n.started.BaseURL, Version: n.config.Version, Notice: n.config.Notice,
 		Tokens: clicktoken.New(n.Secret), ConversionWindow: n.config.ConversionWindow,
 		Logger: n.Logger.With("role", roleConsole), Metrics: n.metrics, Budgets: n.budgets,

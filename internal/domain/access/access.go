@@ -5,6 +5,7 @@ package access
 import (
 	"slices"
 
+	"waypost/internal/domain/link"
 	"waypost/internal/domain/problem"
 	pb "waypost/proto"
 )
@@ -27,6 +28,10 @@ const (
 	Audit
 	// Undo takes back all that a key or a person did to links.
 	Undo
+	CreateShare
+	RevokeShare
+	// ReadShared reads the stats that a share shows. It is all that a share may do, and nobody else may.
+	ReadShared
 	// Oversee reads what concerns everyone: owners, blocks, erasures, the servers' state, all links at once.
 	Oversee
 	// Administer changes owners, domains, blocks and erasures.
@@ -52,6 +57,9 @@ type rule struct {
 }
 
 var rules = map[Action]rule{
+	CreateShare: {scope: pb.Scope_SCOPE_LINKS},
+	RevokeShare: {scope: pb.Scope_SCOPE_LINKS, whileSuspended: true, takesAway: true},
+
 	Read:         {scope: pb.Scope_SCOPE_READ, whileSuspended: true},
 	ExportHashes: {scope: pb.Scope_SCOPE_LINKS, whileSuspended: true},
 	CreateLink:   {scope: pb.Scope_SCOPE_LINKS},
@@ -88,12 +96,16 @@ type Resource struct {
 	KeyScope pb.Scope
 	// Domain is where a link is to be created.
 	Domain *pb.Domain
+	// Link is the one that a share asks to read.
+	Link link.Key
 }
 
 // Check returns nil if the principal may do the action, and otherwise the refusal to show them.
 func Check(p Principal, action Action, on Resource) error {
 	rule, known := rules[action]
 	switch {
+	case p.Share != nil || action == ReadShared:
+		return checkShare(p, action, on)
 	case !known || action == Maintain && !p.system:
 		return problem.Forbidden("no key may do this")
 	case !Includes(p.Scope, rule.scope):
@@ -118,8 +130,15 @@ func Check(p Principal, action Action, on Resource) error {
 func May(p Principal, action Action, on Resource) bool { return Check(p, action, on) == nil }
 
 // MaySee reports whether a link exists, as far as the principal is to know.
-func MaySee(p Principal, link *pb.LinkEvent) bool {
-	return link != nil && May(p, Read, Resource{Owner: link.GetOwner()})
+func MaySee(p Principal, event *pb.LinkEvent) bool {
+	if event == nil {
+		return false
+	}
+	on := Resource{Owner: event.GetOwner(), Link: link.KeyOf(event.GetKey())}
+	if p.Share != nil {
+		return May(p, ReadShared, on)
+	}
+	return May(p, Read, on)
 }
 
 // MaySeeAllOn reports whether every link that can be made on a domain is one that the principal may see.

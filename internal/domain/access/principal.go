@@ -7,7 +7,7 @@ import (
 	pb "waypost/proto"
 )
 
-// Principal is whoever asks for something: an API key, a person in an owner, or Waypost itself.
+// Principal is whoever asks for something: an API key, a person in an owner, a share, or Waypost itself.
 type Principal struct {
 	Owner          string
 	KeyID, KeyName string
@@ -20,6 +20,8 @@ type Principal struct {
 	Session Session
 	// Suspension is set while the owner is suspended. The writer fills it in, since it decides changes.
 	Suspension *Suspension
+	// Share is set instead of a key or a person. Such a principal has no scope.
+	Share *Share
 	// system marks Waypost's own roles, which have no key.
 	system bool
 }

@@ -27,7 +27,7 @@ type Stats struct {
 	Sampled         bool                      `json:"sampled" doc:"Whether the breakdowns are estimates."`
 	Series          []SeriesPoint             `json:"series" nullable:"false" doc:"The figures of each interval, oldest first."`
 	Breakdowns      map[string][]BreakdownRow `json:"breakdowns" doc:"People's clicks by dimension, largest first. region is the region that served the click, not where the visitor is."`
-	AsOf            map[string]time.Time      `json:"as_of" doc:"How far each region's clicks have been taken in."`
+	AsOf            map[string]time.Time      `json:"as_of" doc:"How far each region's clicks have been taken in. A share names no region, and gives the one furthest behind as all."`
 	Conversions     []ConversionSum           `json:"conversions" nullable:"true" doc:"The conversions of the range's clicks, whenever they were reported: up to 50 events, the most frequent first, and then other. Null if unknown."`
 	ConversionsNote string                    `json:"conversions_note,omitempty" doc:"Why conversions is null."`
 	TopLinks        []TopLink                 `json:"top_links,omitzero" doc:"Only for many links: up to 100, the most clicked first."`

@@ -33,6 +33,7 @@ type State struct {
 	people        people
 	members       members
 	endedSessions endedSessions
+	shares        shareRecords
 
 	domainEvents map[string]domainEvents
 	// spareDomains is nil, or equals the published domains and was never read.
@@ -61,6 +62,7 @@ func New(root secret.Root, defaultHome uint32) *State {
 		lifted:        map[string]bool{},
 		ended:         endedRecords{margin: forgetMargin, origins: map[uint32]*originRecords{}},
 		domainEvents:  map[string]domainEvents{},
+		shares:        newShareRecords(root),
 		erasures:      map[string]Erasure{},
 		erased:        map[Target]string{},
 		confirmed:     map[confirmation]time.Time{},
@@ -96,6 +98,10 @@ func (s *State) Apply(event *pb.ControlEvent) {
 	case *pb.ControlEvent_LinkUnblocked:
 		s.unblock(change.LinkUnblocked)
 		changed = TargetOf(change.LinkUnblocked)
+	case *pb.ControlEvent_ShareCreated:
+		s.addShare(event, birth)
+	case *pb.ControlEvent_ShareRevoked:
+		s.endShares(change.ShareRevoked.GetShareIds())
 	case *pb.ControlEvent_DomainSet:
 		s.noteDomainEvent(event)
 		s.setDomain(change.DomainSet)
@@ -127,10 +133,10 @@ func (s *State) Apply(event *pb.ControlEvent) {
 	}
 }
 
-// Live counts the owners, domains, people, and the keys, blocks and memberships in force. Erasures are
+// Live counts the owners, domains, people, and the keys, shares, blocks and memberships in force. Erasures are
 // left out, since nothing could make room again.
 func (s *State) Live() int {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return len(s.owners) + len(s.domainEvents) + s.liveKeys + s.liveBlocks + len(s.people.byID) + s.members.live
+	return len(s.owners) + len(s.domainEvents) + s.liveKeys + s.liveBlocks + len(s.people.byID) + s.members.live + len(s.shares.live)
 }

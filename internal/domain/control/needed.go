@@ -42,6 +42,8 @@ func (s *State) Needed(event *pb.ControlEvent) *pb.ControlEvent {
 		needed = s.people.byID[change.PersonChanged.GetId()].event == event.GetId()
 	case *pb.ControlEvent_SessionEnded:
 		needed = s.endedSessions.holds(change.SessionEnded)
+	case *pb.ControlEvent_ShareCreated, *pb.ControlEvent_ShareRevoked:
+		return s.withoutForgottenShares(event)
 	case *pb.ControlEvent_DomainSet:
 		events := s.domainEvents[change.DomainSet.GetHost()]
 		needed = slices.Contains([]string{events.last, events.restyle, events.beforeRestyle}, event.GetId())

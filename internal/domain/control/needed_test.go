@@ -51,6 +51,7 @@ type history struct {
 	random *rand.Rand
 	logs   [testOrigins][]*pb.ControlEvent
 	keys   []string
+	shares []string
 	blocks map[Target][]string
 }
 
@@ -65,7 +66,14 @@ func (h *history) addEvent(i int) {
 	if target.Owner == "" {
 		key = target.Key.Proto()
 	}
-	switch kind := h.random.IntN(100); {
+	recentShares := h.shares[max(0, len(h.shares)-3):]
+	switch kind := h.random.IntN(130); {
+	case kind >= 115 && len(h.shares) > 0:
+		event.Change = &pb.ControlEvent_ShareRevoked{ShareRevoked: &pb.ShareRevocation{ShareIds: []string{pick(h.random, recentShares)}}}
+	case kind >= 100:
+		lapsed := recentShares[:h.random.IntN(len(recentShares)+1)]
+		event.Change = &pb.ControlEvent_ShareCreated{ShareCreated: &pb.Share{Id: event.GetId(), Owner: owner, Tag: "spring", LapsedIds: lapsed}}
+		h.shares = append(h.shares, event.GetId())
 	case kind < 22 || len(h.keys) == 0:
 		h.keys = append(h.keys, event.GetId())
 		event.Change = &pb.ControlEvent_KeyCreated{KeyCreated: &pb.ApiKey{Id: event.GetId(), Owner: owner, Scope: pb.Scope_SCOPE_WRITE}}
@@ -96,7 +104,7 @@ func (h *history) addEvent(i int) {
 		event.Change = &pb.ControlEvent_ErasureConfirmed{ErasureConfirmed: &pb.ErasureStep{ErasureIds: []string{"e1"}, Step: string(Sealed)}}
 	}
 	h.logs[event.GetOrigin()] = append(h.logs[event.GetOrigin()], event)
-	if event.GetLinkBlocked() != nil && h.random.IntN(4) == 0 {
+	if (event.GetLinkBlocked() != nil || event.GetShareCreated() != nil) && h.random.IntN(4) == 0 {
 		h.logs[event.GetOrigin()] = append(h.logs[event.GetOrigin()], event)
 	}
 }
@@ -122,6 +130,9 @@ func describe(s *State) string {
 		}
 	}
 	for _, owner := range testOwners {
+		for _, share := range s.Shares(owner) {
+			lines = append(lines, fmt.Sprint(share.ID, share.Owner, share.CreatedAt))
+		}
 		domain := owner + ".example"
 		lines = append(lines, fmt.Sprint(s.LiveKeys(owner), s.Domains()[domain], s.domainEvents[domain].restyledAt))
 	}
@@ -169,9 +180,11 @@ func TestEndedRecordsLeaveMemoryAndSnapshots(t *testing.T) {
 		id, key := fmt.Sprint(i), &pb.LinkKey{Code: fmt.Sprint(i)}
 		at := timestamppb.New(time.Unix(int64(1000+i), 0))
 		made = append(made,
+			&pb.ControlEvent{At: at, Change: &pb.ControlEvent_ShareCreated{ShareCreated: &pb.Share{Id: id, Owner: "ana"}}},
 			&pb.ControlEvent{At: at, Change: &pb.ControlEvent_KeyCreated{KeyCreated: &pb.ApiKey{Id: id, Owner: "ana"}}},
 			&pb.ControlEvent{At: at, Id: id, Change: &pb.ControlEvent_LinkBlocked{LinkBlocked: &pb.Block{Key: key}}})
 		ended = append(ended,
+			&pb.ControlEvent{At: at, Origin: 1, Change: &pb.ControlEvent_ShareRevoked{ShareRevoked: &pb.ShareRevocation{ShareIds: []string{id}}}},
 			&pb.ControlEvent{At: at, Origin: 1, Change: &pb.ControlEvent_KeyRevoked{KeyRevoked: &pb.Revocation{KeyId: id}}},
 			&pb.ControlEvent{At: at, Origin: 1, Change: &pb.ControlEvent_LinkUnblocked{LinkUnblocked: &pb.Unblock{Key: key, BlockIds: []string{id}}}})
 	}
@@ -182,6 +195,7 @@ func TestEndedRecordsLeaveMemoryAndSnapshots(t *testing.T) {
 	} {
 		state, snapshot := fold(testMargin, events), compact(events)
 		held := len(state.keys) + len(state.keysOf["ana"]) + len(state.revoked) + len(state.lifted) + len(state.blocks)
+		held += len(state.shares.live) + len(state.shares.liveOf["ana"]) + len(state.shares.ended)
 		if state.Live() != 1 || held > 6*testMargin || len(snapshot) > 4*testMargin+1 {
 			t.Errorf("%s: %d live records, %d entries in memory and %d events in the snapshot", name, state.Live(), held, len(snapshot))
 		}

@@ -30,6 +30,13 @@ func (s *State) HasOwner(name string) bool {
 	return ok
 }
 
+// OwnerSince is when an owner was created.
+func (s *State) OwnerSince(name string) time.Time {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.owners[name].CreatedAt
+}
+
 // Owners lists the owners by name.
 func (s *State) Owners() []Owner {
 	s.mu.RLock()

@@ -31,6 +31,8 @@ const (
 	Reuse      Purpose = "reuse/1"
 	// Requests hashes a request, which can hold a password, for its Idempotency-Key.
 	Requests Purpose = "requests/1"
+	// Shares hashes the tokens of shared stats.
+	Shares Purpose = "shares/1"
 	// ControlSnapshots signs the snapshots of the control logs.
 	ControlSnapshots Purpose = "control-snapshots/1"
 	// Certificates seals the HTTPS certificates' private keys and the ACME account.

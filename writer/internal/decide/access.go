@@ -23,6 +23,10 @@ func (c Context) Authorize() error {
 		action = access.RevokeKey
 	case *pb.Command_CreateOwner, *pb.Command_SetDomain, *pb.Command_BlockLink, *pb.Command_UnblockLink, *pb.Command_Erase:
 		action = access.Administer
+	case *pb.Command_CreateShare:
+		action = access.CreateShare
+	case *pb.Command_RevokeShare:
+		action = access.RevokeShare
 	case *pb.Command_UseLink, *pb.Command_SealLink, *pb.Command_ConfirmErasure:
 		action = access.Maintain
 	case *pb.Command_Invite, *pb.Command_ChangeRole:

@@ -28,6 +28,7 @@ var ownerName = regexp.MustCompile(`^[a-z0-9][a-z0-9._@-]{0,63}$`)
 // Accounts is the part of the control state that decisions read.
 type Accounts interface {
 	People
+	shareState
 	Live() int
 	HasOwner(name string) bool
 	Key(id string) (control.Key, bool)
@@ -56,7 +57,7 @@ func (c Context) addsRecord(event *pb.ControlEvent) bool {
 		return c.Domains[domain.GetHost()] == nil
 	}
 	return event.GetOwnerCreated() != nil || control.KeyCreated(event) != nil ||
-		event.GetMemberInvited() != nil || event.GetMemberJoined() != nil
+		event.GetMemberInvited() != nil || event.GetMemberJoined() != nil || event.GetShareCreated() != nil
 }
 
 func (c Context) controlEvent(state Accounts) (*pb.ControlEvent, error) {
@@ -93,6 +94,14 @@ func (c Context) controlEvent(state Accounts) (*pb.ControlEvent, error) {
 		}
 		event.Change = &pb.ControlEvent_LinkBlocked{LinkBlocked: action.BlockLink}
 		return event, checkBlock(state, action.BlockLink)
+	case *pb.Command_CreateShare:
+		share, err := c.newShare(state, action.CreateShare)
+		event.Change = &pb.ControlEvent_ShareCreated{ShareCreated: share}
+		return event, err
+	case *pb.Command_RevokeShare:
+		revocation, err := c.shareRevocation(state, action.RevokeShare)
+		event.Change = &pb.ControlEvent_ShareRevoked{ShareRevoked: revocation}
+		return event, err
 	case *pb.Command_SetDomain:
 		domain, err := c.domain(state, action.SetDomain)
 		event.Change = &pb.ControlEvent_DomainSet{DomainSet: domain}

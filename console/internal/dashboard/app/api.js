@@ -45,13 +45,21 @@ export function actAs(id) {
   keyID = id;
 }
 
+/** @type {Record<string, string>} */
+let shareHeaders = {};
+
+/** @param {string} token A share's. It counts instead of any session that the browser has. */
+export function readAsShare(token) {
+  shareHeaders = { Authorization: `Bearer ${token}` };
+}
+
 /**
  * @param {string} address
  * @param {RequestInit} [init]
  * @returns {Promise<Response>}
  */
 export async function send(address, init = {}) {
-  const headers = { 'X-Waypost-Dashboard': '1', [keyHeader]: keyID, ...init.headers };
+  const headers = { 'X-Waypost-Dashboard': '1', [keyHeader]: keyID, ...shareHeaders, ...init.headers };
   const response = await fetch(address, { ...init, headers }).catch((cause) => {
     if (init.signal?.aborted) throw cause;
     throw new Problem(0, 'The server cannot be reached. Check your connection, and try again.');

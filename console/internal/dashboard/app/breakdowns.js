@@ -9,6 +9,7 @@ import { worldMap } from './map.js';
  * @typedef {object} View What the reader has chosen, which is kept when the stats are drawn again.
  * @property {Map<string, string>} tabs Each card's dimension.
  * @property {Set<string>} expanded The lists that show all their rows, and the help that is open.
+ * @property {boolean} [shared] Whether the reader has only a share, and so no other page to go to.
  */
 
 /**
@@ -117,7 +118,7 @@ export function breakdowns(stats, view, filters, filter) {
   });
   const topLinks = stats.top_links?.map((link) => ({
     name: shortName(link),
-    href: pageOf(link),
+    href: view.shared ? undefined : pageOf(link),
     clicks: link.clicks,
     low: 0,
     high: 0,

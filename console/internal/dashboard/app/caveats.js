@@ -5,6 +5,12 @@ import { when } from './format.js';
 
 export const staleAfter = 60_000;
 
+/** A share names no region. @param {Stats} stats */
+export function sharedCaveats({ as_of: { all } }) {
+  if (!all) return [p('note', 'Some clicks have not arrived yet.')];
+  return [Date.now() - Date.parse(all) > 5 * staleAfter && p('note', `Some clicks since ${when(all)} are missing.`)];
+}
+
 /**
  * A note for each region whose clicks are missing or late.
  * @param {Stats} stats

@@ -5,6 +5,7 @@ import { comparisonOf, linkSubject } from './compared.js';
 import { button, card, copyButton, div, h, heading, p, reload, toast } from './dom.js';
 import { hint } from './form.js';
 import { count, pageOf, shortName, stateOf, when } from './format.js';
+import { sharingCard } from './shares.js';
 import { statsPanel } from './stats.js';
 import { messageOf } from './wording.js';
 
@@ -79,6 +80,7 @@ export async function page(context) {
       !link.deleted && codesCard(link, codes, canWrite),
       historyCard(changes, canWrite && restore, canAudit),
     ),
+    !link.erased && sharingCard(context, `/v1/links/${encodeURIComponent(link.code)}/shares`, { domain: link.domain }),
   ];
 }
 

@@ -8,7 +8,7 @@ import { card, div, h, heading, p, table } from './dom.js';
  */
 /** @typedef {{content?: Record<string, {schema?: Schema}>}} Body */
 /**
- * @typedef {{summary: string, security: {key: string[]}[], requestBody?: Body, responses: Record<string, Body>,
+ * @typedef {{summary: string, security: {key?: string[]}[], requestBody?: Body, responses: Record<string, Body>,
  *   parameters?: {name: string, in: string, description?: string, schema: Schema}[]}} Operation
  */
 
@@ -55,6 +55,8 @@ export async function page({ signal }) {
       typeOf(parameter.schema),
       parameter.description,
     ]);
+    const scope = operation.security[0].key?.[0];
+    const needed = scope ? `the ${scope} scope` : "a share's token";
     const name = h('code', {}, h('span', { class: 'method' }, method.toUpperCase()), path);
     return h(
       'details',
@@ -62,7 +64,7 @@ export async function page({ signal }) {
       h('summary', {}, name, h('span', { class: 'soft small' }, ` ${operation.summary}`)),
       div(
         'stack tight',
-        p('small', `Needs the ${operation.security[0].key[0]} scope. Answers ${status}.`),
+        p('small', `Needs ${needed}. Answers ${status}.`),
         table('Parameters', ['Parameter', 'In', 'Type', 'Meaning'], parameters),
         describe('Body', operation.requestBody),
         describe('Answer', answer),

@@ -2,13 +2,14 @@ import { change, get } from './api.js';
 import { button, card, copyButton, div, h, heading, loader, p, reload, table, toast } from './dom.js';
 import { field, form, hint, input, listOf, select, submitButton } from './form.js';
 import { when } from './format.js';
+import { allSharesCard } from './shares.js';
 
 /** @import { CreatedKey, Domain, DomainList, Key, KeyList, OwnerList } from '../openapi.js' */
 /** @import { Context } from './app.js' */
 
 /** @param {Context} context */
 export async function page(context) {
-  return [heading('Settings'), await keysCard(context), await domainsCard(context)];
+  return [heading('Settings'), await keysCard(context), allSharesCard(context), await domainsCard(context)];
 }
 
 /** @param {CreatedKey} key */

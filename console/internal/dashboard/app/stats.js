@@ -1,6 +1,6 @@
-import { get, url } from './api.js';
+import { get, send, url } from './api.js';
 import { breakdowns, dimensionLabel, valueLabel } from './breakdowns.js';
-import { caveats, staleAfter } from './caveats.js';
+import { caveats, sharedCaveats, staleAfter } from './caveats.js';
 import { chart, chartKeys } from './chart.js';
 import { conversionsCard, howToReport } from './conversions.js';
 import { button, div, fill, h, heading, loader, p } from './dom.js';
@@ -13,7 +13,7 @@ import { dateLabels, pushAddress, rangePicker, zoneNote } from './rangepicker.js
 import { statsTabs } from './statstabs.js';
 import { messageOf, reword } from './wording.js';
 
-/** @import { DomainList, Stats } from '../openapi.js' */
+/** @import { DomainList, Me, Stats } from '../openapi.js' */
 /** @import { Context } from './app.js' */
 /** @import { View } from './breakdowns.js' */
 
@@ -38,7 +38,22 @@ export async function page(context) {
     statsTabs(context.me, '/stats'),
     div('row', div('grow', heading(scope.tag ? `Links tagged ${scope.tag}` : 'All links')), picker),
     statsPanel(context, '/v1', scope),
+    scope.tag && (await tagSharing(context, scope)),
   ];
+}
+
+/** @param {Context} context @param {Record<string, string>} scope */
+async function tagSharing(context, { tag, owner }) {
+  const { sharingCard } = await import('./shares.js');
+  return sharingCard(context, `/v1/tags/${encodeURIComponent(tag)}/shares`, { owner });
+}
+
+/** A link cannot send a share's token, so the file is fetched first. @param {string} address */
+async function saveShared(address) {
+  const response = await send(address);
+  const href = URL.createObjectURL(await response.blob());
+  h('a', { href, download: 'stats.csv' }).click();
+  URL.revokeObjectURL(href);
 }
 
 /** @param {Stats} stats @param {boolean} filtered */
@@ -84,7 +99,7 @@ function watch(address, signal, counted, interrupted) {
 
 /**
  * Figures, chart and breakdowns. The range and the filters live in the page's address.
- * @param {Context} context
+ * @param {{me?: Me, params: URLSearchParams, signal: AbortSignal}} context A share's reader has no `me`.
  * @param {string} base The route before /stats.
  * @param {Record<string, string>} scope
  * @param {boolean} [tracked] Whether the link tracks conversions, if the stats are of one.
@@ -95,7 +110,7 @@ export function statsPanel({ me, params, signal }, base, scope, tracked) {
   const live = h('span', { class: 'soft small', id: 'live' });
   const download = h('a', { class: 'button', download: true }, 'CSV');
   /** @type {View} */
-  const view = { tabs: new Map(), expanded: new Set() };
+  const view = { tabs: new Map(), expanded: new Set(), shared: !me };
   const filters = () => Object.fromEntries([...params].filter(([name]) => !pageParams.includes(name)));
   /** @param {string} name @param {string} value */
   const set = async (name, value) => {
@@ -137,7 +152,7 @@ export function statsPanel({ me, params, signal }, base, scope, tracked) {
     );
     if (before && Date.parse(before.from) > Date.parse(earlier.from) + staleAfter) before = null; // Its detail has expired.
     return [
-      ...caveats(stats, me.regions),
+      ...(me ? caveats(stats, me.regions) : sharedCaveats(stats)),
       zoneNote(tz, set),
       filtered &&
         period.from &&
@@ -160,11 +175,14 @@ export function statsPanel({ me, params, signal }, base, scope, tracked) {
       conversionsCard(stats),
       ...(stats.clicks
         ? breakdowns(stats, view, filters(), set)
-        : [div('card', p('empty', whyEmpty(stats, filtered)))]),
-      !filtered && stats.clicks > 0 && stats.conversions?.length === 0 && howToReport(view, tracked),
+        : [div('card', p('empty', me ? whyEmpty(stats, filtered) : 'No clicks by people in this range.'))]),
+      me && !filtered && stats.clicks > 0 && stats.conversions?.length === 0 && howToReport(view, tracked),
     ];
   });
   load();
+  const csv = me ? download : button('CSV', () => saveShared(download.href));
+  const panel = div('stack', div('row toolbar', chips, dates, range, csv), body);
+  if (!me) return panel;
 
   let seen = 0;
   let reloadsDue = 0;
@@ -195,5 +213,5 @@ export function statsPanel({ me, params, signal }, base, scope, tracked) {
   };
   if (scope.tag) live.textContent = 'A tag has no live count';
   else watch(url(`${base}/live`, scope), signal, counted, interrupted);
-  return div('stack', div('row toolbar', chips, dates, range, download), body);
+  return panel;
 }
