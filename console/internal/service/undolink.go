@@ -106,9 +106,9 @@ func (u *Undo) plan(current *pb.LinkEvent, trace past.Trace) *api.UndoneLink {
 	case trace.Other != nil:
 		result.Outcome = api.UndoLeft
 		result.ChangedBy = new(u.service.actorOf(trace.Other.GetActor()))
-		result.Detail = fmt.Sprintf("%s changed it too, in version %d", result.ChangedBy.Name, trace.Other.GetVersion())
+		result.Detail = fmt.Sprintf("also changed by %q, in version %d", result.ChangedBy.Name, trace.Other.GetVersion())
 		if access.ActorID(current.GetActor()) == u.filter.Actor {
-			result.Detail += ", and its latest version is still one to undo"
+			result.Detail += "; a later change that you meant to undo is still in force"
 		}
 	case trace.WasGone():
 		result.Outcome = api.UndoDeleted

@@ -128,7 +128,7 @@ func printUndo(out *printer, request api.Undo, result *api.UndoResult) {
 		}
 	}
 	if result.OtherChanges > 0 {
-		out.linef("Its other changes (%d) stay: waypost audit --actor %s", result.OtherChanges, request.Actor)
+		out.linef("Its changes to other things than links and keys (%d) stay: waypost audit --actor %s", result.OtherChanges, request.Actor)
 	}
 	if len(result.MissingRegions) > 0 {
 		out.linef("Out of reach: %s. It may have changed more links there.", strings.Join(result.MissingRegions, ", "))
@@ -143,10 +143,7 @@ func printUndoneLinks(out *printer, result *api.UndoResult) {
 		case l.Detail != "":
 			others = append(others, []string{l.ShortURL, l.Outcome, l.Detail})
 		case len(undone) < shownUndone && l.Outcome == api.UndoRestored:
-			what := fmt.Sprintf("version %d: %s", l.Version, strings.Join(l.Fields, ", "))
-			if slices.Contains(l.Fields, "long_url") {
-				what += ", so it leads to " + clip(l.LongURL, 80)
-			}
+			what := fmt.Sprintf("to version %d, which leads to %s", l.Version, clip(l.LongURL, 80))
 			undone = append(undone, []string{l.ShortURL, l.Outcome, what})
 		case len(undone) < shownUndone:
 			undone = append(undone, []string{l.ShortURL, l.Outcome, ""})

@@ -56,7 +56,7 @@ export async function page({ me, params, signal }) {
   const undoPage = url('#/undo', { actor: filter.actor, since: filter.since, owner: filter.owner });
   return [
     div(
-      'row buttons',
+      'row',
       div('grow', heading('Audit')),
       exportLink('Export CSV', 'csv'),
       exportLink('Export JSON Lines', 'jsonl'),

@@ -121,7 +121,7 @@ function report(request, result, apply) {
     result.other_changes > 0 &&
       p(
         'note',
-        `Not undone: ${plural(result.other_changes, 'other change')}, as to members. `,
+        `An undo leaves ${plural(result.other_changes, 'change')} to other things, such as members or shares. `,
         h('a', { href: trail }, 'See the audit trail.'),
       ),
     card(
