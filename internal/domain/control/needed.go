@@ -80,20 +80,21 @@ func (s *State) withoutForgottenBlocks(event *pb.ControlEvent) *pb.ControlEvent 
 	return trimmed
 }
 
-// neededOfJoining keeps the person whom a forgotten membership began with, and nothing of an erased one.
+// neededOfJoining keeps the membership until it is forgotten, and the person while this is their latest state.
 func (s *State) neededOfJoining(event *pb.ControlEvent) *pb.ControlEvent {
 	joining := event.GetMemberJoined()
+	holdsMember := s.members.byID[joining.GetMemberId()] != nil
+	holdsPerson := s.people.byID[joining.GetPersonId()].event == event.GetId()
+	trimmed := proto.CloneOf(event)
 	switch {
-	case s.people.isErased(joining.GetPersonId()):
+	case !holdsMember && !holdsPerson:
 		return nil
-	case s.members.byID[joining.GetMemberId()] != nil:
-		return event
-	case s.people.byID[joining.GetPersonId()].event != event.GetId():
-		return nil
+	case !holdsMember:
+		trimmed.Change = &pb.ControlEvent_PersonChanged{PersonChanged: joining.GetPerson()}
+	case !holdsPerson:
+		trimmed.GetMemberJoined().Person = nil
 	}
-	personOnly := proto.CloneOf(event)
-	personOnly.Change = &pb.ControlEvent_PersonChanged{PersonChanged: joining.GetPerson()}
-	return personOnly
+	return trimmed
 }
 
 // withoutForgottenMembers trims a removal, as withoutForgottenBlocks does an unblock.

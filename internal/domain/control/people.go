@@ -90,6 +90,13 @@ func (s *State) Person(id string) *pb.Person {
 	return s.people.byID[id].Person
 }
 
+// HasPeople reports whether People would list anyone.
+func (s *State) HasPeople() bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return len(s.people.byID) > 0
+}
+
 // People lists everyone, oldest first.
 func (s *State) People() []*pb.Person {
 	s.mu.RLock()
