@@ -43,7 +43,7 @@ func Groups() []Group {
 		}},
 		{"Stats", []*cobra.Command{statsCommand(), watchCommand(), sharesCommand(), convertCommand(), unknownCodesCommand()}},
 		{"Many links at once", []*cobra.Command{bulkCommand(), importCommand(), exportCommand()}},
-		{"Owners, keys and domains", []*cobra.Command{ownersCommand(), keysCommand(), domainsCommand()}},
+		{"Owners, people, keys and domains", []*cobra.Command{ownersCommand(), membersCommand(), peopleCommand(), keysCommand(), domainsCommand()}},
 		{"Audit and undo", []*cobra.Command{auditCommand(), undoCommand()}},
 		{"Abuse and erasure", []*cobra.Command{blockCommand(), unblockCommand(), blocksCommand(), eraseCommand(), erasuresCommand(), storesCommand()}},
 		{"Operations", []*cobra.Command{statusCommand()}},

@@ -131,7 +131,11 @@ func printErasures(out *printer, erasures ...api.Erasure) {
 				states = append(states, region+" waiting")
 			}
 		}
-		rows = append(rows, []string{nameOf(erasure.Subject), localTime(erasure.At), strings.Join(states, ", ")})
+		what := nameOf(erasure.Subject)
+		if erasure.Person != "" {
+			what = "person " + erasure.Person
+		}
+		rows = append(rows, []string{what, localTime(erasure.At), strings.Join(states, ", ")})
 	}
 	out.table(rows)
 }
