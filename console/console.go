@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/netip"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -16,6 +17,7 @@ import (
 	"waypost/console/internal/importer"
 	"waypost/console/internal/rest"
 	"waypost/console/internal/service"
+	"waypost/console/internal/signon"
 	"waypost/internal/domain/budget"
 	"waypost/internal/domain/clicktoken"
 	"waypost/internal/domain/policy"
@@ -45,8 +47,12 @@ type Config struct {
 	// Tokens opens the tokens of clicks, for ConversionWindow after the click.
 	Tokens           *clicktoken.Sealer
 	ConversionWindow time.Duration
+	SignOn           SignOn
 	// NoPasswords leaves people only single sign-on.
 	NoPasswords bool
+	// TrustedProxies are believed about the address of someone who signs in, which they write in AddressHeader.
+	TrustedProxies []netip.Prefix
+	AddressHeader  string
 }
 
 // Console serves the API.
@@ -55,6 +61,7 @@ type Console struct {
 	service  *service.Service
 	importer *importer.Importer
 	api      *rest.API
+	signOn   *signon.Client // Nil without an issuer.
 }
 
 // New makes a console. Connections wait until Run.
@@ -73,12 +80,16 @@ func New(config Config) (*Console, error) {
 		importer: importer.New(s, config.Budgets),
 		api: rest.New(rest.Config{
 			Version: config.Version, Authenticate: config.Control.Bearer, Admits: config.Control.Admits,
+			Proxies: config.TrustedProxies, AddressHeader: config.AddressHeader,
 			Logger: config.Logger, Metrics: config.Metrics, Budgets: config.Budgets,
 		}),
 	}
 	c.addRoutes()
 	c.addPeopleRoutes()
 	c.addSessionRoutes()
+	if err := c.addSignOnRoutes(); err != nil {
+		return nil, err
+	}
 	c.api.AddDashboard(config.Control.Tag(), s.Resume, http.HandlerFunc(dashboard.Serve))
 	c.api.AddPage(sharePath, http.HandlerFunc(dashboard.ServeShare))
 	if err := c.api.Publish("/openapi.json"); err != nil {

@@ -28,6 +28,11 @@ func (f sessionForm) attempt(b rest.Browser) service.Attempt {
 type sessionState struct {
 	SignedIn  bool `json:"signed_in"`
 	Passwords bool `json:"passwords"`
+	SignOn    bool `json:"sign_on"`
+	// People is false until the first has joined. Until then only a key can sign in.
+	People bool `json:"people"`
+	// Failure says why the sign-on that has just ended failed.
+	Failure string `json:"failure,omitempty"`
 }
 
 func (c *Console) addSessionRoutes() {
@@ -68,7 +73,10 @@ func (c *Console) describeSession(_ context.Context, b rest.Browser) error {
 	if err != nil && problem.Status(err) != http.StatusUnauthorized {
 		return err
 	}
-	b.Answer(sessionState{SignedIn: err == nil, Passwords: c.service.HasPasswords()})
+	b.Answer(sessionState{
+		SignedIn: err == nil, Passwords: !c.config.NoPasswords, SignOn: c.signOn != nil, People: c.config.Control.HasPeople(),
+		Failure: rest.Recall[string](b, failureMemo),
+	})
 	return nil
 }
 

@@ -12,7 +12,7 @@ import (
 	"waypost/edge/internal/agent"
 	"waypost/edge/internal/clicks"
 	"waypost/edge/internal/geo"
-	"waypost/edge/internal/proxy"
+	"waypost/internal/base/proxy"
 )
 
 var (

@@ -47,6 +47,7 @@ func serveCommand(action serveAction) *cobra.Command {
 	flags.StringVar(&config.ACMECA, "acme-ca", "", "PEM `file` of the roots to trust for a private authority")
 	flags.StringVar(&config.ACMEEmail, "acme-email", "", "`address` that the authority can write to")
 	flags.StringVar(&config.AdminKey, "admin-key", "", "admin `key` to use instead of a generated one; WAYPOST_ADMIN_KEY keeps it out of the process list")
+	signOnFlags(flags, &config)
 	proxies := flags.StringSlice("trusted-proxies", nil, "`networks` whose forwarding headers are believed: CIDR ranges, loopback or private")
 	flags.BoolVar(&config.ProxyProtocol, "proxy-protocol", false, "trusted proxies begin their connections with a PROXY header, version 1 or 2")
 	flags.StringVar(&config.AddressHeader, "address-header", "", "the `header` that trusted proxies write, X-Forwarded-For (the default) or Forwarded")

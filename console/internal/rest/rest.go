@@ -15,6 +15,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"waypost/internal/base/proxy"
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
 	"waypost/internal/domain/budget"
@@ -27,24 +28,29 @@ type Config struct {
 	Version      string
 	Authenticate func(ctx context.Context, token string) (access.Principal, error)
 	// Admits reports whether a principal who was let in still would be.
-	Admits  func(access.Principal) bool
-	Budgets *budget.Budgets
-	Logger  *slog.Logger
-	Metrics prometheus.Registerer
+	Admits func(access.Principal) bool
+	// Proxies are believed about a caller's address, which they write in AddressHeader.
+	Proxies       proxy.Trusted
+	AddressHeader string
+	Budgets       *budget.Budgets
+	Logger        *slog.Logger
+	Metrics       prometheus.Registerer
 }
 
 // API is a set of routes, and their http.Handler.
 type API struct {
-	mux          *http.ServeMux
-	huma         huma.API
-	authenticate func(ctx context.Context, token string) (access.Principal, error)
-	admits       func(access.Principal) bool
-	shares       shares
-	connections  *connections
-	logger       *slog.Logger
-	metrics      metrics
-	resume       Resume // Nil without a dashboard.
-	cookie       string
+	mux           *http.ServeMux
+	huma          huma.API
+	authenticate  func(ctx context.Context, token string) (access.Principal, error)
+	admits        func(access.Principal) bool
+	proxies       proxy.Trusted
+	addressHeader string
+	shares        shares
+	connections   *connections
+	logger        *slog.Logger
+	metrics       metrics
+	resume        Resume // Nil without a dashboard.
+	cookie        string
 	// stopping is closed when the server begins to stop.
 	stopping chan struct{}
 }
@@ -55,7 +61,7 @@ func New(config Config) *API {
 	return &API{
 		mux: mux, authenticate: config.Authenticate, logger: config.Logger, metrics: newMetrics(config.Metrics),
 		admits: config.Admits, shares: newShares(config.Budgets), connections: newConnections(),
-		stopping: make(chan struct{}),
+		stopping: make(chan struct{}), proxies: config.Proxies, addressHeader: config.AddressHeader,
 		huma: humago.New(mux, huma.Config{
 			OpenAPI: &huma.OpenAPI{
 				OpenAPI: "3.1.0",

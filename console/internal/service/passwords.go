@@ -24,6 +24,7 @@ const (
 var (
 	errWrongPassword = problem.New(http.StatusUnauthorized, "password", "this address or this password is wrong")
 	errPasswordsOff  = problem.Forbidden("passwords are turned off here: use single sign-on")
+	errTooMany       = &problem.Error{Status: http.StatusTooManyRequests, Message: "too many attempts: wait a minute, and try again", RetryAfter: time.Minute}
 )
 
 // Attempt is a password, as someone has typed it.
@@ -51,6 +52,14 @@ func newPasswords(config Config) passwords {
 	}
 }
 
+// CountAttempt refuses a network that tries to sign in too often, by any means.
+func (s *Service) CountAttempt(network string) error {
+	if !s.passwords.byNetwork.Try(network, 1) {
+		return errTooMany
+	}
+	return nil
+}
+
 // verifierOf hashes a password for an address, and counts that as a guess.
 func (s *Service) verifierOf(ctx context.Context, email string, attempt Attempt) ([]byte, error) {
 	limits := s.passwords
@@ -60,16 +69,17 @@ func (s *Service) verifierOf(ctx context.Context, email string, attempt Attempt)
 	if len(attempt.Password) > password.MaxBytes {
 		return nil, problem.Invalid("password", "a password is at most %d bytes", password.MaxBytes)
 	}
-	tooMany := problem.New(http.StatusTooManyRequests, "", "too many attempts: wait a minute, and try again")
-	tooMany.RetryAfter = time.Minute
-	if !limits.byNetwork.Try(attempt.From, 1) || !limits.byPair.Try(attempt.From+" "+email, 1) || !limits.byEmail.Try(email, 1) {
-		return nil, tooMany
+	if err := s.CountAttempt(attempt.From); err != nil {
+		return nil, err
+	}
+	if !limits.byPair.Try(attempt.From+" "+email, 1) || !limits.byEmail.Try(email, 1) {
+		return nil, errTooMany
 	}
 	ctx, cancel := context.WithTimeout(ctx, hashPatience)
 	defer cancel()
 	verifier, err := limits.hasher.Derive(ctx, attempt.From, attempt.Password, s.control.Salt(email))
 	if problem.Status(err) == http.StatusTooManyRequests {
-		return nil, tooMany
+		return nil, errTooMany
 	}
 	return verifier, err
 }
@@ -81,9 +91,6 @@ func (s *Service) newVerifier(ctx context.Context, email string, attempt Attempt
 	}
 	return s.verifierOf(ctx, email, attempt)
 }
-
-// HasPasswords reports whether people may sign in with passwords.
-func (s *Service) HasPasswords() bool { return !s.passwords.off }
 
 // SignIn does the same work, and fails in the same way, for a wrong password and an unknown address.
 func (s *Service) SignIn(ctx context.Context, email string, attempt Attempt) (Session, error) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"waypost/console"
 	"waypost/internal/domain/policy"
 )
 
@@ -59,6 +60,9 @@ type Config struct {
 	// ConversionWindow is how long after a click its conversions are accepted.
 	ConversionWindow time.Duration
 
+	SignOn      console.SignOn
+	NoPasswords bool
+
 	// Notice is shown on every page of the dashboard.
 	Notice  string
 	Version string
@@ -67,7 +71,7 @@ type Config struct {
 
 // check refuses what it can before anything is created.
 func (c *Config) check() error {
-	for _, check := range []func() error{c.checkRoles, c.checkHTTPS, c.checkProxies} {
+	for _, check := range []func() error{c.checkRoles, c.checkHTTPS, c.checkProxies, c.SignOn.Check} {
 		if err := check(); err != nil {
 			return err
 		}

@@ -182,6 +182,7 @@ func (n *node) addConsole() error {
 		Listener: n.api.Listener, PublicURL: n.started.ConsoleURL, Mesh: n.Mesh, View: n.view, Control: n.control, Lists: n.lists,
 		BaseURL: n.started.BaseURL, Version: n.config.Version, Notice: n.config.Notice,
 		Tokens: clicktoken.New(n.Secret), ConversionWindow: n.config.ConversionWindow,
+		SignOn: n.config.SignOn, NoPasswords: n.config.NoPasswords, TrustedProxies: n.config.TrustedProxies, AddressHeader: n.config.AddressHeader,
 		Logger: n.Logger.With("role", roleConsole), Metrics: n.metrics, Budgets: n.budgets,
 	})
 	n.include(&n.front, roleConsole, role)
