@@ -188,6 +188,38 @@ func TestGuessesAreLimitedAndRevealNobody(t *testing.T) {
 	contains(t, strings.Join(known, "\n"), "401 ", "429 ")
 }
 
+func TestOneGuesserBehindAProxyLocksNobodyOut(t *testing.T) {
+	t.Parallel()
+	system := ownSystem(t, "--trusted-proxies", "loopback")
+	ada := newUser(t, system).person("viewer")
+	signIn := func(from, password string) int {
+		header := rig.Header{"X-Waypost-Dashboard": "1", "X-Forwarded-For": from}
+		body := fmt.Sprintf(`{"email": %q, "password": %q}`, ada.Email, password)
+		response, err := rig.Send(t.Context(), system.APIURL, rig.Request{Method: http.MethodPost, Target: "/session/sign-in", Header: header, Body: body})
+		check(t, err)
+		return response.Status
+	}
+	for i := range 50 {
+		signIn(fmt.Sprintf("2001:db8::%x", i), "a wrong guess")
+	}
+	equal(t, "the guesser's status", signIn("2001:db8::ffff", rig.Password), http.StatusTooManyRequests)
+	equal(t, "her own status", signIn("203.0.113.7", rig.Password), http.StatusNoContent)
+}
+
+func TestPeopleFromATerminal(t *testing.T) {
+	u, email := begin(t), newEmail()
+	ada := u.person("manager")
+	endsWith(t, shared.CLI(u.Key, "members", "invite", email, "--role", "viewer"), 0, "/#/join?token=", "as viewer")
+	endsWith(t, shared.CLI(u.Key, "members", "role", email, "editor"), 0, "editor", "invited")
+	endsWith(t, shared.CLI(u.Key, "members", "role", ada.Email, "viewer"), 1, "last manager", "--yes")
+	endsWith(t, shared.CLI(u.Key, "members", "remove", ada.Email), 1, "last manager", "--yes")
+	endsWith(t, shared.CLI(shared.AdminKey, "people", "--search", ada.Email), 0, ada.ID, u.name+" (manager)")
+	endsWith(t, shared.CLI(shared.AdminKey, "people", "reset", ada.ID), 0, "/#/reset?token=")
+	endsWith(t, shared.CLI(shared.AdminKey, "people", "erase", ada.ID), 1, "--yes")
+	endsWith(t, shared.CLI(u.Key, "members", "remove", ada.MemberID, "--yes"), 0, "Removed "+ada.Email)
+	equal(t, "members", u.members(), []string{email + " editor invited false"})
+}
+
 func TestANewPasswordEndsTheOtherSessions(t *testing.T) {
 	u, ctx := begin(t), t.Context()
 	ada := u.person("viewer")

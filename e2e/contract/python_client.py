@@ -28,8 +28,10 @@ from waypost_client.api.default import (
     dry_run,
     edit_domain,
     edit_link,
+    edit_member,
     erase_link,
     erase_owner,
+    erase_person,
     export,
     export_audit,
     get_all_stats,
@@ -46,6 +48,7 @@ from waypost_client.api.default import (
     get_status,
     get_status_history,
     import_,
+    invite_member,
     list_audit,
     list_blocks,
     list_codes,
@@ -54,7 +57,9 @@ from waypost_client.api.default import (
     list_keys,
     list_link_shares,
     list_links,
+    list_members,
     list_owners,
+    list_people,
     list_shares,
     list_stats_stores,
     list_tag_shares,
@@ -62,7 +67,9 @@ from waypost_client.api.default import (
     put_link,
     reinstate_owner,
     remove_domain,
+    remove_member,
     report_conversion,
+    reset_password,
     restore_link,
     retire_stats_store,
     revoke_key,
@@ -241,11 +248,25 @@ def administration() -> None:
     call(retire_stats_store, call(list_stats_stores).stores[0].id)
 
 
+def people() -> None:
+    invited = call(invite_member, "admin", body=models.NewMember(email="py@example.org", role=models.NewMemberRole.VIEWER))
+    form = {"token": invited.invite_url.partition("token=")[2], "password": "a long password"}
+    httpx.post(SERVER + "/session/join", json=form, headers={"X-Waypost-Dashboard": "1"}, trust_env=False).raise_for_status()
+    assert call(list_members, "admin", q="py@").members[0].status == "active"
+    promotion = models.MemberSettings(role=models.MemberSettingsRole.MANAGER)
+    assert call(edit_member, "admin", invited.id, body=promotion).last_manager
+    [person] = call(list_people, q="py@").people
+    assert "token=" in call(reset_password, person.id).reset_url
+    call(remove_member, "admin", invited.id)
+    assert call(erase_person, person.id).person == person.id
+
+
 links()
 stats()
 shares()
 many_links()
 administration()
+people()
 missing = {operation["operationId"] for operation in OPERATIONS.values()} - succeeded
 assert not missing, f"python_client.py does not call {sorted(missing)}"
 print(f"The Python client works for all {len(succeeded)} routes.")

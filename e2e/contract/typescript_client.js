@@ -155,12 +155,29 @@ async function administration() {
   await ok(DELETE('/v1/stats-stores/{id}', { params: { path: { id: await statsStore() } } }));
 }
 
+async function people() {
+  const name = 'admin';
+  const owner = { params: { path: { name } } };
+  const invited = await ok(POST('/v1/owners/{name}/members', { ...owner, body: { email: 'ts@example.org', role: 'viewer' } }));
+  const form = { token: invited.invite_url.split('token=')[1], password: 'a long password' };
+  await fetch(`${WAYPOST_SERVER}/session/join`, { method: 'POST', headers: { 'X-Waypost-Dashboard': '1' }, body: JSON.stringify(form) });
+  equal((await ok(GET('/v1/owners/{name}/members', owner))).members.at(-1)?.status, 'active');
+  const member = { params: { path: { name, id: invited.id } } };
+  equal((await ok(PATCH('/v1/owners/{name}/members/{id}', { ...member, body: { role: 'editor' } }))).role, 'editor');
+  const [{ id }] = (await ok(GET('/v1/people', { params: { query: { q: 'ts@' } } }))).people;
+  const person = { params: { path: { id } } };
+  equal((await ok(POST('/v1/people/{id}/reset', person))).reset_url.includes('token='), true);
+  await ok(DELETE('/v1/owners/{name}/members/{id}', member));
+  equal((await ok(POST('/v1/people/{id}/erase', person))).person, id);
+}
+
 await links();
 await stats();
 await shares();
 await conversions();
 await manyLinks();
 await administration();
+await people();
 
 /** @type {{paths: Record<string, object>}} */
 const description = await (await fetch(`${WAYPOST_SERVER}/openapi.json`)).json();

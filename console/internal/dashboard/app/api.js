@@ -1,4 +1,4 @@
-/** @import { Event as Change, HistoryPage } from '../openapi.js' */
+/** @import { Event as Change, HistoryPage, Me } from '../openapi.js' */
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Query */
 
 /** An error from the API, with a message that can be shown. */
@@ -36,13 +36,21 @@ export function linkURL(link, route = '', query = {}) {
   return url(`/v1/links/${encodeURIComponent(link.code)}${route}`, { domain: link.domain, ...query });
 }
 
-/** The server refuses a call whose session is not of the key named here, as after a sign-in in another tab. */
-export const keyHeader = 'X-Waypost-Key-Id';
-let keyID = '';
+/**
+ * The server refuses a call whose session is not the one named in these, as after a sign-in in another tab.
+ * @param {string} id The key's or the person's.
+ * @param {string} owner
+ */
+const expecting = (id, owner) => ({ 'X-Waypost-Key-Id': id, 'X-Waypost-Owner': owner });
+export const anyone = expecting('', '');
+let expected = anyone;
 
-/** @param {string} id The key that the page shows as signed in. */
-export function actAs(id) {
-  keyID = id;
+/** @param {Me} me */
+export const idOf = (me) => me.person?.id ?? me.key_id;
+
+/** @param {Me} me Whom the page shows as signed in. */
+export function actAs(me) {
+  expected = expecting(idOf(me), me.owner);
 }
 
 /** @type {Record<string, string>} */
@@ -59,14 +67,15 @@ export function readAsShare(token) {
  * @returns {Promise<Response>}
  */
 export async function send(address, init = {}) {
-  const headers = { 'X-Waypost-Dashboard': '1', [keyHeader]: keyID, ...shareHeaders, ...init.headers };
+  const headers = { 'X-Waypost-Dashboard': '1', ...expected, ...shareHeaders, ...init.headers };
   const response = await fetch(address, { ...init, headers }).catch((cause) => {
     if (init.signal?.aborted) throw cause;
     throw new Problem(0, 'The server cannot be reached. Check your connection, and try again.');
   });
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({}));
-  if (response.status === 401 && address !== '/session') dispatchEvent(new Event('session-changed'));
+  const wasSigningIn = ['/session', '/session/sign-in'].includes(address);
+  if (response.status === 401 && !wasSigningIn) dispatchEvent(new Event('session-changed'));
   throw new Problem(
     response.status,
     problem.detail ?? `The server answered ${response.status}. Try again.`,

@@ -1,9 +1,9 @@
-import { Problem, actAs } from './api.js';
+import { actAs, idOf } from './api.js';
 import { button, clearError, div, fill, h, heading, loader, p, showError, toast } from './dom.js';
 import { draftsNote, dropAllDrafts, hasDrafts } from './drafts.js';
-import { field, form, hint, input, submitButton } from './form.js';
+import { select } from './form.js';
 import { scrollBack, turnPage } from './place.js';
-import { identify, signIn, signOut } from './session.js';
+import { identify, renewSession, signOut } from './session.js';
 
 /** @import { Me } from '../openapi.js' */
 /** @import { Child } from './dom.js' */
@@ -30,9 +30,14 @@ const pages = {
   '/settings': () => import('./settings.js'),
   '/audit': () => import('./audit.js'),
   '/undo': () => import('./undo.js'),
+  '/people': () => import('./people.js'),
+  '/account': () => import('./account.js'),
   '/api': () => import('./reference.js'),
   '/operations': () => import('./operations.js'),
 };
+
+/** The pages at which an invitation's or a reset's link arrives. They need no session. */
+const doors = ['/join', '/reset'];
 
 /** The tab of each page that has none of its own. @type {Record<string, string | undefined>} */
 const parents = { '/compare': '/stats', '/unknown': '/stats', '/undo': '/audit' };
@@ -52,6 +57,7 @@ function header(user, path) {
     ['/', 'Links'],
     ['/stats', 'Stats'],
     ['/import', 'Import'],
+    ...(['write', 'admin'].includes(user.scope) ? [['/people', 'People']] : []),
     ['/settings', 'Settings'],
     ['/api', 'API'],
   ];
@@ -71,42 +77,39 @@ function header(user, path) {
       {},
       ...tabs.map(([to, name]) => h('a', { href: `#${to}`, 'aria-current': to === current && 'page' }, name)),
     ),
-    h('span', { class: 'soft small' }, user.owner, user.scope === 'read' && ' (read only)'),
+    ownerPicker(user),
+    user.person && h('a', { class: 'small', href: '#/account', title: user.person.email }, 'Account'),
     button('Sign out', leave),
   );
+}
+
+/**
+ * Names the owner, and lets a person who has several switch.
+ * @param {Me} user
+ */
+function ownerPicker(user) {
+  const owners = [...new Set(user.person?.memberships.map(({ owner }) => owner))];
+  if (owners.length < 2) return h('span', { class: 'soft small' }, user.owner, user.scope === 'read' && ' (read only)');
+  const options = owners.map((owner) => [owner]);
+  const picker = select('acting-for', options, user.owner, { 'aria-label': 'Owner that you act for', class: 'small' });
+  picker.onchange = () =>
+    renewSession('owner', { owner: picker.value }, '#/').catch((error) => {
+      picker.value = user.owner;
+      showError(error);
+    });
+  return picker;
 }
 
 /** Signs out. That discards every draft in the tab, also those typed under an earlier sign-in. */
 async function leave() {
   const agreed = !hasDrafts() || confirm('Sign out, and discard the unsaved changes in this tab?');
   if (!agreed) return;
-  await signOut();
+  const failure = await signOut().catch((error) => error);
+  if (failure?.status === 0) throw failure; // The server was not reached, so the cookie is still there.
   dropAllDrafts();
   await switchTo(null);
-}
-
-function signInCard() {
-  const key = input('key', '', { type: 'password', required: true, autocomplete: 'current-password' });
-  const submit = async () => {
-    const token = key.value.trim();
-    if (/[^ -~]/.test(token)) throw new Problem(400, 'This is not an API key: copy it again.', 'key');
-    await signIn(token).catch((error) => {
-      error.field = 'key';
-      throw error;
-    });
-    me = undefined;
-    await show();
-  };
-  return div(
-    'card stack narrow',
-    heading('Sign in to Waypost'),
-    form('stack', submit, field('API key', key), submitButton('Sign in')),
-    hint(
-      'The server prints an admin key on its first start. If it is lost, ',
-      h('code', {}, 'waypost keys recover'),
-      ' makes a new one.',
-    ),
-  );
+  if (failure)
+    showError('This browser is signed out, but the server could not end the session for other copies of it.');
 }
 
 /**
@@ -118,11 +121,15 @@ async function draw(signal, returning) {
   const [path, ...query] = (location.hash.slice(1) || '/').split('?');
   if (me === undefined) adopt(await identify(signal));
   fill(top, me && header(me, path));
-  if (!me) return [signInCard()];
+  const params = new URLSearchParams(query.join('?'));
+  if (!me || doors.includes(path)) {
+    const { door } = await import('./signin.js');
+    return [await door(path, params.get('token') ?? '', me ?? null)];
+  }
   if (!Object.hasOwn(pages, path))
     return [heading('There is no such page'), h('a', { href: '#/' }, 'Go to your links')];
   states[path] ??= {};
-  const context = { me, params: new URLSearchParams(query.join('?')), signal, state: states[path], returning };
+  const context = { me, params, signal, state: states[path], returning };
   const { page } = await pages[path]();
   const content = await page(context);
   const reminder = path !== '/edit' && draftsNote(context.me.owner);
@@ -155,8 +162,11 @@ function switchTo(user) {
 function adopt(user) {
   me = user;
   states = {};
-  if (user) actAs(user.key_id);
+  if (user) actAs(user);
 }
+
+/** @param {Me | null | undefined} user */
+const identityOf = (user) => (user ? `${idOf(user)} ${user.owner}` : '');
 
 let checking = new AbortController();
 
@@ -166,7 +176,7 @@ async function checkSession() {
   checking = new AbortController();
   // After a failure the page stays as it is: the server refuses its next call, which checks again.
   const user = await identify(checking.signal).catch(() => me ?? null);
-  if (user?.key_id === me?.key_id) return;
+  if (identityOf(user) === identityOf(me)) return;
   clearError();
   await switchTo(user);
   if (user) showError(`You signed in as ${user.owner} in another tab. This tab now acts as ${user.owner} too.`);
@@ -181,5 +191,9 @@ addEventListener('beforeunload', (event) => {
   if (Object.values(states).some((state) => state.wouldLoseWork?.())) event.preventDefault();
 });
 addEventListener('redraw', show);
+addEventListener('signed-in', () => {
+  me = undefined;
+  show();
+});
 addEventListener('session-changed', checkSession);
 show();

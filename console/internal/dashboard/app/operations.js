@@ -99,7 +99,7 @@ function erasureRow(erasure) {
   const regions = Object.entries(erasure.regions).map(([region, { stats }]) =>
     state(`${region} ${stats ? 'confirmed' : 'waiting'}`, Boolean(stats)),
   );
-  return [nameOf(erasure), when(erasure.at), div('row', ...regions)];
+  return [erasure.person ? `Person ${erasure.person}` : nameOf(erasure), when(erasure.at), div('row', ...regions)];
 }
 
 /**
