@@ -2,13 +2,14 @@ package controlview
 
 import (
 	"context"
-	"net/http"
 	"time"
 
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/control"
 	"waypost/internal/domain/problem"
 )
+
+var errCannotCheckShare = problem.Unavailable("cannot tell whether this share exists, since a part of the system is out of reach; try again")
 
 // Bearer is Authenticate for a request's token, which can also be a share's.
 func (v *View) Bearer(ctx context.Context, token string) (access.Principal, error) {
@@ -25,14 +26,20 @@ func (v *View) Bearer(ctx context.Context, token string) (access.Principal, erro
 // AwaitShare catches up with the logs if a share is not known, since another process may only just have
 // made it. It fails only if it cannot tell whether the share exists.
 func (v *View) AwaitShare(ctx context.Context, id string) error {
-	_, err := Lookup(ctx, v, control.ErrNoShare, func() (none struct{}, _ error) {
-		if !v.KnowsShare(id) {
-			return none, control.ErrNoShare
+	if v.Ready() != nil {
+		return errCannotCheckShare
+	}
+	if v.KnowsShare(id) {
+		return nil
+	}
+	began := time.Now()
+	ctx, cancel := context.WithTimeout(ctx, newsWait)
+	defer cancel()
+	_ = v.Cursors.Sync(ctx) // A failure shows in FreshAsOf.
+	for _, cursor := range v.Cursors {
+		if cursor.FreshAsOf().Before(began) && !v.KnowsShare(id) {
+			return errCannotCheckShare
 		}
-		return none, nil
-	})
-	if problem.Status(err) == http.StatusServiceUnavailable {
-		return problem.Unavailable("cannot check this share now; try again")
 	}
 	return nil
 }
