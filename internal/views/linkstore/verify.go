@@ -119,9 +119,9 @@ func (v *Verification) compare(ctx context.Context) error {
 	})
 }
 
-// isOfErasedLink recognises an Idempotency-Key's row, which outlives the erased event that made it.
+// isOfErasedLink recognises the pointer of an Idempotency-Key or to an extra code, which outlives the erased event that made it.
 func (v *Verification) isOfErasedLink(ctx context.Context, row Row) bool {
-	if !strings.HasPrefix(row.Key, idempotencyPrefix) {
+	if !strings.HasPrefix(row.Key, idempotencyPrefix) && !strings.HasPrefix(row.Key, extraPrefix) {
 		return false
 	}
 	var pointer pb.LinkPointer
