@@ -9,6 +9,7 @@ import (
 	"waypost/analytics/internal/store"
 	"waypost/internal/base/retry"
 	"waypost/internal/domain/link"
+	"waypost/internal/views/erasure"
 	pb "waypost/proto"
 )
 
@@ -31,9 +32,19 @@ func (a *Analytics) dropErased(ctx context.Context, reports []*pb.Conversion) ([
 			return nil, ctx.Err()
 		}
 	}
-	return slices.DeleteFunc(reports, func(report *pb.Conversion) bool {
-		return control.Erased(link.KeyOf(report.GetKey()), report.GetOwner())
-	}), nil
+	var owners erasure.Owners
+	erased := func(report *pb.Conversion) bool {
+		return control.Erased(link.KeyOf(report.GetKey()), owners.Of(report.GetKey(), report.GetOwner()))
+	}
+	if !slices.ContainsFunc(reports, erased) {
+		return reports, nil
+	}
+	// A link can have left its owner before that was erased.
+	owners, err := a.config.Erasures.PresentOwners(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(reports, erased), nil
 }
 
 func copyConversions(ctx context.Context, source exporter, target store.Conversions) error {

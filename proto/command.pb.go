@@ -56,6 +56,7 @@ type Command struct {
 	//	*Command_UpdatePerson
 	//	*Command_EndSession
 	//	*Command_ErasePerson
+	//	*Command_HandOverLink
 	//	*Command_CreateShare
 	//	*Command_RevokeShare
 	Action isCommand_Action `protobuf_oneof:"action"`
@@ -334,6 +335,15 @@ func (x *Command) GetErasePerson() *PersonErasure {
 	return nil
 }
 
+func (x *Command) GetHandOverLink() *HandOverLink {
+	if x != nil {
+		if x, ok := x.Action.(*Command_HandOverLink); ok {
+			return x.HandOverLink
+		}
+	}
+	return nil
+}
+
 func (x *Command) GetCreateShare() *Share {
 	if x != nil {
 		if x, ok := x.Action.(*Command_CreateShare); ok {
@@ -480,6 +490,10 @@ type Command_ErasePerson struct {
 	ErasePerson *PersonErasure `protobuf:"bytes,29,opt,name=erase_person,json=erasePerson,proto3,oneof"`
 }
 
+type Command_HandOverLink struct {
+	HandOverLink *HandOverLink `protobuf:"bytes,35,opt,name=hand_over_link,json=handOverLink,proto3,oneof"`
+}
+
 type Command_CreateShare struct {
 	CreateShare *Share `protobuf:"bytes,36,opt,name=create_share,json=createShare,proto3,oneof"`
 }
@@ -531,6 +545,8 @@ func (*Command_UpdatePerson) isCommand_Action() {}
 func (*Command_EndSession) isCommand_Action() {}
 
 func (*Command_ErasePerson) isCommand_Action() {}
+
+func (*Command_HandOverLink) isCommand_Action() {}
 
 func (*Command_CreateShare) isCommand_Action() {}
 
@@ -967,6 +983,77 @@ func (x *RestoreLink) GetVersion() uint64 {
 	return 0
 }
 
+// HandOverLink gives one code to another owner. Each extra code takes a command
+// of its own, since it can have another home.
+type HandOverLink struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Key     *LinkKey               `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	IfMatch *Precondition          `protobuf:"bytes,2,opt,name=if_match,json=ifMatch,proto3" json:"if_match,omitempty"`
+	Owner   string                 `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
+	// The owner that the caller saw. It is refused if the code has left them.
+	From          string `protobuf:"bytes,4,opt,name=from,proto3" json:"from,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HandOverLink) Reset() {
+	*x = HandOverLink{}
+	mi := &file_command_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HandOverLink) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HandOverLink) ProtoMessage() {}
+
+func (x *HandOverLink) ProtoReflect() protoreflect.Message {
+	mi := &file_command_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HandOverLink.ProtoReflect.Descriptor instead.
+func (*HandOverLink) Descriptor() ([]byte, []int) {
+	return file_command_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *HandOverLink) GetKey() *LinkKey {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *HandOverLink) GetIfMatch() *Precondition {
+	if x != nil {
+		return x.IfMatch
+	}
+	return nil
+}
+
+func (x *HandOverLink) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *HandOverLink) GetFrom() string {
+	if x != nil {
+		return x.From
+	}
+	return ""
+}
+
 // Precondition holds when the link is at one of the versions.
 type Precondition struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -977,7 +1064,7 @@ type Precondition struct {
 
 func (x *Precondition) Reset() {
 	*x = Precondition{}
-	mi := &file_command_proto_msgTypes[7]
+	mi := &file_command_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -989,7 +1076,7 @@ func (x *Precondition) String() string {
 func (*Precondition) ProtoMessage() {}
 
 func (x *Precondition) ProtoReflect() protoreflect.Message {
-	mi := &file_command_proto_msgTypes[7]
+	mi := &file_command_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1002,7 +1089,7 @@ func (x *Precondition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Precondition.ProtoReflect.Descriptor instead.
 func (*Precondition) Descriptor() ([]byte, []int) {
-	return file_command_proto_rawDescGZIP(), []int{7}
+	return file_command_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Precondition) GetVersions() []uint64 {
@@ -1028,7 +1115,7 @@ type SettingsPatch struct {
 
 func (x *SettingsPatch) Reset() {
 	*x = SettingsPatch{}
-	mi := &file_command_proto_msgTypes[8]
+	mi := &file_command_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1040,7 +1127,7 @@ func (x *SettingsPatch) String() string {
 func (*SettingsPatch) ProtoMessage() {}
 
 func (x *SettingsPatch) ProtoReflect() protoreflect.Message {
-	mi := &file_command_proto_msgTypes[8]
+	mi := &file_command_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1053,7 +1140,7 @@ func (x *SettingsPatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SettingsPatch.ProtoReflect.Descriptor instead.
 func (*SettingsPatch) Descriptor() ([]byte, []int) {
-	return file_command_proto_rawDescGZIP(), []int{8}
+	return file_command_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *SettingsPatch) GetFields() []string {
@@ -1105,7 +1192,7 @@ type CommandResult struct {
 
 func (x *CommandResult) Reset() {
 	*x = CommandResult{}
-	mi := &file_command_proto_msgTypes[9]
+	mi := &file_command_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1117,7 +1204,7 @@ func (x *CommandResult) String() string {
 func (*CommandResult) ProtoMessage() {}
 
 func (x *CommandResult) ProtoReflect() protoreflect.Message {
-	mi := &file_command_proto_msgTypes[9]
+	mi := &file_command_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1130,7 +1217,7 @@ func (x *CommandResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandResult.ProtoReflect.Descriptor instead.
 func (*CommandResult) Descriptor() ([]byte, []int) {
-	return file_command_proto_rawDescGZIP(), []int{9}
+	return file_command_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *CommandResult) GetLink() *LinkEvent {
@@ -1187,7 +1274,7 @@ type WorkerLease struct {
 
 func (x *WorkerLease) Reset() {
 	*x = WorkerLease{}
-	mi := &file_command_proto_msgTypes[10]
+	mi := &file_command_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1199,7 +1286,7 @@ func (x *WorkerLease) String() string {
 func (*WorkerLease) ProtoMessage() {}
 
 func (x *WorkerLease) ProtoReflect() protoreflect.Message {
-	mi := &file_command_proto_msgTypes[10]
+	mi := &file_command_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1212,7 +1299,7 @@ func (x *WorkerLease) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkerLease.ProtoReflect.Descriptor instead.
 func (*WorkerLease) Descriptor() ([]byte, []int) {
-	return file_command_proto_rawDescGZIP(), []int{10}
+	return file_command_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *WorkerLease) GetHolder() string {
@@ -1235,7 +1322,7 @@ const file_command_proto_rawDesc = "" +
 	"\n" +
 	"\rcommand.proto\x12\n" +
 	"waypost.v1\x1a\rcontrol.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\n" +
-	"link.proto\x1a\fpeople.proto\x1a\trpc.proto\x1a\fshares.proto\"\xfd\f\n" +
+	"link.proto\x1a\fpeople.proto\x1a\trpc.proto\x1a\fshares.proto\"\xbf\r\n" +
 	"\aCommand\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x126\n" +
 	"\bdeadline\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\x12'\n" +
@@ -1271,7 +1358,8 @@ const file_command_proto_rawDesc = "" +
 	"\rupdate_person\x18\x1b \x01(\v2\x18.waypost.v1.PersonUpdateH\x00R\fupdatePerson\x129\n" +
 	"\vend_session\x18\x1c \x01(\v2\x16.waypost.v1.SessionEndH\x00R\n" +
 	"endSession\x12>\n" +
-	"\ferase_person\x18\x1d \x01(\v2\x19.waypost.v1.PersonErasureH\x00R\verasePerson\x126\n" +
+	"\ferase_person\x18\x1d \x01(\v2\x19.waypost.v1.PersonErasureH\x00R\verasePerson\x12@\n" +
+	"\x0ehand_over_link\x18# \x01(\v2\x18.waypost.v1.HandOverLinkH\x00R\fhandOverLink\x126\n" +
 	"\fcreate_share\x18$ \x01(\v2\x11.waypost.v1.ShareH\x00R\vcreateShare\x12@\n" +
 	"\frevoke_share\x18% \x01(\v2\x1b.waypost.v1.ShareRevocationH\x00R\vrevokeShare\x12\x12\n" +
 	"\x04bulk\x18\x13 \x01(\bR\x04bulk\x12\x17\n" +
@@ -1319,7 +1407,12 @@ const file_command_proto_rawDesc = "" +
 	"\vRestoreLink\x12%\n" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x123\n" +
 	"\bif_match\x18\x02 \x01(\v2\x18.waypost.v1.PreconditionR\aifMatch\x12\x18\n" +
-	"\aversion\x18\x03 \x01(\x04R\aversion\"*\n" +
+	"\aversion\x18\x03 \x01(\x04R\aversion\"\x94\x01\n" +
+	"\fHandOverLink\x12%\n" +
+	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x123\n" +
+	"\bif_match\x18\x02 \x01(\v2\x18.waypost.v1.PreconditionR\aifMatch\x12\x14\n" +
+	"\x05owner\x18\x03 \x01(\tR\x05owner\x12\x12\n" +
+	"\x04from\x18\x04 \x01(\tR\x04from\"*\n" +
 	"\fPrecondition\x12\x1a\n" +
 	"\bversions\x18\x01 \x03(\x04R\bversions\"\xb4\x01\n" +
 	"\rSettingsPatch\x12\x16\n" +
@@ -1352,7 +1445,7 @@ func file_command_proto_rawDescGZIP() []byte {
 	return file_command_proto_rawDescData
 }
 
-var file_command_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_command_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_command_proto_goTypes = []any{
 	(*Command)(nil),               // 0: waypost.v1.Command
 	(*CreateLink)(nil),            // 1: waypost.v1.CreateLink
@@ -1361,87 +1454,91 @@ var file_command_proto_goTypes = []any{
 	(*SetDomain)(nil),             // 4: waypost.v1.SetDomain
 	(*DeleteLink)(nil),            // 5: waypost.v1.DeleteLink
 	(*RestoreLink)(nil),           // 6: waypost.v1.RestoreLink
-	(*Precondition)(nil),          // 7: waypost.v1.Precondition
-	(*SettingsPatch)(nil),         // 8: waypost.v1.SettingsPatch
-	(*CommandResult)(nil),         // 9: waypost.v1.CommandResult
-	(*WorkerLease)(nil),           // 10: waypost.v1.WorkerLease
-	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
-	(*Actor)(nil),                 // 12: waypost.v1.Actor
-	(*Block)(nil),                 // 13: waypost.v1.Block
-	(*Unblock)(nil),               // 14: waypost.v1.Unblock
-	(*Owner)(nil),                 // 15: waypost.v1.Owner
-	(*ApiKey)(nil),                // 16: waypost.v1.ApiKey
-	(*Revocation)(nil),            // 17: waypost.v1.Revocation
-	(*LinkKey)(nil),               // 18: waypost.v1.LinkKey
-	(*Erasure)(nil),               // 19: waypost.v1.Erasure
-	(*ErasureStep)(nil),           // 20: waypost.v1.ErasureStep
-	(*Invitation)(nil),            // 21: waypost.v1.Invitation
-	(*Joining)(nil),               // 22: waypost.v1.Joining
-	(*RoleChange)(nil),            // 23: waypost.v1.RoleChange
-	(*Removal)(nil),               // 24: waypost.v1.Removal
-	(*Person)(nil),                // 25: waypost.v1.Person
-	(*PersonUpdate)(nil),          // 26: waypost.v1.PersonUpdate
-	(*SessionEnd)(nil),            // 27: waypost.v1.SessionEnd
-	(*PersonErasure)(nil),         // 28: waypost.v1.PersonErasure
-	(*Share)(nil),                 // 29: waypost.v1.Share
-	(*ShareRevocation)(nil),       // 30: waypost.v1.ShareRevocation
-	(*Undoing)(nil),               // 31: waypost.v1.Undoing
-	(*Domain)(nil),                // 32: waypost.v1.Domain
-	(*LinkSettings)(nil),          // 33: waypost.v1.LinkSettings
-	(*LinkEvent)(nil),             // 34: waypost.v1.LinkEvent
-	(*ControlEvent)(nil),          // 35: waypost.v1.ControlEvent
-	(*Position)(nil),              // 36: waypost.v1.Position
+	(*HandOverLink)(nil),          // 7: waypost.v1.HandOverLink
+	(*Precondition)(nil),          // 8: waypost.v1.Precondition
+	(*SettingsPatch)(nil),         // 9: waypost.v1.SettingsPatch
+	(*CommandResult)(nil),         // 10: waypost.v1.CommandResult
+	(*WorkerLease)(nil),           // 11: waypost.v1.WorkerLease
+	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
+	(*Actor)(nil),                 // 13: waypost.v1.Actor
+	(*Block)(nil),                 // 14: waypost.v1.Block
+	(*Unblock)(nil),               // 15: waypost.v1.Unblock
+	(*Owner)(nil),                 // 16: waypost.v1.Owner
+	(*ApiKey)(nil),                // 17: waypost.v1.ApiKey
+	(*Revocation)(nil),            // 18: waypost.v1.Revocation
+	(*LinkKey)(nil),               // 19: waypost.v1.LinkKey
+	(*Erasure)(nil),               // 20: waypost.v1.Erasure
+	(*ErasureStep)(nil),           // 21: waypost.v1.ErasureStep
+	(*Invitation)(nil),            // 22: waypost.v1.Invitation
+	(*Joining)(nil),               // 23: waypost.v1.Joining
+	(*RoleChange)(nil),            // 24: waypost.v1.RoleChange
+	(*Removal)(nil),               // 25: waypost.v1.Removal
+	(*Person)(nil),                // 26: waypost.v1.Person
+	(*PersonUpdate)(nil),          // 27: waypost.v1.PersonUpdate
+	(*SessionEnd)(nil),            // 28: waypost.v1.SessionEnd
+	(*PersonErasure)(nil),         // 29: waypost.v1.PersonErasure
+	(*Share)(nil),                 // 30: waypost.v1.Share
+	(*ShareRevocation)(nil),       // 31: waypost.v1.ShareRevocation
+	(*Undoing)(nil),               // 32: waypost.v1.Undoing
+	(*Domain)(nil),                // 33: waypost.v1.Domain
+	(*LinkSettings)(nil),          // 34: waypost.v1.LinkSettings
+	(*LinkEvent)(nil),             // 35: waypost.v1.LinkEvent
+	(*ControlEvent)(nil),          // 36: waypost.v1.ControlEvent
+	(*Position)(nil),              // 37: waypost.v1.Position
 }
 var file_command_proto_depIdxs = []int32{
-	11, // 0: waypost.v1.Command.deadline:type_name -> google.protobuf.Timestamp
-	12, // 1: waypost.v1.Command.actor:type_name -> waypost.v1.Actor
+	12, // 0: waypost.v1.Command.deadline:type_name -> google.protobuf.Timestamp
+	13, // 1: waypost.v1.Command.actor:type_name -> waypost.v1.Actor
 	1,  // 2: waypost.v1.Command.create_link:type_name -> waypost.v1.CreateLink
 	2,  // 3: waypost.v1.Command.edit_link:type_name -> waypost.v1.EditLink
 	5,  // 4: waypost.v1.Command.delete_link:type_name -> waypost.v1.DeleteLink
 	6,  // 5: waypost.v1.Command.restore_link:type_name -> waypost.v1.RestoreLink
-	13, // 6: waypost.v1.Command.block_link:type_name -> waypost.v1.Block
-	14, // 7: waypost.v1.Command.unblock_link:type_name -> waypost.v1.Unblock
-	15, // 8: waypost.v1.Command.create_owner:type_name -> waypost.v1.Owner
-	16, // 9: waypost.v1.Command.create_key:type_name -> waypost.v1.ApiKey
-	17, // 10: waypost.v1.Command.revoke_key:type_name -> waypost.v1.Revocation
-	18, // 11: waypost.v1.Command.use_link:type_name -> waypost.v1.LinkKey
-	18, // 12: waypost.v1.Command.seal_link:type_name -> waypost.v1.LinkKey
+	14, // 6: waypost.v1.Command.block_link:type_name -> waypost.v1.Block
+	15, // 7: waypost.v1.Command.unblock_link:type_name -> waypost.v1.Unblock
+	16, // 8: waypost.v1.Command.create_owner:type_name -> waypost.v1.Owner
+	17, // 9: waypost.v1.Command.create_key:type_name -> waypost.v1.ApiKey
+	18, // 10: waypost.v1.Command.revoke_key:type_name -> waypost.v1.Revocation
+	19, // 11: waypost.v1.Command.use_link:type_name -> waypost.v1.LinkKey
+	19, // 12: waypost.v1.Command.seal_link:type_name -> waypost.v1.LinkKey
 	4,  // 13: waypost.v1.Command.set_domain:type_name -> waypost.v1.SetDomain
-	19, // 14: waypost.v1.Command.erase:type_name -> waypost.v1.Erasure
-	20, // 15: waypost.v1.Command.confirm_erasure:type_name -> waypost.v1.ErasureStep
-	21, // 16: waypost.v1.Command.invite:type_name -> waypost.v1.Invitation
-	22, // 17: waypost.v1.Command.join:type_name -> waypost.v1.Joining
-	23, // 18: waypost.v1.Command.change_role:type_name -> waypost.v1.RoleChange
-	24, // 19: waypost.v1.Command.remove_member:type_name -> waypost.v1.Removal
-	25, // 20: waypost.v1.Command.reset_password:type_name -> waypost.v1.Person
-	26, // 21: waypost.v1.Command.update_person:type_name -> waypost.v1.PersonUpdate
-	27, // 22: waypost.v1.Command.end_session:type_name -> waypost.v1.SessionEnd
-	28, // 23: waypost.v1.Command.erase_person:type_name -> waypost.v1.PersonErasure
-	29, // 24: waypost.v1.Command.create_share:type_name -> waypost.v1.Share
-	30, // 25: waypost.v1.Command.revoke_share:type_name -> waypost.v1.ShareRevocation
-	31, // 26: waypost.v1.Command.undoing:type_name -> waypost.v1.Undoing
-	8,  // 27: waypost.v1.CreateLink.patch:type_name -> waypost.v1.SettingsPatch
-	18, // 28: waypost.v1.CreateLink.same_as:type_name -> waypost.v1.LinkKey
-	3,  // 29: waypost.v1.CreateLink.imported:type_name -> waypost.v1.Imported
-	18, // 30: waypost.v1.EditLink.key:type_name -> waypost.v1.LinkKey
-	7,  // 31: waypost.v1.EditLink.if_match:type_name -> waypost.v1.Precondition
-	8,  // 32: waypost.v1.EditLink.patch:type_name -> waypost.v1.SettingsPatch
-	3,  // 33: waypost.v1.EditLink.imported:type_name -> waypost.v1.Imported
-	11, // 34: waypost.v1.Imported.created_at:type_name -> google.protobuf.Timestamp
-	32, // 35: waypost.v1.SetDomain.values:type_name -> waypost.v1.Domain
-	18, // 36: waypost.v1.DeleteLink.key:type_name -> waypost.v1.LinkKey
-	7,  // 37: waypost.v1.DeleteLink.if_match:type_name -> waypost.v1.Precondition
-	18, // 38: waypost.v1.RestoreLink.key:type_name -> waypost.v1.LinkKey
-	7,  // 39: waypost.v1.RestoreLink.if_match:type_name -> waypost.v1.Precondition
-	33, // 40: waypost.v1.SettingsPatch.values:type_name -> waypost.v1.LinkSettings
-	34, // 41: waypost.v1.CommandResult.link:type_name -> waypost.v1.LinkEvent
-	35, // 42: waypost.v1.CommandResult.control:type_name -> waypost.v1.ControlEvent
-	36, // 43: waypost.v1.CommandResult.position:type_name -> waypost.v1.Position
-	44, // [44:44] is the sub-list for method output_type
-	44, // [44:44] is the sub-list for method input_type
-	44, // [44:44] is the sub-list for extension type_name
-	44, // [44:44] is the sub-list for extension extendee
-	0,  // [0:44] is the sub-list for field type_name
+	20, // 14: waypost.v1.Command.erase:type_name -> waypost.v1.Erasure
+	21, // 15: waypost.v1.Command.confirm_erasure:type_name -> waypost.v1.ErasureStep
+	22, // 16: waypost.v1.Command.invite:type_name -> waypost.v1.Invitation
+	23, // 17: waypost.v1.Command.join:type_name -> waypost.v1.Joining
+	24, // 18: waypost.v1.Command.change_role:type_name -> waypost.v1.RoleChange
+	25, // 19: waypost.v1.Command.remove_member:type_name -> waypost.v1.Removal
+	26, // 20: waypost.v1.Command.reset_password:type_name -> waypost.v1.Person
+	27, // 21: waypost.v1.Command.update_person:type_name -> waypost.v1.PersonUpdate
+	28, // 22: waypost.v1.Command.end_session:type_name -> waypost.v1.SessionEnd
+	29, // 23: waypost.v1.Command.erase_person:type_name -> waypost.v1.PersonErasure
+	7,  // 24: waypost.v1.Command.hand_over_link:type_name -> waypost.v1.HandOverLink
+	30, // 25: waypost.v1.Command.create_share:type_name -> waypost.v1.Share
+	31, // 26: waypost.v1.Command.revoke_share:type_name -> waypost.v1.ShareRevocation
+	32, // 27: waypost.v1.Command.undoing:type_name -> waypost.v1.Undoing
+	9,  // 28: waypost.v1.CreateLink.patch:type_name -> waypost.v1.SettingsPatch
+	19, // 29: waypost.v1.CreateLink.same_as:type_name -> waypost.v1.LinkKey
+	3,  // 30: waypost.v1.CreateLink.imported:type_name -> waypost.v1.Imported
+	19, // 31: waypost.v1.EditLink.key:type_name -> waypost.v1.LinkKey
+	8,  // 32: waypost.v1.EditLink.if_match:type_name -> waypost.v1.Precondition
+	9,  // 33: waypost.v1.EditLink.patch:type_name -> waypost.v1.SettingsPatch
+	3,  // 34: waypost.v1.EditLink.imported:type_name -> waypost.v1.Imported
+	12, // 35: waypost.v1.Imported.created_at:type_name -> google.protobuf.Timestamp
+	33, // 36: waypost.v1.SetDomain.values:type_name -> waypost.v1.Domain
+	19, // 37: waypost.v1.DeleteLink.key:type_name -> waypost.v1.LinkKey
+	8,  // 38: waypost.v1.DeleteLink.if_match:type_name -> waypost.v1.Precondition
+	19, // 39: waypost.v1.RestoreLink.key:type_name -> waypost.v1.LinkKey
+	8,  // 40: waypost.v1.RestoreLink.if_match:type_name -> waypost.v1.Precondition
+	19, // 41: waypost.v1.HandOverLink.key:type_name -> waypost.v1.LinkKey
+	8,  // 42: waypost.v1.HandOverLink.if_match:type_name -> waypost.v1.Precondition
+	34, // 43: waypost.v1.SettingsPatch.values:type_name -> waypost.v1.LinkSettings
+	35, // 44: waypost.v1.CommandResult.link:type_name -> waypost.v1.LinkEvent
+	36, // 45: waypost.v1.CommandResult.control:type_name -> waypost.v1.ControlEvent
+	37, // 46: waypost.v1.CommandResult.position:type_name -> waypost.v1.Position
+	47, // [47:47] is the sub-list for method output_type
+	47, // [47:47] is the sub-list for method input_type
+	47, // [47:47] is the sub-list for extension type_name
+	47, // [47:47] is the sub-list for extension extendee
+	0,  // [0:47] is the sub-list for field type_name
 }
 
 func init() { file_command_proto_init() }
@@ -1477,19 +1574,20 @@ func file_command_proto_init() {
 		(*Command_UpdatePerson)(nil),
 		(*Command_EndSession)(nil),
 		(*Command_ErasePerson)(nil),
+		(*Command_HandOverLink)(nil),
 		(*Command_CreateShare)(nil),
 		(*Command_RevokeShare)(nil),
 	}
 	file_command_proto_msgTypes[1].OneofWrappers = []any{}
 	file_command_proto_msgTypes[3].OneofWrappers = []any{}
-	file_command_proto_msgTypes[8].OneofWrappers = []any{}
+	file_command_proto_msgTypes[9].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_command_proto_rawDesc), len(file_command_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -35,6 +35,8 @@ const (
 	// Not a state of the link, but one use of its max_clicks. Its version counts
 	// the uses.
 	Change_CHANGE_USED Change = 6
+	// The link has another owner.
+	Change_CHANGE_HANDED_OVER Change = 7
 )
 
 // Enum value maps for Change.
@@ -47,6 +49,7 @@ var (
 		4: "CHANGE_RESTORED",
 		5: "CHANGE_ERASED",
 		6: "CHANGE_USED",
+		7: "CHANGE_HANDED_OVER",
 	}
 	Change_value = map[string]int32{
 		"CHANGE_UNSPECIFIED": 0,
@@ -56,6 +59,7 @@ var (
 		"CHANGE_RESTORED":    4,
 		"CHANGE_ERASED":      5,
 		"CHANGE_USED":        6,
+		"CHANGE_HANDED_OVER": 7,
 	}
 )
 
@@ -175,7 +179,10 @@ type LinkEvent struct {
 	// What another shortener had counted before an import.
 	ImportedClicks uint64 `protobuf:"varint,19,opt,name=imported_clicks,json=importedClicks,proto3" json:"imported_clicks,omitempty"`
 	// How much of max_clicks was used before an import.
-	ImportedUses  uint64 `protobuf:"varint,20,opt,name=imported_uses,json=importedUses,proto3" json:"imported_uses,omitempty"`
+	ImportedUses uint64 `protobuf:"varint,20,opt,name=imported_uses,json=importedUses,proto3" json:"imported_uses,omitempty"`
+	// The other owners that the link has had, the latest last. Its tombstone keeps
+	// them, since earlier clicks name them.
+	FormerOwners  []string `protobuf:"bytes,21,rep,name=former_owners,json=formerOwners,proto3" json:"former_owners,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -348,6 +355,13 @@ func (x *LinkEvent) GetImportedUses() uint64 {
 		return x.ImportedUses
 	}
 	return 0
+}
+
+func (x *LinkEvent) GetFormerOwners() []string {
+	if x != nil {
+		return x.FormerOwners
+	}
+	return nil
 }
 
 type LinkKey struct {
@@ -1117,7 +1131,7 @@ const file_link_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
 	"link.proto\x12\n" +
-	"waypost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9b\x06\n" +
+	"waypost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc0\x06\n" +
 	"\tLinkEvent\x12\x1d\n" +
 	"\n" +
 	"min_reader\x18\x01 \x01(\rR\tminReader\x12\x0e\n" +
@@ -1142,7 +1156,8 @@ const file_link_proto_rawDesc = "" +
 	"\vidempotency\x18\x11 \x01(\v2\x17.waypost.v1.IdempotencyR\vidempotency\x12,\n" +
 	"\asame_as\x18\x12 \x01(\v2\x13.waypost.v1.LinkKeyR\x06sameAs\x12'\n" +
 	"\x0fimported_clicks\x18\x13 \x01(\x04R\x0eimportedClicks\x12#\n" +
-	"\rimported_uses\x18\x14 \x01(\x04R\fimportedUses\"5\n" +
+	"\rimported_uses\x18\x14 \x01(\x04R\fimportedUses\x12#\n" +
+	"\rformer_owners\x18\x15 \x03(\tR\fformerOwners\"5\n" +
 	"\aLinkKey\x12\x16\n" +
 	"\x06domain\x18\x01 \x01(\tR\x06domain\x12\x12\n" +
 	"\x04code\x18\x02 \x01(\tR\x04code\"\xb4\x04\n" +
@@ -1212,7 +1227,7 @@ const file_link_proto_rawDesc = "" +
 	"\frequest_hash\x18\x02 \x01(\fR\vrequestHash\"N\n" +
 	"\vLinkPointer\x12%\n" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12\x18\n" +
-	"\aversion\x18\x02 \x01(\x04R\aversion*\x94\x01\n" +
+	"\aversion\x18\x02 \x01(\x04R\aversion*\xac\x01\n" +
 	"\x06Change\x12\x16\n" +
 	"\x12CHANGE_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eCHANGE_CREATED\x10\x01\x12\x11\n" +
@@ -1220,7 +1235,8 @@ const file_link_proto_rawDesc = "" +
 	"\x0eCHANGE_DELETED\x10\x03\x12\x13\n" +
 	"\x0fCHANGE_RESTORED\x10\x04\x12\x11\n" +
 	"\rCHANGE_ERASED\x10\x05\x12\x0f\n" +
-	"\vCHANGE_USED\x10\x06*e\n" +
+	"\vCHANGE_USED\x10\x06\x12\x16\n" +
+	"\x12CHANGE_HANDED_OVER\x10\a*e\n" +
 	"\bCodeKind\x12\x19\n" +
 	"\x15CODE_KIND_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10CODE_KIND_MINTED\x10\x01\x12\x13\n" +

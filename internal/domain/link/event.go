@@ -14,7 +14,7 @@ import (
 
 // ReaderVersion is the newest min_reader that this build understands, in every
 // log. Raise it with any field that an older reader must not ignore.
-const ReaderVersion = 1
+const ReaderVersion = 2
 
 // ErrTooNew marks data that only a newer Waypost can read correctly.
 var ErrTooNew = errors.New("written by a newer version of Waypost: upgrade this process")

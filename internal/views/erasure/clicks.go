@@ -60,14 +60,18 @@ func (e *Eraser) copyClicks(ctx context.Context, due Due, origin *mesh.Origin) e
 	if err != nil {
 		return err
 	}
+	owners, err := e.owners(ctx, due)
+	if err != nil {
+		return err
+	}
 	var scan clickScan
-	targets := due.targets()
+	targets := due.targets(owners)
 	err = e.eachBatch(ctx, origin, 0, end.Sequence, func(sequence uint64, batch *pb.ClickBatch) error {
 		tainted := scan.add(targets, sequence, batch)
 		if !tainted {
 			return nil
 		}
-		e.removeErased(batch)
+		e.removeErased(batch, owners)
 		clean, err := proto.Marshal(batch)
 		if err != nil {
 			return err
@@ -81,15 +85,18 @@ func (e *Eraser) copyClicks(ctx context.Context, due Due, origin *mesh.Origin) e
 }
 
 // removeErased applies every erasure, or a copy could bring back what another has removed.
-func (e *Eraser) removeErased(batch *pb.ClickBatch) {
+func (e *Eraser) removeErased(batch *pb.ClickBatch, owners Owners) {
+	erased := func(key *pb.LinkKey, owner string) bool {
+		return e.Control.Erased(link.KeyOf(key), owners.Of(key, owner))
+	}
 	batch.Conversions = slices.DeleteFunc(batch.Conversions, func(row *pb.Conversion) bool {
-		return e.Control.Erased(link.KeyOf(row.GetKey()), row.GetOwner())
+		return erased(row.GetKey(), row.GetOwner())
 	})
 	batch.Details = slices.DeleteFunc(batch.Details, func(row *pb.Detail) bool {
-		return e.Control.Erased(link.KeyOf(row.GetKey()), row.GetOwner())
+		return erased(row.GetKey(), row.GetOwner())
 	})
 	for _, row := range batch.GetTallies() {
-		if len(row.GetVariants()) > 0 && e.Control.Erased(link.KeyOf(row.GetKey()), row.GetOwner()) {
+		if len(row.GetVariants()) > 0 && erased(row.GetKey(), row.GetOwner()) {
 			row.Variants = nil
 		}
 	}
@@ -121,11 +128,15 @@ func (e *Eraser) RemoveClicks(ctx context.Context, due Due, origin *mesh.Origin,
 	if err != nil {
 		return err
 	}
+	owners, err := e.owners(ctx, due)
+	if err != nil {
+		return err
+	}
 	scan := e.clicks.take(origin, due, local.Epoch)
 	if scan.through > counted {
 		scan = clickScan{}
 	}
-	targets := due.targets()
+	targets := due.targets(owners)
 	err = e.eachBatch(ctx, origin, scan.through, counted, func(sequence uint64, batch *pb.ClickBatch) error {
 		scan.add(targets, sequence, batch)
 		return nil

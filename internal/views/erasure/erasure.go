@@ -33,26 +33,32 @@ type Eraser struct {
 	Control *controlview.View
 	Logger  *slog.Logger
 
-	links  handover[linkScan]
-	clicks handover[clickScan]
+	links  keptScans[linkScan]
+	clicks keptScans[clickScan]
+	moves  moves
 }
 
 // Due is the erasures that a step is being done for.
 type Due []control.Erasure
 
 // targets is what some erasures cover.
-type targets map[control.Target]bool
-
-func (d Due) targets() targets {
-	set := make(targets, len(d))
-	for _, erasure := range d {
-		set[erasure.Target] = true
-	}
-	return set
+type targets struct {
+	asked  map[control.Target]bool
+	owners Owners
 }
 
+func (d Due) targets(owners Owners) targets {
+	asked := make(map[control.Target]bool, len(d))
+	for _, erasure := range d {
+		asked[erasure.Target] = true
+	}
+	return targets{asked, owners}
+}
+
+// cover takes the key and the owner that a record names.
 func (t targets) cover(key *pb.LinkKey, owner string) bool {
-	return t[control.Target{Key: link.KeyOf(key)}] || owner != "" && t[control.Target{Owner: owner}]
+	owner = t.owners.Of(key, owner)
+	return t.asked[control.Target{Key: link.KeyOf(key)}] || owner != "" && t.asked[control.Target{Owner: owner}]
 }
 
 // Do calls work if the step is due for any erasure, and confirms it if work succeeds.

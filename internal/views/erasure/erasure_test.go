@@ -38,7 +38,7 @@ func TestAnErasureStopsAtWhatIsTooNew(t *testing.T) {
 	}
 }
 
-func TestAScanIsHandedOverOnlyForTheSameErasuresAndEpoch(t *testing.T) {
+func TestAScanIsKeptOnlyForTheSameErasuresAndEpoch(t *testing.T) {
 	origin, due := new(mesh.Origin), Due{{ID: "a"}}
 	for name, c := range map[string]struct {
 		due   Due
@@ -49,7 +49,7 @@ func TestAScanIsHandedOverOnlyForTheSameErasuresAndEpoch(t *testing.T) {
 		"more erasures":  {Due{{ID: "a"}, {ID: "b"}}, 1, 0},
 		"a restored log": {due, 2, 0},
 	} {
-		var scans handover[linkScan]
+		var scans keptScans[linkScan]
 		scans.keep(origin, due, 1, linkScan{through: 7})
 		if got := scans.take(origin, c.due, c.epoch).through; got != c.want {
 			t.Errorf("%s: goes on after %d, want %d", name, got, c.want)

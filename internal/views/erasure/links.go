@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -113,19 +114,39 @@ type linkScan struct {
 	through uint64
 	// found are the covered events that hold content. Each one's link has its tombstone.
 	found []uint64
+	// owners decided what is covered.
+	owners Owners
+}
+
+// resumeLinks finds where to go on in an origin's log, and its end. It starts again if a link has changed
+// hands since the kept scan, since that changes which earlier events are covered.
+func (e *Eraser) resumeLinks(ctx context.Context, due Due, origin *mesh.Origin) (linkScan, eventlog.HeadInfo, error) {
+	end, err := head(ctx, origin, eventlog.Links)
+	if err != nil {
+		return linkScan{}, end, err
+	}
+	owners, err := e.ownersIn(ctx, due, origin, end)
+	if err != nil {
+		return linkScan{}, end, err
+	}
+	scan := e.links.take(origin, due, end.Epoch)
+	if !maps.Equal(scan.owners, owners) {
+		scan = linkScan{owners: owners}
+	}
+	return scan, end, nil
 }
 
 // sealLinks gives every covered link of an origin its tombstone.
 func (e *Eraser) sealLinks(ctx context.Context, due Due, origin *mesh.Origin, store linkstore.Store) error {
-	end, err := head(ctx, origin, eventlog.Links)
+	// A repeat after a failure goes on from where that left off.
+	scan, end, err := e.resumeLinks(ctx, due, origin)
 	if err != nil {
 		return err
 	}
-	// A repeat after a failure goes on from where that left off.
-	scan := e.links.take(origin, due, end.Epoch)
-	err = e.sealAfter(ctx, due, origin, store, scan.through, end.Sequence, func(found []uint64, through uint64) error {
+	err = e.sealAfter(ctx, due.targets(scan.owners), origin, store, scan.through, end.Sequence, func(found []uint64, through uint64) error {
 		if len(scan.found) < maxFound {
-			scan = linkScan{through: through, found: append(scan.found, found...)}
+			scan.through = through
+			scan.found = append(scan.found, found...)
 		}
 		return nil
 	})
@@ -136,13 +157,12 @@ func (e *Eraser) sealLinks(ctx context.Context, due Due, origin *mesh.Origin, st
 // removeLinks removes the covered events from an origin's log. It seals those that it has to read
 // first, to catch a link that was being created during the sealing.
 func (e *Eraser) removeLinks(ctx context.Context, due Due, origin *mesh.Origin, store linkstore.Store) error {
-	end, err := head(ctx, origin, eventlog.Links)
+	scan, end, err := e.resumeLinks(ctx, due, origin)
 	if err != nil {
 		return err
 	}
-	scan := e.links.take(origin, due, end.Epoch)
 	waiting := scan.found
-	err = e.sealAfter(ctx, due, origin, store, scan.through, end.Sequence, func(found []uint64, _ uint64) error {
+	err = e.sealAfter(ctx, due.targets(scan.owners), origin, store, scan.through, end.Sequence, func(found []uint64, _ uint64) error {
 		waiting = append(waiting, found...)
 		if len(waiting) < maxFound {
 			return nil
@@ -158,7 +178,7 @@ func (e *Eraser) removeLinks(ctx context.Context, due Due, origin *mesh.Origin, 
 		return err
 	}
 	// The scrub that follows fails for as long as a replica is away. Its repeats need not read the log again.
-	e.links.keep(origin, due, end.Epoch, linkScan{through: end.Sequence})
+	e.links.keep(origin, due, end.Epoch, linkScan{through: end.Sequence, owners: scan.owners})
 	return nil
 }
 
@@ -176,10 +196,9 @@ func removeSealed(ctx context.Context, origin *mesh.Origin, store linkstore.Stor
 
 // sealAfter reads the events in (after, through] a batch at a time, and seals the covered links that
 // they create. Then it gives sealed the batch's covered events that hold content, and its last sequence.
-func (e *Eraser) sealAfter(ctx context.Context, due Due, origin *mesh.Origin, store linkstore.Store, after, through uint64,
+func (e *Eraser) sealAfter(ctx context.Context, targets targets, origin *mesh.Origin, store linkstore.Store, after, through uint64,
 	sealed func(found []uint64, last uint64) error,
 ) error {
-	targets := due.targets()
 	readingSince := time.Now()
 	return eventlog.Read(ctx, e.Logger, origin, eventlog.Links, after, through, func(batch []eventlog.Message) error {
 		var found []uint64

@@ -62,6 +62,10 @@ func (s *Store) insertGroup(ctx context.Context, origin uint32, step uint64, row
 	if len(rows) == 0 {
 		return nil
 	}
+	rows, err := s.withPresentOwners(ctx, rows)
+	if err != nil {
+		return err
+	}
 	source := uint64(origin)
 	var group errgroup.Group
 	group.Go(func() error { return s.appendDetails(ctx, source, step, rows) })

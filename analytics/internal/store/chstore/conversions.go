@@ -132,7 +132,7 @@ func (s *Store) storedRivals(ctx context.Context, reports []*pb.Conversion) (riv
 }
 
 // chosenConversions is the FROM and WHERE of a query.
-func chosenConversions(query store.ConversionQuery) (clause string, p params) {
+func chosenConversions(query store.ConversionQuery, moves handovers) (clause string, p params) {
 	clause = countedConversions + ` AND minute >= {from:Int64} AND minute < {to:Int64}`
 	p = params{"from": int64(query.From), "to": int64(query.To)}
 	equal := func(column, value string) {
@@ -156,14 +156,18 @@ func chosenConversions(query store.ConversionQuery) (clause string, p params) {
 		owned = `owner = {owner:String}`
 		p["owner"] = among.Owner
 	}
-	clause += ` AND ` + owned
+	reported := owned
+	if moves.happened() {
+		reported = ownedAfterHandovers
+	}
+	clause += ` AND ` + reported
 	if among.Domain != nil {
 		equal("domain", *among.Domain)
 	}
 	if among.Term != "" {
 		// The condition on the domain saves an owner without conversions the search.
 		clause += ` AND (domain, code) IN (SELECT domain, code FROM db.listing FINAL WHERE search LIKE {term:String}
-			AND domain IN (SELECT domain FROM db.conversions WHERE ` + owned + `) AND ` + owned + `)`
+			AND domain IN (SELECT domain FROM db.conversions WHERE ` + reported + `) AND ` + owned + `)`
 		p["term"] = containing(among.Term)
 	}
 	return clause, p
@@ -176,7 +180,11 @@ const (
 
 // SumConversions implements store.Conversions.
 func (s *Store) SumConversions(ctx context.Context, query store.ConversionQuery, visit func(store.ConversionSum)) error {
-	chosen, p := chosenConversions(query)
+	moves, err := s.handoversOf(ctx, query.Among)
+	if err != nil {
+		return err
+	}
+	chosen, p := chosenConversions(query, moves)
 	var sum store.ConversionSum
 	return s.each(ctx, `SELECT `+conversionSums+chosen+` GROUP BY event, currency ORDER BY event`,
 		p, []any{&sum.Event, &sum.Currency, &sum.Count, &sum.Amount}, func() error {
@@ -187,7 +195,11 @@ func (s *Store) SumConversions(ctx context.Context, query store.ConversionQuery,
 
 // ConversionsByValue implements store.Conversions.
 func (s *Store) ConversionsByValue(ctx context.Context, query store.ConversionQuery, by dimension.ID) (map[string]uint64, error) {
-	chosen, p := chosenConversions(query)
+	moves, err := s.handoversOf(ctx, query.Among)
+	if err != nil {
+		return nil, err
+	}
+	chosen, p := chosenConversions(query, moves)
 	p["limit"] = store.MaxConversionGroups
 	counts := map[string]uint64{}
 	var value string
@@ -201,7 +213,7 @@ func (s *Store) ConversionsByValue(ctx context.Context, query store.ConversionQu
 
 // ConversionsByVariant implements store.Conversions.
 func (s *Store) ConversionsByVariant(ctx context.Context, key link.Key, from, to clicks.Minute) (groups []store.VariantConversions, err error) {
-	chosen, p := chosenConversions(store.ConversionQuery{Key: key, From: from, To: to})
+	chosen, p := chosenConversions(store.ConversionQuery{Key: key, From: from, To: to}, handovers{})
 	p["limit"] = store.MaxConversionGroups
 	var group store.VariantConversions
 	err = s.each(ctx, `SELECT variant, event, count(), uniqExact(click)`+chosen+` GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2 LIMIT {limit:UInt32}`,

@@ -19,7 +19,7 @@ type filterPlan struct {
 	values     params
 	digests    []digest
 	undigested []string // conditions on details, any of which a row may meet
-	// Whether a selection must ask the listing for its links, since it has a tag or some rows have no owner.
+	// Whether a selection must ask the listing for its links, since it has a tag or some rows lack their owner.
 	detailsByListing, digestsByListing bool
 }
 
@@ -61,7 +61,7 @@ func (r *reading) planFilter(ctx context.Context, steps []uint64) (*filterPlan, 
 	}
 	switch among := r.query.Among; {
 	case among == nil:
-	case among.Term != "":
+	case among.Term != "" || r.handovers.misnameFrom(from):
 		p.detailsByListing, p.digestsByListing = true, true
 	case len(p.undigested) > 0:
 		err = p.get(ctx, `SELECT true FROM db.details WHERE `+p.undigestedRows()+` AND owner = '' LIMIT 1`, p.values, &p.detailsByListing)
@@ -149,7 +149,7 @@ func (p *filterPlan) fromDigests(rows string) string {
 		links = `code = {code:String} AND domain = {domain:String}`
 	case p.digestsByListing:
 		links = `code = '' AND link IN (SELECT ` + packedLink + ` FROM db.listing FINAL WHERE ` + p.selected() + `)`
-		if p.query.Among.Owner != "" {
+		if p.query.Among.Owner != "" && !p.handovers.happened() {
 			links += ` AND owner IN ('', {owner:String})` // for the index
 		}
 	default:

@@ -26,6 +26,9 @@ func (s *Store) PutLinks(ctx context.Context, origin uint32, next eventlog.Place
 	if err := s.insertListing(ctx, events); err != nil {
 		return err
 	}
+	if err := s.insertHandovers(ctx, events); err != nil {
+		return err
+	}
 	err := s.insertEvents(ctx, `links (domain, code, rank_claim, rank_order, shelf, event)`, events,
 		func(event *pb.LinkEvent) ([]any, error) {
 			encoded, err := proto.Marshal(event)

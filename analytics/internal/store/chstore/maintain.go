@@ -21,6 +21,9 @@ func (s *Store) Maintain(ctx context.Context, horizon clicks.Horizon) error {
 	if err := s.expire(ctx, all, horizon); err != nil {
 		return fmt.Errorf("expire clicks: %w", err)
 	}
+	if err := s.mendHandovers(ctx); err != nil {
+		return fmt.Errorf("move clicks to their links' new owners: %w", err)
+	}
 	if err := s.mendOwners(ctx); err != nil {
 		return fmt.Errorf("compute the owners' roll-ups: %w", err)
 	}

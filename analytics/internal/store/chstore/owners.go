@@ -17,7 +17,7 @@ type ownersSeries struct {
 
 // ownersSeries gives nil if the owners' buckets cannot answer the query in full.
 func (r *reading) ownersSeries(ctx context.Context, all *marks) (*ownersSeries, error) {
-	if !r.query.ByOwner() || !all.ownersWhole() {
+	if !r.query.ByOwner() || !all.ownersWhole() || r.handovers.unmended {
 		return nil, nil
 	}
 	p := r.params(params{"variants": store.VariantDomain})

@@ -153,13 +153,17 @@ func (s *Store) recomputeOwners(ctx context.Context, partition, chosen string, p
 	candidates := chosen
 	if chosen != everyOwner {
 		// This spares reading the other owners' blobs.
-		candidates = `((` + chosen + `) OR owner = '' AND (domain, code) IN (SELECT domain, code FROM db.listing WHERE ` + chosen + `))`
+		candidates = `((` + chosen + `) OR (domain, code) IN (SELECT domain, code FROM db.handed_over WHERE ` + chosen + `)
+			OR owner = '' AND (domain, code) IN (SELECT domain, code FROM db.listing WHERE ` + chosen + `))`
 	}
 	links, err := s.open(ctx, scanTimeout, `SELECT domain, code, owner, width, start, least(source, {first_seed:UInt64}) AS origin, step,
 		clicks, bots, visitors, shares, '' FROM (
-			SELECT domain, code, if(named_owner = '', listed_owner, named_owner) AS owner, width, start, source, step, clicks, bots, visitors, shares
-			FROM (SELECT *, owner AS named_owner FROM db.buckets FINAL PREWHERE `+candidates+`
-				WHERE _partition_id = {partition:String}) AS clicked`+withListedOwner(chosen)+`
+			SELECT domain, code, multiIf(present_owner != '', present_owner, named_owner != '', named_owner, listed_owner) AS owner,
+				width, start, source, step, clicks, bots, visitors, shares
+			FROM (SELECT * FROM (SELECT *, owner AS named_owner FROM db.buckets FINAL PREWHERE `+candidates+`
+				WHERE _partition_id = {partition:String}) AS stored
+				LEFT ANY JOIN (SELECT domain, code, owner AS present_owner FROM db.handed_over FINAL) AS moved USING (domain, code)
+			) AS clicked`+withListedOwner(chosen)+`
 		) WHERE owner != '' AND `+chosen+` ORDER BY domain, owner, start, origin`+smallBlocks+`, `+spillingJoin, p)
 	if err != nil {
 		return err
@@ -176,9 +180,13 @@ func (s *Store) recomputeOwners(ctx context.Context, partition, chosen string, p
 	if err := s.checkNoRollUp(ctx, before); err != nil {
 		return err
 	}
-	// The replaced rows stay until a merge, and can hold values that have been erased.
-	return s.exec(ctx, `ALTER TABLE db.owner_buckets UPDATE shares = '' IN PARTITION ID {partition:String}
-		WHERE `+chosen+` AND revision != {revision:Int64} AND step <= {steps:Array(UInt64)}[source + 1]`, p)
+	// The earlier rows can hold values that have been erased, and none replaces those whose links have all been handed over.
+	err = s.exec(ctx, `ALTER TABLE db.owner_buckets DELETE IN PARTITION ID {partition:String}
+		WHERE `+chosen+` AND revision < {revision:Int64} AND step <= {steps:Array(UInt64)}[source + 1]`, p)
+	if err != nil {
+		return err
+	}
+	return s.checkNoRollUp(ctx, before)
 }
 
 func (s *Store) checkNoRollUp(ctx context.Context, since *marks) error {
@@ -228,6 +236,10 @@ func (s *Store) writeSums(ctx context.Context, links *cursor, at *marks, revisio
 // eraseFromOwners takes the shares of erased links out of their owners' buckets. It comes after the links' own are gone.
 func (s *Store) eraseFromOwners(ctx context.Context, domain string, codes []string) error {
 	if err := s.rollUp(ctx); err != nil {
+		return err
+	}
+	// A former owner's buckets can still hold these links' values.
+	if err := s.mendHandovers(ctx); err != nil {
 		return err
 	}
 	owners, partitions := map[string]bool{}, map[string]bool{}

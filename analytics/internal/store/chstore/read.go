@@ -26,6 +26,10 @@ func (s *Store) Read(ctx context.Context, query store.Query, visit func(clicks.T
 		return nil, err
 	}
 	r := &reading{Store: s, query: &query}
+	r.handovers, err = s.handoversOf(ctx, query.Among)
+	if err != nil {
+		return nil, err
+	}
 	owners, err := r.ownersSeries(ctx, all)
 	if err != nil {
 		return nil, err
@@ -108,6 +112,8 @@ type reading struct {
 	*Store
 	query *store.Query
 	codes []string // If set, the links to read, in the domain of the query's key.
+
+	handovers handovers
 }
 
 func (r *reading) params(more params) params {
@@ -150,9 +156,9 @@ func (r *reading) chosen() string {
 		return `domain = {domain:String} AND code IN {codes:Array(String)}`
 	case among == nil:
 		return `domain = {domain:String} AND code = {code:String}`
-	case among.Term != "":
+	case among.Term != "" || r.handovers.happened():
 		return `(domain, code) IN (SELECT domain, code FROM db.listing FINAL WHERE ` + r.selected() + `)`
 	}
-	// FINAL is not needed, since a link's owner and domain never change.
+	// FINAL is not needed, since no link has joined or left the selection.
 	return `(domain, code) IN (SELECT domain, code FROM db.listing WHERE ` + r.selected() + `)`
 }

@@ -94,4 +94,5 @@ var migrations = []func(*target) []string{
 	addOwners,
 	addDigests,
 	compressBuckets,
+	addHandovers,
 }

@@ -19,7 +19,7 @@ func (s *Store) eachBucketOf(ctx context.Context, domain string, codes []string,
 	if err != nil {
 		return err
 	}
-	r := &reading{s, &store.Query{Key: link.Key{Domain: domain}, Tallies: spans}, codes}
+	r := &reading{Store: s, query: &store.Query{Key: link.Key{Domain: domain}, Tallies: spans}, codes: codes}
 	links, err := r.linksSeries(ctx, all)
 	if err != nil {
 		return err

@@ -123,7 +123,8 @@ func (t *txn) appendRow(from *store.Row, owners *ownerWriter, backfilling bool) 
 	if err != nil || series == 0 {
 		return err
 	}
-	if err := t.noteOtherSeries(row.link, firstSeries, series); err != nil {
+	series, err = t.seriesForClick(row.link, firstSeries, series)
+	if err != nil {
 		return err
 	}
 	if backfilling {

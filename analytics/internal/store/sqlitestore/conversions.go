@@ -69,7 +69,9 @@ func chosenConversions(query store.ConversionQuery) (clause string, args []any) 
 		return ` FROM conversions INDEXED BY link_conversions` + clause, args
 	}
 	if among.Owner != "" {
-		and(`owner = ?`, among.Owner)
+		owned, ownerArgs := ownedConversions(among.Owner)
+		clause += ` AND ` + owned
+		args = append(args, ownerArgs...)
 	} else {
 		and(`owner NOT GLOB ?`, "*"+access.LoadOwnerSuffix)
 	}

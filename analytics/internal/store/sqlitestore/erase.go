@@ -19,6 +19,10 @@ func (s *Store) Erase(ctx context.Context, domain string, codes []string) error 
 	if err := s.db.Read.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM conversions)`).Scan(&hasConversions); err != nil {
 		return err
 	}
+	// A former owner's buckets can still hold these links' values.
+	if err := s.emptyStaleSeries(ctx); err != nil {
+		return err
+	}
 	for chunk := range slices.Chunk(codes, erasedPerTurn) {
 		if err := s.housekeep(ctx, func(t *txn) error { return t.eraseDetail(domain, chunk) }); err != nil {
 			return err

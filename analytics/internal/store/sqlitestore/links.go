@@ -115,6 +115,12 @@ func (t *txn) putLink(event *pb.LinkEvent, search string, imported importedChang
 	if err != nil {
 		return 0, err
 	}
+	// Any later event will do, since events can come in any order.
+	if link.HandedOver(event) && (oldOwner.String != event.GetOwner() || store.ShowsHandover(event)) {
+		if err := t.handOver(id, event); err != nil {
+			return 0, err
+		}
+	}
 	return id, t.exec(`REPLACE INTO states (link, rank_claim, rank_order, search, event) VALUES (?, ?, ?, ?, ?)`,
 		id, rank.Claim, rank.Order, search, encoded)
 }

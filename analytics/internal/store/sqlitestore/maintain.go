@@ -35,6 +35,9 @@ func (s *Store) Maintain(ctx context.Context, horizon clicks.Horizon) error {
 	if err := s.rollUpLinks(ctx); err != nil {
 		return fmt.Errorf("roll clicks up: %w", err)
 	}
+	if err := s.emptyStaleSeries(ctx); err != nil {
+		return fmt.Errorf("take links that were handed over out of their owners' roll-ups: %w", err)
+	}
 	if err := s.backfill(ctx); err != nil {
 		return fmt.Errorf("add earlier clicks to their owners' roll-ups: %w", err)
 	}

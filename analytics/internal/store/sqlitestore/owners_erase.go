@@ -21,13 +21,7 @@ const cleaningTurn = 50 * time.Millisecond
 
 // eraseFromOwners clears a link's rows in every series that it has clicks in, and marks the buckets there.
 func (t *txn) eraseFromOwners(linkID int64) error {
-	var all []int64
-	var series int64
-	err := t.each(`SELECT series FROM links WHERE id = ?1 AND series IS NOT NULL UNION SELECT series FROM other_series WHERE link = ?1`,
-		[]any{linkID}, []any{&series}, func() error {
-			all = append(all, series)
-			return nil
-		})
+	all, err := t.seriesHolding(linkID)
 	if err != nil {
 		return err
 	}

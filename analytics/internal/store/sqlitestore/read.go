@@ -49,11 +49,11 @@ func (r *reading) read() error {
 		return err
 	}
 	if r.query.ByOwner() {
-		unfilled, err := r.nextUnfilled(0)
+		whole, err := r.seriesAreWhole(r.query.Among)
 		if err != nil {
 			return err
 		}
-		if unfilled == nil {
+		if whole {
 			return r.byOwner()
 		}
 	}

@@ -89,4 +89,5 @@ CREATE INDEX outdated_search ON states (link)
 	WHERE length(search) != length(CAST(search AS BLOB)) AND instr(search, char(29)) = 0`,
 	conversionsSchema,
 	ownersSchema,
+	handoverSchema,
 }

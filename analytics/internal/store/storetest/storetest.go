@@ -38,6 +38,8 @@ func Run(t *testing.T, create func(*testing.T) Opener) {
 		"ConversionsAreErased":         conversionsAreErased,
 		"OwnersAreTheSumOfTheirLinks":  ownersAreTheSumOfTheirLinks,
 		"SeededStoresGainOwners":       seededStoresGainOwners,
+		"ClicksFollowAHandover":        clicksFollowAHandover,
+		"ConversionsFollowAHandover":   conversionsFollowAHandover,
 		"CoarseningKeepsWholeDays":     coarseningKeepsWholeDays,
 		"LateLinksReachTheTop":         lateLinksReachTheTop,
 	} {

@@ -6,9 +6,9 @@ import (
 	"waypost/internal/logs/mesh"
 )
 
-// handover passes what one step has found in an origin's log to a later step, which then reads only
+// keptScans passes what one step has found in an origin's log to a later step, which then reads only
 // the rest. It only saves work: after a restart, or in another process, that step reads the whole log.
-type handover[Scan any] struct {
+type keptScans[Scan any] struct {
 	mu    sync.Mutex
 	scans map[*mesh.Origin]keptScan[Scan]
 }
@@ -19,7 +19,7 @@ type keptScan[Scan any] struct {
 	scan  Scan
 }
 
-func (h *handover[Scan]) keep(origin *mesh.Origin, due Due, epoch uint32, scan Scan) {
+func (h *keptScans[Scan]) keep(origin *mesh.Origin, due Due, epoch uint32, scan Scan) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.scans == nil {
@@ -30,7 +30,7 @@ func (h *handover[Scan]) keep(origin *mesh.Origin, due Due, epoch uint32, scan S
 
 // take returns the kept scan, or an empty one if that was for other erasures. The epoch must match
 // too, since a restored log can have other messages at the same sequences.
-func (h *handover[Scan]) take(origin *mesh.Origin, due Due, epoch uint32) (scan Scan) {
+func (h *keptScans[Scan]) take(origin *mesh.Origin, due Due, epoch uint32) (scan Scan) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	kept := h.scans[origin]
