@@ -45,6 +45,7 @@ func (c *Console) addRoutes() {
 	rest.Add(c.api, route(access.ChangeLink, "PUT /v1/links/{code}", "put-link", "The same as PATCH"), c.editLink)
 	rest.Add(c.api, route(access.ChangeLink, "DELETE /v1/links/{code}", "delete-link", "Delete a link, keeping its stats and history"), c.deleteLink)
 	rest.Add(c.api, route(access.ChangeLink, "POST /v1/links/{code}/restore", "restore-link", "Undo or undelete, as a new version"), c.restoreLink)
+	rest.Add(c.api, route(access.HandOver, "POST /v1/links/{code}/transfer", "transfer-link", "Hand a link over to another owner"), c.handOverLink)
 	rest.Add(c.api, route(access.Read, "GET /v1/links/{code}/history", "get-history", "List a link's changes, oldest first"), rest.WithParams(s.History))
 	rest.Add(c.api, route(access.Read, "GET /v1/links/{code}/codes", "list-codes", "List a link's codes"), rest.WithParams(s.Codes))
 	rest.Add(c.api, created(route(access.CreateLink, "POST /v1/links/{code}/codes", "add-code", "Give a link an extra code")), c.addCode)
@@ -64,6 +65,7 @@ func (c *Console) addRoutes() {
 	rest.Add(c.api, large(route(access.CreateLink, "POST /v1/bulk/create", "bulk-create", "Create up to 1,000 links")), c.bulkCreate)
 	rest.Add(c.api, large(route(access.ChangeLink, "POST /v1/bulk/edit", "bulk-edit", "Change up to 1,000 links")), c.bulkEdit)
 	rest.Add(c.api, large(route(access.ChangeLink, "POST /v1/bulk/delete", "bulk-delete", "Delete up to 1,000 links")), c.bulkDelete)
+	rest.Add(c.api, route(access.HandOver, "POST /v1/bulk/transfer", "bulk-transfer", "Hand over a tag's links or all of an owner's, up to 1,000 in a call"), rest.WithBody(c.handOverMany))
 	upload := gives(route(access.CreateLink, "POST /v1/import", "import", "Import another shortener's export, or a spreadsheet"), linesType)
 	upload.Upload = true
 	rest.Add(c.api, upload, c.importFile)

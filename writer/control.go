@@ -74,7 +74,8 @@ func (w *Writer) awaitNames(ctx context.Context, command *pb.Command) {
 	state := w.config.Control
 	domain := command.GetCreateLink().GetDomain()
 	owner := cmp.Or(command.GetCreateLink().GetOwner(), command.GetCreateKey().GetOwner(),
-		command.GetBlockLink().GetOwner(), command.GetErase().GetOwner(), command.GetInvite().GetOwner(), command.GetCreateShare().GetOwner())
+		command.GetBlockLink().GetOwner(), command.GetErase().GetOwner(), command.GetInvite().GetOwner(), command.GetCreateShare().GetOwner(),
+		command.GetHandOverLink().GetOwner())
 	if !state.Domains().Serves(domain) || owner != "" && !state.HasOwner(owner) {
 		_ = state.Cursors.Of(w.config.Mesh.DefaultHome().ID).Sync(ctx)
 	}

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"waypost/internal/domain/access"
+	"waypost/internal/domain/link"
 	"waypost/internal/domain/problem"
 	"waypost/internal/domain/secret"
 	pb "waypost/proto"
@@ -77,6 +78,13 @@ func (w *Writer) firstAttempt(ctx context.Context, decision decide.Context) (*pb
 	}
 	if !w.sameRequest(decision, first) || !access.MaySee(decision.Principal, first) {
 		return nil, problem.Invalid(idempotencyField, "this Idempotency-Key was used for a different request in the last 24 hours")
+	}
+	current, err := w.config.View.Get(ctx, link.KeyOf(first.GetKey()))
+	if err != nil {
+		return nil, err
+	}
+	if !access.MaySee(decision.Principal, current) {
+		return nil, problem.Conflict(idempotencyField, "this request has succeeded before, and its link has been handed over to another owner since")
 	}
 	return first, nil
 }

@@ -66,6 +66,9 @@ func (w *Writer) planLink(ctx context.Context, at *home, decision decide.Context
 	if decision.Command.GetCreateLink() != nil {
 		return w.planCreate(ctx, at, decision)
 	}
+	if handover := decision.Command.GetHandOverLink(); handover != nil {
+		return w.planHandover(ctx, handover), nil
+	}
 	return w.planChange(ctx, decision.Command, bill), nil
 }
 
@@ -137,6 +140,8 @@ func (w *Writer) decideChange(ctx context.Context, decision decide.Context, curr
 		decided.event, err = decision.Edit(current)
 	case command.GetDeleteLink() != nil:
 		decided.event, err = decision.Delete(current)
+	case command.GetHandOverLink() != nil:
+		decided.event, err = decision.HandOver(current)
 	case command.GetUseLink() != nil:
 		decided, err = w.decideUse(ctx, decision, current)
 	default:

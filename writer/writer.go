@@ -250,7 +250,7 @@ func (w *Writer) handle(ctx context.Context, at *home, command *pb.Command) (res
 		return w.useLink(ctx, at, decision) // No edge caches a use or a seal, so none is waited for.
 	case *pb.Command_SealLink:
 		return w.sealLink(ctx, at, decision)
-	case *pb.Command_CreateLink, *pb.Command_EditLink, *pb.Command_DeleteLink, *pb.Command_RestoreLink:
+	case *pb.Command_CreateLink, *pb.Command_EditLink, *pb.Command_DeleteLink, *pb.Command_RestoreLink, *pb.Command_HandOverLink:
 		result, err = w.changeLinkInTurn(ctx, at, decision)
 	default:
 		result, err = w.changeControlInTurn(ctx, at, decision)

@@ -22,6 +22,7 @@ from waypost_client.api.default import (
     bulk_create,
     bulk_delete,
     bulk_edit,
+    bulk_transfer,
     create_key,
     create_owner,
     delete_link,
@@ -78,6 +79,7 @@ from waypost_client.api.default import (
     share_tag,
     shorten,
     suspend_owner,
+    transfer_link,
     unblock_link,
     undo,
     watch_all,
@@ -230,6 +232,8 @@ def administration() -> None:
     key = call(create_key, body=models.NewKey(name="laptop", scope=models.NewKeyScope.READ, owner="python"))
     assert call(list_keys, owner="python").keys[0].id == key.id
     call(revoke_key, key.id)
+    assert call(transfer_link, CODE, body=models.Handover(owner="python", dry_run=True)).owner == "python"
+    assert call(bulk_transfer, body=models.BulkHandover(from_="admin", owner="python", dry_run=True)).moved > 0
 
     call(add_domain, body=models.NewDomain(host="python.example", owners=["python"]))
     assert call(edit_domain, "python.example", body=models.DomainSettings(root_url=URL)).owners == ["python"]

@@ -136,6 +136,9 @@ async function administration() {
   const { id } = await ok(POST('/v1/keys', { body: { name: 'laptop', scope: 'read', owner: name } }));
   equal((await ok(GET('/v1/keys', { params: { query: { owner: name } } }))).keys[0].id, id);
   await ok(DELETE('/v1/keys/{id}', { params: { path: { id } } }));
+  const handover = { owner: name, dry_run: true };
+  equal((await ok(POST('/v1/links/{code}/transfer', { params: { path: { code } }, body: handover }))).owner, name);
+  equal((await ok(POST('/v1/bulk/transfer', { body: { ...handover, from: 'admin' } }))).moved > 0, true);
 
   const host = 'typescript.example';
   await ok(POST('/v1/domains', { body: { host } }));

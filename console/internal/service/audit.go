@@ -203,6 +203,8 @@ var linkTypes = map[pb.Change]string{
 	pb.Change_CHANGE_EDITED:   "link.updated",
 	pb.Change_CHANGE_DELETED:  "link.deleted",
 	pb.Change_CHANGE_RESTORED: "link.restored",
+
+	pb.Change_CHANGE_HANDED_OVER: "link.transferred",
 }
 
 func (t *Trail) showLinkEvent(ctx context.Context, event *pb.LinkEvent) (*api.AuditEvent, error) {

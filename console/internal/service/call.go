@@ -55,6 +55,8 @@ func retryAdvice(command *pb.Command) string {
 			return "send an Idempotency-Key with each change, since a retry with the same Idempotency-Key is safe"
 		}
 		return "a retry with the same Idempotency-Key is safe"
+	case *pb.Command_HandOverLink:
+		return "a retry is safe"
 	}
 	return "look whether it was, then try again"
 }

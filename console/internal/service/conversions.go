@@ -56,7 +56,7 @@ func (s *Service) ReportConversion(ctx context.Context, who access.Principal, in
 	if err := s.conversions.rate.Spend(ctx, who.Owner, 1, conversionPatience); err != nil {
 		return api.AcceptedConversion{}, err
 	}
-	click, clickID, err := s.openClick(who, in.Click)
+	click, clickID, err := s.openClick(ctx, who, in.Click)
 	if err != nil {
 		return api.AcceptedConversion{}, err
 	}
@@ -96,11 +96,14 @@ func checkConversion(in api.NewConversion) error {
 }
 
 // openClick reads a token that the principal may report a conversion for.
-func (s *Service) openClick(who access.Principal, token string) (clicktoken.Click, int64, error) {
+// The click is its link's present owner's. While the link cannot be read, the owner in the token stands in.
+func (s *Service) openClick(ctx context.Context, who access.Principal, token string) (clicktoken.Click, int64, error) {
 	click, id, err := s.conversions.tokens.Open(token)
+	if err != nil {
+		return click, id, problem.Invalid("click", "click is not a valid token of this system: send the whole value of %s, unchanged", clicktoken.Parameter)
+	}
+	click.Owner = cmp.Or(s.presentOwner(ctx, who, click.Link), click.Owner)
 	switch {
-	case err != nil:
-		err = problem.Invalid("click", "click is not a valid token of this system: send the whole value of %s, unchanged", clicktoken.Parameter)
 	case !access.May(who, access.ReportConversion, access.Resource{Owner: click.Owner}):
 		err = problem.New(http.StatusForbidden, "click", "click is the token of another owner's link")
 	case s.control.Erased(click.Link, click.Owner):

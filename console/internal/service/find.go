@@ -34,6 +34,20 @@ func (s *Service) findCode(ctx context.Context, who access.Principal, params api
 }
 
 func (s *Service) findKey(ctx context.Context, who access.Principal, key link.Key) (*pb.LinkEvent, error) {
+	event, err := s.resolve(ctx, who, key)
+	if err != nil {
+		return nil, err
+	}
+	if !access.MaySee(who, event) {
+		return nil, noSuchLink(key)
+	}
+	return event, nil
+}
+
+func noSuchLink(key link.Key) error { return problem.NotFound("there is no link %.128q", key.Code) }
+
+// resolve reads anyone's link at the principal's cost. It is nil if there is none.
+func (s *Service) resolve(ctx context.Context, who access.Principal, key link.Key) (*pb.LinkEvent, error) {
 	if err := s.reads.largeLinks.Spend(ctx, who.Account(), 0, largeLinkPatience); err != nil {
 		return nil, err
 	}
@@ -41,13 +55,14 @@ func (s *Service) findKey(ctx context.Context, who access.Principal, key link.Ke
 	if err != nil {
 		return nil, err
 	}
-	if size := proto.Size(answer.Link); size >= largeLinkBytes {
+	s.chargeIfLarge(who, answer.Link)
+	return answer.Link, nil
+}
+
+func (s *Service) chargeIfLarge(who access.Principal, event *pb.LinkEvent) {
+	if size := proto.Size(event); size >= largeLinkBytes {
 		s.reads.largeLinks.Charge(who.Account(), size)
 	}
-	if !access.MaySee(who, answer.Link) {
-		return nil, problem.NotFound("there is no link %.128q", key.Code)
-	}
-	return answer.Link, nil
 }
 
 // Domain turns a host name into a domain's identity. A removed domain's links can still be read.

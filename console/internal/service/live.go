@@ -17,6 +17,8 @@ const tickEvery = time.Second
 type Watch struct {
 	service *Service
 	watcher *live.Watcher
+	// lost reports that the caller may no longer see what is watched. It can be nil.
+	lost func(context.Context) bool
 }
 
 // WatchLink counts one link's clicks from now on.
@@ -25,7 +27,16 @@ func (s *Service) WatchLink(ctx context.Context, who access.Principal, name api.
 	if err != nil {
 		return nil, err
 	}
-	return s.watch(ctx, who, live.Filter{Link: link.KeyOf(event.GetKey())})
+	key := link.KeyOf(event.GetKey())
+	watch, err := s.watch(ctx, who, live.Filter{Link: key})
+	if err != nil {
+		return nil, err
+	}
+	watch.lost = func(ctx context.Context) bool {
+		owner := s.presentOwner(ctx, who, key)
+		return owner != "" && !access.May(who, access.Read, access.Resource{Owner: owner})
+	}
+	return watch, nil
 }
 
 // WatchAll counts the clicks of an owner or a domain from now on.
@@ -45,7 +56,7 @@ func (s *Service) watch(ctx context.Context, who access.Principal, filter live.F
 	return &Watch{service: s, watcher: watcher}, nil
 }
 
-// Run sends a tick at once and then one each second, until ctx ends or send fails.
+// Run sends a tick at once and then one each second, until ctx ends, send fails or the link is handed over.
 func (w *Watch) Run(ctx context.Context, send func(api.Tick) error) {
 	defer w.watcher.Close()
 	for {
@@ -57,7 +68,7 @@ func (w *Watch) Run(ctx context.Context, send func(api.Tick) error) {
 		if err := send(tick); err != nil {
 			return
 		}
-		if !retry.Pause(ctx, tickEvery) {
+		if !retry.Pause(ctx, tickEvery) || w.lost != nil && w.lost(ctx) {
 			return
 		}
 	}

@@ -50,7 +50,7 @@ func (f Filter) matchesLink(event *pb.LinkEvent) bool {
 	if link.IsUse(event) || link.Erased(event) {
 		return false
 	}
-	if f.Owner != "" && event.GetOwner() != f.Owner {
+	if f.Owner != "" && event.GetOwner() != f.Owner && link.Giver(event) != f.Owner {
 		return false
 	}
 	return f.Link.Code == "" || link.KeyOf(event.GetKey()) == f.Link || link.KeyOf(event.GetSameAs()) == f.Link

@@ -65,7 +65,7 @@ func revokeKeyCommand() *cobra.Command {
 func ownersCommand() *cobra.Command {
 	cmd := listOwnersCommand("owners", "List, create, suspend and erase owners (admins only)")
 	cmd.Args = cobra.NoArgs
-	cmd.AddCommand(listOwnersCommand("list", "List the owners"), createOwnerCommand(), suspendCommand(), reinstateCommand(), eraseOwnerCommand())
+	cmd.AddCommand(listOwnersCommand("list", "List the owners"), createOwnerCommand(), suspendCommand(), reinstateCommand(), handOverManyCommand(), eraseOwnerCommand())
 	return cmd
 }
 

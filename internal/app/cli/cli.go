@@ -39,7 +39,7 @@ func Groups() []Group {
 	return []Group{
 		{"Links", []*cobra.Command{
 			shortenCommand(), getCommand(), listCommand(), editCommand(), deleteCommand(), restoreCommand(),
-			historyCommand(), codesCommand(), dryRunCommand(), qrCommand(),
+			historyCommand(), handOverCommand(), codesCommand(), dryRunCommand(), qrCommand(),
 		}},
 		{"Stats", []*cobra.Command{statsCommand(), watchCommand(), sharesCommand(), convertCommand(), unknownCodesCommand()}},
 		{"Many links at once", []*cobra.Command{bulkCommand(), importCommand(), exportCommand()}},

@@ -39,6 +39,8 @@ const (
 	// Maintain is Waypost's own work: counting a link's uses, letting people in, and carrying out erasures.
 	Maintain
 	ReportConversion
+	// HandOver gives a link to another owner. It is asked once for each of the two owners.
+	HandOver
 	// ManagePeople invites people and changes their roles.
 	ManagePeople
 	ListPeople
@@ -73,6 +75,7 @@ var rules = map[Action]rule{
 	Maintain:     {scope: pb.Scope_SCOPE_ADMIN},
 
 	ReportConversion: {scope: pb.Scope_SCOPE_LINKS},
+	HandOver:         {scope: pb.Scope_SCOPE_WRITE},
 
 	ManagePeople: {scope: pb.Scope_SCOPE_WRITE},
 	ListPeople:   {scope: pb.Scope_SCOPE_WRITE, whileSuspended: true},
@@ -169,6 +172,8 @@ func refuseOtherOwner(action Action) error {
 		return problem.Forbidden("only an admin can make a key for another owner")
 	case RevokeKey:
 		return problem.NotFound("there is no such key")
+	case HandOver:
+		return forbiddenField("owner", "only an admin, or a person who is a manager in both owners, can hand links over")
 	}
 	return forbiddenField("owner", "only an admin key can name another owner")
 }

@@ -18,6 +18,9 @@ type FieldChange struct {
 
 // ChangeName is the API's word for the kind of change that an event made.
 func ChangeName(event *pb.LinkEvent) string {
+	if event.GetChange() == pb.Change_CHANGE_HANDED_OVER {
+		return "edited" // Generated clients refuse a word that their description lacks. Changes names the owners.
+	}
 	return strings.ToLower(strings.TrimPrefix(event.GetChange().String(), "CHANGE_"))
 }
 
@@ -37,6 +40,9 @@ func Changes(before, after *pb.LinkEvent) []FieldChange {
 		case !setting.InputOnly:
 			changes.compare(setting.Name, fieldNamed(&was, setting.Name), fieldNamed(&is, setting.Name))
 		}
+	}
+	if before != nil && before.GetOwner() != after.GetOwner() {
+		changes.add("owner", before.GetOwner(), after.GetOwner())
 	}
 	if before.GetImportedClicks() != after.GetImportedClicks() {
 		changes.add("imported_clicks", before.GetImportedClicks(), after.GetImportedClicks())

@@ -17,6 +17,8 @@ func (c Context) Authorize() error {
 		action = access.CreateLink
 	case *pb.Command_EditLink, *pb.Command_DeleteLink, *pb.Command_RestoreLink:
 		action = access.ChangeLink
+	case *pb.Command_HandOverLink:
+		action = access.HandOver
 	case *pb.Command_CreateKey:
 		action = access.CreateKey
 	case *pb.Command_RevokeKey:

@@ -148,7 +148,7 @@ func (c Context) Seal(current *pb.LinkEvent) *pb.LinkEvent {
 	return c.next(&pb.LinkEvent{
 		Key: current.GetKey(), Origin: current.GetOrigin(), Epoch: current.GetEpoch(), Version: current.GetVersion(),
 		Owner: current.GetOwner(), CodeKind: current.GetCodeKind(), ClaimedAt: current.GetClaimedAt(), CreatedAt: current.GetCreatedAt(),
-		Deleted: true,
+		FormerOwners: current.GetFormerOwners(), Deleted: true,
 	}, pb.Change_CHANGE_ERASED)
 }
 
@@ -190,7 +190,7 @@ func (c Context) Restore(current, earlier *pb.LinkEvent) (*pb.LinkEvent, error) 
 // next is a copy of current as the link's next version, caused by this command.
 func (c Context) next(current *pb.LinkEvent, change pb.Change) *pb.LinkEvent {
 	event := proto.CloneOf(current)
-	event.MinReader = 1
+	event.MinReader = link.MinReaderOf(event)
 	event.Id = c.Command.GetId()
 	event.Actor = c.Principal.Actor()
 	event.Actor.Undoing = c.Command.GetUndoing()

@@ -23,6 +23,7 @@ const pages = {
   '/': () => import('./links.js'),
   '/link': () => import('./link.js'),
   '/edit': () => import('./editor.js'),
+  '/handover': () => import('./handover.js'),
   '/stats': () => import('./stats.js'),
   '/compare': () => import('./compare.js'),
   '/unknown': () => import('./unknown.js'),

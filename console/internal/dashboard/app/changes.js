@@ -54,8 +54,13 @@ function describeChange({ field, before, after }) {
 export const actorName = (by) => `${by.owner || 'Waypost'} (${by.name})${by.undoing ? ', in an undo' : ''}`;
 
 /** @param {Change} event */
-export const eventName = (event) =>
-  event.restored_version ? `Restored version ${event.restored_version}` : labelFrom(event.change);
+export const isHandover = (event) => event.changes.some(({ field }) => field === 'owner');
+
+/** @param {Change} event */
+export function eventName(event) {
+  if (isHandover(event)) return 'Handed over';
+  return event.restored_version ? `Restored version ${event.restored_version}` : labelFrom(event.change);
+}
 
 /**
  * Leaves out deleting and undeleting, which the event's own name tells.

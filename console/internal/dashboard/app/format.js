@@ -48,7 +48,7 @@ export const shortName = (link) => `${link.domain}/${link.code}`;
 /**
  * The address of one of a link's pages.
  * @param {{code: string, domain: string}} link
- * @param {'link' | 'edit'} [page]
+ * @param {'link' | 'edit' | 'handover'} [page]
  */
 export const pageOf = (link, page = 'link') => url(`#/${page}`, { code: link.code, domain: link.domain });
 

@@ -1,10 +1,11 @@
 import { Problem, change, get, historyOf, ifMatch, linkURL, url } from './api.js';
-import { actorName, changeLines, changedLabels, eventName } from './changes.js';
+import { actorName, changeLines, changedLabels, eventName, isHandover } from './changes.js';
 import { codesCard } from './codes.js';
 import { comparisonOf, linkSubject } from './compared.js';
 import { button, card, copyButton, div, h, heading, p, reload, toast } from './dom.js';
 import { hint } from './form.js';
 import { count, pageOf, shortName, stateOf, when } from './format.js';
+import { canHandOver } from './rights.js';
 import { sharingCard } from './shares.js';
 import { statsPanel } from './stats.js';
 import { messageOf } from './wording.js';
@@ -63,6 +64,7 @@ export async function page(context) {
     copyButton(link.short_url),
     canEdit && h('a', { class: 'button', href: pageOf(link, 'edit') }, 'Edit'),
     !link.deleted && h('a', { class: 'button', href: comparisonOf([linkSubject(link)]) }, 'Compare'),
+    canHandOver(me) && !link.erased && h('a', { class: 'button', href: pageOf(link, 'handover') }, 'Hand over'),
     canEdit && button('Delete', remove, { class: 'danger' }),
     canWrite && link.deleted && button('Restore', () => restore(link.version, 'Restored.')),
     canBlock && (link.blocked ? button('Unblock', unblock) : button('Block', block, { class: 'danger' })),
@@ -104,7 +106,7 @@ function historyCard(changes, restore, canAudit) {
     const what = eventName(entry);
     const lines = changeLines(entry.changes);
     const undone = changedLabels(entry.changes).join(', ') || what;
-    const undoable = latest && before && !before.link.deleted;
+    const undoable = latest && before && !before.link.deleted && !isHandover(entry);
     const origin = ` version ${entry.version} · ${when(entry.at)} · ${actorName(entry.by)} `;
     const id = h('code', {}, entry.by.id);
     const author = canAudit && entry.by.id ? h('a', { href: url('#/audit', { actor: entry.by.id }) }, id) : id;

@@ -5,6 +5,7 @@ import { conversionSummary } from './conversions.js';
 import { button, copyButton, div, fill, h, heading, loader, p } from './dom.js';
 import { input, select } from './form.js';
 import { count, pageOf, shortName, stateOf, withoutScheme } from './format.js';
+import { canHandOver } from './rights.js';
 import { Selection, maxSelected } from './selection.js';
 import { shortener } from './shortener.js';
 
@@ -112,7 +113,9 @@ export async function page(context) {
   );
   const canWrite = me.scope !== 'read';
   const tagFilter = h('span');
-  const showTagFilter = () =>
+  const handOver = h('a', {}, 'Hand over');
+  const showTagFilter = () => {
+    handOver.href = url('#/handover', { tag: query.tag });
     fill(
       tagFilter,
       query.tag &&
@@ -120,6 +123,7 @@ export async function page(context) {
       ' ',
       query.tag && h('a', { class: 'small', href: url('#/stats', { tag: query.tag }) }, 'Stats for this tag'),
     );
+  };
   /** @param {Record<string, string>} changes */
   const refine = async (changes) => {
     Object.assign(query, changes);
@@ -142,7 +146,12 @@ export async function page(context) {
       onchange: (event) => refine({ [name]: event.target.value }),
     });
   return [
-    div('row', div('grow', heading('Links')), canWrite && h('a', { href: '#/edit' }, 'New link with settings')),
+    div(
+      'row',
+      div('grow', heading('Links')),
+      canHandOver(me) && handOver,
+      canWrite && h('a', { href: '#/edit' }, 'New link with settings'),
+    ),
     canWrite && shortener(context.state, () => query.domain || (domains[0]?.host ?? ''), list.refresh),
     div(
       'row',
