@@ -27,6 +27,16 @@ func (c *Console) suspendOwner(ctx context.Context, who access.Principal, in *su
 	return nil, c.service.Suspend(ctx, who, in.OwnerParams, in.Body.Object.Value.Reason)
 }
 
+type editOwnerInput struct {
+	OwnerParams
+	Body rest.Body[api.OwnerSettings]
+}
+
+func (c *Console) editOwner(ctx context.Context, who access.Principal, in *editOwnerInput) (*rest.Output[api.Owner], error) {
+	body := in.Body.Object
+	return rest.Answer(c.service.EditOwner(ctx, who, in.OwnerParams, body.Value, slices.Concat(body.Set, body.Null)))
+}
+
 type addDomainInput struct{ Body rest.Body[api.NewDomain] }
 
 func (c *Console) addDomain(ctx context.Context, who access.Principal, in *addDomainInput) (*rest.Output[api.Domain], error) {

@@ -9,12 +9,14 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"waypost/console/internal/dashboard"
 	"waypost/console/internal/importer"
+	"waypost/console/internal/keyuses"
 	"waypost/console/internal/rest"
 	"waypost/console/internal/service"
 	"waypost/console/internal/signon"
@@ -62,6 +64,7 @@ type Console struct {
 	importer *importer.Importer
 	api      *rest.API
 	signOn   *signon.Client // Nil without an issuer.
+	keyUses  *keyuses.Recorder
 }
 
 // New makes a console. Connections wait until Run.
@@ -74,14 +77,16 @@ func New(config Config) (*Console, error) {
 	if err != nil {
 		return nil, err
 	}
+	keyUses := keyuses.NewRecorder(config.Mesh, config.Control.State, config.Logger)
 	c := &Console{
 		config:   config,
 		service:  s,
+		keyUses:  keyUses,
 		importer: importer.New(s, config.Budgets),
 		api: rest.New(rest.Config{
 			Version: config.Version, Authenticate: config.Control.Bearer, Admits: config.Control.Admits,
 			Proxies: config.TrustedProxies, AddressHeader: config.AddressHeader,
-			Logger: config.Logger, Metrics: config.Metrics, Budgets: config.Budgets,
+			Logger: config.Logger, Metrics: config.Metrics, Budgets: config.Budgets, KeyUsed: keyUses.Note,
 		}),
 	}
 	c.addRoutes()
@@ -99,7 +104,15 @@ func New(config Config) (*Console, error) {
 }
 
 // Run serves until ctx ends, and then finishes the requests that it has begun.
-func (c *Console) Run(ctx context.Context) error { return c.api.Serve(ctx, c.config.Listener) }
+func (c *Console) Run(ctx context.Context) error {
+	// The recorder outlasts ctx, for the requests that are still being answered.
+	recording, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var recorder sync.WaitGroup
+	recorder.Go(func() { c.keyUses.Run(recording) })
+	defer recorder.Wait()
+	defer stop()
+	return c.api.Serve(ctx, c.config.Listener)
+}
 
 // Ready is nil while the console can check keys, read links and reach its region's NATS.
 func (c *Console) Ready() error {

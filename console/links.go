@@ -46,8 +46,8 @@ func (c *Console) shorten(ctx context.Context, who access.Principal, in *shorten
 		return nil, err
 	}
 	location := "/v1/links/" + url.PathEscape(created.Key.Code)
-	if created.Key.Domain != link.DefaultDomain {
-		location += "?domain=" + created.Key.Domain
+	if created.Key.Domain != link.DefaultDomain || c.service.HasOwnDefaultDomain(who.Owner) {
+		location += "?domain=" + url.QueryEscape(created.Link.Domain)
 	}
 	return &shortenOutput{
 		Status: createdStatus(created), ReplayHeader: replayOf(created), ETag: parse.ETag(created.Link.Version), Location: location, Body: created.Link,

@@ -96,9 +96,11 @@ func (c *Console) addRoutes() {
 	rest.Add(c.api, route(access.Oversee, "GET /v1/stats-stores", "list-stats-stores", "List this region's stats stores"), rest.Plain(s.StatsStores))
 	rest.Add(c.api, route(access.Administer, "DELETE /v1/stats-stores/{id}", "retire-stats-store", "Stop waiting for a stats store that is gone"), rest.NoContent(s.RetireStatsStore))
 	rest.Add(c.api, route(access.Read, "GET /v1/me", "get-me", "Describe the calling key"), rest.Plain(s.Me))
-	rest.Add(c.api, route(access.Oversee, "GET /v1/owners", "list-owners", "List the owners"), rest.Plain(s.Owners))
+	rest.Add(c.api, route(access.Oversee, "GET /v1/owners", "list-owners", "List the owners"), rest.WithParams(s.Owners))
 	rest.Add(c.api, created(route(access.Administer, "POST /v1/owners", "create-owner", "Add a person or a team")), rest.WithBody(s.CreateOwner))
-	rest.Add(c.api, route(access.Read, "GET /v1/keys", "list-keys", "List the live API keys"), rest.WithParams(s.Keys))
+	rest.Add(c.api, route(access.SetOwner, "PATCH /v1/owners/{name}", "edit-owner", "Change the fields given; null clears one"), c.editOwner)
+	rest.Add(c.api, route(access.Read, "GET /v1/keys", "list-keys", "List the live and the lately expired API keys"), rest.WithParams(s.Keys))
+	rest.Add(c.api, route(access.PreviewRevocation, "GET /v1/keys/{id}/revocation", "preview-revocation", "Say what revoking an API key would end"), rest.WithParams(s.PreviewRevocation))
 	rest.Add(c.api, created(route(access.CreateKey, "POST /v1/keys", "create-key", "Make an API key")), rest.WithBody(s.CreateKey))
 	rest.Add(c.api, route(access.RevokeKey, "DELETE /v1/keys/{id}", "revoke-key", "Revoke an API key"), rest.NoContent(s.RevokeKey))
 }

@@ -63,7 +63,7 @@ func TestScopesLimitAKey(t *testing.T) {
 	} {
 		refused(t, err, 403, "", "admin")
 	}
-	refused(t, failure(ana.CreateKey(ctx, api.NewKey{Name: "more", Scope: "root"})), 422, "scope", "read, write or admin")
+	refused(t, failure(ana.CreateKey(ctx, api.NewKey{Name: "more", Scope: "root"})), 422, "scope", "read, links, write or admin")
 	refused(t, failure(shared.Admin().CreateOwner(ctx, ana.name)), 409, "name", "exists")
 	me, err := reader.Me(ctx)
 	check(t, err)
@@ -79,7 +79,7 @@ func TestARevokedKeyStopsAtOnce(t *testing.T) {
 	listed := func() bool {
 		list, err := ana.Keys(ctx)
 		check(t, err)
-		return slices.Contains(list.Keys, key.Key)
+		return slices.ContainsFunc(list.Keys, func(listed api.Key) bool { return listed.ID == key.ID })
 	}
 	refused(t, newUser(t, shared).RevokeKey(ctx, key.ID), 404, "", "no such key")
 	check(t, failure(shared.Client(key.Token).Me(ctx)))

@@ -48,6 +48,10 @@ func (a answer) ask(t *testing.T, system *rig.System) answer {
 		for _, field := range []string{"from", "to", "interval", "series", "as_of"} {
 			delete(body, field)
 		}
+		keys, _ := body["keys"].([]any)
+		for _, key := range keys {
+			delete(key.(map[string]any), "last_used_at") // Asking changes it.
+		}
 		got.Body = body
 	}
 	return got

@@ -121,6 +121,9 @@ func (m *move) knowledge() map[string]any {
 	ctx := m.t.Context()
 	keys, err := m.Keys(ctx)
 	check(m.t, err)
+	for i := range keys.Keys {
+		keys.Keys[i].LastUsedAt = nil // Asking changes it.
+	}
 	page, err := m.List(ctx, client.Param("tag", "old"))
 	check(m.t, err)
 	known := map[string]any{"keys": *keys, "the list": page.Links}

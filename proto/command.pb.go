@@ -59,6 +59,7 @@ type Command struct {
 	//	*Command_HandOverLink
 	//	*Command_CreateShare
 	//	*Command_RevokeShare
+	//	*Command_SetOwner
 	Action isCommand_Action `protobuf_oneof:"action"`
 	// Draws on the larger creation budget.
 	Bulk bool `protobuf:"varint,19,opt,name=bulk,proto3" json:"bulk,omitempty"`
@@ -362,6 +363,15 @@ func (x *Command) GetRevokeShare() *ShareRevocation {
 	return nil
 }
 
+func (x *Command) GetSetOwner() *OwnerSettings {
+	if x != nil {
+		if x, ok := x.Action.(*Command_SetOwner); ok {
+			return x.SetOwner
+		}
+	}
+	return nil
+}
+
 func (x *Command) GetBulk() bool {
 	if x != nil {
 		return x.Bulk
@@ -502,6 +512,11 @@ type Command_RevokeShare struct {
 	RevokeShare *ShareRevocation `protobuf:"bytes,37,opt,name=revoke_share,json=revokeShare,proto3,oneof"`
 }
 
+type Command_SetOwner struct {
+	// The writer fills in the version.
+	SetOwner *OwnerSettings `protobuf:"bytes,34,opt,name=set_owner,json=setOwner,proto3,oneof"`
+}
+
 func (*Command_CreateLink) isCommand_Action() {}
 
 func (*Command_EditLink) isCommand_Action() {}
@@ -551,6 +566,8 @@ func (*Command_HandOverLink) isCommand_Action() {}
 func (*Command_CreateShare) isCommand_Action() {}
 
 func (*Command_RevokeShare) isCommand_Action() {}
+
+func (*Command_SetOwner) isCommand_Action() {}
 
 type CreateLink struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1322,7 +1339,7 @@ const file_command_proto_rawDesc = "" +
 	"\n" +
 	"\rcommand.proto\x12\n" +
 	"waypost.v1\x1a\rcontrol.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\n" +
-	"link.proto\x1a\fpeople.proto\x1a\trpc.proto\x1a\fshares.proto\"\xbf\r\n" +
+	"link.proto\x1a\fpeople.proto\x1a\trpc.proto\x1a\fshares.proto\"\xf9\r\n" +
 	"\aCommand\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x126\n" +
 	"\bdeadline\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\x12'\n" +
@@ -1361,7 +1378,8 @@ const file_command_proto_rawDesc = "" +
 	"\ferase_person\x18\x1d \x01(\v2\x19.waypost.v1.PersonErasureH\x00R\verasePerson\x12@\n" +
 	"\x0ehand_over_link\x18# \x01(\v2\x18.waypost.v1.HandOverLinkH\x00R\fhandOverLink\x126\n" +
 	"\fcreate_share\x18$ \x01(\v2\x11.waypost.v1.ShareH\x00R\vcreateShare\x12@\n" +
-	"\frevoke_share\x18% \x01(\v2\x1b.waypost.v1.ShareRevocationH\x00R\vrevokeShare\x12\x12\n" +
+	"\frevoke_share\x18% \x01(\v2\x1b.waypost.v1.ShareRevocationH\x00R\vrevokeShare\x128\n" +
+	"\tset_owner\x18\" \x01(\v2\x19.waypost.v1.OwnerSettingsH\x00R\bsetOwner\x12\x12\n" +
 	"\x04bulk\x18\x13 \x01(\bR\x04bulk\x12\x17\n" +
 	"\adry_run\x18\x14 \x01(\bR\x06dryRun\x12\x1f\n" +
 	"\vuses_wanted\x18\x15 \x01(\rR\n" +
@@ -1479,12 +1497,13 @@ var file_command_proto_goTypes = []any{
 	(*PersonErasure)(nil),         // 29: waypost.v1.PersonErasure
 	(*Share)(nil),                 // 30: waypost.v1.Share
 	(*ShareRevocation)(nil),       // 31: waypost.v1.ShareRevocation
-	(*Undoing)(nil),               // 32: waypost.v1.Undoing
-	(*Domain)(nil),                // 33: waypost.v1.Domain
-	(*LinkSettings)(nil),          // 34: waypost.v1.LinkSettings
-	(*LinkEvent)(nil),             // 35: waypost.v1.LinkEvent
-	(*ControlEvent)(nil),          // 36: waypost.v1.ControlEvent
-	(*Position)(nil),              // 37: waypost.v1.Position
+	(*OwnerSettings)(nil),         // 32: waypost.v1.OwnerSettings
+	(*Undoing)(nil),               // 33: waypost.v1.Undoing
+	(*Domain)(nil),                // 34: waypost.v1.Domain
+	(*LinkSettings)(nil),          // 35: waypost.v1.LinkSettings
+	(*LinkEvent)(nil),             // 36: waypost.v1.LinkEvent
+	(*ControlEvent)(nil),          // 37: waypost.v1.ControlEvent
+	(*Position)(nil),              // 38: waypost.v1.Position
 }
 var file_command_proto_depIdxs = []int32{
 	12, // 0: waypost.v1.Command.deadline:type_name -> google.protobuf.Timestamp
@@ -1514,31 +1533,32 @@ var file_command_proto_depIdxs = []int32{
 	7,  // 24: waypost.v1.Command.hand_over_link:type_name -> waypost.v1.HandOverLink
 	30, // 25: waypost.v1.Command.create_share:type_name -> waypost.v1.Share
 	31, // 26: waypost.v1.Command.revoke_share:type_name -> waypost.v1.ShareRevocation
-	32, // 27: waypost.v1.Command.undoing:type_name -> waypost.v1.Undoing
-	9,  // 28: waypost.v1.CreateLink.patch:type_name -> waypost.v1.SettingsPatch
-	19, // 29: waypost.v1.CreateLink.same_as:type_name -> waypost.v1.LinkKey
-	3,  // 30: waypost.v1.CreateLink.imported:type_name -> waypost.v1.Imported
-	19, // 31: waypost.v1.EditLink.key:type_name -> waypost.v1.LinkKey
-	8,  // 32: waypost.v1.EditLink.if_match:type_name -> waypost.v1.Precondition
-	9,  // 33: waypost.v1.EditLink.patch:type_name -> waypost.v1.SettingsPatch
-	3,  // 34: waypost.v1.EditLink.imported:type_name -> waypost.v1.Imported
-	12, // 35: waypost.v1.Imported.created_at:type_name -> google.protobuf.Timestamp
-	33, // 36: waypost.v1.SetDomain.values:type_name -> waypost.v1.Domain
-	19, // 37: waypost.v1.DeleteLink.key:type_name -> waypost.v1.LinkKey
-	8,  // 38: waypost.v1.DeleteLink.if_match:type_name -> waypost.v1.Precondition
-	19, // 39: waypost.v1.RestoreLink.key:type_name -> waypost.v1.LinkKey
-	8,  // 40: waypost.v1.RestoreLink.if_match:type_name -> waypost.v1.Precondition
-	19, // 41: waypost.v1.HandOverLink.key:type_name -> waypost.v1.LinkKey
-	8,  // 42: waypost.v1.HandOverLink.if_match:type_name -> waypost.v1.Precondition
-	34, // 43: waypost.v1.SettingsPatch.values:type_name -> waypost.v1.LinkSettings
-	35, // 44: waypost.v1.CommandResult.link:type_name -> waypost.v1.LinkEvent
-	36, // 45: waypost.v1.CommandResult.control:type_name -> waypost.v1.ControlEvent
-	37, // 46: waypost.v1.CommandResult.position:type_name -> waypost.v1.Position
-	47, // [47:47] is the sub-list for method output_type
-	47, // [47:47] is the sub-list for method input_type
-	47, // [47:47] is the sub-list for extension type_name
-	47, // [47:47] is the sub-list for extension extendee
-	0,  // [0:47] is the sub-list for field type_name
+	32, // 27: waypost.v1.Command.set_owner:type_name -> waypost.v1.OwnerSettings
+	33, // 28: waypost.v1.Command.undoing:type_name -> waypost.v1.Undoing
+	9,  // 29: waypost.v1.CreateLink.patch:type_name -> waypost.v1.SettingsPatch
+	19, // 30: waypost.v1.CreateLink.same_as:type_name -> waypost.v1.LinkKey
+	3,  // 31: waypost.v1.CreateLink.imported:type_name -> waypost.v1.Imported
+	19, // 32: waypost.v1.EditLink.key:type_name -> waypost.v1.LinkKey
+	8,  // 33: waypost.v1.EditLink.if_match:type_name -> waypost.v1.Precondition
+	9,  // 34: waypost.v1.EditLink.patch:type_name -> waypost.v1.SettingsPatch
+	3,  // 35: waypost.v1.EditLink.imported:type_name -> waypost.v1.Imported
+	12, // 36: waypost.v1.Imported.created_at:type_name -> google.protobuf.Timestamp
+	34, // 37: waypost.v1.SetDomain.values:type_name -> waypost.v1.Domain
+	19, // 38: waypost.v1.DeleteLink.key:type_name -> waypost.v1.LinkKey
+	8,  // 39: waypost.v1.DeleteLink.if_match:type_name -> waypost.v1.Precondition
+	19, // 40: waypost.v1.RestoreLink.key:type_name -> waypost.v1.LinkKey
+	8,  // 41: waypost.v1.RestoreLink.if_match:type_name -> waypost.v1.Precondition
+	19, // 42: waypost.v1.HandOverLink.key:type_name -> waypost.v1.LinkKey
+	8,  // 43: waypost.v1.HandOverLink.if_match:type_name -> waypost.v1.Precondition
+	35, // 44: waypost.v1.SettingsPatch.values:type_name -> waypost.v1.LinkSettings
+	36, // 45: waypost.v1.CommandResult.link:type_name -> waypost.v1.LinkEvent
+	37, // 46: waypost.v1.CommandResult.control:type_name -> waypost.v1.ControlEvent
+	38, // 47: waypost.v1.CommandResult.position:type_name -> waypost.v1.Position
+	48, // [48:48] is the sub-list for method output_type
+	48, // [48:48] is the sub-list for method input_type
+	48, // [48:48] is the sub-list for extension type_name
+	48, // [48:48] is the sub-list for extension extendee
+	0,  // [0:48] is the sub-list for field type_name
 }
 
 func init() { file_command_proto_init() }
@@ -1577,6 +1597,7 @@ func file_command_proto_init() {
 		(*Command_HandOverLink)(nil),
 		(*Command_CreateShare)(nil),
 		(*Command_RevokeShare)(nil),
+		(*Command_SetOwner)(nil),
 	}
 	file_command_proto_msgTypes[1].OneofWrappers = []any{}
 	file_command_proto_msgTypes[3].OneofWrappers = []any{}

@@ -54,6 +54,7 @@ type ControlEvent struct {
 	//	*ControlEvent_PersonErased
 	//	*ControlEvent_ShareCreated
 	//	*ControlEvent_ShareRevoked
+	//	*ControlEvent_OwnerSet
 	Change        isControlEvent_Change `protobuf_oneof:"change"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -300,6 +301,15 @@ func (x *ControlEvent) GetShareRevoked() *ShareRevocation {
 	return nil
 }
 
+func (x *ControlEvent) GetOwnerSet() *OwnerSettings {
+	if x != nil {
+		if x, ok := x.Change.(*ControlEvent_OwnerSet); ok {
+			return x.OwnerSet
+		}
+	}
+	return nil
+}
+
 type isControlEvent_Change interface {
 	isControlEvent_Change()
 }
@@ -378,6 +388,10 @@ type ControlEvent_ShareRevoked struct {
 	ShareRevoked *ShareRevocation `protobuf:"bytes,32,opt,name=share_revoked,json=shareRevoked,proto3,oneof"`
 }
 
+type ControlEvent_OwnerSet struct {
+	OwnerSet *OwnerSettings `protobuf:"bytes,30,opt,name=owner_set,json=ownerSet,proto3,oneof"`
+}
+
 func (*ControlEvent_OwnerCreated) isControlEvent_Change() {}
 
 func (*ControlEvent_KeyCreated) isControlEvent_Change() {}
@@ -413,6 +427,8 @@ func (*ControlEvent_PersonErased) isControlEvent_Change() {}
 func (*ControlEvent_ShareCreated) isControlEvent_Change() {}
 
 func (*ControlEvent_ShareRevoked) isControlEvent_Change() {}
+
+func (*ControlEvent_OwnerSet) isControlEvent_Change() {}
 
 type Owner struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -458,6 +474,69 @@ func (x *Owner) GetName() string {
 	return ""
 }
 
+// OwnerSettings is all that an owner has chosen. Any region can change it: the
+// highest version counts, and of two equal ones the later.
+type OwnerSettings struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Owner   string                 `protobuf:"bytes,1,opt,name=owner,proto3" json:"owner,omitempty"`
+	Version uint64                 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	// A domain's identity. Empty means the system's default domain.
+	DefaultDomain string `protobuf:"bytes,3,opt,name=default_domain,json=defaultDomain,proto3" json:"default_domain,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OwnerSettings) Reset() {
+	*x = OwnerSettings{}
+	mi := &file_control_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OwnerSettings) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OwnerSettings) ProtoMessage() {}
+
+func (x *OwnerSettings) ProtoReflect() protoreflect.Message {
+	mi := &file_control_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OwnerSettings.ProtoReflect.Descriptor instead.
+func (*OwnerSettings) Descriptor() ([]byte, []int) {
+	return file_control_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *OwnerSettings) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *OwnerSettings) GetVersion() uint64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *OwnerSettings) GetDefaultDomain() string {
+	if x != nil {
+		return x.DefaultDomain
+	}
+	return ""
+}
+
 type ApiKey struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Derived from the hash, and safe to show.
@@ -469,14 +548,18 @@ type ApiKey struct {
 	Hash []byte `protobuf:"bytes,5,opt,name=hash,proto3" json:"hash,omitempty"`
 	// The membership of the person who made it, directly or through other keys.
 	// The key never has more rights than that member has now.
-	MemberId      string `protobuf:"bytes,6,opt,name=member_id,json=memberId,proto3" json:"member_id,omitempty"`
+	MemberId  string                 `protobuf:"bytes,6,opt,name=member_id,json=memberId,proto3" json:"member_id,omitempty"`
+	ExpiresAt *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
+	// Only in a snapshot that has dropped the key which made this one: the
+	// nearest key that is left in its line of makers.
+	AncestorId    string `protobuf:"bytes,8,opt,name=ancestor_id,json=ancestorId,proto3" json:"ancestor_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ApiKey) Reset() {
 	*x = ApiKey{}
-	mi := &file_control_proto_msgTypes[2]
+	mi := &file_control_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -488,7 +571,7 @@ func (x *ApiKey) String() string {
 func (*ApiKey) ProtoMessage() {}
 
 func (x *ApiKey) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[2]
+	mi := &file_control_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -501,7 +584,7 @@ func (x *ApiKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApiKey.ProtoReflect.Descriptor instead.
 func (*ApiKey) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{2}
+	return file_control_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ApiKey) GetId() string {
@@ -546,16 +629,33 @@ func (x *ApiKey) GetMemberId() string {
 	return ""
 }
 
+func (x *ApiKey) GetExpiresAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpiresAt
+	}
+	return nil
+}
+
+func (x *ApiKey) GetAncestorId() string {
+	if x != nil {
+		return x.AncestorId
+	}
+	return ""
+}
+
 type Revocation struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	KeyId         string                 `protobuf:"bytes,1,opt,name=key_id,json=keyId,proto3" json:"key_id,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	KeyId string                 `protobuf:"bytes,1,opt,name=key_id,json=keyId,proto3" json:"key_id,omitempty"`
+	// Also ends the keys that it made, directly or through others, whenever they
+	// arrive.
+	Descendants   bool `protobuf:"varint,2,opt,name=descendants,proto3" json:"descendants,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Revocation) Reset() {
 	*x = Revocation{}
-	mi := &file_control_proto_msgTypes[3]
+	mi := &file_control_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -567,7 +667,7 @@ func (x *Revocation) String() string {
 func (*Revocation) ProtoMessage() {}
 
 func (x *Revocation) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[3]
+	mi := &file_control_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -580,7 +680,7 @@ func (x *Revocation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Revocation.ProtoReflect.Descriptor instead.
 func (*Revocation) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{3}
+	return file_control_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Revocation) GetKeyId() string {
@@ -588,6 +688,59 @@ func (x *Revocation) GetKeyId() string {
 		return x.KeyId
 	}
 	return ""
+}
+
+func (x *Revocation) GetDescendants() bool {
+	if x != nil {
+		return x.Descendants
+	}
+	return false
+}
+
+// KeyUses is a part of one region's notes on its keys. It is no event.
+type KeyUses struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// By key id, the Unix time of a recent use.
+	UsedAt        map[string]int64 `protobuf:"bytes,1,rep,name=used_at,json=usedAt,proto3" json:"used_at,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KeyUses) Reset() {
+	*x = KeyUses{}
+	mi := &file_control_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KeyUses) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KeyUses) ProtoMessage() {}
+
+func (x *KeyUses) ProtoReflect() protoreflect.Message {
+	mi := &file_control_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KeyUses.ProtoReflect.Descriptor instead.
+func (*KeyUses) Descriptor() ([]byte, []int) {
+	return file_control_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *KeyUses) GetUsedAt() map[string]int64 {
+	if x != nil {
+		return x.UsedAt
+	}
+	return nil
 }
 
 // Block is a record of its own, so that no edit or restore undoes it.
@@ -603,7 +756,7 @@ type Block struct {
 
 func (x *Block) Reset() {
 	*x = Block{}
-	mi := &file_control_proto_msgTypes[4]
+	mi := &file_control_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -615,7 +768,7 @@ func (x *Block) String() string {
 func (*Block) ProtoMessage() {}
 
 func (x *Block) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[4]
+	mi := &file_control_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -628,7 +781,7 @@ func (x *Block) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Block.ProtoReflect.Descriptor instead.
 func (*Block) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{4}
+	return file_control_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Block) GetKey() *LinkKey {
@@ -665,7 +818,7 @@ type Unblock struct {
 
 func (x *Unblock) Reset() {
 	*x = Unblock{}
-	mi := &file_control_proto_msgTypes[5]
+	mi := &file_control_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -677,7 +830,7 @@ func (x *Unblock) String() string {
 func (*Unblock) ProtoMessage() {}
 
 func (x *Unblock) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[5]
+	mi := &file_control_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -690,7 +843,7 @@ func (x *Unblock) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Unblock.ProtoReflect.Descriptor instead.
 func (*Unblock) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{5}
+	return file_control_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Unblock) GetKey() *LinkKey {
@@ -734,7 +887,7 @@ type Domain struct {
 
 func (x *Domain) Reset() {
 	*x = Domain{}
-	mi := &file_control_proto_msgTypes[6]
+	mi := &file_control_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -746,7 +899,7 @@ func (x *Domain) String() string {
 func (*Domain) ProtoMessage() {}
 
 func (x *Domain) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[6]
+	mi := &file_control_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -759,7 +912,7 @@ func (x *Domain) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Domain.ProtoReflect.Descriptor instead.
 func (*Domain) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{6}
+	return file_control_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Domain) GetHost() string {
@@ -822,7 +975,7 @@ type Erasure struct {
 
 func (x *Erasure) Reset() {
 	*x = Erasure{}
-	mi := &file_control_proto_msgTypes[7]
+	mi := &file_control_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -834,7 +987,7 @@ func (x *Erasure) String() string {
 func (*Erasure) ProtoMessage() {}
 
 func (x *Erasure) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[7]
+	mi := &file_control_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -847,7 +1000,7 @@ func (x *Erasure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Erasure.ProtoReflect.Descriptor instead.
 func (*Erasure) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{7}
+	return file_control_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Erasure) GetKey() *LinkKey {
@@ -876,7 +1029,7 @@ type ErasureStep struct {
 
 func (x *ErasureStep) Reset() {
 	*x = ErasureStep{}
-	mi := &file_control_proto_msgTypes[8]
+	mi := &file_control_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -888,7 +1041,7 @@ func (x *ErasureStep) String() string {
 func (*ErasureStep) ProtoMessage() {}
 
 func (x *ErasureStep) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[8]
+	mi := &file_control_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -901,7 +1054,7 @@ func (x *ErasureStep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ErasureStep.ProtoReflect.Descriptor instead.
 func (*ErasureStep) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{8}
+	return file_control_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ErasureStep) GetErasureIds() []string {
@@ -924,7 +1077,7 @@ const file_control_proto_rawDesc = "" +
 	"\n" +
 	"\rcontrol.proto\x12\n" +
 	"waypost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\n" +
-	"link.proto\x1a\fpeople.proto\x1a\vscope.proto\x1a\fshares.proto\"\x9f\n" +
+	"link.proto\x1a\fpeople.proto\x1a\vscope.proto\x1a\fshares.proto\"\xd9\n" +
 	"\n" +
 	"\fControlEvent\x12\x1d\n" +
 	"\n" +
@@ -955,20 +1108,35 @@ const file_control_proto_rawDesc = "" +
 	"\rsession_ended\x18\x15 \x01(\v2\x16.waypost.v1.SessionEndH\x00R\fsessionEnded\x12@\n" +
 	"\rperson_erased\x18\x16 \x01(\v2\x19.waypost.v1.PersonErasureH\x00R\fpersonErased\x128\n" +
 	"\rshare_created\x18\x1f \x01(\v2\x11.waypost.v1.ShareH\x00R\fshareCreated\x12B\n" +
-	"\rshare_revoked\x18  \x01(\v2\x1b.waypost.v1.ShareRevocationH\x00R\fshareRevokedB\b\n" +
+	"\rshare_revoked\x18  \x01(\v2\x1b.waypost.v1.ShareRevocationH\x00R\fshareRevoked\x128\n" +
+	"\towner_set\x18\x1e \x01(\v2\x19.waypost.v1.OwnerSettingsH\x00R\bownerSetB\b\n" +
 	"\x06change\"\x1b\n" +
 	"\x05Owner\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\"\x9c\x01\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"f\n" +
+	"\rOwnerSettings\x12\x14\n" +
+	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\x04R\aversion\x12%\n" +
+	"\x0edefault_domain\x18\x03 \x01(\tR\rdefaultDomain\"\xf8\x01\n" +
 	"\x06ApiKey\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12'\n" +
 	"\x05scope\x18\x04 \x01(\x0e2\x11.waypost.v1.ScopeR\x05scope\x12\x12\n" +
 	"\x04hash\x18\x05 \x01(\fR\x04hash\x12\x1b\n" +
-	"\tmember_id\x18\x06 \x01(\tR\bmemberId\"#\n" +
+	"\tmember_id\x18\x06 \x01(\tR\bmemberId\x129\n" +
+	"\n" +
+	"expires_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x12\x1f\n" +
+	"\vancestor_id\x18\b \x01(\tR\n" +
+	"ancestorId\"E\n" +
 	"\n" +
 	"Revocation\x12\x15\n" +
-	"\x06key_id\x18\x01 \x01(\tR\x05keyId\"\\\n" +
+	"\x06key_id\x18\x01 \x01(\tR\x05keyId\x12 \n" +
+	"\vdescendants\x18\x02 \x01(\bR\vdescendants\"~\n" +
+	"\aKeyUses\x128\n" +
+	"\aused_at\x18\x01 \x03(\v2\x1f.waypost.v1.KeyUses.UsedAtEntryR\x06usedAt\x1a9\n" +
+	"\vUsedAtEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\\\n" +
 	"\x05Block\x12%\n" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x14\n" +
@@ -1006,61 +1174,67 @@ func file_control_proto_rawDescGZIP() []byte {
 	return file_control_proto_rawDescData
 }
 
-var file_control_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_control_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_control_proto_goTypes = []any{
 	(*ControlEvent)(nil),          // 0: waypost.v1.ControlEvent
 	(*Owner)(nil),                 // 1: waypost.v1.Owner
-	(*ApiKey)(nil),                // 2: waypost.v1.ApiKey
-	(*Revocation)(nil),            // 3: waypost.v1.Revocation
-	(*Block)(nil),                 // 4: waypost.v1.Block
-	(*Unblock)(nil),               // 5: waypost.v1.Unblock
-	(*Domain)(nil),                // 6: waypost.v1.Domain
-	(*Erasure)(nil),               // 7: waypost.v1.Erasure
-	(*ErasureStep)(nil),           // 8: waypost.v1.ErasureStep
-	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
-	(*Actor)(nil),                 // 10: waypost.v1.Actor
-	(*Invitation)(nil),            // 11: waypost.v1.Invitation
-	(*Joining)(nil),               // 12: waypost.v1.Joining
-	(*RoleChange)(nil),            // 13: waypost.v1.RoleChange
-	(*Removal)(nil),               // 14: waypost.v1.Removal
-	(*Person)(nil),                // 15: waypost.v1.Person
-	(*SessionEnd)(nil),            // 16: waypost.v1.SessionEnd
-	(*PersonErasure)(nil),         // 17: waypost.v1.PersonErasure
-	(*Share)(nil),                 // 18: waypost.v1.Share
-	(*ShareRevocation)(nil),       // 19: waypost.v1.ShareRevocation
-	(Scope)(0),                    // 20: waypost.v1.Scope
-	(*LinkKey)(nil),               // 21: waypost.v1.LinkKey
+	(*OwnerSettings)(nil),         // 2: waypost.v1.OwnerSettings
+	(*ApiKey)(nil),                // 3: waypost.v1.ApiKey
+	(*Revocation)(nil),            // 4: waypost.v1.Revocation
+	(*KeyUses)(nil),               // 5: waypost.v1.KeyUses
+	(*Block)(nil),                 // 6: waypost.v1.Block
+	(*Unblock)(nil),               // 7: waypost.v1.Unblock
+	(*Domain)(nil),                // 8: waypost.v1.Domain
+	(*Erasure)(nil),               // 9: waypost.v1.Erasure
+	(*ErasureStep)(nil),           // 10: waypost.v1.ErasureStep
+	nil,                           // 11: waypost.v1.KeyUses.UsedAtEntry
+	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
+	(*Actor)(nil),                 // 13: waypost.v1.Actor
+	(*Invitation)(nil),            // 14: waypost.v1.Invitation
+	(*Joining)(nil),               // 15: waypost.v1.Joining
+	(*RoleChange)(nil),            // 16: waypost.v1.RoleChange
+	(*Removal)(nil),               // 17: waypost.v1.Removal
+	(*Person)(nil),                // 18: waypost.v1.Person
+	(*SessionEnd)(nil),            // 19: waypost.v1.SessionEnd
+	(*PersonErasure)(nil),         // 20: waypost.v1.PersonErasure
+	(*Share)(nil),                 // 21: waypost.v1.Share
+	(*ShareRevocation)(nil),       // 22: waypost.v1.ShareRevocation
+	(Scope)(0),                    // 23: waypost.v1.Scope
+	(*LinkKey)(nil),               // 24: waypost.v1.LinkKey
 }
 var file_control_proto_depIdxs = []int32{
-	9,  // 0: waypost.v1.ControlEvent.at:type_name -> google.protobuf.Timestamp
-	10, // 1: waypost.v1.ControlEvent.actor:type_name -> waypost.v1.Actor
+	12, // 0: waypost.v1.ControlEvent.at:type_name -> google.protobuf.Timestamp
+	13, // 1: waypost.v1.ControlEvent.actor:type_name -> waypost.v1.Actor
 	1,  // 2: waypost.v1.ControlEvent.owner_created:type_name -> waypost.v1.Owner
-	2,  // 3: waypost.v1.ControlEvent.key_created:type_name -> waypost.v1.ApiKey
-	3,  // 4: waypost.v1.ControlEvent.key_revoked:type_name -> waypost.v1.Revocation
-	4,  // 5: waypost.v1.ControlEvent.link_blocked:type_name -> waypost.v1.Block
-	5,  // 6: waypost.v1.ControlEvent.link_unblocked:type_name -> waypost.v1.Unblock
-	6,  // 7: waypost.v1.ControlEvent.domain_set:type_name -> waypost.v1.Domain
-	7,  // 8: waypost.v1.ControlEvent.erasure_asked:type_name -> waypost.v1.Erasure
-	8,  // 9: waypost.v1.ControlEvent.erasure_confirmed:type_name -> waypost.v1.ErasureStep
-	2,  // 10: waypost.v1.ControlEvent.limited_key_created:type_name -> waypost.v1.ApiKey
-	11, // 11: waypost.v1.ControlEvent.member_invited:type_name -> waypost.v1.Invitation
-	12, // 12: waypost.v1.ControlEvent.member_joined:type_name -> waypost.v1.Joining
-	13, // 13: waypost.v1.ControlEvent.role_changed:type_name -> waypost.v1.RoleChange
-	14, // 14: waypost.v1.ControlEvent.member_removed:type_name -> waypost.v1.Removal
-	15, // 15: waypost.v1.ControlEvent.person_changed:type_name -> waypost.v1.Person
-	16, // 16: waypost.v1.ControlEvent.session_ended:type_name -> waypost.v1.SessionEnd
-	17, // 17: waypost.v1.ControlEvent.person_erased:type_name -> waypost.v1.PersonErasure
-	18, // 18: waypost.v1.ControlEvent.share_created:type_name -> waypost.v1.Share
-	19, // 19: waypost.v1.ControlEvent.share_revoked:type_name -> waypost.v1.ShareRevocation
-	20, // 20: waypost.v1.ApiKey.scope:type_name -> waypost.v1.Scope
-	21, // 21: waypost.v1.Block.key:type_name -> waypost.v1.LinkKey
-	21, // 22: waypost.v1.Unblock.key:type_name -> waypost.v1.LinkKey
-	21, // 23: waypost.v1.Erasure.key:type_name -> waypost.v1.LinkKey
-	24, // [24:24] is the sub-list for method output_type
-	24, // [24:24] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	3,  // 3: waypost.v1.ControlEvent.key_created:type_name -> waypost.v1.ApiKey
+	4,  // 4: waypost.v1.ControlEvent.key_revoked:type_name -> waypost.v1.Revocation
+	6,  // 5: waypost.v1.ControlEvent.link_blocked:type_name -> waypost.v1.Block
+	7,  // 6: waypost.v1.ControlEvent.link_unblocked:type_name -> waypost.v1.Unblock
+	8,  // 7: waypost.v1.ControlEvent.domain_set:type_name -> waypost.v1.Domain
+	9,  // 8: waypost.v1.ControlEvent.erasure_asked:type_name -> waypost.v1.Erasure
+	10, // 9: waypost.v1.ControlEvent.erasure_confirmed:type_name -> waypost.v1.ErasureStep
+	3,  // 10: waypost.v1.ControlEvent.limited_key_created:type_name -> waypost.v1.ApiKey
+	14, // 11: waypost.v1.ControlEvent.member_invited:type_name -> waypost.v1.Invitation
+	15, // 12: waypost.v1.ControlEvent.member_joined:type_name -> waypost.v1.Joining
+	16, // 13: waypost.v1.ControlEvent.role_changed:type_name -> waypost.v1.RoleChange
+	17, // 14: waypost.v1.ControlEvent.member_removed:type_name -> waypost.v1.Removal
+	18, // 15: waypost.v1.ControlEvent.person_changed:type_name -> waypost.v1.Person
+	19, // 16: waypost.v1.ControlEvent.session_ended:type_name -> waypost.v1.SessionEnd
+	20, // 17: waypost.v1.ControlEvent.person_erased:type_name -> waypost.v1.PersonErasure
+	21, // 18: waypost.v1.ControlEvent.share_created:type_name -> waypost.v1.Share
+	22, // 19: waypost.v1.ControlEvent.share_revoked:type_name -> waypost.v1.ShareRevocation
+	2,  // 20: waypost.v1.ControlEvent.owner_set:type_name -> waypost.v1.OwnerSettings
+	23, // 21: waypost.v1.ApiKey.scope:type_name -> waypost.v1.Scope
+	12, // 22: waypost.v1.ApiKey.expires_at:type_name -> google.protobuf.Timestamp
+	11, // 23: waypost.v1.KeyUses.used_at:type_name -> waypost.v1.KeyUses.UsedAtEntry
+	24, // 24: waypost.v1.Block.key:type_name -> waypost.v1.LinkKey
+	24, // 25: waypost.v1.Unblock.key:type_name -> waypost.v1.LinkKey
+	24, // 26: waypost.v1.Erasure.key:type_name -> waypost.v1.LinkKey
+	27, // [27:27] is the sub-list for method output_type
+	27, // [27:27] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_control_proto_init() }
@@ -1091,6 +1265,7 @@ func file_control_proto_init() {
 		(*ControlEvent_PersonErased)(nil),
 		(*ControlEvent_ShareCreated)(nil),
 		(*ControlEvent_ShareRevoked)(nil),
+		(*ControlEvent_OwnerSet)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1098,7 +1273,7 @@ func file_control_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_control_proto_rawDesc), len(file_control_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -72,10 +72,10 @@ func (w *Writer) forwardNewOwner(ctx context.Context, first *mesh.Origin, decisi
 // known here, since it may have been added a moment ago. If that fails, the name counts as unknown.
 func (w *Writer) awaitNames(ctx context.Context, command *pb.Command) {
 	state := w.config.Control
-	domain := command.GetCreateLink().GetDomain()
+	domain := cmp.Or(command.GetCreateLink().GetDomain(), command.GetSetOwner().GetDefaultDomain())
 	owner := cmp.Or(command.GetCreateLink().GetOwner(), command.GetCreateKey().GetOwner(),
 		command.GetBlockLink().GetOwner(), command.GetErase().GetOwner(), command.GetInvite().GetOwner(), command.GetCreateShare().GetOwner(),
-		command.GetHandOverLink().GetOwner())
+		command.GetHandOverLink().GetOwner(), command.GetSetOwner().GetOwner())
 	if !state.Domains().Serves(domain) || owner != "" && !state.HasOwner(owner) {
 		_ = state.Cursors.Of(w.config.Mesh.DefaultHome().ID).Sync(ctx)
 	}

@@ -144,6 +144,7 @@ func (w *Writer) Run(ctx context.Context) error {
 	defer keeping.Wait()
 	defer release()
 	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return w.recordRevocations(ctx) })
 	for _, origin := range w.config.Mesh.Origins {
 		if origin.Hosted {
 			group.Go(func() error { return w.serve(ctx, origin) })

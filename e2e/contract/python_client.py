@@ -30,6 +30,7 @@ from waypost_client.api.default import (
     edit_domain,
     edit_link,
     edit_member,
+    edit_owner,
     erase_link,
     erase_owner,
     erase_person,
@@ -65,6 +66,7 @@ from waypost_client.api.default import (
     list_stats_stores,
     list_tag_shares,
     list_unknown_codes,
+    preview_revocation,
     put_link,
     reinstate_owner,
     remove_domain,
@@ -231,11 +233,14 @@ def administration() -> None:
     assert "python" in [owner.name for owner in call(list_owners).owners]
     key = call(create_key, body=models.NewKey(name="laptop", scope=models.NewKeyScope.READ, owner="python"))
     assert call(list_keys, owner="python").keys[0].id == key.id
-    call(revoke_key, key.id)
     assert call(transfer_link, CODE, body=models.Handover(owner="python", dry_run=True)).owner == "python"
     assert call(bulk_transfer, body=models.BulkHandover(from_="admin", owner="python", dry_run=True)).moved > 0
+    assert call(preview_revocation, key.id).descendants == []
+    call(revoke_key, key.id, descendants=True)
 
     call(add_domain, body=models.NewDomain(host="python.example", owners=["python"]))
+    chosen = models.OwnerSettings(default_domain="python.example")
+    assert call(edit_owner, "python", body=chosen).default_domain == "python.example"
     assert call(edit_domain, "python.example", body=models.DomainSettings(root_url=URL)).owners == ["python"]
     assert call(list_domains).domains[-1].root_url == URL
     call(remove_domain, "python.example")

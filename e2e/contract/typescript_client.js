@@ -135,10 +135,12 @@ async function administration() {
   equal((await ok(GET('/v1/owners'))).owners.some((known) => known.name === name), true);
   const { id } = await ok(POST('/v1/keys', { body: { name: 'laptop', scope: 'read', owner: name } }));
   equal((await ok(GET('/v1/keys', { params: { query: { owner: name } } }))).keys[0].id, id);
-  await ok(DELETE('/v1/keys/{id}', { params: { path: { id } } }));
   const handover = { owner: name, dry_run: true };
   equal((await ok(POST('/v1/links/{code}/transfer', { params: { path: { code } }, body: handover }))).owner, name);
   equal((await ok(POST('/v1/bulk/transfer', { body: { ...handover, from: 'admin' } }))).moved > 0, true);
+  equal((await ok(GET('/v1/keys/{id}/revocation', { params: { path: { id } } }))).total_descendants, 0);
+  await ok(DELETE('/v1/keys/{id}', { params: { path: { id }, query: { descendants: true } } }));
+  equal((await ok(PATCH('/v1/owners/{name}', { ...owner, body: { default_domain: null } }))).name, name);
 
   const host = 'typescript.example';
   await ok(POST('/v1/domains', { body: { host } }));

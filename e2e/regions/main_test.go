@@ -65,6 +65,8 @@ func TestThreeRegions(t *testing.T) {
 		{"a removed person is refused everywhere", removalReachesEveryRegion},
 		{"a removal in a cut holds", removalInACutHolds},
 		{"a person is erased in every region", aPersonIsErasedEverywhere},
+		{"a key's descendants end on both sides of a cut", descendantsEndAcrossACut},
+		{"a key's use and a default domain show everywhere", usesAndDefaultsSpread},
 		{"a raced alias has one winner", oneWinner},
 		{"an owner's name is given once", anOwnersNameIsGivenOnce},
 		{"a retry tells what became of a write", retryTells},

@@ -20,6 +20,7 @@ import (
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
 	"waypost/internal/domain/budget"
+	"waypost/internal/domain/link"
 	"waypost/internal/domain/password"
 	"waypost/internal/domain/problem"
 )
@@ -77,7 +78,7 @@ func (im *Importer) Open(ctx context.Context, who access.Principal, params Param
 	if err != nil {
 		return nil, err
 	}
-	fallback, err := im.service.Domain(ctx, params.Domain)
+	fallback, err := im.service.DomainForNewLinks(ctx, who, params.Owner, params.Domain)
 	if err != nil {
 		return nil, err
 	}
@@ -191,6 +192,9 @@ func (j *Job) receive(ctx context.Context, body io.Reader, length int64) (err er
 // fallback. Two hosts share the fallback only if the caller allows it, since their codes can clash.
 func (j *Job) placeHosts(fallback string) error {
 	s := j.importer.service
+	if j.file.Own && j.params.Domain == "" {
+		fallback = link.DefaultDomain // An export names every other domain, so its links return to where they were.
+	}
 	j.domains = map[string]string{}
 	var onFallback []string
 	anyUnregistered := false

@@ -122,6 +122,9 @@ func (a *API) authorize(r *http.Request, action access.Action) (access.Principal
 	if err != nil {
 		return access.Principal{}, err
 	}
+	if a.keyUsed != nil && who.KeyID != "" {
+		a.keyUsed(who.KeyID)
+	}
 	return who, access.Check(who, action, access.Resource{})
 }
 

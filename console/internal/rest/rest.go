@@ -29,6 +29,8 @@ type Config struct {
 	Authenticate func(ctx context.Context, token string) (access.Principal, error)
 	// Admits reports whether a principal who was let in still would be.
 	Admits func(access.Principal) bool
+	// KeyUsed, if set, hears of each request that a key or its session has opened.
+	KeyUsed func(keyID string)
 	// Proxies are believed about a caller's address, which they write in AddressHeader.
 	Proxies       proxy.Trusted
 	AddressHeader string
@@ -43,6 +45,7 @@ type API struct {
 	huma          huma.API
 	authenticate  func(ctx context.Context, token string) (access.Principal, error)
 	admits        func(access.Principal) bool
+	keyUsed       func(keyID string)
 	proxies       proxy.Trusted
 	addressHeader string
 	shares        shares
@@ -61,7 +64,7 @@ func New(config Config) *API {
 	return &API{
 		mux: mux, authenticate: config.Authenticate, logger: config.Logger, metrics: newMetrics(config.Metrics),
 		admits: config.Admits, shares: newShares(config.Budgets), connections: newConnections(),
-		stopping: make(chan struct{}), proxies: config.Proxies, addressHeader: config.AddressHeader,
+		stopping: make(chan struct{}), proxies: config.Proxies, addressHeader: config.AddressHeader, keyUsed: config.KeyUsed,
 		huma: humago.New(mux, huma.Config{
 			OpenAPI: &huma.OpenAPI{
 				OpenAPI: "3.1.0",

@@ -28,7 +28,7 @@ const (
 	lastWords = time.Second
 )
 
-var errRevoked = problem.New(http.StatusUnauthorized, "", "this API key was revoked, this session has ended, or its owner was erased")
+var errRevoked = problem.New(http.StatusUnauthorized, "", "this API key was revoked or has expired, this session has ended, or its owner was erased")
 
 // shares divides the server between owners.
 type shares struct {

@@ -60,3 +60,17 @@ func retryAdvice(command *pb.Command) string {
 	}
 	return "look whether it was, then try again"
 }
+
+// reachableRegions are those worth asking now. missing names the others that are not retired.
+func (s *Service) reachableRegions() (reachable []*mesh.Origin, missing []string) {
+	for _, origin := range s.mesh.Origins {
+		switch {
+		case origin.Retired():
+		case origin.Hosted || s.view.Cursors.Of(origin.ID).Reachable():
+			reachable = append(reachable, origin)
+		default:
+			missing = append(missing, origin.Name)
+		}
+	}
+	return reachable, missing
+}

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"net"
+	"net/http"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -26,6 +27,13 @@ func (s *Service) find(ctx context.Context, who access.Principal, params api.Lin
 
 // findCode is find, except that an extra code stands for itself.
 func (s *Service) findCode(ctx context.Context, who access.Principal, params api.LinkParams) (*pb.LinkEvent, error) {
+	// A code without a domain is looked for where new links go, and then where earlier ones went.
+	if own := s.control.DefaultDomainOf(who.Owner); params.Domain == "" && own != link.DefaultDomain {
+		event, err := s.findKey(ctx, who, link.NewKey(own, params.Code))
+		if problem.Status(err) != http.StatusNotFound {
+			return event, err
+		}
+	}
 	domain, err := s.Domain(ctx, params.Domain)
 	if err != nil {
 		return nil, err

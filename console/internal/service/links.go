@@ -39,7 +39,7 @@ func (s *Service) liveLink(ctx context.Context, event *pb.LinkEvent) (api.Link, 
 
 // NewLink asks for a link.
 type NewLink struct {
-	// Domain is a host name, or empty for the default domain.
+	// Domain is a host name, or empty for the owner's default domain.
 	Domain string
 	// Owner is empty for the principal's own.
 	Owner string
@@ -73,7 +73,7 @@ type Changed struct {
 
 // Create makes a link. A Snowflake code is minted in this region, and any other is claimed in its domain's home.
 func (s *Service) Create(ctx context.Context, who access.Principal, request NewLink) (Changed, error) {
-	domain, err := s.Domain(ctx, request.Domain)
+	domain, err := s.DomainForNewLinks(ctx, who, request.Owner, request.Domain)
 	if err != nil {
 		return Changed{}, err
 	}

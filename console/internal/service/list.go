@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -45,7 +46,7 @@ func (s *Service) Links(ctx context.Context, who access.Principal, in api.ListPa
 	defer cancel()
 	query.ShortUrls = s.shortURLsIn(ctx, who, in.Search)
 	host := in.Domain
-	if host == "" && (in.Host != "" || leavesDefaultDomain(query.GetShortUrls())) {
+	if host == "" && (in.Host != "" || s.HasOwnDefaultDomain(cmp.Or(owner, who.Owner)) || leavesDefaultDomain(query.GetShortUrls())) {
 		host = everyDomain
 	}
 	// As released, domain=* without a sort gives one domain after the other.

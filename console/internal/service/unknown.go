@@ -13,7 +13,6 @@ import (
 	"waypost/internal/domain/api"
 	"waypost/internal/domain/link"
 	"waypost/internal/domain/problem"
-	"waypost/internal/logs/mesh"
 	"waypost/internal/logs/unknowncodes"
 )
 
@@ -80,16 +79,7 @@ func (s *Service) claimableDomains(ctx context.Context, who access.Principal, ho
 
 // unknownCounts sums today and the days before it over all regions, and names those that it had to leave out.
 func (s *Service) unknownCounts(ctx context.Context, days int, domains map[string]bool) (_ unknowncodes.Counts, missing []string, _ error) {
-	var reachable []*mesh.Origin
-	for _, origin := range s.mesh.Origins {
-		switch {
-		case origin.Retired():
-		case origin.Hosted || s.view.Cursors.Of(origin.ID).Reachable():
-			reachable = append(reachable, origin)
-		default:
-			missing = append(missing, origin.Name)
-		}
-	}
+	reachable, missing := s.reachableRegions()
 	today := unknowncodes.DayOf(time.Now())
 	counts, silent := unknowncodes.Read(ctx, reachable, today-unknowncodes.Day(days), today, func(domain string) bool { return domains[domain] })
 	if slices.Contains(silent, s.mesh.Local) {

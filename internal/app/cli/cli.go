@@ -17,7 +17,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
 	"waypost/internal/app/client"
 )
@@ -86,7 +85,7 @@ func (in *invocation) open(path string) (io.ReadCloser, error) {
 // mean standard output.
 func (in *invocation) save(path string, write func(io.Writer) error) error {
 	if path == "" || path == "-" {
-		if file, isFile := in.out.w.(*os.File); isFile && term.IsTerminal(int(file.Fd())) {
+		if isTerminal(in.out.w) {
 			return write(harmless{in.out})
 		}
 		return write(in.out.w)
@@ -169,6 +168,8 @@ func explain(err error, server string, flags *pflag.FlagSet) error {
 	message := rewordRefusal(flags, err)
 	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
 		message = fmt.Sprintf("cannot reach Waypost at %s (%v): start it with `waypost serve`, or pass --server", server, failure.Err)
+	} else if client.Status(err) == http.StatusUnauthorized && strings.Contains(message, "expired") {
+		message += ". Put another in WAYPOST_KEY or --key"
 	} else if client.Status(err) == http.StatusUnauthorized {
 		message = fmt.Sprintf("%s does not accept this API key: it is mistyped, revoked or for another server. "+
 			"Check WAYPOST_KEY or --key", server)

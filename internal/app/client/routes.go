@@ -79,9 +79,14 @@ func (c *Client) CreateOwner(ctx context.Context, name string) (*api.Owner, erro
 	return call[api.Owner](ctx, c, http.MethodPost, "/v1/owners", api.NewOwner{Name: name}, nil)
 }
 
-// Owners lists the owners.
-func (c *Client) Owners(ctx context.Context) (*api.OwnerList, error) {
-	return call[api.OwnerList](ctx, c, http.MethodGet, "/v1/owners", nil, nil)
+// Owners lists the owners. It takes the Params q, offset and limit.
+func (c *Client) Owners(ctx context.Context, options ...Option) (*api.OwnerList, error) {
+	return call[api.OwnerList](ctx, c, http.MethodGet, "/v1/owners", nil, options)
+}
+
+// EditOwner changes an owner's settings.
+func (c *Client) EditOwner(ctx context.Context, name string, settings api.OwnerSettings) (*api.Owner, error) {
+	return call[api.Owner](ctx, c, http.MethodPatch, ownerPath(name), settings, nil)
 }
 
 // CreateKey makes an API key.
@@ -89,14 +94,19 @@ func (c *Client) CreateKey(ctx context.Context, key api.NewKey) (*api.CreatedKey
 	return call[api.CreatedKey](ctx, c, http.MethodPost, "/v1/keys", key, nil)
 }
 
-// Keys lists the live keys. It takes the Param owner.
+// Keys lists the live and the lately expired keys. It takes the Param owner.
 func (c *Client) Keys(ctx context.Context, options ...Option) (*api.KeyList, error) {
 	return call[api.KeyList](ctx, c, http.MethodGet, "/v1/keys", nil, options)
 }
 
-// RevokeKey revokes a key by its id.
-func (c *Client) RevokeKey(ctx context.Context, id string) error {
-	_, err := call[struct{}](ctx, c, http.MethodDelete, "/v1/keys/"+segment(id), nil, nil)
+// PreviewRevocation says what revoking a key would end.
+func (c *Client) PreviewRevocation(ctx context.Context, id string) (*api.RevocationPreview, error) {
+	return call[api.RevocationPreview](ctx, c, http.MethodGet, "/v1/keys/"+segment(id)+"/revocation", nil, nil)
+}
+
+// RevokeKey revokes a key by its id. It takes the Param descendants.
+func (c *Client) RevokeKey(ctx context.Context, id string, options ...Option) error {
+	_, err := call[struct{}](ctx, c, http.MethodDelete, "/v1/keys/"+segment(id), nil, options)
 	return err
 }
 

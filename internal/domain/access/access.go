@@ -47,6 +47,10 @@ const (
 	RemovePerson
 	// EndSession signs the principal out.
 	EndSession
+	// SetOwner changes an owner's own settings.
+	SetOwner
+	// PreviewRevocation reads what RevokeKey would end.
+	PreviewRevocation
 )
 
 // rule is what an action asks of any principal, whatever the resource.
@@ -76,6 +80,9 @@ var rules = map[Action]rule{
 
 	ReportConversion: {scope: pb.Scope_SCOPE_LINKS},
 	HandOver:         {scope: pb.Scope_SCOPE_WRITE},
+
+	PreviewRevocation: {scope: pb.Scope_SCOPE_WRITE, whileSuspended: true},
+	SetOwner:          {scope: pb.Scope_SCOPE_WRITE},
 
 	ManagePeople: {scope: pb.Scope_SCOPE_WRITE},
 	ListPeople:   {scope: pb.Scope_SCOPE_WRITE, whileSuspended: true},

@@ -9,42 +9,22 @@ type NewOwner struct {
 
 // Owner is a person or a team that holds links and keys.
 type Owner struct {
-	Name      string    `json:"name" doc:"The owner's name, which never changes."`
-	CreatedAt time.Time `json:"created_at" doc:"When the owner was added."`
-	Suspended bool      `json:"suspended" doc:"Whether an admin has stopped all of its links and changes."`
-	Erased    bool      `json:"erased" doc:"Whether its links have been erased, or are being erased."`
+	Name          string    `json:"name" doc:"The owner's name, which never changes."`
+	CreatedAt     time.Time `json:"created_at" doc:"When the owner was added."`
+	Suspended     bool      `json:"suspended" doc:"Whether an admin has stopped all of its links and changes."`
+	Erased        bool      `json:"erased" doc:"Whether its links have been erased, or are being erased."`
+	DefaultDomain string    `json:"default_domain,omitempty" doc:"Where its links go when no domain is named, unless that is the server's default domain. Absent while the one that it chose is removed or closed to it."`
+}
+
+// OwnerSettings is the body of PATCH /v1/owners/{name}.
+type OwnerSettings struct {
+	DefaultDomain *string `json:"default_domain,omitempty" nullable:"true" example:"go.example" doc:"Where the owner's links go when no domain is named. Empty or null means the server's default domain."`
 }
 
 // OwnerList answers GET /v1/owners.
 type OwnerList struct {
-	Owners []Owner `json:"owners" nullable:"false" doc:"Every owner."`
-}
-
-// NewKey is the body of POST /v1/keys.
-type NewKey struct {
-	Name  string `json:"name" doc:"Recorded in the history of each link that the key changes."`
-	Scope string `json:"scope" enum:"read,links,write,admin" doc:"read can only read, links can also change links, write can also manage keys and people, and admin can do anything for any owner."`
-	Owner string `json:"owner,omitempty" doc:"Admins only. Without it, the caller's own."`
-}
-
-// Key describes an API key.
-type Key struct {
-	ID        string    `json:"id" doc:"Names the key when it is revoked. It is no secret."`
-	Name      string    `json:"name" doc:"Recorded in the history of each link that the key changes."`
-	Owner     string    `json:"owner" doc:"Whom the key acts for."`
-	Scope     string    `json:"scope" enum:"read,links,write,admin" doc:"read can only read, links can also change links, write can also manage keys and people, and admin can do anything for any owner."`
-	CreatedAt time.Time `json:"created_at" doc:"When the key was made."`
-}
-
-// CreatedKey is a new key with its token.
-type CreatedKey struct {
-	Key
-	Token string `json:"token" doc:"Shown only here: the server keeps just a hash."`
-}
-
-// KeyList answers GET /v1/keys.
-type KeyList struct {
-	Keys []Key `json:"keys" nullable:"false" doc:"The keys that are not revoked."`
+	Owners []Owner `json:"owners" nullable:"false" doc:"By name."`
+	Total  int     `json:"total" doc:"How many match, on all pages."`
 }
 
 // Me answers GET /v1/me.
@@ -58,4 +38,6 @@ type Me struct {
 	Regions []string `json:"regions" nullable:"false" doc:"All that are not retired."`
 	Person  *Person  `json:"person,omitempty" doc:"Who is signed in, if it is a person. Their role is the scope, and key_id is empty."`
 	Notice  string   `json:"notice,omitempty" doc:"What users should know about this server."`
+
+	DefaultDomain string `json:"default_domain,omitempty" doc:"Where the owner's links go when no domain is named, unless that is the server's default domain."`
 }

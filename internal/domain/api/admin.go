@@ -20,7 +20,7 @@ type NewDomain struct {
 // Domain is a short domain.
 type Domain struct {
 	Host        string   `json:"host" doc:"The domain's host name."`
-	Default     bool     `json:"default" doc:"Whether links go here when no domain is named."`
+	Default     bool     `json:"default" doc:"Whether this is the server's default domain, where links go unless they name another or their owner has chosen one."`
 	HomeRegion  string   `json:"home_region" doc:"The region in which its aliases are claimed."`
 	Owners      []string `json:"owners" nullable:"false" doc:"Shown only to admins."`
 	RootURL     string   `json:"root_url" doc:"Where a visit without a code goes. Empty means a plain page."`

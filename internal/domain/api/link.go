@@ -18,7 +18,7 @@ const (
 type NewLink struct {
 	LongURL         string     `json:"long_url" doc:"The destination." example:"https://example.org/spring-sale"`
 	Alias           string     `json:"alias,omitempty" doc:"A code of your choice, which can have several segments, as in store/donut. Without it, one is minted."`
-	Domain          string     `json:"domain,omitempty" doc:"The short domain. Without it, the default one."`
+	Domain          string     `json:"domain,omitempty" doc:"The short domain. Without it, the owner's default one."`
 	Title           string     `json:"title,omitempty" doc:"A title, for lists and search."`
 	Tags            []string   `json:"tags,omitempty" doc:"Up to 50 labels, for filtering. Of those that differ only in letter case, the first is kept."`
 	TTLDays         *int64     `json:"ttl_days,omitempty" doc:"Expire this many days from now. Excludes expires_at."`

@@ -7,7 +7,7 @@ import "time"
 // LinkParams name a link.
 type LinkParams struct {
 	Code   string `path:"code" doc:"One of the link's codes. A slash in it is written as %2F."`
-	Domain string `query:"domain" doc:"The short domain. Without it, the default one."`
+	Domain string `query:"domain" doc:"The short domain. Without it, the default domain of the caller's owner if that has the link, and otherwise the server's."`
 }
 
 // OwnerParams name an owner.
@@ -23,6 +23,19 @@ type HostParams struct {
 // KeyParams name an API key.
 type KeyParams struct {
 	ID string `path:"id" doc:"The key's id, as the list of keys gives it."`
+}
+
+// RevokeParams name an API key to revoke.
+type RevokeParams struct {
+	KeyParams
+	Descendants bool `query:"descendants" doc:"Also revoke the keys that it made, directly or through others, and any that it still makes before every region knows."`
+}
+
+// OwnerListParams pick owners.
+type OwnerListParams struct {
+	Search string `query:"q" maxLength:"256" doc:"Only those whose name contains this, in any letter case."`
+	Offset int    `query:"offset" minimum:"0" doc:"How many to skip."`
+	Limit  int    `query:"limit" minimum:"1" maximum:"1000" doc:"The most to give. Without it, all."`
 }
 
 // KeyListParams pick keys.
@@ -50,7 +63,7 @@ type ListParams struct {
 	Deleted bool   `query:"deleted" doc:"List the deleted links instead of the live ones."`
 	Owner   string `query:"owner" doc:"Admins only. Without it, admins see every owner's links."`
 	Host    string `query:"host" doc:"Only links with a destination on this host or its subdomains, rules and fallback included."`
-	Domain  string `query:"domain" doc:"The short domain, or * for all: in one order if sort is given, otherwise one after the other. Without it, the default domain; with host, or a short URL of another domain in q, all."`
+	Domain  string `query:"domain" doc:"The short domain, or * for all: in one order if sort is given, otherwise one after the other. Without it, the server's default domain; with host, a short URL of another domain in q, or an owner that has a default domain of its own, all."`
 	Trend   bool   `query:"trend" doc:"Add each link's clicks on the last 14 days."`
 	Cursor  string `query:"cursor" doc:"The next_cursor of the page before."`
 	Limit   int    `query:"limit" minimum:"1" maximum:"200" default:"50" doc:"The most links on a page."`
@@ -92,7 +105,7 @@ type AllStatsParams struct {
 
 // ImportParams say how a file is read, and where its links go.
 type ImportParams struct {
-	Domain    string `query:"domain" doc:"Where codes land whose own host is not registered. Without it, the default domain."`
+	Domain    string `query:"domain" doc:"Where codes land whose own host is not registered. Without it, the owner's default domain; for a Waypost's export, the server's."`
 	Merge     bool   `query:"merge" doc:"Let the codes of several such hosts land there together."`
 	Owner     string `query:"owner" doc:"Admins only: the owner of every link."`
 	DryRun    bool   `query:"dry_run" doc:"Check every row, and change nothing."`

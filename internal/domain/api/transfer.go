@@ -5,7 +5,7 @@ import "time"
 // BulkTarget names a link in a bulk call.
 type BulkTarget struct {
 	Code      string `json:"code" doc:"Any of the link's codes."`
-	Domain    string `json:"domain,omitempty" doc:"The code's domain. Without it, the default domain."`
+	Domain    string `json:"domain,omitempty" doc:"The code's domain. Without it, the default domain of the caller's owner if that has the link, and otherwise the server's."`
 	IfVersion uint64 `json:"if_version,omitempty" doc:"Apply only while the link is at this version."`
 }
 

@@ -23,7 +23,11 @@ type State struct {
 	keys    map[string]*Key
 	keysOf  map[string]map[*Key]struct{} // By owner.
 	revoked map[string]time.Time
-	blocks  map[Target][]Block
+	lineage lineage
+	// expiring holds the keys that are still counted as live, and have an expiry.
+	expiring expiryQueue
+	settings map[string]*pb.ControlEvent // By owner, the event that counts.
+	blocks   map[Target][]Block
 	// lifted is true for a block that has arrived, and false for one that is still on its way.
 	lifted map[string]bool
 	// liveKeys and liveBlocks count those that have not ended.
@@ -58,6 +62,8 @@ func New(root secret.Root, defaultHome uint32) *State {
 		keys:          map[string]*Key{},
 		keysOf:        map[string]map[*Key]struct{}{},
 		revoked:       map[string]time.Time{},
+		lineage:       newLineage(),
+		settings:      map[string]*pb.ControlEvent{},
 		blocks:        map[Target][]Block{},
 		lifted:        map[string]bool{},
 		ended:         endedRecords{margin: forgetMargin, origins: map[uint32]*originRecords{}},
@@ -88,6 +94,8 @@ func (s *State) Apply(event *pb.ControlEvent) {
 	switch change := event.GetChange().(type) {
 	case *pb.ControlEvent_OwnerCreated:
 		s.addOwner(change.OwnerCreated.GetName(), event.GetAt().AsTime())
+	case *pb.ControlEvent_OwnerSet:
+		s.setOwner(event)
 	case *pb.ControlEvent_KeyCreated, *pb.ControlEvent_LimitedKeyCreated:
 		s.addKey(event, birth)
 	case *pb.ControlEvent_KeyRevoked:
@@ -136,7 +144,8 @@ func (s *State) Apply(event *pb.ControlEvent) {
 // Live counts the owners, domains, people, and the keys, shares, blocks and memberships in force. Erasures are
 // left out, since nothing could make room again.
 func (s *State) Live() int {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.retireExpired()
 	return len(s.owners) + len(s.domainEvents) + s.liveKeys + s.liveBlocks + len(s.people.byID) + s.members.live + len(s.shares.live)
 }

@@ -2,6 +2,7 @@ package control
 
 import (
 	"cmp"
+	"container/heap"
 	"crypto/rand"
 	"crypto/subtle"
 	"encoding/hex"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"waypost/internal/domain/access"
 	"waypost/internal/domain/problem"
 	"waypost/internal/domain/secret"
 	pb "waypost/proto"
@@ -23,14 +25,31 @@ type Key struct {
 	// MemberID is the membership of the person who made the key, directly or through other keys.
 	MemberID  string
 	CreatedAt time.Time
-	// RevokedAt is zero for a key that works.
+	// ExpiresAt is zero for a key without an expiry.
+	ExpiresAt time.Time
+	// RevokedAt is zero unless the key was revoked, by itself or with one of its makers.
 	RevokedAt time.Time
 
-	hash []byte
-	born birth
+	hash  []byte
+	born  birth
+	maker maker
+	// parent is the id of the key that made it or, once that is forgotten, of the nearest one before.
+	parent string
+	// live means that State.liveKeys counts it, and retired that it is queued to be forgotten.
+	live, retired bool
+	// queuedAt is its index in State.expiring, while it is live and has an expiry.
+	queuedAt int
 	// permanent keeps a key from being forgotten. An operator can bring an admin key's token to any
 	// region at any time, and its revocation must hold then too.
 	permanent bool
+}
+
+// maker is what a key keeps of its event's actor.
+type maker struct{ keyID, keyName, personID string }
+
+// Maker is who made the key. It has no id for one that an operator made.
+func (k Key) Maker() *pb.Actor {
+	return &pb.Actor{KeyId: k.maker.keyID, KeyName: k.maker.keyName, PersonId: k.maker.personID}
 }
 
 // NewToken makes the secret of a new key.
@@ -50,38 +69,49 @@ func KeyCreated(event *pb.ControlEvent) *pb.ApiKey {
 // SetKeyCreated makes an event create a key. One with limits that an earlier release would ignore gets
 // a kind of event that the release skips.
 func SetKeyCreated(event *pb.ControlEvent, key *pb.ApiKey) {
-	if key.GetScope() == pb.Scope_SCOPE_LINKS || key.GetMemberId() != "" {
+	if key.GetScope() == pb.Scope_SCOPE_LINKS || key.GetMemberId() != "" || key.GetExpiresAt() != nil {
 		event.Change = &pb.ControlEvent_LimitedKeyCreated{LimitedKeyCreated: key}
 		return
 	}
 	event.Change = &pb.ControlEvent_KeyCreated{KeyCreated: key}
 }
 
-func (s *State) addKey(event *pb.ControlEvent, born birth) {
-	created, at := KeyCreated(event), event.GetAt().AsTime()
-	// The owner's own event may still be on its way from another region, and FirstOwner has none.
-	s.addOwner(created.GetOwner(), at)
-	key := &Key{
+// KeyIn is the key as its event creates it.
+func KeyIn(event *pb.ControlEvent) Key {
+	created, actor := KeyCreated(event), event.GetActor()
+	key := Key{
 		ID: created.GetId(), Owner: created.GetOwner(), Name: created.GetName(), Scope: created.GetScope(),
-		MemberID: created.GetMemberId(), CreatedAt: at, RevokedAt: s.revoked[created.GetId()],
-		hash: created.GetHash(), born: born, permanent: created.GetScope() == pb.Scope_SCOPE_ADMIN,
+		MemberID: created.GetMemberId(), CreatedAt: event.GetAt().AsTime(),
+		hash: created.GetHash(), permanent: created.GetScope() == pb.Scope_SCOPE_ADMIN, parent: parentIn(event),
+		maker: maker{keyID: actor.GetKeyId(), keyName: actor.GetKeyName(), personID: actor.GetPersonId()},
 	}
+	if created.GetExpiresAt() != nil {
+		key.ExpiresAt = created.GetExpiresAt().AsTime()
+	}
+	return key
+}
+
+func (s *State) addKey(event *pb.ControlEvent, born birth) {
+	key := new(KeyIn(event))
+	key.born = born
+	key.RevokedAt = s.revoked[key.ID]
+	// The owner's own event may still be on its way from another region, and FirstOwner has none.
+	s.addOwner(key.Owner, key.CreatedAt)
 	if known := s.keys[key.ID]; known != nil {
 		// Several regions can add the operator's key. The earliest counts.
 		known.permanent = true
 		key.permanent = true
-		if at.Before(known.CreatedAt) {
-			s.removeKey(known)
-			s.putKey(key)
+		if !key.CreatedAt.Before(known.CreatedAt) {
+			return
 		}
-		return
+		s.removeKey(known)
 	}
 	s.putKey(key)
-	if key.RevokedAt.IsZero() {
-		s.liveKeys++
-	} else {
+	if !key.RevokedAt.IsZero() {
 		s.retireKey(key)
 	}
+	s.inheritRevocation(key)
+	s.retireExpired()
 }
 
 func (s *State) putKey(key *Key) {
@@ -92,46 +122,74 @@ func (s *State) putKey(key *Key) {
 		s.keysOf[key.Owner] = owned
 	}
 	owned[key] = struct{}{}
+	s.lineage.add(key)
+	key.live = true
+	s.liveKeys++
+	if !key.ExpiresAt.IsZero() {
+		heap.Push(&s.expiring, key)
+	}
 }
 
 func (s *State) removeKey(key *Key) {
 	delete(s.keys, key.ID)
 	delete(s.keysOf[key.Owner], key)
+	s.lineage.remove(key)
+	s.uncount(key)
+}
+
+// uncount gives back a key's place among the live ones.
+func (s *State) uncount(key *Key) {
+	if !key.live {
+		return
+	}
+	key.live = false
+	s.liveKeys--
+	if !key.ExpiresAt.IsZero() {
+		heap.Remove(&s.expiring, key.queuedAt)
+	}
 }
 
 // revoke remembers the id, since a key can arrive after its revocation from another region.
 func (s *State) revoke(event *pb.ControlEvent) {
 	id, at := event.GetKeyRevoked().GetKeyId(), event.GetAt().AsTime()
-	earlier, repeated := s.revoked[id]
-	if repeated && !at.Before(earlier) {
-		return
+	if event.GetKeyRevoked().GetDescendants() {
+		s.revokeDescendants(id, at)
 	}
-	s.revoked[id] = at
+	s.revoked[id] = earlier(s.revoked[id], at)
 	key := s.keys[id]
 	if key == nil {
 		return
 	}
-	key.RevokedAt = at
-	if !repeated {
-		s.liveKeys--
-		s.retireKey(key)
-	}
+	key.RevokedAt = earlier(key.RevokedAt, at)
+	delete(s.lineage.unrecorded, key)
+	s.retireKey(key)
 }
 
-// retireKey has a revoked key forgotten in time.
+// earlier takes a zero known time for none.
+func earlier(known, at time.Time) time.Time {
+	if known.IsZero() || at.Before(known) {
+		return at
+	}
+	return known
+}
+
+// retireKey has a revoked or expired key forgotten in time.
 func (s *State) retireKey(key *Key) {
-	if key.permanent {
+	s.uncount(key)
+	if key.permanent || key.retired {
 		return
 	}
+	key.retired = true
 	s.ended.add(key.born, func() {
 		if !key.permanent { // It can have been added again since.
 			s.removeKey(key)
+			s.lineage.forget(key)
 			delete(s.revoked, key.ID)
 		}
 	})
 }
 
-// Key finds a key by id. A revoked one is found until it is forgotten.
+// Key finds a key by id. A revoked or expired one is found until it is forgotten.
 func (s *State) Key(id string) (Key, bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -153,20 +211,45 @@ func (s *State) Keys(owner string) []Key {
 		keys = append(keys, *key)
 	}
 	s.mu.RUnlock() // Before sorting, since visits need the lock too.
-	slices.SortFunc(keys, func(a, b Key) int { return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(keys, oldestKeyFirst)
 	return keys
 }
 
-// LiveKeys counts an owner's keys that are not revoked.
+func oldestKeyFirst(a, b Key) int {
+	return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID))
+}
+
+// AdminKeys lists the ids of the keys that are let in as admins now.
+func (s *State) AdminKeys() (ids []string) {
+	s.mu.RLock()
+	for id, key := range s.keys {
+		if key.live && key.Scope == pb.Scope_SCOPE_ADMIN {
+			ids = append(ids, id)
+		}
+	}
+	s.mu.RUnlock()
+	return slices.DeleteFunc(ids, func(id string) bool {
+		who, err := s.PrincipalOf(&pb.Actor{KeyId: id})
+		return err != nil || !access.May(who, access.Administer, access.Resource{})
+	})
+}
+
+// LiveKeys counts an owner's keys that are not revoked or expired, nor tied to a membership that has ended.
 func (s *State) LiveKeys(owner string) (live int) {
+	now := time.Now()
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	for key := range s.keysOf[owner] {
-		if key.RevokedAt.IsZero() {
+		if key.live && !key.Expired(now) && !s.lostItsMember(key) {
 			live++
 		}
 	}
 	return live
+}
+
+func (s *State) lostItsMember(key *Key) bool {
+	member := s.members.byID[key.MemberID]
+	return key.MemberID != "" && (member == nil || !member.inForce)
 }
 
 // HasKeys reports whether any key was ever made. The first is an admin's, which is never forgotten.
@@ -198,6 +281,9 @@ func (s *State) checkWorking(key Key) error {
 	}
 	if _, erased := s.ErasureOf(Target{Owner: key.Owner}); erased {
 		return problem.New(http.StatusUnauthorized, "", "this API key's owner was erased")
+	}
+	if key.Expired(time.Now()) {
+		return problem.New(http.StatusUnauthorized, "", "this API key expired at %s", key.ExpiresAt.UTC().Format(time.RFC3339))
 	}
 	return nil
 }

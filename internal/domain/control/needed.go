@@ -19,9 +19,13 @@ func (s *State) Needed(event *pb.ControlEvent) *pb.ControlEvent {
 	needed := true
 	switch change := event.GetChange().(type) {
 	case *pb.ControlEvent_KeyCreated, *pb.ControlEvent_LimitedKeyCreated:
-		if s.keys[KeyCreated(event).GetId()] == nil {
+		key := s.keys[KeyCreated(event).GetId()]
+		if key == nil {
 			return s.ownerImpliedBy(event)
 		}
+		return withAncestor(event, key)
+	case *pb.ControlEvent_OwnerSet:
+		needed = s.settings[change.OwnerSet.GetOwner()].GetId() == event.GetId()
 	case *pb.ControlEvent_KeyRevoked:
 		_, needed = s.revoked[change.KeyRevoked.GetKeyId()]
 	case *pb.ControlEvent_LinkBlocked:

@@ -91,6 +91,10 @@ func (h *history) addEvent(i int) {
 		if h.random.IntN(5) > 0 {
 			h.blocks[target] = nil
 		}
+	case kind < 91:
+		event.Change = &pb.ControlEvent_OwnerSet{OwnerSet: &pb.OwnerSettings{
+			Owner: owner, Version: uint64(1 + i/150), DefaultDomain: pick(h.random, testOwners) + ".example",
+		}}
 	case kind < 96:
 		event.Origin = 0
 		event.Change = &pb.ControlEvent_DomainSet{DomainSet: &pb.Domain{
@@ -134,7 +138,7 @@ func describe(s *State) string {
 			lines = append(lines, fmt.Sprint(share.ID, share.Owner, share.CreatedAt))
 		}
 		domain := owner + ".example"
-		lines = append(lines, fmt.Sprint(s.LiveKeys(owner), s.Domains()[domain], s.domainEvents[domain].restyledAt))
+		lines = append(lines, fmt.Sprint(s.LiveKeys(owner), s.SettingsOf(owner), s.DefaultDomainOf(owner), s.Domains()[domain], s.domainEvents[domain].restyledAt))
 	}
 	for _, target := range testTargets {
 		for _, block := range s.Blocks(target) {

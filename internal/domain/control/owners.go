@@ -22,11 +22,17 @@ func (s *State) addOwner(name string, at time.Time) {
 	}
 }
 
-// HasOwner reports whether the owner exists.
-func (s *State) HasOwner(name string) bool {
+// Owner finds an owner by name.
+func (s *State) Owner(name string) (Owner, bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	_, ok := s.owners[name]
+	owner, ok := s.owners[name]
+	return owner, ok
+}
+
+// HasOwner reports whether the owner exists.
+func (s *State) HasOwner(name string) bool {
+	_, ok := s.Owner(name)
 	return ok
 }
 
@@ -40,6 +46,8 @@ func (s *State) OwnerSince(name string) time.Time {
 // Owners lists the owners by name.
 func (s *State) Owners() []Owner {
 	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return slices.SortedFunc(maps.Values(s.owners), func(a, b Owner) int { return strings.Compare(a.Name, b.Name) })
+	owners := slices.Collect(maps.Values(s.owners))
+	s.mu.RUnlock() // Before sorting, since visits need the lock too.
+	slices.SortFunc(owners, func(a, b Owner) int { return strings.Compare(a.Name, b.Name) })
+	return owners
 }

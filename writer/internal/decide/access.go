@@ -23,6 +23,8 @@ func (c Context) Authorize() error {
 		action = access.CreateKey
 	case *pb.Command_RevokeKey:
 		action = access.RevokeKey
+	case *pb.Command_SetOwner:
+		action = access.SetOwner
 	case *pb.Command_CreateOwner, *pb.Command_SetDomain, *pb.Command_BlockLink, *pb.Command_UnblockLink, *pb.Command_Erase:
 		action = access.Administer
 	case *pb.Command_CreateShare:

@@ -33,6 +33,8 @@ type Accounts interface {
 	HasOwner(name string) bool
 	Key(id string) (control.Key, bool)
 	LiveKeys(owner string) int
+	HasRevocation(keyID string, withDescendants bool) bool
+	SettingsOf(owner string) *pb.OwnerSettings
 	Blocks(target control.Target) []control.Block
 	HasBlock(target control.Target, id string) bool
 	ErasureOf(target control.Target) (control.Erasure, bool)
@@ -67,21 +69,15 @@ func (c Context) controlEvent(state Accounts) (*pb.ControlEvent, error) {
 	switch action := c.Command.GetAction().(type) {
 	case *pb.Command_CreateKey:
 		action.CreateKey.MemberId = c.Principal.MemberID
+		if err := c.settleExpiry(state, action.CreateKey); err != nil {
+			return nil, err
+		}
 		control.SetKeyCreated(event, action.CreateKey)
 		return event, c.checkNewKey(state, action.CreateKey)
 	case *pb.Command_RevokeKey:
-		key, known := state.Key(action.RevokeKey.GetKeyId())
-		if !known {
-			return nil, problem.NotFound("there is no such key")
-		}
-		if err := access.Check(c.Principal, access.RevokeKey, access.Resource{Owner: key.Owner, KeyScope: key.Scope}); err != nil {
-			return nil, err
-		}
-		if !key.RevokedAt.IsZero() {
-			return nil, nil
-		}
-		event.Change = &pb.ControlEvent_KeyRevoked{KeyRevoked: action.RevokeKey}
-		return event, nil
+		return c.revokeKey(state, event, action.RevokeKey)
+	case *pb.Command_SetOwner:
+		return c.setOwner(state, event, action.SetOwner)
 	case *pb.Command_CreateOwner:
 		event.Change = &pb.ControlEvent_OwnerCreated{OwnerCreated: action.CreateOwner}
 		return event, checkNewOwner(state, action.CreateOwner.GetName())
