@@ -33,6 +33,7 @@ const pages = {
   '/undo': () => import('./undo.js'),
   '/people': () => import('./people.js'),
   '/account': () => import('./account.js'),
+  '/owners': () => import('./owners.js'),
   '/api': () => import('./reference.js'),
   '/operations': () => import('./operations.js'),
 };
@@ -63,7 +64,7 @@ function header(user, path) {
     ['/api', 'API'],
   ];
   if (['write', 'admin'].includes(user.scope)) tabs.splice(3, 0, ['/audit', 'Audit']);
-  if (user.scope === 'admin') tabs.push(['/operations', 'Operations']);
+  if (user.scope === 'admin') tabs.push(['/owners', 'Owners'], ['/operations', 'Operations']);
   const current = parents[path] ?? path;
   return div(
     'row',

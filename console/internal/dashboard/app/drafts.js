@@ -8,6 +8,7 @@ import { pageOf, shortName } from './format.js';
 /**
  * @typedef {object} Draft
  * @property {string} owner Who typed it. Nobody else is shown it.
+ * @property {string} [forOwner] The other owner for whom an admin is making it.
  * @property {?Link} link The link as it was opened, or null for a new one.
  * @property {Values} edits
  * @property {boolean} hadPassword Whether a password was typed. The password itself is never kept.

@@ -1,6 +1,7 @@
 // The page that creates or edits a link. It sends only what was changed, and keeps that as a draft until then.
-import { Problem, change, creator, get, ifMatch, linkURL } from './api.js';
+import { Problem, change, creator, get, ifMatch, linkURL, url } from './api.js';
 import { changesSince, clashes, conflictWarning, mergeTags } from './conflict.js';
+import { defaultDomainOf } from './defaultdomain.js';
 import { div, fill, h, heading, p, reveal, toast } from './dom.js';
 import { dropDraft, findDraft, keepDraft } from './drafts.js';
 import { form, submitButton } from './form.js';
@@ -23,7 +24,10 @@ export async function page({ me, params, signal }) {
   const link = draft?.link ?? found;
   /** @type {Domain[]} */
   const domains = link ? [] : (await get('/v1/domains', signal)).domains;
-  const initial = valuesOf(link, domains);
+  // An admin can make the link for another owner. A draft remembers whom.
+  const forOwner = link ? '' : (params.get('owner') ?? draft?.forOwner ?? '');
+  const usualDomain = domains.length > 1 ? await defaultDomainOf(me, forOwner, signal) : undefined;
+  const initial = valuesOf(link, domains, usualDomain);
   const claim = !link && params.has('alias') ? { alias: params.get('alias'), domain: params.get('domain') } : null;
   const fields = linkForm(
     { ...initial, ...draft?.edits, ...claim },
@@ -40,13 +44,14 @@ export async function page({ me, params, signal }) {
     const kept = edits();
     const hadPassword = Boolean(kept.password) || fields.lacksPassword();
     if (kept.password) delete kept.password;
-    if (hadPassword || Object.keys(kept).length) keepDraft({ owner: me.owner, link, edits: kept, hadPassword });
+    if (hadPassword || Object.keys(kept).length)
+      keepDraft({ owner: me.owner, forOwner, link, edits: kept, hadPassword });
     else dropDraft(me.owner, link);
   };
   const discard = () => dropDraft(me.owner, link);
 
   const warning = h('div');
-  const save = link ? updater(link, warning) : inserter(initial);
+  const save = link ? updater(link, warning) : inserter(initial, forOwner);
   const submit = async () => {
     if (fields.lacksPassword()) throw new Problem(422, 'Type the password again, or leave it out.', 'password');
     const saved = await save(edits());
@@ -61,7 +66,7 @@ export async function page({ me, params, signal }) {
   const element = form('stack', submit, ...fields.cards, warning, actions);
   element.addEventListener('input', remember);
   return [
-    heading(link ? `Edit ${shortName(link)}` : 'New link'),
+    heading(link ? `Edit ${shortName(link)}` : `New link${forOwner && ` for ${forOwner}`}`),
     draft && p('note small', 'Your unsaved changes are still here. Cancel discards them.'),
     element,
   ];
@@ -70,16 +75,17 @@ export async function page({ me, params, signal }) {
 /**
  * Returns the function that saves a new link.
  * @param {Values} initial
+ * @param {string} owner Empty for the reader's own.
  * @returns {(edits: Values) => Promise<Link>}
  */
-function inserter(initial) {
+function inserter(initial, owner) {
   const create = creator();
   return ({ alias, code_style: style, ...settings }) => {
     const body = bodyOf({ domain: initial.domain, ...settings });
     if (alias) body.alias = alias;
     else if (style === 'reuse') body.reuse = true;
     else if (style) body.code_style = style;
-    return create('/v1/shorten', body);
+    return create(url('/v1/shorten', { owner }), body);
   };
 }
 

@@ -1,4 +1,5 @@
 import { Problem, get, send, url } from './api.js';
+import { hasDefaultDomain } from './defaultdomain.js';
 import { button, card, div, fill, h, heading, p, table } from './dom.js';
 import { checkbox, field, form, hint, input, select } from './form.js';
 import { count, plural } from './format.js';
@@ -245,15 +246,12 @@ export async function page({ me, signal }) {
     return [heading('Import'), p('soft', 'Importing needs an editor, or a key that may change links.'), exporting];
   /** @type {DomainList} */
   const { domains } = await get('/v1/domains', signal);
+  const hosts = domains.map(({ host }) => [host]);
   const picker = h('input', { type: 'file', 'aria-label': 'File to import' });
   /** @type {[HTMLInputElement | HTMLSelectElement, string?][]} */
   const options = [
     [
-      select(
-        'domain',
-        domains.map(({ host }) => [host]),
-        '',
-      ),
+      select('domain', hasDefaultDomain(me, domains) ? [['', 'The default'], ...hosts] : hosts, ''),
       'For codes whose host is not registered.',
     ],
     [select('date_order', Object.entries(dateOrders), '')],

@@ -34,10 +34,11 @@ export const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
  * of any other form in which nothing was typed.
  * @param {?Link} link
  * @param {Domain[]} [domains]
+ * @param {string} [domain] The one that a new link begins on, if not the first.
  */
-export function valuesOf(link, domains = []) {
+export function valuesOf(link, domains = [], domain) {
   const utm = Object.entries(link?.utm ?? {}).map(([name, value]) => [`utm.${name}`, value]);
-  return linkForm({ ...defaults, ...link, ...Object.fromEntries(utm) }, { link, domains }).read();
+  return linkForm({ ...defaults, domain, ...link, ...Object.fromEntries(utm) }, { link, domains }).read();
 }
 
 /**

@@ -2,6 +2,7 @@ import { actionBar } from './actionbar.js';
 import { get, url } from './api.js';
 import { sparkline } from './chart.js';
 import { conversionSummary } from './conversions.js';
+import { hasDefaultDomain } from './defaultdomain.js';
 import { button, copyButton, div, fill, h, heading, loader, p } from './dom.js';
 import { input, select } from './form.js';
 import { count, pageOf, shortName, stateOf, withoutScheme } from './format.js';
@@ -109,9 +110,10 @@ export async function page(context) {
   /** @type {DomainList} */
   const { domains } = await get('/v1/domains', signal);
   const query = Object.fromEntries(
-    ['q', 'tag', 'sort', 'deleted', 'domain'].map((name) => [name, params.get(name) ?? '']),
+    ['q', 'tag', 'sort', 'deleted', 'domain', 'owner'].map((name) => [name, params.get(name) ?? '']),
   );
   const canWrite = me.scope !== 'read';
+  const usualDomain = hasDefaultDomain(me, domains) ? '' : (domains[0]?.host ?? '');
   const tagFilter = h('span');
   const handOver = h('a', {}, 'Hand over');
   const showTagFilter = () => {
@@ -121,7 +123,8 @@ export async function page(context) {
       query.tag &&
         button(`Tag: ${query.tag} ×`, () => refine({ tag: '' }), { class: 'chip', title: 'Remove the filter' }),
       ' ',
-      query.tag && h('a', { class: 'small', href: url('#/stats', { tag: query.tag }) }, 'Stats for this tag'),
+      query.tag &&
+        h('a', { class: 'small', href: url('#/stats', { tag: query.tag, owner: query.owner }) }, 'Stats for this tag'),
     );
   };
   /** @param {Record<string, string>} changes */
@@ -148,11 +151,12 @@ export async function page(context) {
   return [
     div(
       'row',
-      div('grow', heading('Links')),
+      div('grow', heading(query.owner ? `Links of ${query.owner}` : 'Links')),
       canHandOver(me) && handOver,
-      canWrite && h('a', { href: '#/edit' }, 'New link with settings'),
+      canWrite && h('a', { href: url('#/edit', { owner: query.owner }) }, 'New link with settings'),
     ),
-    canWrite && shortener(context.state, () => query.domain || (domains[0]?.host ?? ''), list.refresh),
+    canWrite &&
+      shortener(context.state, () => ({ domain: query.domain || usualDomain, owner: query.owner }), list.refresh),
     div(
       'row',
       input('q', query.q, {
@@ -183,6 +187,7 @@ export async function page(context) {
 function emptyList(query) {
   if (query.q || query.tag) return p('empty', 'No link matches. Try fewer words, or remove the tag.');
   if (query.deleted) return p('empty', 'No link is deleted.');
+  if (query.owner) return p('empty', 'This owner has no links here yet.');
   if (query.domain) return p('empty', 'No links on this domain yet.');
   return p(
     'empty',

@@ -1,100 +1,16 @@
 import { change, get } from './api.js';
-import { button, card, copyButton, div, h, heading, loader, p, reload, table, toast } from './dom.js';
+import { defaultDomainForm, defaultDomainOf } from './defaultdomain.js';
+import { button, card, div, h, heading, p, reload, toast } from './dom.js';
 import { field, form, hint, input, listOf, select, submitButton } from './form.js';
-import { when } from './format.js';
+import { canManage, keysCard } from './keys.js';
 import { allSharesCard } from './shares.js';
 
-/** @import { CreatedKey, Domain, DomainList, Key, KeyList, OwnerList } from '../openapi.js' */
+/** @import { Domain, DomainList } from '../openapi.js' */
 /** @import { Context } from './app.js' */
 
 /** @param {Context} context */
 export async function page(context) {
   return [heading('Settings'), await keysCard(context), allSharesCard(context), await domainsCard(context)];
-}
-
-/** @param {CreatedKey} key */
-function tokenNotice({ name, token }) {
-  const notice = div(
-    'row made',
-    p('grow', h('code', {}, token), h('br'), `The key “${name}”. Save it now: it is not shown again.`),
-    copyButton(token, { class: 'primary' }),
-    button('Dismiss', () => notice.remove()),
-  );
-  return notice;
-}
-
-/** @param {Context} context */
-async function keysCard({ me, signal, state }) {
-  const list = div('');
-  // The element itself outlasts redraws, so a token still shows if its answer comes after one.
-  state.newTokens ??= h('div', { class: 'stack tight', 'aria-live': 'polite' });
-  /** @type {HTMLElement} */
-  const made = state.newTokens;
-  state.wouldLoseWork = () => made.hasChildNodes();
-  const admin = me.scope === 'admin';
-  /** @param {Key} key */
-  const revoke = async (key) => {
-    const consequence = key.id === me.key_id ? 'You are signed in with it.' : 'Whatever uses it stops working.';
-    const agreed = confirm(`Revoke the key “${key.name}”? ${consequence}`);
-    if (!agreed) return;
-    await change('DELETE', `/v1/keys/${key.id}`);
-    await load();
-  };
-  const load = loader(list, signal, async () => {
-    /** @type {KeyList} */
-    const { keys } = await get('/v1/keys', signal);
-    const rows = keys.map((key) => [
-      key.name + (key.id === me.key_id ? ' (this session)' : ''),
-      key.owner,
-      key.scope,
-      when(key.created_at),
-      me.scope !== 'read' &&
-        button('Revoke', () => revoke(key), { class: 'danger', 'aria-label': `Revoke ${key.name}` }),
-    ]);
-    return [table('API keys', ['Name', 'Owner', 'Scope', 'Created', ''], rows)];
-  });
-  await load();
-  const name = input('name', '', { required: true });
-  const owner = input('owner', me.owner, { required: true });
-  const scope = select('scope', [['write'], ['read'], ...(admin ? [['admin']] : [])], 'write');
-  /** Offers to add the owner if there is none of that name, and reports whether there is one now. */
-  const ensureOwner = async () => {
-    /** @type {OwnerList} */
-    const { owners } = await get('/v1/owners');
-    if (owners.some((known) => known.name === owner.value)) return true;
-    const agreed = confirm(`There is no owner “${owner.value}”. Add them?`);
-    if (!agreed) return false;
-    await change('POST', '/v1/owners', { name: owner.value }).catch((error) => {
-      error.field = 'owner';
-      throw error;
-    });
-    return true;
-  };
-  const create = async () => {
-    const ownerExists = admin ? await ensureOwner() : true;
-    if (!ownerExists) return;
-    /** @type {CreatedKey} */
-    const key = await change('POST', '/v1/keys', { name: name.value, scope: scope.value, owner: owner.value });
-    const notice = tokenNotice(key);
-    made.append(notice);
-    notice.scrollIntoView({ block: 'nearest' });
-    name.value = '';
-    await load();
-  };
-  return card(
-    'API keys',
-    list,
-    me.scope !== 'read' &&
-      form(
-        'row ends',
-        create,
-        field('Name of a new key', name),
-        admin && field('Owner', owner),
-        field('Scope', scope),
-        submitButton('Create key'),
-      ),
-    made,
-  );
 }
 
 /** @param {Domain} domain */
@@ -162,10 +78,15 @@ function domainEditor(domain) {
 async function domainsCard({ me, signal }) {
   /** @type {DomainList} */
   const { domains } = await get('/v1/domains', signal);
+  const chosen = await defaultDomainOf(me, '', signal);
+  const choice = canManage(me) && defaultDomainForm(me.owner, domains, chosen);
   if (me.scope !== 'admin')
     return card(
       'Domains',
-      ...domains.map((domain) => p('', domain.host, domain.default && ' (default)')),
+      ...domains.map((domain) =>
+        p('', domain.host, (chosen ? domain.host === chosen : domain.default) && ' (default)'),
+      ),
+      choice,
       hint('An admin can add more.'),
     );
   const host = input('host', '', { required: true, placeholder: 'go.example' });
@@ -180,5 +101,6 @@ async function domainsCard({ me, signal }) {
     ...domains.map(domainEditor),
     form('row ends', add, field('New domain', host), submitButton('Add domain')),
     hint('Point its DNS at this server first.'),
+    choice,
   );
 }

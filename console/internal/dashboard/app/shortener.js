@@ -8,10 +8,10 @@ import { pageOf } from './format.js';
 
 /**
  * @param {{typedURL?: string}} state Keeps what was typed while the reader is on other pages.
- * @param {() => string} domain
+ * @param {() => {domain: string, owner: string}} place Where the link goes, and for whom. Empty means the usual.
  * @param {() => unknown} created
  */
-export function shortener(state, domain, created) {
+export function shortener(state, place, created) {
   const target = input('long_url', state.typedURL, {
     required: true,
     placeholder: 'Paste a long URL',
@@ -28,7 +28,7 @@ export function shortener(state, domain, created) {
   paste.querySelector('label')?.classList.add('unseen');
   const shorten = async () => {
     /** @type {Link} */
-    const link = await create(url('/v1/shorten', { domain: domain() }), { long_url: target.value });
+    const link = await create(url('/v1/shorten', place()), { long_url: target.value });
     const copy = copyButton(link.short_url, { class: 'primary' });
     fill(
       made,
