@@ -3,6 +3,7 @@ package trail
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
 
@@ -32,6 +33,10 @@ type details = map[string]string
 var kinds = map[protoreflect.Name]func(*pb.ControlEvent, *control.State) Description{
 	"owner_created": func(e *pb.ControlEvent, _ *control.State) Description {
 		return Description{Type: "owner.created", Owner: e.GetOwnerCreated().GetName()}
+	},
+	"owner_set": func(e *pb.ControlEvent, _ *control.State) Description {
+		settings := e.GetOwnerSet()
+		return Description{Type: "owner.updated", Owner: settings.GetOwner(), Details: details{"default_domain": settings.GetDefaultDomain()}}
 	},
 	"key_created":         keyCreated,
 	"limited_key_created": keyCreated,
@@ -107,9 +112,13 @@ func about(record control.Record, linkType, ownerType string) Description {
 
 func keyCreated(e *pb.ControlEvent, _ *control.State) Description {
 	key := control.KeyCreated(e)
-	return Description{Type: KeyCreated, Owner: key.GetOwner(), Details: details{
+	d := Description{Type: KeyCreated, Owner: key.GetOwner(), Details: details{
 		"id": key.GetId(), "name": key.GetName(), "scope": access.ScopeName(key.GetScope()),
 	}}
+	if key.GetExpiresAt() != nil {
+		d.Details["expires_at"] = key.GetExpiresAt().AsTime().Format(time.RFC3339)
+	}
+	return d
 }
 
 func keyRevoked(e *pb.ControlEvent, state *control.State) Description {
@@ -118,7 +127,11 @@ func keyRevoked(e *pb.ControlEvent, state *control.State) Description {
 	if !known && !e.GetActor().GetAdmin() {
 		key.Owner = e.GetActor().GetOwner() // It has been forgotten, and only an admin can revoke another owner's.
 	}
-	return Description{Type: "key.revoked", Owner: key.Owner, Details: details{"id": id, "name": key.Name}}
+	d := Description{Type: "key.revoked", Owner: key.Owner, Details: details{"id": id, "name": key.Name}}
+	if e.GetKeyRevoked().GetDescendants() {
+		d.Details["descendants"] = "true"
+	}
+	return d
 }
 
 func domainSet(e *pb.ControlEvent, _ *control.State) Description {
