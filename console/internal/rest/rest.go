@@ -19,6 +19,7 @@ import (
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
 	"waypost/internal/domain/budget"
+	pb "waypost/proto"
 )
 
 const securityScheme = "key"
@@ -136,6 +137,16 @@ func Add[In, Out any](a *API, route Route, handle Handler[In, Out]) {
 		operation.Responses["200"] = new(*operation.Responses["201"])
 		operation.Responses["200"].Description = "It was there already"
 	}
+}
+
+// keyScopes names the least scope first. The links scope was split off write, which its routes were
+// released with and still take.
+func keyScopes(action access.Action) []map[string][]string {
+	alternatives := []map[string][]string{{securityScheme: {access.ScopeName(action.Scope())}}}
+	if action.Scope() == pb.Scope_SCOPE_LINKS {
+		alternatives = append(alternatives, map[string][]string{securityScheme: {access.ScopeName(pb.Scope_SCOPE_WRITE)}})
+	}
+	return alternatives
 }
 
 // operation is the registered copy of a route's description.

@@ -27,7 +27,7 @@ func securityOf(action access.Action) []map[string][]string {
 	if action == access.ReadShared {
 		return []map[string][]string{{shareScheme: {}}}
 	}
-	return []map[string][]string{{securityScheme: {access.ScopeName(action.Scope())}}}
+	return keyScopes(action)
 }
 
 // forReader rewords a refusal for a share's reader, since the usual words name regions, flags and the owner's state.
