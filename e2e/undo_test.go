@@ -170,3 +170,20 @@ func TestAnUndoLosesNoEditThatRacesIt(t *testing.T) {
 		equal(t, "the colleague's title", ana.get(code).Title, "Ana's")
 	}
 }
+
+func TestAnUndoListsALinkThatWasHandedOver(t *testing.T) {
+	ana := begin(t)
+	ben, code := newUser(t, shared), ana.shorten(somewhere)
+	key, err := shared.Admin().CreateKey(t.Context(), api.NewKey{Name: "mover", Scope: "admin"})
+	check(t, err)
+	mover, request := &user{Client: shared.Client(key.Token), t: t}, api.Undo{Actor: key.ID, Since: time.Now()}
+	mover.edit(code, api.Edit{LongURL: new(badPlace)})
+	check(t, failure(mover.HandOver(t.Context(), code, api.Handover{Owner: ben.name})))
+	for _, u := range []*user{ana, ben, mover} {
+		equal(t, "outcomes", outcomesByCode(u.undo(request)), map[string]string{code: "moved"})
+	}
+	ben.edit(code, api.Edit{Title: new("Ben's")})
+	since := timeParam("since", request.Since)
+	equal(t, "the giver's trail", typesOf(ana.audited(since)), "link.updated link.transferred")
+	equal(t, "the receiver's trail", typesOf(ben.audited(since)), "link.transferred link.updated")
+}

@@ -63,15 +63,9 @@ func isOvertaken(err error) bool {
 // attempt decides on the link as it is now, and changes it only if it is still so.
 func (u *Undo) attempt(ctx context.Context, l touched) (*api.UndoneLink, error) {
 	s := u.service
-	if err := s.reads.largeLinks.Spend(ctx, u.who.Owner, 0, largeLinkPatience); err != nil {
-		return nil, err
-	}
-	current, err := s.view.Get(ctx, l.key)
+	current, err := s.resolve(ctx, u.who, l.key)
 	if current == nil || s.isErased(current) {
 		return nil, err
-	}
-	if size := proto.Size(current); size >= largeLinkBytes {
-		s.reads.largeLinks.Charge(u.who.Owner, size)
 	}
 	if !access.MaySee(u.who, current) {
 		return &api.UndoneLink{Code: s.CodeOf(l.key), Outcome: api.UndoMoved, Detail: "it belongs to another owner now"}, nil
