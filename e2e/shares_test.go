@@ -144,6 +144,20 @@ func TestAShareStops(t *testing.T) {
 	}
 }
 
+func TestALinkThatMovesLeavesItsShares(t *testing.T) {
+	ana := begin(t)
+	ben, ctx := newUser(t, shared), t.Context()
+	code := ana.trackedLink("spring")
+	ana.click(code, nil)
+	ofLink, ofTag := ana.readerOf(ana.ShareLink(ctx, code, api.NewShare{})), ana.readerOf(ana.ShareTag(ctx, "spring", api.NewShare{}))
+	ofTag.awaitSharedClicks(1)
+	check(t, failure(shared.Admin().HandOver(ctx, code, api.Handover{Owner: ben.name})))
+	ofLink.isShutOut()
+	equal(t, "in the old owner's list", ana.whyStopped(ofLink.name), "its link has moved to another owner")
+	equal(t, "in the new owner's list", ben.whyStopped(ofLink.name), "unlisted")
+	equal(t, "the tag's top links", len(ofTag.awaitSharedClicks(0).TopLinks), 0)
+}
+
 func TestAShareFollowsItsMakersRole(t *testing.T) {
 	ana := begin(t)
 	code, ctx, maker := ana.shorten(somewhere), t.Context(), ana.person("editor")
