@@ -10,26 +10,19 @@ import (
 	"waypost/internal/testing/rig"
 )
 
-func TestAnotherOwnersLinkDoesNotExist(t *testing.T) {
-	ana := begin(t)
-	ben, ctx := newUser(t, shared), t.Context()
-	live, deleted := ana.shorten(somewhere), ana.shorten(somewhere)
-	check(t, ana.Delete(ctx, deleted))
-	for _, code := range []string{live, deleted, unique("none")} {
-		for _, err := range []error{
-			failure(ben.Get(ctx, code)), failure(ben.Stats(ctx, code)), failure(ben.History(ctx, code)),
-			failure(ben.Edit(ctx, code, api.Edit{Title: new("mine")})), ben.Delete(ctx, code), failure(ben.Restore(ctx, code, 1)),
-		} {
-			refused(t, err, 404, "", "there is no link")
-		}
-	}
-	asAna := client.Param("owner", ana.name)
-	ben.lists("ben's links", nil)
-	refused(t, failure(ben.List(ctx, asAna)), 403, "owner", "admin")
-	refused(t, failure(ben.Keys(ctx, asAna)), 403, "owner", "admin")
-	refused(t, failure(ben.Shorten(ctx, api.NewLink{LongURL: somewhere}, asAna)), 403, "", "admin")
-	equal(t, "version", ana.get(live).Version, 1)
+// whomay_test.go tries every route as every kind of principal. These tests cover what follows from a call.
 
+func TestADeletedLinkIsGoneOnlyForItsOwner(t *testing.T) {
+	ana := begin(t)
+	code, ctx := ana.shorten(somewhere), t.Context()
+	check(t, ana.Delete(ctx, code))
+	equal(t, "its owner's status", client.Status(failure(ana.Get(ctx, code))), 410)
+	refused(t, failure(newUser(t, shared).Get(ctx, code)), 404, "", "there is no link")
+}
+
+func TestAnAdminActsForAnOwner(t *testing.T) {
+	ana := begin(t)
+	live, asAna := ana.shorten(somewhere), client.Param("owner", ana.name)
 	admin := &user{Client: shared.Admin(), t: t, system: shared}
 	equal(t, "owner after an admin's edit", admin.edit(live, api.Edit{Title: new("seen")}).Owner, ana.name)
 	gift := admin.create(api.NewLink{LongURL: somewhere}, asAna).Code
@@ -38,36 +31,22 @@ func TestAnotherOwnersLinkDoesNotExist(t *testing.T) {
 	admin.lists("a search of everyone's links", []string{live}, client.Param("q", live))
 }
 
-func TestScopesLimitAKey(t *testing.T) {
+func TestARefusalNamesWhatIsMissing(t *testing.T) {
 	ana := begin(t)
-	code, ctx := ana.shorten(somewhere), t.Context()
+	ctx := t.Context()
 	key, err := ana.CreateKey(ctx, api.NewKey{Name: "report", Scope: "read"})
 	check(t, err)
 	reader := shared.Client(key.Token)
-	for _, err := range []error{
-		failure(reader.Get(ctx, code)), failure(reader.List(ctx)), failure(reader.Stats(ctx, code)), failure(reader.History(ctx, code)),
-	} {
-		check(t, err)
-	}
-	for _, err := range []error{
-		failure(reader.Shorten(ctx, api.NewLink{LongURL: somewhere})), failure(reader.Edit(ctx, code, api.Edit{Title: new("t")})),
-		reader.Delete(ctx, code), failure(reader.Restore(ctx, code, 1)),
-		failure(reader.CreateKey(ctx, api.NewKey{Name: "more", Scope: "write"})), reader.RevokeKey(ctx, key.ID),
-	} {
-		refused(t, err, 403, "", "write scope")
-	}
-	for _, err := range []error{
-		failure(ana.Block(ctx, code, "")), ana.Unblock(ctx, code), failure(ana.Owners(ctx)), failure(ana.CreateOwner(ctx, unique("x"))),
-		failure(ana.CreateKey(ctx, api.NewKey{Name: "more", Scope: "admin"})),
-		failure(ana.CreateKey(ctx, api.NewKey{Name: "more", Scope: "read", Owner: "admin"})),
-	} {
-		refused(t, err, 403, "", "admin")
-	}
+	refused(t, failure(reader.Shorten(ctx, api.NewLink{LongURL: somewhere})), 403, "", "links or write scope")
+	refused(t, reader.RevokeKey(ctx, key.ID), 403, "", "the write scope")
+	refused(t, failure(ana.Owners(ctx)), 403, "", "admin scope")
+	refused(t, failure(ana.List(ctx, client.Param("owner", "admin"))), 403, "owner", "only an admin")
+	refused(t, failure(ana.CreateKey(ctx, api.NewKey{Name: "more", Scope: "admin"})), 403, "", "only an admin")
 	refused(t, failure(ana.CreateKey(ctx, api.NewKey{Name: "more", Scope: "root"})), 422, "scope", "read, links, write or admin")
 	refused(t, failure(shared.Admin().CreateOwner(ctx, ana.name)), 409, "name", "exists")
 	me, err := reader.Me(ctx)
 	check(t, err)
-	home := ana.get(code).HomeRegion
+	home := ana.get(ana.shorten(somewhere)).HomeRegion
 	equal(t, "me", *me, api.Me{Owner: ana.name, Scope: "read", KeyID: key.ID, KeyName: "report", Region: home, Regions: []string{home}, BaseURL: baseURL})
 }
 
@@ -81,7 +60,6 @@ func TestARevokedKeyStopsAtOnce(t *testing.T) {
 		check(t, err)
 		return slices.ContainsFunc(list.Keys, func(listed api.Key) bool { return listed.ID == key.ID })
 	}
-	refused(t, newUser(t, shared).RevokeKey(ctx, key.ID), 404, "", "no such key")
 	check(t, failure(shared.Client(key.Token).Me(ctx)))
 	equal(t, "listed", listed(), true)
 	if strings.Contains(ana.send(rig.Request{Target: "/v1/keys"}).Body, key.Token) {
