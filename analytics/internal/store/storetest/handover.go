@@ -41,6 +41,7 @@ func (m *ownersModel) clickNaming(n int, owner string) store.Row {
 
 func clicksFollowAHandover(s *subject) {
 	m := newOwnersModel()
+	m.days = []clicks.Minute{0, 20}
 	s.put(m.events...)
 	s.add(0, m.more()...)
 	s.add(1, m.more()...)

@@ -19,6 +19,8 @@ type ownersModel struct {
 	random *rand.Rand
 	events []*pb.LinkEvent
 	rows   []store.Row
+	// days, if set, are the only ones with clicks. A store can have a partition to compute for each.
+	days []clicks.Minute
 }
 
 func newOwnersModel() *ownersModel {
@@ -33,6 +35,9 @@ func newOwnersModel() *ownersModel {
 }
 
 func (m *ownersModel) minute() clicks.Minute {
+	if m.days != nil {
+		return base + m.days[m.random.IntN(len(m.days))]*clicks.Day + clicks.Minute(m.random.IntN(int(clicks.Day)))
+	}
 	return base + clicks.Minute(m.random.IntN([]int{40, 3000, 50_000}[m.random.IntN(3)]))
 }
 
