@@ -29,7 +29,7 @@ import (
 
 // byStoreAndSize runs a benchmark at a tenth of its size and in full. Each sets up its
 // data and takes its own samples, so run them with -benchtime 1x.
-func byStoreAndSize(b *testing.B, full int, run func(b *testing.B, s *system, size int)) {
+func byStoreAndSize(b *testing.B, stores map[string]storeMaker, full int, run func(b *testing.B, s *system, size int)) {
 	for _, name := range slices.Sorted(maps.Keys(stores)) {
 		b.Run(name, func(b *testing.B) {
 			unlimited := func(b *testing.B) *system {
@@ -83,7 +83,7 @@ func newVisitors(random *rand.Rand, count int) []byte {
 // until they are counted and then until they are rolled up as well.
 func BenchmarkIngest(b *testing.B) {
 	const links, linksInBatch, rowsOfLink = 1000, 100, 40
-	byStoreAndSize(b, 4_000_000, func(b *testing.B, s *system, rows int) {
+	byStoreAndSize(b, stores, 4_000_000, func(b *testing.B, s *system, rows int) {
 		random, now := rand.New(rand.NewPCG(1, 2)), int64(clicks.MinuteOf(time.Now()))
 		batches := rows / (linksInBatch * rowsOfLink)
 		for n := range batches {
@@ -126,7 +126,7 @@ func BenchmarkIngest(b *testing.B) {
 func BenchmarkList(b *testing.B) {
 	const batch = 20_000
 	words := []string{"spring", "summer", "launch", "report", "webinar", "coupon", "guide", "event", "survey", "careers"}
-	byStoreAndSize(b, 1_000_000, func(b *testing.B, s *system, links int) {
+	byStoreAndSize(b, stores, 1_000_000, func(b *testing.B, s *system, links int) {
 		random, now, db := rand.New(rand.NewPCG(5, 6)), clicks.MinuteOf(time.Now()), analytics.OpenStore(b, s.store)
 		for first := 0; first < links; first += batch {
 			var events []*pb.LinkEvent

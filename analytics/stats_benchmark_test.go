@@ -72,10 +72,18 @@ func (h *history) row(key link.Key, start clicks.Minute, count int) store.Row {
 	}
 }
 
-// write stores the rows of each quarter, lets housekeeping finish, and starts the role.
+// write stores the rows of each quarter unless a kept store has them, lets housekeeping finish, and starts the role.
 func (h *history) write(rowsAt func(quarter int, start clicks.Minute) []store.Row) {
+	if !isFilled(h) {
+		h.fill(rowsAt)
+		h.markFilled()
+	}
+	h.keepHouse()
+	h.start()
+}
+
+func (h *history) fill(rowsAt func(quarter int, start clicks.Minute) []store.Row) {
 	first := clicks.MinuteOf(time.Now()) - historyDays*clicks.Day
-	horizon := clicks.HorizonAt(time.Now().Add(-time.Hour), 90*24*time.Hour)
 	for day := range historyDays {
 		var rows []store.Row
 		for quarter := day * quartersPerDay; quarter < (day+1)*quartersPerDay; quarter++ {
@@ -83,6 +91,10 @@ func (h *history) write(rowsAt func(quarter int, start clicks.Minute) []store.Ro
 		}
 		h.must(h.db.Append(h.Context(), 0, store.Progress{Step: uint64(day + 1)}, rows))
 	}
+}
+
+func (h *history) keepHouse() {
+	horizon := clicks.HorizonAt(time.Now().Add(-time.Hour), 90*24*time.Hour)
 	// A call that returns at once had nothing left to do.
 	for took := time.Hour; took > time.Second; {
 		began := time.Now()
@@ -92,13 +104,23 @@ func (h *history) write(rowsAt func(quarter int, start clicks.Minute) []store.Ro
 	if digester, ok := h.db.(store.Digester); ok {
 		h.must(digester.Digest(h.Context()))
 	}
-	h.start()
 }
 
 func (h *history) oneLink(total int) (written uint64) {
 	each := (total + allQuarters - 1) / allQuarters
 	h.write(func(_ int, start clicks.Minute) []store.Row { return []store.Row{h.row(link.KeyOf(menu), start, each)} })
 	return uint64(each * allQuarters)
+}
+
+func (h *history) putLinks(count int) {
+	const batch = 20_000
+	for first := 0; first < count; first += batch {
+		var events []*pb.LinkEvent
+		for n := first; n < first+batch; n++ {
+			events = append(events, storetest.Event(scrambled(n), n))
+		}
+		h.must(h.db.PutLinks(h.Context(), 0, eventlog.Place{}, events))
+	}
 }
 
 // timeZones checks that each answer has all the clicks, and gives the last.
@@ -142,7 +164,7 @@ func (h *history) timeFilters(b *testing.B, query *pb.StatsQuery) {
 
 // BenchmarkStats asks for 30 days of a link with a billion clicks.
 func BenchmarkStats(b *testing.B) {
-	byStoreAndSize(b, 1_000_000_000, func(b *testing.B, s *system, total int) {
+	byStoreAndSize(b, historyStores(), 1_000_000_000, func(b *testing.B, s *system, total int) {
 		h := newHistory(b, s)
 		h.timeZones(b, &pb.StatsQuery{Key: menu, Window: "30d"}, h.oneLink(total))
 	})
@@ -150,7 +172,7 @@ func BenchmarkStats(b *testing.B) {
 
 // BenchmarkFilter filters 30 days of a link with 10 million clicks.
 func BenchmarkFilter(b *testing.B) {
-	byStoreAndSize(b, 10_000_000, func(b *testing.B, s *system, total int) {
+	byStoreAndSize(b, historyStores(), 10_000_000, func(b *testing.B, s *system, total int) {
 		h := newHistory(b, s)
 		h.oneLink(total)
 		h.timeFilters(b, &pb.StatsQuery{Key: menu, Window: "30d"})
@@ -160,25 +182,26 @@ func BenchmarkFilter(b *testing.B) {
 // BenchmarkOwner asks for 30 days of an owner with a million links. Each is clicked once, and as many
 // clicks again fall on them by Zipf's law.
 func BenchmarkOwner(b *testing.B) {
-	byStoreAndSize(b, 1_000_000, func(b *testing.B, s *system, links int) {
+	byStoreAndSize(b, historyStores(), 1_000_000, func(b *testing.B, s *system, links int) {
 		h := newHistory(b, s)
-		for first := 0; first < links; first += 20_000 {
-			var events []*pb.LinkEvent
-			for n := first; n < first+20_000; n++ {
-				events = append(events, storetest.Event(scrambled(n), n))
-			}
-			s.must(h.db.PutLinks(b.Context(), 0, eventlog.Place{}, events))
+		if !isFilled(b) {
+			h.putLinks(links)
 		}
-		popular := rand.NewZipf(h.random, 1.01, 1, uint64(links-1))
+		popular := rand.NewZipf(rand.New(rand.NewPCG(7, 8)), 1.01, 1, uint64(links-1))
+		again := make([]int, links) // For each link's click, the link that gets one more.
 		byLink := map[string]uint64{}
+		for n := range again {
+			again[n] = int(popular.Uint64())
+			byLink[scrambled(n)]++
+			byLink[scrambled(again[n])]++
+		}
 		h.write(func(quarter int, start clicks.Minute) (rows []store.Row) {
 			counts := map[int]int{}
 			for n := quarter; n < links; n += allQuarters {
 				counts[n]++
-				counts[int(popular.Uint64())]++
+				counts[again[n]]++
 			}
 			for n, count := range counts {
-				byLink[scrambled(n)] += uint64(count)
 				rows = append(rows, h.row(link.Key{Code: scrambled(n)}, start, count))
 			}
 			return rows

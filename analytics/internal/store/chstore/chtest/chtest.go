@@ -16,13 +16,20 @@ import (
 // DSN names a database that does not exist yet, and is dropped when the test ends.
 func DSN(t testing.TB) string {
 	t.Helper()
+	database := "test_" + rand.Text()
+	dsn := Named(t, database)
+	t.Cleanup(func() { Exec(t, dsn, "DROP DATABASE IF EXISTS "+database+" SYNC") })
+	return dsn
+}
+
+// Named is the DSN of a database that the test leaves as it is.
+func Named(t testing.TB, database string) string {
+	t.Helper()
 	server := os.Getenv("WAYPOST_CLICKHOUSE")
 	address, err := url.Parse(server)
 	if server == "" || err != nil {
 		t.Fatal("set WAYPOST_CLICKHOUSE to the DSN of a ClickHouse, such as the one that deploy/local starts")
 	}
-	database := "test_" + rand.Text()
-	t.Cleanup(func() { Exec(t, server, "DROP DATABASE IF EXISTS "+database+" SYNC") })
 	address.Path = database
 	return address.String()
 }
