@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/axiomhq/hyperloglog"
@@ -23,8 +22,6 @@ const (
 	keyBytes      = 4
 	maxKeyRank    = 40
 	maxLooseBytes = 2048 * keyBytes
-	// A dense sketch is 16 KiB already, and a series holds one for each point.
-	maxLooseBesideDense = 256 * keyBytes
 )
 
 var sparseHeader, emptyList = []byte{2, precision, 0, 1}, make([]byte, 12)
@@ -35,8 +32,9 @@ const sparseLimit = 2000
 
 // Visitors is a union of sketches. Its zero value is empty.
 type Visitors struct {
+	// Once dense is set, it holds every visitor.
+	dense  *registers
 	sketch *hyperloglog.Sketch
-	dense  bool // set by Expect
 	// loose holds the keys of small sketches that are not merged into sketch yet. Most sketches
 	// have only a few visitors, and merging many of them at once is far cheaper.
 	loose []byte
@@ -44,9 +42,15 @@ type Visitors struct {
 
 // Expect switches to the faster, dense form if this many clicks can have too many visitors for the sparse one.
 func (v *Visitors) Expect(clicks uint64) {
-	if clicks > sparseLimit && !v.dense {
+	if clicks > sparseLimit {
+		v.makeDense()
+	}
+}
+
+func (v *Visitors) makeDense() {
+	if v.dense == nil {
 		held := *v
-		*v = Visitors{sketch: hyperloglog.NewNoSparse(), dense: true}
+		*v = Visitors{dense: new(registers)}
 		v.Merge(held)
 	}
 }
@@ -57,18 +61,24 @@ func (v *Visitors) Add(encoded []byte) error {
 		v.addKeys(keys)
 		return nil
 	}
+	if dense := registersOf(encoded); dense != nil {
+		v.Merge(Visitors{dense: dense})
+		return nil
+	}
 	sketch := new(hyperloglog.Sketch)
 	if err := sketch.UnmarshalBinary(encoded); err != nil {
 		return fmt.Errorf("decode a visitor sketch: %w", err)
 	}
-	if encoded[precisionByte] != precision {
+	switch {
+	case encoded[precisionByte] != precision:
 		return errors.New("decode a visitor sketch: its precision is not 14")
-	}
-	if v.sketch == nil {
+	case v.dense != nil && encoded[sparseByte] == 1:
+		v.dense.addSparse(encoded)
+	case v.dense == nil && v.sketch == nil:
 		v.sketch = sketch
-		return nil
+	default:
+		v.Merge(Visitors{sketch: sketch})
 	}
-	v.Merge(Visitors{sketch: sketch})
 	return nil
 }
 
@@ -93,8 +103,12 @@ func keysOf(encoded []byte) (keys []byte, small bool) {
 }
 
 func (v *Visitors) addKeys(keys []byte) {
+	if v.dense != nil {
+		v.dense.addKeys(keys)
+		return
+	}
 	v.loose = append(v.loose, keys...)
-	if len(v.loose) >= maxLooseBytes || v.dense && len(v.loose) >= maxLooseBesideDense {
+	if len(v.loose) >= maxLooseBytes {
 		v.mergeLoose()
 	}
 }
@@ -116,7 +130,17 @@ func (v *Visitors) mergeLoose() {
 // Merge adds other's visitors.
 func (v *Visitors) Merge(other Visitors) {
 	switch {
+	case other.dense != nil:
+		v.makeDense()
+		v.dense.merge(other.dense)
 	case other.sketch == nil:
+	case v.dense != nil:
+		encoded, _ := other.sketch.MarshalBinary() // fails only on a zero Sketch
+		if encoded[sparseByte] == 1 {
+			v.dense.addSparse(encoded)
+		} else {
+			v.dense.merge((*registers)(encoded[headerBytes:]))
+		}
 	case v.sketch == nil:
 		v.sketch = other.sketch.Clone()
 	default:
@@ -127,6 +151,9 @@ func (v *Visitors) Merge(other Visitors) {
 
 // Bytes encodes the union; it is nil when nothing was added.
 func (v *Visitors) Bytes() []byte {
+	if v.dense != nil {
+		return slices.Concat(denseHeader, v.dense[:])
+	}
 	v.mergeLoose()
 	if v.sketch == nil {
 		return nil
@@ -137,6 +164,9 @@ func (v *Visitors) Bytes() []byte {
 
 // Estimate counts the distinct visitors.
 func (v *Visitors) Estimate() uint64 {
+	if v.dense != nil {
+		return v.dense.estimate()
+	}
 	encoded := v.Bytes()
 	switch {
 	case encoded == nil:
@@ -144,30 +174,5 @@ func (v *Visitors) Estimate() uint64 {
 	case encoded[sparseByte] == 1:
 		return v.sketch.Estimate()
 	}
-	return estimateDense(encoded[headerBytes:])
-}
-
-// estimateDense is Ertl's improved raw estimator (arXiv:1702.01284), less its
-// correction for counts near 2^64. The library's own takes 0.86 ms, which a
-// series would pay for each point.
-func estimateDense(registers []byte) uint64 {
-	var histogram [256]int
-	for _, register := range registers {
-		histogram[register]++
-	}
-	if histogram[0] == registerCount {
-		return 0
-	}
-	sum := 0.0
-	for rank := maxRegister; rank >= 1; rank-- {
-		sum = (sum + float64(histogram[rank])) / 2
-	}
-	empty := float64(histogram[0]) / registerCount
-	sigma := empty
-	for factor := 1.0; empty > 0; factor *= 2 {
-		empty *= empty
-		sigma += empty * factor
-	}
-	estimate := registerCount * registerCount / (2 * math.Ln2) / (sum + registerCount*sigma)
-	return uint64(min(math.Round(estimate), math.MaxInt64))
+	return (*registers)(encoded[headerBytes:]).estimate()
 }
