@@ -19,7 +19,7 @@ var detailsField = new(pb.ClickBatch).ProtoReflect().Descriptor().Fields().ByNam
 // times for each row, which was a third of what counting it cost.
 type clickBatch struct {
 	*pb.ClickBatch
-	details []wire
+	details batchDetails
 }
 
 // detail is a pb.Detail.
@@ -79,23 +79,24 @@ func (w *wire) next(f *field) bool {
 }
 
 // decodeBatch gives the zero batch for a message that is none.
-func decodeBatch(data []byte) clickBatch {
-	b, w := clickBatch{ClickBatch: new(pb.ClickBatch)}, wire{data, string(data)}
+func decodeBatch(data []byte) *clickBatch {
+	b, w := &clickBatch{ClickBatch: new(pb.ClickBatch)}, wire{data, string(data)}
 	var others []byte
 	for f := new(field); len(w.data) > 0; {
 		from := w.data
 		if !w.next(f) {
-			return clickBatch{}
+			return new(clickBatch)
 		}
 		if f.name == detailsField {
-			b.details = append(b.details, f.content)
+			b.details.encoded = append(b.details.encoded, f.content)
 		} else {
 			others = append(others, from[:len(from)-len(w.data)]...)
 		}
 	}
 	if proto.Unmarshal(others, b.ClickBatch) != nil {
-		return clickBatch{}
+		return new(clickBatch)
 	}
+	b.details.region = clicks.RegionValue(b.GetRegion())
 	return b
 }
 

@@ -38,7 +38,7 @@ func TestABatchReadsAsProtobufWroteIt(t *testing.T) {
 	want.Values[dimension.Region] = ""
 	var got detail
 	b := decodeBatch(sampleBatch(t))
-	if b.GetCounter() != 3 || b.GetTallies()[0].GetClicks() != 9 || !got.decode(b.details[0]) || got != want {
+	if b.GetCounter() != 3 || b.GetTallies()[0].GetClicks() != 9 || !got.decode(b.details.encoded[0]) || got != want {
 		t.Errorf("read %v and %+v, want %+v", b.ClickBatch, got, want)
 	}
 }
@@ -51,7 +51,7 @@ func FuzzWhatProtobufReadsIsRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		b, known := decodeBatch(data), new(pb.ClickBatch)
 		read := 0
-		for _, encoded := range b.details {
+		for _, encoded := range b.details.encoded {
 			if new(detail).decode(encoded) {
 				read++
 			}

@@ -1,9 +1,11 @@
 package ingest
 
 import (
+	"slices"
+	"sync"
+
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
-	"waypost/internal/domain/dimension"
 	"waypost/internal/domain/link"
 	pb "waypost/proto"
 )
@@ -34,11 +36,12 @@ type rowKey struct {
 type row struct {
 	store.Row
 	visitors clicks.Visitors
+	runs     [][]clicks.Detail
 }
 
 func newGroup() *group { return &group{byKey: map[rowKey]*row{}, dropped: map[reason]uint64{}} }
 
-func (g *group) add(batch clickBatch, counted *Ledger) {
+func (g *group) add(batch *clickBatch, counted *Ledger) {
 	g.messages++
 	if batch.GetCounter() == 0 {
 		g.dropped[badBatch]++
@@ -55,7 +58,7 @@ func (g *group) add(batch clickBatch, counted *Ledger) {
 		for _, tally := range batch.GetTallies() {
 			g.addTally(tally)
 		}
-		g.addDetails(batch.details, clicks.RegionValue(batch.GetRegion()))
+		g.addDetails(&batch.details)
 	}
 }
 
@@ -92,17 +95,14 @@ func (g *group) addPeople(r *row, count uint64, visitors []byte) {
 	}
 }
 
-func (g *group) addDetails(encoded []wire, region string) {
-	var d detail
-	for _, from := range encoded {
-		if !d.decode(from) || !plausible(d.Weight) || !d.placeable() {
-			g.dropped[badDetail]++
-			continue
-		}
-		d.Values[dimension.Region] = region
-		d.Values.Store()
-		r := g.row(d.rowKey, d.owner)
-		r.Details = append(r.Details, d.Detail)
+func (g *group) addDetails(details *batchDetails) {
+	details.decode()
+	if details.bad > 0 {
+		g.dropped[badDetail] += details.bad
+	}
+	for _, run := range details.runs {
+		r := g.row(run.rowKey, run.owner)
+		r.runs = append(r.runs, run.details)
 	}
 }
 
@@ -123,12 +123,20 @@ func (g *group) row(key rowKey, owner string) *row {
 	return r
 }
 
+// rows works on two processors, since the store has nothing to do until it is done.
 func (g *group) rows() []store.Row {
 	rows := make([]store.Row, len(g.order))
-	for i, r := range g.order {
-		r.Visitors = r.visitors.Bytes()
-		r.Details = clicks.Fold(r.Details)
-		rows[i] = r.Row
+	finish := func(from, to int) {
+		for i := from; i < to; i++ {
+			r := g.order[i]
+			r.Visitors = r.visitors.Bytes()
+			r.Details = clicks.Fold(slices.Concat(r.runs...))
+			rows[i] = r.Row
+		}
 	}
+	var other sync.WaitGroup
+	other.Go(func() { finish(0, len(rows)/2) })
+	finish(len(rows)/2, len(rows))
+	other.Wait()
 	return rows
 }

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -53,7 +55,7 @@ func (in *Ingester) Run(ctx context.Context) error {
 	in.running.Store(true)
 	defer in.running.Store(false)
 	p := &pass{Ingester: in}
-	return eventlog.Follower[clickBatch]{
+	return eventlog.Follower[*clickBatch]{
 		Cursor: eventlog.NewCursor(in.origin, eventlog.Clicks),
 		Logger: in.logger,
 		Pace:   eventlog.Pace{Least: in.Pace},
@@ -64,10 +66,10 @@ func (in *Ingester) Run(ctx context.Context) error {
 	}.Run(ctx)
 }
 
-type entry = eventlog.Entry[clickBatch]
+type entry = eventlog.Entry[*clickBatch]
 
 // decode fails only on a batch that is too new. A damaged one becomes the zero batch, and is counted as dropped.
-func decode(message eventlog.Message) (clickBatch, error) {
+func decode(message eventlog.Message) (*clickBatch, error) {
 	batch := decodeBatch(message.Data)
 	return batch, link.CheckReader(batch.GetMinReader())
 }
@@ -122,6 +124,14 @@ func (p *pass) load(ctx context.Context) (eventlog.Place, error) {
 // take counts batches in groups. A range reserved before a crash can end
 // anywhere among them, or in a later call.
 func (p *pass) take(ctx context.Context, entries []entry) error {
+	var ahead sync.WaitGroup
+	defer ahead.Wait()
+	ahead.Go(func() {
+		// This goes on during the reservation. It starts at the far end, so that the loop below shares the work.
+		for _, message := range slices.Backward(entries) {
+			message.Event.details.decode()
+		}
+	})
 	for _, message := range entries {
 		if p.progress.Reserved != 0 && message.Sequence > p.progress.Reserved {
 			// The range's end has expired from the log.
