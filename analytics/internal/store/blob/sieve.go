@@ -18,17 +18,19 @@ type Sieve struct {
 	// If it is nil, those are not summed.
 	AddShare func(dimension.ID, string, clicks.Weight)
 
-	table   table
-	rows    []int           // The last blob's matches, ascending.
-	weights []clicks.Weight // Of each of rows.
-	byCode  []clicks.Weight
-	counts  []int
-	sums    [dimension.Count]map[string]*clicks.Weight
+	table      table
+	rows       []int    // The last blob's matches, ascending.
+	kept       []uint64 // Of each of rows.
+	sampled    bool     // If not, a weight follows from its kept clicks, which are quicker to sum.
+	byCode     []clicks.Weight
+	keptByCode []uint64
+	counts     []int
+	sums       [dimension.Count]map[string]*clicks.Weight
 }
 
 // Add sifts detail that is packed or plain. It gives the weight of all its rows, and of those that match.
 func (s *Sieve) Add(stored []byte) (all, matched clicks.Weight, err error) {
-	s.rows, s.weights = s.rows[:0], s.weights[:0]
+	s.rows = s.rows[:0]
 	if len(stored) == 0 {
 		return all, matched, nil
 	}
@@ -47,11 +49,7 @@ func (s *Sieve) Add(stored []byte) (all, matched clicks.Weight, err error) {
 		return all, matched, err
 	}
 	s.match()
-	for _, row := range s.rows {
-		weight := s.table.weights[s.table.weightOf.at(row)]
-		s.weights = append(s.weights, weight)
-		matched = matched.Plus(weight)
-	}
+	matched = s.weigh()
 	if len(s.rows) == 0 || s.AddShare == nil {
 		return all, matched, nil
 	}
@@ -92,22 +90,32 @@ func (s *Sieve) match() {
 		if wanted == "" {
 			continue
 		}
-		code, column := slices.Index(s.table.values[id], wanted), s.table.columns[id]
+		code := slices.Index(s.table.values[id], wanted)
 		if code < 0 {
 			rows = rows[:0]
 		}
-		kept := 0
-		for _, row := range rows {
-			// Writing before the test leaves no branch for the processor to guess wrong.
-			rows[kept] = row
-			if column.at(row) == code {
-				kept++
-			}
-		}
-		rows = rows[:kept]
+		rows = s.table.columns[id].having(code, rows)
 	}
 	s.rows = rows
 }
+
+// weigh sets s.kept, and gives the weight of the matches.
+func (s *Sieve) weigh() (matched clicks.Weight) {
+	t := &s.table
+	s.sampled = slices.ContainsFunc(t.weights, func(w clicks.Weight) bool { return w != unsampled(w.Kept) })
+	kept, weights, weightOf := slices.Grow(s.kept[:0], len(s.rows))[:len(s.rows)], t.weights, t.weightOf
+	for i, row := range s.rows {
+		weight := weights[weightOf.at(row)]
+		kept[i] = weight.Kept
+		matched = matched.Plus(weight)
+	}
+	s.kept = kept
+	return matched
+}
+
+func unsampled(kept uint64) clicks.Weight { return clicks.Weight{Kept: kept, Sum: float64(kept)} }
+
+func (s *Sieve) weightAt(row int) clicks.Weight { return s.table.weights[s.table.weightOf.at(row)] }
 
 func (s *Sieve) sumColumn(id dimension.ID, matched clicks.Weight) error {
 	values, column := s.table.values[id], s.table.columns[id]
@@ -119,14 +127,31 @@ func (s *Sieve) sumColumn(id dimension.ID, matched clicks.Weight) error {
 		s.sum(id, s.Filter[id], matched)
 		return nil
 	}
+	if s.sampled {
+		return s.sumSampled(id)
+	}
+	s.keptByCode = zeroed(s.keptByCode, len(values))
+	if !column.addUp(s.keptByCode, s.rows, s.kept) {
+		return errDamaged
+	}
+	for code, kept := range s.keptByCode {
+		if kept > 0 {
+			s.sum(id, values[code], unsampled(kept))
+		}
+	}
+	return nil
+}
+
+func (s *Sieve) sumSampled(id dimension.ID) error {
+	values, column := s.table.values[id], s.table.columns[id]
 	byCode := zeroed(s.byCode, len(values))
 	s.byCode = byCode
-	for i, row := range s.rows {
+	for _, row := range s.rows {
 		code := column.at(row)
 		if code >= len(byCode) {
 			return errDamaged
 		}
-		byCode[code] = byCode[code].Plus(s.weights[i])
+		byCode[code] = byCode[code].Plus(s.weightAt(row))
 	}
 	for code, weight := range byCode {
 		if weight.Kept > 0 {
@@ -152,8 +177,8 @@ func (s *Sieve) sum(id dimension.ID, value string, weight clicks.Weight) {
 
 // EachMatch visits the rows that matched in the last blob, in order.
 func (s *Sieve) EachMatch(visit func(row int, weight clicks.Weight)) {
-	for i, row := range s.rows {
-		visit(row, s.weights[i])
+	for _, row := range s.rows {
+		visit(row, s.weightAt(row))
 	}
 }
 

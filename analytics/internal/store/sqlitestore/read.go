@@ -87,6 +87,14 @@ func conditionsOf(among *store.Selection) (where string, args []any) {
 	return where, args
 }
 
+// visitorsName is what to select for a bucket's sketch.
+func (r *reading) visitorsName() string {
+	if r.query.CountsOnly {
+		return `NULL`
+	}
+	return `visitors`
+}
+
 // addShares counts a bucket's stored shares.
 func (r *reading) addShares(stored sql.RawBytes) error {
 	plain, err := blob.UnpackShares(stored)

@@ -68,7 +68,7 @@ func (l *linksReading) rolledUp() error {
 	if together {
 		sharesName = `shares`
 	}
-	err := l.links.buckets(l.query.Tallies, `start, clicks, bots, visitors, `+sharesName,
+	err := l.links.buckets(l.query.Tallies, `start, clicks, bots, `+l.visitorsName()+`, `+sharesName,
 		[]any{&tally.Start, &tally.Clicks, &tally.Bots, &tally.Visitors, &shares}, func() error {
 			if err := l.addTally(tally); err != nil {
 				return err

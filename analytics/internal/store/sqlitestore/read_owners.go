@@ -51,8 +51,8 @@ func (o *ownersReading) choose() error {
 
 func (o *ownersReading) tallies() error {
 	var tally clicks.Tally
-	err := o.series.buckets(o.query.Tallies, `start, clicks, bots, visitors`, []any{&tally.Start, &tally.Clicks, &tally.Bots, &tally.Visitors},
-		func() error { return o.visit(tally) })
+	err := o.series.buckets(o.query.Tallies, `start, clicks, bots, `+o.visitorsName(),
+		[]any{&tally.Start, &tally.Clicks, &tally.Bots, &tally.Visitors}, func() error { return o.visit(tally) })
 	if err != nil {
 		return err
 	}
