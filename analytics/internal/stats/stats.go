@@ -100,7 +100,8 @@ func storeQuery(query *pb.StatsQuery, filter clicks.Filter, plan window.Plan, ho
 	read := store.Query{Key: link.KeyOf(query.GetKey()), Among: selectionOf(query), Filter: filter, Tallies: clicks.Cover(plan.Bounds...)}
 	switch {
 	case !filter.Empty():
-		read.Detail = read.Tallies // The series is estimated from the detail.
+		read.Detail = read.Tallies // The series is estimated from the detail, so the tallies give only the total.
+		read.Tallies = read.Range()
 		read.CountsOnly = true
 	case query.GetTotalsOnly():
 	case read.Among != nil && !read.ByOwner() && plan.From() >= horizon.Detail:

@@ -151,18 +151,37 @@ func (f *filtering) sumDetails(ctx context.Context) error {
 	})
 }
 
-// digestScans says which facets to sum over which rows. Those that need the same rows share a scan.
+// digestScans says which facets to sum over which rows. A scan costs far more than a facet, so as many as can share one.
 func (f *filtering) digestScans() map[string][]facet {
-	scans := map[string][]facet{f.digestRows(f.query.Detail, f.filterFacets()): {startFacet}}
-	for _, wanted := range [][]facet{{countryFacet}, {referrerFacet}, {traitsFacet, textsFacet}} {
-		rows := f.digestRows(f.wholeRange(), append(f.filterFacets(), wanted...))
-		scans[rows] = append(scans[rows], wanted...)
+	filtered := f.filterFacets()
+	packed := slices.Concat(filtered, []facet{traitsFacet, textsFacet})
+	shared := f.digestRows(f.wholeRange(), packed)
+	scans := map[string][]facet{shared: {traitsFacet, textsFacet}}
+	for _, wanted := range []facet{countryFacet, referrerFacet} {
+		rows := shared
+		if !slices.Contains(filtered, wanted) {
+			rows = f.digestRows(f.wholeRange(), append(f.filterFacets(), wanted))
+		}
+		scans[rows] = append(scans[rows], wanted)
 	}
+	rows := shared
+	if f.digestRows(f.query.Detail, packed) != shared { // The series cuts through days that those rows have whole.
+		rows = f.digestRows(f.query.Detail, filtered)
+	}
+	scans[rows] = append(scans[rows], startFacet)
 	return scans
 }
 
-// sumDigests sums by each facet, and then splits the packed values into pairs, such as "os=iOS", and sums by those.
-func (f *filtering) sumDigests(ctx context.Context, rows string, facets []facet) error {
+// digestStatement gives a row for each bucket, or for each pair such as "os=iOS", whichever the facets have.
+func (f *filtering) digestStatement(rows string, facets []facet) string {
+	sums := digestSums + f.fromDigests(rows) + f.digestsMatch()
+	switch only := facets[0]; {
+	case len(facets) > 1:
+	case only == startFacet:
+		return `SELECT ` + toBucket + `, '', ` + sums + ` GROUP BY bucket`
+	default: // It holds one dimension, so there is nothing to split.
+		return fmt.Sprintf(`SELECT toInt64(0), %[1]s, %[2]s GROUP BY %[1]s ORDER BY sum_weight DESC LIMIT %[3]d`, only, sums, filteredValues)
+	}
 	bucketColumn := `toInt64(0) AS bucket`
 	packed := []facet{`''`}
 	for _, wanted := range facets {
@@ -172,14 +191,18 @@ func (f *filtering) sumDigests(ctx context.Context, rows string, facets []facet)
 			packed = append(packed, wanted)
 		}
 	}
-	var bucket clicks.Minute
-	var pair string
-	statement := fmt.Sprintf(`SELECT %[1]s, arrayJoin(splitByChar('&', trimBoth(concat(%[2]s), '&'))) AS pair, %[3]s
+	// It sums by each facet, and then splits the packed values into pairs and sums by those.
+	return fmt.Sprintf(`SELECT %[1]s, arrayJoin(splitByChar('&', trimBoth(concat(%[2]s), '&'))) AS pair, %[3]s
 		FROM (SELECT %[4]s, %[5]s GROUP BY GROUPING SETS (%[4]s))
 		GROUP BY bucket, pair ORDER BY sum(sum_weight) DESC LIMIT %[6]d BY bucket, substringIndex(pair, '=', 1)`,
-		bucketColumn, joinFacets(packed), sumsOfSums, joinFacets(facets), digestSums+f.fromDigests(rows)+f.digestsMatch(), filteredValues)
-	return f.collect(ctx, statement, []any{(*int64)(&bucket), &pair}, func(w clicks.Weight) error {
-		name, encoded, _ := strings.Cut(pair, "=")
+		bucketColumn, joinFacets(packed), sumsOfSums, joinFacets(facets), sums, filteredValues)
+}
+
+func (f *filtering) sumDigests(ctx context.Context, rows string, facets []facet) error {
+	var bucket clicks.Minute
+	var pair string
+	return f.collect(ctx, f.digestStatement(rows, facets), []any{(*int64)(&bucket), &pair}, func(w clicks.Weight) error {
+		name, encoded, _ := strings.Cut(strings.Trim(pair, "&"), "=")
 		id, isShare := dimension.Named(name)
 		if !isShare {
 			f.addMatch(bucket, w)

@@ -41,7 +41,7 @@ func (r *reading) planFilter(ctx context.Context, steps []uint64) (*filterPlan, 
 		p.digests = append(p.digests, d)
 		p.digestsByListing = p.digestsByListing || d.ownerless
 		ids = append(ids, d.id)
-		if d.isOpen() {
+		if d.isOpen() && !slices.Equal(d.steps, steps) {
 			later := fmt.Sprintf(`intDiv(start, 1440) = %d AND step > %s[source + 1]`, day, strings.ReplaceAll(fmt.Sprint(d.steps), " ", ","))
 			p.undigested = append(p.undigested, later)
 		}
