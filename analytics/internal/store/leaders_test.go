@@ -3,6 +3,7 @@ package store
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"waypost/analytics/internal/clicks"
@@ -33,7 +34,7 @@ func TestLeadersFindTheTopOfALongTail(t *testing.T) {
 	for _, key := range candidates.Best() {
 		best[key] = true
 	}
-	for place, key := range largestFirst(exact)[:TopLinks] {
+	for place, key := range largest(exact, TopLinks) {
 		if !best[key] {
 			t.Errorf("the link in place %d, with %d clicks, is no candidate", place+1, exact[key])
 		}
@@ -45,6 +46,16 @@ func TestDamagedLeadersAreRefused(t *testing.T) {
 	for size := 1; size < len(whole); size++ {
 		if err := (Candidates{}).Add(&Part{Leaders: whole[:size]}); err == nil {
 			t.Errorf("%d of %d bytes were read as whole", size, len(whole))
+		}
+	}
+}
+
+func TestLinksThatTieForTheLastPlaceGoByTheirKeys(t *testing.T) {
+	amounts := map[link.Key]uint64{{Code: "a"}: 1, {Code: "b"}: 2, {Code: "c"}: 2, {Code: "d"}: 2, {Code: "e"}: 3}
+	order := []link.Key{{Code: "e"}, {Code: "b"}, {Code: "c"}, {Code: "d"}, {Code: "a"}}
+	for count := 1; count <= len(order)+1; count++ {
+		if got := largest(amounts, count); !slices.Equal(got, order[:min(count, len(order))]) {
+			t.Errorf("the first %d are %v", count, got)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"waypost/analytics/internal/clicks"
@@ -57,7 +58,7 @@ func (c Candidates) Full() bool { return len(c) > heldCandidates }
 // Add counts the leaders of an owner's part.
 func (c Candidates) Add(part *Part) error {
 	if c.Full() {
-		for _, key := range largestFirst(c)[heldCandidates/2:] {
+		for _, key := range largest(c, len(c))[heldCandidates/2:] {
 			delete(c, key)
 		}
 	}
@@ -67,20 +68,24 @@ func (c Candidates) Add(part *Part) error {
 }
 
 // Best lists the links whose exact clicks a store should read and give to Summary.Credit.
-func (c Candidates) Best() []link.Key {
-	ranked := largestFirst(c)
-	return ranked[:min(len(ranked), candidateLinks)]
-}
+func (c Candidates) Best() []link.Key { return largest(c, candidateLinks) }
 
-// largestFirst orders links by their amounts, and then by their keys.
-func largestFirst[N uint64 | float64](amounts map[link.Key]N) []link.Key {
+// largest gives up to count links, in the order of their amounts and then of their keys.
+func largest[N uint64 | float64](amounts map[link.Key]N, count int) []link.Key {
+	// Most links tie on a few clicks, and comparing their keys is slow. So those that cannot be among the first are left out.
+	var least N
+	if len(amounts) > count {
+		least = slices.Sorted(maps.Values(amounts))[len(amounts)-count]
+	}
 	type entry struct {
 		key    link.Key
 		amount N
 	}
-	entries := make([]entry, 0, len(amounts))
+	var entries []entry
 	for key, amount := range amounts {
-		entries = append(entries, entry{key, amount})
+		if amount >= least {
+			entries = append(entries, entry{key, amount})
+		}
 	}
 	slices.SortFunc(entries, func(a, b entry) int {
 		if a.amount != b.amount {
@@ -88,8 +93,8 @@ func largestFirst[N uint64 | float64](amounts map[link.Key]N) []link.Key {
 		}
 		return cmp.Or(cmp.Compare(a.key.Domain, b.key.Domain), cmp.Compare(a.key.Code, b.key.Code))
 	})
-	keys := make([]link.Key, len(entries))
-	for i := range entries {
+	keys := make([]link.Key, min(len(entries), count))
+	for i := range keys {
 		keys[i] = entries[i].key
 	}
 	return keys

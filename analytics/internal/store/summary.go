@@ -41,10 +41,7 @@ func (s *Summary) Credit(key link.Key, amount float64) {
 }
 
 // Top lists the TopLinks first links of ByLink, largest first.
-func (s *Summary) Top() []link.Key {
-	keys := largestFirst(s.ByLink)
-	return keys[:min(len(keys), TopLinks)]
-}
+func (s *Summary) Top() []link.Key { return largest(s.ByLink, TopLinks) }
 
 // AddShares counts a bucket's encoded shares.
 func (s *Summary) AddShares(encoded []byte) error {

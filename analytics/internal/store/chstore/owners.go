@@ -2,11 +2,8 @@ package chstore
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	"waypost/analytics/internal/store"
-	"waypost/internal/domain/link"
 )
 
 // ownersSeries reads a selection from the owners' buckets.
@@ -33,43 +30,4 @@ func (r *reading) ownersSeries(ctx context.Context, all *marks) (*ownersSeries, 
 		owners.pending = append(owners.pending, rows[i].ofOwner())
 	}
 	return owners, nil
-}
-
-// creditTop finds the links that can be the most clicked, and credits their exact clicks.
-func (s *ownersSeries) creditTop(ctx context.Context, query *store.Query, summary *store.Summary) error {
-	spans := query.Range()
-	candidates := store.Candidates{}
-	areExact := true
-	err := s.eachBucket(ctx, spans, blobs{leaders: true}, func(b *bucket) error {
-		areExact = areExact && b.NamesAllLinks() && !candidates.Full()
-		return candidates.Add(&b.Part)
-	})
-	if err != nil {
-		return err
-	}
-	if areExact {
-		for _, key := range candidates.Best() {
-			summary.Credit(key, float64(candidates[key]))
-		}
-		return nil
-	}
-	domains, codes := map[string]bool{}, map[string]bool{}
-	best := map[link.Key]bool{}
-	for _, key := range candidates.Best() {
-		domains[key.Domain] = true
-		codes[key.Code] = true
-		best[key] = true
-	}
-	// Two lists are far quicker for the server than one of pairs, but can let in a namesake from another domain.
-	links := series{
-		Store: s.Store, level: ofLinks, chosen: `domain IN {domains:Array(String)} AND code IN {codes:Array(String)}`,
-		params:  params{"domains": slices.Collect(maps.Keys(domains)), "codes": slices.Collect(maps.Keys(codes))},
-		pending: slices.DeleteFunc(s.linkRows, func(row bucket) bool { return !best[row.Key] }),
-	}
-	return links.eachBucket(ctx, spans, blobs{}, func(b *bucket) error {
-		if best[b.Key] {
-			summary.Credit(b.Key, float64(b.Clicks))
-		}
-		return nil
-	})
 }

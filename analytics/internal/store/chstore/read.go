@@ -30,36 +30,45 @@ func (s *Store) Read(ctx context.Context, query store.Query, visit func(clicks.T
 	if err != nil {
 		return nil, err
 	}
-	owners, err := r.ownersSeries(ctx, all)
-	if err != nil {
-		return nil, err
-	}
 	summary := new(store.Summary)
 	group, ctx := errgroup.WithContext(ctx)
-	credit := func(link.Key, float64) {}
+	// These two need no pending rows, so they need not wait for them.
+	if !query.Filter.Empty() {
+		group.Go(func() error { return r.filteredDetail(ctx, all.steps(counted), summary) })
+	}
+	if query.Among != nil {
+		group.Go(func() error { return r.sumImported(ctx, &summary.Imported) })
+	}
+	group.Go(func() error { return r.readBuckets(ctx, all, summary, visit) })
+	return summary, group.Wait()
+}
+
+// readBuckets visits the tallies. Without a filter it also sums the shares and credits the top links.
+func (r *reading) readBuckets(ctx context.Context, all *marks, summary *store.Summary, visit func(clicks.Tally) error) error {
+	query := r.query
+	owners, err := r.ownersSeries(ctx, all)
+	if err != nil {
+		return err
+	}
 	var from *series
 	if owners != nil {
 		from = &owners.series
 	} else if from, err = r.linksSeries(ctx, all); err != nil {
-		return nil, err
+		return err
 	}
-	switch {
-	case !query.Filter.Empty():
-		group.Go(func() error { return r.filteredDetail(ctx, all.steps(counted), summary) })
-	case owners != nil:
-		group.Go(func() error { return owners.creditTop(ctx, &query, summary) })
-	default:
-		credit = topCredits(summary, from.pending)
-	}
+	group, ctx := errgroup.WithContext(ctx)
+	credit := func(link.Key, float64) {}
 	if query.Filter.Empty() {
+		if owners != nil {
+			group.Go(func() error { return owners.creditTop(ctx, query, summary) })
+		} else {
+			credit = topCredits(summary, from.pending)
+		}
 		group.Go(func() error {
 			err := from.eachBucket(ctx, query.Detail, blobs{shares: true}, func(b *bucket) error { return summary.AddShares(b.Shares) })
 			summary.All = summary.Shares.Total()
 			return err
 		})
-	}
-	if query.Among != nil {
-		group.Go(func() error { return r.sumImported(ctx, &summary.Imported) })
 	}
 	group.Go(func() error {
 		return from.eachBucket(ctx, query.Tallies, blobs{visitors: !query.CountsOnly}, func(b *bucket) error {
@@ -67,11 +76,11 @@ func (s *Store) Read(ctx context.Context, query store.Query, visit func(clicks.T
 			return visit(b.Tally)
 		})
 	})
-	return summary, group.Wait()
+	return group.Wait()
 }
 
 func (r *reading) linksSeries(ctx context.Context, all *marks) (*series, error) {
-	links := &series{Store: r.Store, level: ofLinks, chosen: r.chosen(), params: r.params(params{})}
+	links := &series{Store: r.Store, level: ofLinks, chosen: r.chosen(), params: r.params(params{}), manyLinks: r.query.Among != nil}
 	var err error
 	links.pending, err = r.pendingOf(ctx, links.chosen, links.params, all, r.query)
 	return links, err

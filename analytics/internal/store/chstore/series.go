@@ -22,6 +22,8 @@ type series struct {
 	chosen  string // the condition for its rows
 	params  params
 	pending []bucket
+	// manyLinks means that there can be any number of buckets, most of them small.
+	manyLinks bool
 }
 
 // slot names a row.
@@ -83,7 +85,7 @@ func (s *series) eachBucket(ctx context.Context, spans []clicks.Span, wanted blo
 	count := 0
 	err := s.each(ctx, `SELECT `+s.columns(wanted)+` FROM db.`+s.table+`
 		PREWHERE `+s.chosen+` AND (width, start) IN (SELECT arrayJoin(arrayZip({widths:Array(Int64)}, {starts:Array(Int64)})))
-		ORDER BY domain, `+s.name+`, start, source, `+s.newestFirst+smallBlocks+scatteredReads,
+		ORDER BY domain, `+s.name+`, start, source, `+s.newestFirst+s.blocks(wanted)+scatteredReads,
 		s.params.with(params{"widths": widths, "starts": starts}), b.columns(), func() error {
 			at := slot{key: b.Key, start: b.Start, source: b.source}
 			if at == last {
@@ -117,8 +119,22 @@ func (s *series) eachBucket(ctx context.Context, spans []clicks.Span, wanted blo
 	return nil
 }
 
+// blocks limits how many rows the server sends at once. The driver grows a block's buffer row by row,
+// so for a few megabytes of sketches it would spend most of its time on copies and fresh memory.
+func (s *series) blocks(wanted blobs) string {
+	if wanted.visitors && !s.manyLinks {
+		return ` SETTINGS max_block_size = 32`
+	}
+	return smallBlocks
+}
+
 // bucketStart is the start of the bucket that a minute within spans falls in.
 func bucketStart(spans []clicks.Span, m clicks.Minute) clicks.Minute {
+	return m.Floor(spans[spanOf(spans, m)].Width)
+}
+
+// spanOf is the index of the span that a minute within spans falls in.
+func spanOf(spans []clicks.Span, m clicks.Minute) int {
 	at, _ := slices.BinarySearchFunc(spans, m, func(span clicks.Span, m clicks.Minute) int { return int(span.To - 1 - m) })
-	return m.Floor(spans[at].Width)
+	return at
 }

@@ -205,3 +205,41 @@ func lateLinksReachTheTop(s *subject) {
 		s.Errorf("the top links are %v, want late with 6 clicks and the others with 5", got.ByLink)
 	}
 }
+
+// topLinksAreExactAroundACrowd has one minute with more links than a bucket names, in each tier of a range in turn.
+func topLinksAreExactAroundACrowd(s *subject) {
+	const crowd, steady = 1100, 3
+	crowded := base.Floor(16 * clicks.Day)
+	var events []*pb.LinkEvent
+	var rows []store.Row
+	for n := range crowd {
+		events = append(events, Event(fmt.Sprint("k", n), n))
+		rows = append(rows, rowOf(events[n], crowded, 2, nil))
+	}
+	var others []store.Row
+	for _, width := range clicks.Tiers[1:] { // Minutes this old have expired.
+		for n := range steady {
+			others = append(others, rowOf(events[n], crowded-width, uint64(10+n), nil), rowOf(events[n], crowded+width, uint64(20+n), nil))
+		}
+	}
+	s.put(events...)
+	s.add(0, slices.Concat(rows, others)...)
+	s.maintain()
+	s.add(0, others...) // These stay pending.
+	rows = slices.Concat(rows, others, others)
+	for _, width := range clicks.Tiers[1:] {
+		spans := clicks.Cover(crowded-width, crowded+width+clicks.Quarter)
+		want := map[link.Key]float64{}
+		for _, row := range rows {
+			if clicks.Within(spans, row.Start) {
+				want[row.Key] += float64(row.Clicks)
+			}
+		}
+		got := s.figures(&store.Query{Among: &store.Selection{Owner: "ana"}, Tallies: spans}).ByLink
+		for _, event := range events[:steady] {
+			if key := link.KeyOf(event.GetKey()); got[key] != want[key] {
+				s.Errorf("within %d minutes of the crowd, %s has %v clicks, want %v", width, key, got[key], want[key])
+			}
+		}
+	}
+}

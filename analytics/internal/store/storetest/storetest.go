@@ -42,6 +42,7 @@ func Run(t *testing.T, create func(*testing.T) Opener) {
 		"ConversionsFollowAHandover":   conversionsFollowAHandover,
 		"CoarseningKeepsWholeDays":     coarseningKeepsWholeDays,
 		"LateLinksReachTheTop":         lateLinksReachTheTop,
+		"TopLinksAreExactAroundACrowd": topLinksAreExactAroundACrowd,
 	} {
 		t.Run(name, func(t *testing.T) { check(newSubject(t, create)) })
 	}
