@@ -4,6 +4,7 @@ import { button, card, copyButton, div, h, loader, p, table } from './dom.js';
 import { checkbox, field, form, hint, input, select, submitButton } from './form.js';
 import { count, plural, when } from './format.js';
 import { ask } from './modal.js';
+import { canManage } from './rights.js';
 
 /** @import { CreatedKey, Key, KeyList, Me, OwnerList, RevocationPreview } from '../openapi.js' */
 /** @import { Context } from './app.js' */
@@ -17,9 +18,6 @@ const scopes = [
 const lifeInDays = [7, 30, 90, 365];
 const day = 24 * 60 * 60 * 1000;
 const noAdminLeft = 'No admin key will be left. Only “waypost keys recover” on the server makes a new one then.';
-
-/** @param {Me} me */
-export const canManage = (me) => me.scope === 'write' || me.scope === 'admin';
 
 /** @param {CreatedKey} key */
 function tokenNotice({ name, token }) {
@@ -51,10 +49,10 @@ const expiry = (key) =>
 /**
  * Asks, and revokes.
  * @param {Context} context
- * @param {Key} key
+ * @param {{id: string, name: string, scope: string}} key
  * @param {() => unknown} revoked
  */
-async function revoke({ me, signal }, key, revoked) {
+export async function revokeKey({ me, signal }, key, revoked) {
   /** @param {boolean} descendants */
   const send = async (descendants) => {
     await change('DELETE', url(`/v1/keys/${key.id}`, { descendants }));
@@ -188,7 +186,7 @@ export async function keysCard(context) {
       key.id === me.key_id ? 'Now' : lastUse(key),
       expiry(key),
       (me.scope === 'admin' || (canManage(me) && key.scope !== 'admin')) &&
-        button('Revoke', () => revoke(context, key, load), { class: 'danger', 'aria-label': `Revoke ${key.name}` }),
+        button('Revoke', () => revokeKey(context, key, load), { class: 'danger', 'aria-label': `Revoke ${key.name}` }),
     ]);
     return [
       table('API keys', ['Name', 'Owner', 'Scope', 'Created', 'Last use', 'Expires', ''], rows, 'There are no keys.'),

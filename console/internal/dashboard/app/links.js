@@ -117,7 +117,7 @@ export async function page(context) {
   const tagFilter = h('span');
   const handOver = h('a', {}, 'Hand over');
   const showTagFilter = () => {
-    handOver.href = url('#/handover', { tag: query.tag });
+    handOver.href = url('#/handover', { tag: query.tag, from: query.owner });
     fill(
       tagFilter,
       query.tag &&

@@ -8,3 +8,6 @@ export const managedOwners = (me) =>
 
 /** @param {Me} me */
 export const canHandOver = (me) => me.scope === 'admin' || (me.scope === 'write' && managedOwners(me).length > 1);
+
+/** @param {Me} me */
+export const canManage = (me) => me.scope === 'write' || me.scope === 'admin';

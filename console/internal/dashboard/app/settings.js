@@ -2,7 +2,8 @@ import { change, get } from './api.js';
 import { defaultDomainForm, defaultDomainOf } from './defaultdomain.js';
 import { button, card, div, h, heading, p, reload, toast } from './dom.js';
 import { field, form, hint, input, listOf, select, submitButton } from './form.js';
-import { canManage, keysCard } from './keys.js';
+import { keysCard } from './keys.js';
+import { canManage } from './rights.js';
 import { allSharesCard } from './shares.js';
 
 /** @import { Domain, DomainList } from '../openapi.js' */

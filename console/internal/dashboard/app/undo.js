@@ -1,8 +1,9 @@
 // The page that takes back what a key or a person did. It always shows a preview first.
-import { Problem, change, send, url } from './api.js';
+import { Problem, send, url } from './api.js';
 import { button, card, div, fill, h, heading, loader, p, reload, table } from './dom.js';
 import { field, form, hint, input, submitButton, timeInput } from './form.js';
 import { count, labelFrom, pageOf, plural, shortName, when } from './format.js';
+import { revokeKey } from './keys.js';
 import { labelOf } from './wording.js';
 
 /** @import { MadeKey, Undo, UndoResult, UndoneLink } from '../openapi.js' */
@@ -26,7 +27,8 @@ const order = /** @type {UndoneLink['outcome'][]} */ (Object.keys(outcomes));
 const worded = (outcome, result) => outcomes[outcome][result.dry_run ? 0 : 1];
 
 /** @param {Context} context */
-export async function page({ me, params, signal }) {
+export async function page(context) {
+  const { me, params, signal } = context;
   if (!['write', 'admin'].includes(me.scope)) {
     return [heading('Undo changes'), p('soft', 'Only managers, and keys with the write scope, can undo.')];
   }
@@ -39,9 +41,9 @@ export async function page({ me, params, signal }) {
   const apply = async () => {
     fill(box, p('empty', 'Undoing… If this is interrupted, it is safe to run again.'));
     // No signal: the undo goes on while the reader looks at another page.
-    await loader(box, signal, async () => report(request, await run(request), apply))();
+    await loader(box, signal, async () => report(context, request, await run(request), apply))();
   };
-  const preview = async () => report(request, await run({ ...request, dry_run: true }, signal), apply);
+  const preview = async () => report(context, request, await run({ ...request, dry_run: true }, signal), apply);
   if (request.actor && request.since) loader(box, signal, preview)();
   return [
     heading('Undo changes'),
@@ -91,8 +93,8 @@ function choiceCard(request) {
   );
 }
 
-/** @param {Undo} request @param {UndoResult} result @param {() => Promise<void>} apply */
-function report(request, result, apply) {
+/** @param {Context} context @param {Undo} request @param {UndoResult} result @param {() => Promise<void>} apply */
+function report(context, request, result, apply) {
   const { counts, links, keys } = result;
   const sums = order.filter((name) => counts[name]).map((name) => `${count(counts[name])} ${worded(name, result)}`);
   const changes = (counts.restored ?? 0) + (counts.deleted ?? 0);
@@ -115,7 +117,7 @@ function report(request, result, apply) {
         table(
           'Keys made in that time',
           ['Name', 'Scope', 'Changes', ''],
-          keys.slice(0, shownLinks).map((key) => keyRow(key, request)),
+          keys.slice(0, shownLinks).map((key) => keyRow(context, key, request)),
         ),
       ),
     result.other_changes > 0 &&
@@ -156,15 +158,11 @@ function linkRow(link, result) {
   ];
 }
 
-/** @param {MadeKey} key @param {Undo} request */
-function keyRow(key, request) {
+/** @param {Context} context @param {MadeKey} key @param {Undo} request */
+function keyRow(context, key, request) {
   const state = h('span', {}, 'No longer works');
-  const revoke = async () => {
-    const agreed = confirm(`Revoke the key “${key.name}”? Whatever uses it stops working.`);
-    if (!agreed) return;
-    await change('DELETE', `/v1/keys/${key.id}`);
-    action.replaceWith(state);
-  };
+  /** @returns {Promise<void>} */
+  const revoke = () => revokeKey(context, key, () => action.replaceWith(state));
   const action = button('Revoke', revoke, { class: 'danger', 'aria-label': `Revoke ${key.name}` });
   const undoPage = url('#/undo', { actor: key.id, since: request.since, owner: request.owner });
   return [key.name, key.scope, h('a', { href: undoPage }, 'Preview an undo'), key.works ? action : state];
