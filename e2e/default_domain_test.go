@@ -76,3 +76,12 @@ func TestADefaultDomainRestsWhileItIsRemovedOrClosed(t *testing.T) {
 	equal(t, "status of a null", ana.send(rig.Request{Method: "PATCH", Target: "/v1/owners/" + ana.name, Body: `{"default_domain": null}`}).Status, 200)
 	goesTo("once it is cleared", usual)
 }
+
+func TestAHandoverFindsABareCodeOnTheOwnersDefault(t *testing.T) {
+	t.Parallel()
+	ana, ben := newUser(t, shared), newUser(t, shared)
+	_, boss := (&user{shared.Admin(), t, shared, "admin"}).makeKey(api.NewKey{Name: "boss", Scope: "admin", Owner: ana.name})
+	ana.chooseDomain(ana.addDomain(api.DomainSettings{}))
+	moved := boss.send(rig.Request{Method: "POST", Target: "/v1/links/" + ana.shorten(somewhere) + "/transfer", Body: `{"owner": "` + ben.name + `"}`})
+	equal(t, "the owner", decode[api.Link](t, moved.Body).Owner, ben.name)
+}

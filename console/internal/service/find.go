@@ -27,9 +27,13 @@ func (s *Service) find(ctx context.Context, who access.Principal, params api.Lin
 
 // findCode is find, except that an extra code stands for itself.
 func (s *Service) findCode(ctx context.Context, who access.Principal, params api.LinkParams) (*pb.LinkEvent, error) {
-	// A code without a domain is looked for where new links go, and then where earlier ones went.
+	return s.findOnDomain(ctx, who, params, func(key link.Key) (*pb.LinkEvent, error) { return s.findKey(ctx, who, key) })
+}
+
+// findOnDomain looks for a code without a domain where the owner's new links go, and then where earlier ones went.
+func (s *Service) findOnDomain(ctx context.Context, who access.Principal, params api.LinkParams, find func(link.Key) (*pb.LinkEvent, error)) (*pb.LinkEvent, error) {
 	if own := s.control.DefaultDomainOf(who.Owner); params.Domain == "" && own != link.DefaultDomain {
-		event, err := s.findKey(ctx, who, link.NewKey(own, params.Code))
+		event, err := find(link.NewKey(own, params.Code))
 		if problem.Status(err) != http.StatusNotFound {
 			return event, err
 		}
@@ -38,7 +42,7 @@ func (s *Service) findCode(ctx context.Context, who access.Principal, params api
 	if err != nil {
 		return nil, err
 	}
-	return s.findKey(ctx, who, link.NewKey(domain, params.Code))
+	return find(link.NewKey(domain, params.Code))
 }
 
 func (s *Service) findKey(ctx context.Context, who access.Principal, key link.Key) (*pb.LinkEvent, error) {

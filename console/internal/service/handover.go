@@ -27,12 +27,8 @@ type handover struct {
 
 // HandOver gives a link and its extra codes to another owner. Repeating it finishes what was interrupted.
 func (s *Service) HandOver(ctx context.Context, who access.Principal, name api.LinkParams, ifMatch *pb.Precondition, request api.Handover) (api.Link, error) {
-	domain, err := s.Domain(ctx, name.Domain)
-	if err != nil {
-		return api.Link{}, err
-	}
 	h := handover{Service: s, who: who, to: request.Owner, dryRun: request.DryRun}
-	event, err := h.findInAnyOwner(ctx, link.NewKey(domain, name.Code))
+	event, err := s.findOnDomain(ctx, who, name, func(key link.Key) (*pb.LinkEvent, error) { return h.findInAnyOwner(ctx, key) })
 	if err == nil && event.GetSameAs() != nil {
 		event, err = h.findInAnyOwner(ctx, link.KeyOf(event.GetSameAs()))
 	}

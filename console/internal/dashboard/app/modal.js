@@ -11,7 +11,8 @@ import { form } from './form.js';
  * @param {...Child} children
  */
 export function ask({ title, action, signal, submit }, ...children) {
-  const dialog = h('dialog', { class: 'card', 'aria-label': title, onclose: () => dialog.remove() });
+  const dialog = h('dialog', { class: 'card', 'aria-label': title });
+  dialog.addEventListener('close', () => dialog.remove());
   const close = () => dialog.close();
   const actions = div('row', h('button', { class: 'danger' }, action), button('Cancel', close, { autofocus: true }));
   dialog.append(form('stack', () => submit().then(close), h('h2', {}, title), ...children, actions));
