@@ -64,6 +64,7 @@ func TestThreeRegions(t *testing.T) {
 		{"blocks and revocations in a cut hold", takingAwayHolds},
 		{"a removed person is refused everywhere", removalReachesEveryRegion},
 		{"a removal in a cut holds", removalInACutHolds},
+		{"an invitation that is used twice opens no account", aCrossedInvitationOpensNoAccount},
 		{"a person is erased in every region", aPersonIsErasedEverywhere},
 		{"a key's descendants end on both sides of a cut", descendantsEndAcrossACut},
 		{"a key's use and a default domain show everywhere", usesAndDefaultsSpread},

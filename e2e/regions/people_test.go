@@ -85,6 +85,41 @@ func removalInACutHolds(t *testing.T, w *world) {
 	})
 }
 
+// An invitation's maker has its link too, and can use it in a region that has not heard of its use.
+func aCrossedInvitationOpensNoAccount(t *testing.T, w *world) {
+	first, second, ctx := newOwner(t, w.Regions...), newOwner(t, w.Regions...), t.Context()
+	email := unique("ada") + "@example.org"
+	invite := func(o *owner) string {
+		invited, err := o.in(w.eu).Invite(ctx, o.key.Owner, email, "manager")
+		check(t, err)
+		return rig.TokenIn(invited.InviteURL)
+	}
+	members := func(r *rig.Region, want int) error {
+		list, err := first.in(r).Members(ctx, first.key.Owner)
+		if err != nil {
+			return err
+		}
+		return differs("members in "+r.Name, len(list.Members), want)
+	}
+	token := invite(first)
+	first.everywhere(func(r *rig.Region) error { return members(r, 1) })
+
+	w.Network.Cut(w.ap.Name, lab.Reset)
+	ada, err := w.eu.Submit(ctx, "", "join", rig.Form{"token": token, "password": rig.Password})
+	check(t, err)
+	ada, err = w.eu.Submit(ctx, ada, "join", rig.Form{"token": invite(second)})
+	check(t, err)
+	const makersPassword = "the maker's password"
+	check(t, failure(w.ap.Submit(ctx, "", "join", rig.Form{"token": token, "password": makersPassword})))
+	w.Network.Heal()
+
+	first.everywhere(func(r *rig.Region) error { return members(r, 0) })
+	first.everywhere(func(r *rig.Region) error { return failure(r.As(ada).Me(ctx)) })
+	_, err = w.eu.Submit(ctx, "", "sign-in", rig.Form{"email": email, "password": makersPassword})
+	// With one id for both accounts, this is a success or a wrong password.
+	check(t, differs("status of the maker's sign-in", client.Status(err), http.StatusForbidden))
+}
+
 func aPersonIsErasedEverywhere(t *testing.T, w *world) {
 	const trace = "zqxperson"
 	o, ctx := newOwner(t, w.Regions...), t.Context()

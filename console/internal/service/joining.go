@@ -45,7 +45,7 @@ func (s *Service) JoinWithPassword(ctx context.Context, token string, attempt At
 	if err != nil {
 		return Session{}, err
 	}
-	person := &pb.Person{Id: member.ID, Email: email, Verifier: verifier}
+	person := &pb.Person{Id: s.control.IDAtInvitation(member.ID, verifier), Email: email, Verifier: verifier}
 	if existing := s.control.PeopleWith(verifier); len(existing) > 0 {
 		person = existing[0]
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -83,14 +84,17 @@ func inviteCommand() *cobra.Command {
 	})
 }
 
-// findMember takes an id, or an address that only one member has.
+// findMember takes the id of a membership or a person, or an address that only one member has.
 func (in *invocation) findMember(ctx context.Context, owner, name string) (api.Member, error) {
+	if name == "" { // It would match the empty person of every invitation.
+		return api.Member{}, errors.New("name a member by id or address")
+	}
 	list, err := in.api.Members(ctx, owner, client.Param("q", name), client.Param("limit", "1000"))
 	if err != nil {
 		return api.Member{}, err
 	}
 	found := slices.DeleteFunc(list.Members, func(member api.Member) bool {
-		return member.ID != name && !strings.EqualFold(member.Email, name)
+		return member.ID != name && member.PersonID != name && !strings.EqualFold(member.Email, name)
 	})
 	switch len(found) {
 	case 0:

@@ -36,6 +36,13 @@ func (s *State) PeopleWith(verifier []byte) (found []*pb.Person) {
 	return found
 }
 
+// IDAtInvitation is for a new person who accepts an invitation with a password. It depends on the password,
+// since the invitation's maker can use the link in another region, and must not get the same account.
+func (s *State) IDAtInvitation(memberID string, verifier []byte) string {
+	mac := secret.MAC(s.peopleKey, fmt.Sprintf("person\n%q %x", memberID, verifier))
+	return hex.EncodeToString(mac[:16])
+}
+
 // IDAtIssuer is the same in every region, so a person who signs on in two at once is still one.
 // Someone who comes back after their erasure gets another.
 func (s *State) IDAtIssuer(issuer, subject string) string {

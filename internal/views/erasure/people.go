@@ -65,6 +65,12 @@ func (e *Eraser) invitationsOf(ctx context.Context, due Due) (map[string]bool, e
 			if joining := event.GetMemberJoined(); people[joining.GetPersonId()] {
 				invitations[joining.GetMemberId()] = true
 			}
+			// A joining can be gone from its own log before this region has copied it.
+			if erasure := event.GetPersonErased(); people[erasure.GetId()] {
+				for _, id := range erasure.GetMemberIds() {
+					invitations[id] = true
+				}
+			}
 		})
 		if err != nil {
 			return nil, err
