@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/subtle"
 	"net/http"
+	"slices"
 	"time"
 	"unicode/utf8"
 
@@ -146,6 +147,11 @@ func (s *Service) setPassword(ctx context.Context, person *pb.Person, proof []by
 	verifier, err := s.newVerifier(ctx, person.GetEmail(), attempt)
 	if err != nil {
 		return Session{}, err
+	}
+	// A sign-in finds the account by its password, so one of the two would be out of reach.
+	isOther := func(holder *pb.Person) bool { return holder.GetId() != person.GetId() }
+	if slices.ContainsFunc(s.control.PeopleWith(verifier), isOther) {
+		return Session{}, problem.Conflict("password", "another account under your address has this password: choose a different one")
 	}
 	updated, err := s.updatePerson(ctx, &pb.PersonUpdate{PersonId: person.GetId(), Verifier: verifier, Proof: proof})
 	if err != nil {

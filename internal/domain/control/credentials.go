@@ -79,6 +79,10 @@ func (s *State) PersonOfReset(token string, now time.Time) (*pb.Person, error) {
 
 // Stamp ties a session to a person's password, so that a new password or a reset ends it.
 func (s *State) Stamp(person *pb.Person) string {
-	mac := secret.MAC(s.sessionKey, fmt.Sprintf("stamp\n%d %x", person.GetEra(), person.GetVerifier()))
+	revision := person.GetRevision() // An earlier password gives the same verifier again.
+	if person.GetIssuer() != "" {
+		revision = 0 // It counts changes of address, which end no session.
+	}
+	mac := secret.MAC(s.sessionKey, fmt.Sprintf("stamp\n%d %d %x", person.GetEra(), revision, person.GetVerifier()))
 	return hex.EncodeToString(mac[:8])
 }
