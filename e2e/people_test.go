@@ -171,6 +171,25 @@ func TestRemovalEndsSessionsAndKeys(t *testing.T) {
 	equal(t, "status for the old key", client.Status(failure(shared.Client(first.Token).Me(ctx))), 401)
 }
 
+func TestRemovalWithdrawsASpareInvitation(t *testing.T) {
+	u, other, ctx := begin(t), newUser(t, shared), t.Context()
+	ada, colleague := u.person("editor"), newEmail()
+	spare, elsewhere := u.invite(ada.Email, "editor"), other.invite(ada.Email, "viewer")
+	u.invite(colleague, "viewer")
+
+	check(t, u.RemoveMember(ctx, u.name, ada.MemberID))
+	refused(t, failure(shared.Submit(ctx, "", "join", rig.Form{"token": spare, "password": rig.Password})), 404, "", "withdrawn")
+	equal(t, "members", u.members(), []string{colleague + " viewer invited false"})
+	u.submit("", "join", rig.Form{"token": elsewhere, "password": rig.Password})
+}
+
+func TestLowerCaseMakesNoAddressIntoAnother(t *testing.T) {
+	u := begin(t)
+	u.invite("\u212Aim@K\u0130T.example", "viewer") // The Kelvin sign, and a dotted I.
+	u.invite("ÉVA@example.org", "viewer")
+	equal(t, "members", u.members(), []string{"\u212Aim@k\u0130t.example viewer invited false", "éva@example.org viewer invited false"})
+}
+
 func TestGuessesAreLimitedAndRevealNobody(t *testing.T) {
 	u := begin(t)
 	answers := func(email string) (all []string) {
@@ -252,6 +271,10 @@ func TestErasingAPersonLeavesNoTrace(t *testing.T) {
 	check(t, err)
 	u.submit(ada.Cookie, "join", rig.Form{"token": other.invite(trace+"@work.example", "viewer")})
 	cookie := u.submit(ada.Cookie, "password", rig.Form{"current_password": rig.Password, "password": "a longer password"})
+	other.invite(ada.Email, "viewer")
+	withdrawn, err := u.Invite(ctx, u.name, ada.Email, "viewer")
+	check(t, err)
+	check(t, u.RemoveMember(ctx, u.name, withdrawn.ID))
 	unanswered, err := u.Invite(ctx, u.name, trace+"@unanswered.example", "viewer")
 	check(t, err)
 	holders := func() []string {

@@ -268,7 +268,7 @@ func (x *RoleChange) GetPersonId() string {
 }
 
 // Removal ends memberships or invitations for good. A person has several in
-// one owner if they joined in two regions at once.
+// one owner if they were invited twice, or joined in two regions at once.
 type Removal struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	MemberIds     []string               `protobuf:"bytes,1,rep,name=member_ids,json=memberIds,proto3" json:"member_ids,omitempty"`
@@ -589,7 +589,8 @@ func (x *SessionEnd) GetUntil() *timestamppb.Timestamp {
 type PersonErasure struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// The person's memberships, as far as the writer knew them.
+	// The person's memberships, and the invitations to their address that nobody
+	// accepted, as far as the writer knew them.
 	MemberIds     []string `protobuf:"bytes,2,rep,name=member_ids,json=memberIds,proto3" json:"member_ids,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -23,7 +24,7 @@ const (
 
 // normalEmail is an address as it is stored and compared.
 func normalEmail(given string) (string, error) {
-	email := strings.ToLower(strings.TrimSpace(given))
+	email := strings.Map(lowerInAddress, strings.TrimSpace(given))
 	if len(email) > maxEmailBytes {
 		return "", problem.Invalid("email", "email is longer than the limit of %d bytes", maxEmailBytes)
 	}
@@ -32,6 +33,16 @@ func normalEmail(given string) (string, error) {
 		return "", problem.Invalid("email", "email must be one address, such as ada@example.org")
 	}
 	return email, nil
+}
+
+// lowerInAddress leaves alone the few letters whose lower case is ASCII, such as İ. With them, someone could
+// have an issuer verify their own address, and accept an invitation to another.
+func lowerInAddress(letter rune) rune {
+	lower := unicode.ToLower(letter)
+	if letter > unicode.MaxASCII && lower <= unicode.MaxASCII {
+		return letter
+	}
+	return lower
 }
 
 // Invite makes the token here, so that only its hash crosses NATS. consoleURL is what the link begins with.

@@ -49,7 +49,7 @@ func (s *Service) SignOn(ctx context.Context, identity Identity, token string) (
 	if err := s.followGroups(ctx, person, identity.Roles); err != nil {
 		return Session{}, err
 	}
-	for _, invitation := range s.control.OpenInvitationsTo(person.GetEmail(), time.Now()) {
+	for _, invitation := range s.control.InvitationsFor(person, time.Now()) {
 		if err := s.joinIfPossible(ctx, person, invitation); err != nil {
 			return Session{}, err
 		}

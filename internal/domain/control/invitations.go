@@ -12,6 +12,7 @@ import (
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/problem"
 	"waypost/internal/domain/secret"
+	pb "waypost/proto"
 )
 
 // ErrUnknownInvitation means that no invitation has the token, or that it was withdrawn.
@@ -53,15 +54,40 @@ func (s *State) CheckOpen(member Member, now time.Time) error {
 	return nil
 }
 
-// OpenInvitationsTo lists the invitations to an address that can be accepted, oldest first.
-func (s *State) OpenInvitationsTo(email string, now time.Time) []Member {
-	var found []Member
-	s.mu.RLock()
-	for record := range s.members.invited[email] {
-		found = append(found, record.Member)
+// InvitationsTo lists the invitations to an address that are neither accepted nor withdrawn, oldest first.
+func (s *State) InvitationsTo(email string) []Member {
+	list := s.inForce(s.members.invited, email)
+	slices.SortFunc(list, oldestFirst)
+	return list
+}
+
+// InvitationsFor picks the invitations to a person's address that they can accept: the latest of each owner
+// that they do not belong to. One owner can have made thousands.
+func (s *State) InvitationsFor(person *pb.Person, now time.Time) (picked []Member) {
+	settled := map[string]bool{}
+	for _, member := range s.Memberships(person.GetId()) {
+		settled[member.Owner] = true
 	}
-	s.mu.RUnlock()
-	found = slices.DeleteFunc(found, func(member Member) bool { return s.CheckOpen(member, now) != nil })
-	slices.SortFunc(found, oldestFirst)
-	return found
+	for _, invitation := range slices.Backward(s.InvitationsTo(person.GetEmail())) {
+		if !settled[invitation.Owner] && s.CheckOpen(invitation, now) == nil {
+			settled[invitation.Owner] = true
+			picked = append(picked, invitation)
+		}
+	}
+	slices.Reverse(picked)
+	return picked
+}
+
+// UnacceptedInvitationIDs lists the invitations to an address that nobody accepted, also withdrawn ones that
+// are not yet forgotten. It looks at every membership, so it is only for an admin's request.
+func (s *State) UnacceptedInvitationIDs(email string) (ids []string) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for id, record := range s.members.byID {
+		if record.PersonID == "" && record.Invitation != nil && record.Invitation.GetEmail() == email {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return ids
 }

@@ -121,3 +121,24 @@ func TestASessionOfEitherFormatWorksUntilItExpires(t *testing.T) {
 		}
 	}
 }
+
+func TestASignOnAcceptsOnlyTheLatestInvitationOfEachNewOwner(t *testing.T) {
+	state, ada := New(testRoot, 0), &pb.Person{Id: "ada", Email: "ada@example.org"}
+	state.Apply(&pb.ControlEvent{Change: &pb.ControlEvent_KeyCreated{KeyCreated: &pb.ApiKey{Id: "key", Scope: pb.Scope_SCOPE_ADMIN}}})
+	for i, id := range []string{"a1", "b1", "c1", "a2", "b2", "c2"} {
+		state.Apply(&pb.ControlEvent{
+			At: &timestamppb.Timestamp{Seconds: int64(i)}, Actor: &pb.Actor{KeyId: "key"},
+			Change: &pb.ControlEvent_MemberInvited{MemberInvited: &pb.Invitation{
+				MemberId: id, Owner: id[:1], Email: ada.GetEmail(), ExpiresAt: &timestamppb.Timestamp{Seconds: 100},
+			}},
+		})
+	}
+	state.Apply(&pb.ControlEvent{Id: "e", Change: &pb.ControlEvent_MemberJoined{MemberJoined: &pb.Joining{MemberId: "b1", PersonId: "ada", Person: ada}}})
+	var got []string
+	for _, invitation := range state.InvitationsFor(ada, time.Unix(50, 0)) {
+		got = append(got, invitation.ID)
+	}
+	if want := []string{"a2", "c2"}; !slices.Equal(got, want) {
+		t.Errorf("she accepts %q, want %q", got, want)
+	}
+}

@@ -2,6 +2,7 @@ package decide
 
 import (
 	"net/http"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -23,6 +24,8 @@ type People interface {
 	EndedMember(id string) (control.Member, bool)
 	Memberships(personID string) []control.Member
 	MemberIDs(personID string) []string
+	InvitationsTo(email string) []control.Member
+	UnacceptedInvitationIDs(email string) []string
 	MemberCount(owner string) int
 	CheckOpen(member control.Member, now time.Time) error
 	Person(id string) *pb.Person
@@ -145,7 +148,15 @@ func (c Context) removeMember(state Accounts, event *pb.ControlEvent, asked *pb.
 		return nil, errNoSuchMember
 	}
 	removal := &pb.Removal{Owner: member.Owner, PersonId: member.PersonID, MemberIds: []string{id}}
-	for _, other := range state.Memberships(member.PersonID) {
+	others := state.Memberships(member.PersonID)
+	// A spare invitation would let them back in. Waypost itself ends only what a group gave.
+	if member.PersonID != "" && !access.May(c.Principal, access.Maintain, access.Resource{}) {
+		addresses := []string{state.Person(member.PersonID).GetEmail(), member.Invitation.GetEmail()}
+		for _, email := range slices.Compact(addresses) {
+			others = append(others, state.InvitationsTo(email)...)
+		}
+	}
+	for _, other := range others {
 		if other.Owner == member.Owner && other.ID != id {
 			removal.MemberIds = append(removal.MemberIds, other.ID)
 		}

@@ -13,6 +13,9 @@ import (
 // audit trail names them.
 const maxPeopleBrought = 2 * maxMembers
 
+// maxUnacceptedErased keeps an erasure's event small, however often owners have invited the address.
+const maxUnacceptedErased = 10_000
+
 var errNoSuchPerson = problem.NotFound("there is no such person")
 
 // peopleEvent decides a command about members, people or sessions.
@@ -99,6 +102,8 @@ func erasePerson(state Accounts, event *pb.ControlEvent, id string) (*pb.Control
 	if state.Person(id) == nil && !isInvitation {
 		return nil, errNoSuchPerson
 	}
-	event.Change = &pb.ControlEvent_PersonErased{PersonErased: &pb.PersonErasure{Id: id, MemberIds: state.MemberIDs(id)}}
+	unaccepted := state.UnacceptedInvitationIDs(state.Person(id).GetEmail())
+	memberIDs := append(state.MemberIDs(id), unaccepted[:min(len(unaccepted), maxUnacceptedErased)]...)
+	event.Change = &pb.ControlEvent_PersonErased{PersonErased: &pb.PersonErasure{Id: id, MemberIds: memberIDs}}
 	return event, nil
 }
