@@ -85,8 +85,18 @@ func (v *View) renewSnapshot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := v.bucket.save(ctx, next, revision); err != nil {
+	return v.saveSnapshot(ctx, next, revision)
+}
+
+// saveSnapshot drops next again if someone was erased while it was being made, since that erasure can have
+// dropped the region's snapshot already.
+func (v *View) saveSnapshot(ctx context.Context, next snapshot, replaces uint64) error {
+	if err := v.bucket.save(ctx, next, replaces); err != nil {
 		return err
+	}
+	_ = v.Cursors.Sync(ctx) // If it fails, what the state has had must do.
+	if len(v.PersonErasures()) > next.erasedPeople {
+		return v.DropSnapshot(ctx)
 	}
 	v.foundUnusable.Store(false)
 	v.logger.Info("saved the control snapshot", "events", next.Events)
@@ -111,7 +121,7 @@ func (v *View) compact(ctx context.Context, old snapshot) (snapshot, error) {
 		return snapshot{}, err
 	}
 
-	next := snapshot{manifest: manifest{Places: places, MinReader: old.MinReader}}
+	next := snapshot{manifest: manifest{Places: places, MinReader: old.MinReader}, erasedPeople: len(state.PersonErasures())}
 	var encodeErr error
 	placesAgain, err := v.replay(ctx, old, ends, func(event *pb.ControlEvent) {
 		next.MinReader = max(next.MinReader, event.GetMinReader())

@@ -31,6 +31,8 @@ type snapshot struct {
 	manifest
 	// chunks hold encoded events, each after its length as a varint.
 	chunks [][]byte
+	// erasedPeople is how many erasures of people it includes. Only a new snapshot knows.
+	erasedPeople int
 }
 
 // manifest describes a snapshot. It is stored as JSON, after its MAC.

@@ -182,3 +182,20 @@ func TestSavesAtOnceLeaveOneWholeSnapshot(t *testing.T) {
 		f.expectKeys(f.start(), "a", "b", "c", "d")
 	}
 }
+
+func TestASnapshotThatAnErasureOvertakesIsDropped(t *testing.T) {
+	f := fixture{t, testmesh.New(t)}
+	ada := &pb.Person{Id: "ada", Email: "ada@example.org"}
+	f.AppendControl(t, &pb.ControlEvent{Id: "1", Change: &pb.ControlEvent_PersonChanged{PersonChanged: ada}})
+	view := f.start()
+	save, err := view.BeginFirstSnapshot(t.Context())
+	f.must(err)
+	f.AppendControl(t, &pb.ControlEvent{Id: "2", Change: &pb.ControlEvent_PersonErased{PersonErased: &pb.PersonErasure{Id: "ada"}}})
+	f.must(view.DropSnapshot(t.Context()))
+	f.must(save())
+	if keys, err := f.bucket().Keys(t.Context()); !errors.Is(err, jetstream.ErrNoKeysFound) {
+		t.Fatalf("the bucket holds %q: %v", keys, err)
+	}
+	f.must(view.RenewSnapshot(t.Context()))
+	f.bucketKeys() // Fails if the next one is dropped too.
+}
