@@ -301,3 +301,15 @@ func TestErasingAPersonLeavesNoTrace(t *testing.T) {
 	u.leadsTo("/"+link.Code, link.LongURL)
 	u.person("viewer")
 }
+
+func TestASignOutDoesNotCountAsAChangeToKeys(t *testing.T) {
+	t.Parallel()
+	system, ctx := ownSystem(t, "--key-rate", "0.001"), t.Context()
+	u := newUser(t, system)
+	ada := u.person("viewer")
+	check(t, failure(u.CreateKey(ctx, api.NewKey{Name: "the only one for now", Scope: "read"})))
+	response, err := rig.Send(ctx, system.APIURL, rig.Request{Method: http.MethodDelete, Target: "/session", Header: ada.Cookie.Header()})
+	check(t, err)
+	equal(t, "status", response.Status, http.StatusNoContent)
+	u.hasEnded(ada.Cookie)
+}

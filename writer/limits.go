@@ -34,13 +34,13 @@ const (
 type limits struct {
 	budgets *budget.Budgets
 
-	queued, slots         *budget.Queue
-	changes, bytes, keys  *budget.Rate
-	creates, largeCreates *budget.Rate
-	ownerUses, linkUses   *budget.Rate
-	seals                 *budget.Rate
-	backlog               *backlog
-	writers               recentWriters
+	queued, slots                  *budget.Queue
+	changes, bytes, keys, signOuts *budget.Rate
+	creates, largeCreates          *budget.Rate
+	ownerUses, linkUses            *budget.Rate
+	seals                          *budget.Rate
+	backlog                        *backlog
+	writers                        recentWriters
 }
 
 func newLimits(config Config) *limits {
@@ -58,6 +58,7 @@ func newLimits(config Config) *limits {
 		changes:      budgets.Rate(budget.WriteRate, 200*time.Millisecond),
 		bytes:        budgets.Rate(budget.WriteBytes, 3*time.Second),
 		keys:         budgets.Rate(budget.KeyRate, 20*time.Second),
+		signOuts:     budgets.Rate(budget.KeyRate, 20*time.Second),
 		creates:      creates("create-rate", config.CreateRate, config.CreateBurst),
 		largeCreates: creates("admin-create-rate", config.AdminCreateRate, largeBurst),
 		ownerUses:    budgets.Rate(budget.UseWriteRate, time.Second),

@@ -63,7 +63,12 @@ func (w *Writer) changeControlInTurn(ctx context.Context, at *home, decision dec
 		return nil, err
 	}
 	defer leave()
-	if err := w.limits.keys.Spend(ctx, bill.payer, 1, bill.patience()); err != nil {
+	// A viewer's sign-outs must not use up what managers need, nor a leaked key's flood keep anyone signed in.
+	allowance := w.limits.keys
+	if decision.Command.GetEndSession() != nil {
+		allowance = w.limits.signOuts
+	}
+	if err := allowance.Spend(ctx, bill.payer, 1, bill.patience()); err != nil {
 		return nil, err
 	}
 	if err := w.authorizeAgain(ctx, decision); err != nil {
