@@ -142,3 +142,13 @@ func TestASignOnAcceptsOnlyTheLatestInvitationOfEachNewOwner(t *testing.T) {
 		t.Errorf("she accepts %q, want %q", got, want)
 	}
 }
+
+func TestOnlyAnErasedPersonIsCalledErased(t *testing.T) {
+	state := New(testRoot, 0)
+	state.Apply(&pb.ControlEvent{Id: "e", Change: &pb.ControlEvent_PersonErased{PersonErased: &pb.PersonErasure{Id: "ada"}}})
+	for id, want := range map[string]string{"ada": "an erased person", "ben": "a new person"} {
+		if got := state.NameOf(&pb.Actor{PersonId: id}); got != want {
+			t.Errorf("%s is called %q, want %q", id, got, want)
+		}
+	}
+}

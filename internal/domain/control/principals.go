@@ -120,5 +120,9 @@ func (s *State) NameOf(actor *pb.Actor) string {
 	if actor.GetPersonId() == "" {
 		return actor.GetKeyName()
 	}
-	return cmp.Or(PersonName(s.Person(actor.GetPersonId())), "an erased person")
+	if _, erased := s.PersonErasure(actor.GetPersonId()); erased {
+		return "an erased person"
+	}
+	// Their change can arrive before their joining, which another region's log can hold.
+	return cmp.Or(PersonName(s.Person(actor.GetPersonId())), "a new person")
 }
