@@ -33,7 +33,7 @@ func byStoreAndSize(b *testing.B, stores map[string]storeMaker, full int, run fu
 	for _, name := range slices.Sorted(maps.Keys(stores)) {
 		b.Run(name, func(b *testing.B) {
 			unlimited := func(b *testing.B) *system {
-				s := newLogs(b, stores[name](b))
+				s := newLogsWith(b, stores[name](b), sameSecret(b))
 				s.budgets = budget.New(map[string]float64{budget.ReadTime.Name: float64(time.Minute)})
 				return s
 			}

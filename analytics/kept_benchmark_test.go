@@ -12,6 +12,7 @@ import (
 
 	"waypost/analytics"
 	"waypost/analytics/internal/store/chstore/chtest"
+	"waypost/internal/domain/secret"
 )
 
 var keep = flag.String("keep", "", "`folder` in which the benchmarks of stats keep their stores, to use them again on the same day")
@@ -19,6 +20,15 @@ var keep = flag.String("keep", "", "`folder` in which the benchmarks of stats ke
 // keptPath is where a benchmark's files begin. It has the date, since the oldest clicks leave the queries' window after a day.
 func keptPath(t testing.TB) string {
 	return filepath.Join(*keep, strings.ReplaceAll(t.Name(), "/", "_")+time.Now().UTC().Format("_20060102"))
+}
+
+// sameSecret makes every run the same system, since a store refuses any but the first that has used it.
+func sameSecret(t testing.TB) secret.Root {
+	root, err := secret.Parse(strings.Repeat("0", len(secret.Generate().Hex())))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return root
 }
 
 // keptStores outlive their benchmark. Each is emptied unless a fill has finished in it.

@@ -59,9 +59,13 @@ func newSystem(t testing.TB, store analytics.Store) *system {
 
 // newLogs is a system whose analytics has not started.
 func newLogs(t testing.TB, store analytics.Store) *system {
+	return newLogsWith(t, store, secret.Generate())
+}
+
+func newLogsWith(t testing.TB, store analytics.Store, root secret.Root) *system {
 	s := &system{TB: t, store: store}
 	topology := mesh.Topology{Regions: []mesh.Region{{ID: 0, Name: "eu"}, {ID: 1, Name: "us"}}}
-	root, logger := secret.Generate(), testkit.Logger(t)
+	logger := testkit.Logger(t)
 	server, err := natsd.Start(natsd.Config{Dir: t.TempDir(), Topology: topology, Secret: root, Logger: logger})
 	s.must(err)
 	t.Cleanup(server.Stop)
