@@ -17,7 +17,7 @@ import (
 	pb "waypost/proto"
 )
 
-// erasedText occurs only in the link that inhabit erases.
+// erasedText occurs only in the link and the person that inhabit erases.
 const erasedText = "zqxerased"
 
 // keptAlike makes answers independent of a system's ports, and of how old its clicks are.
@@ -121,6 +121,8 @@ func inhabit(t *testing.T, system *rig.System) []answer {
 	check(t, ana.convert(api.NewConversion{Click: ana.token(tracked, "DE"), Event: "sale", ID: "order-17", Amount: new(int64(1990)), Currency: "EUR"}))
 	ana.awaitConversions(tracked, "sale 1 1 map[EUR:1990]")
 
+	ofTeam := inhabitTeam(t, system)
+
 	var visits, queries []answer
 	visit := func(request rig.Request, status int, location string) {
 		got := answer{Request: request}.ask(t, system)
@@ -161,6 +163,11 @@ func inhabit(t *testing.T, system *rig.System) []answer {
 	query(system.AdminKey, 200, "/v1/keys", "/v1/domains", "/v1/blocks", "/v1/erasures")
 	query(revoked.Token, 401, "/v1/me")
 	query(ben.Key, 404, "/v1/links/"+plain)
+	for _, asked := range ofTeam {
+		got := asked.ask(t, system)
+		equal(t, asked.Request.Target, got.Status, asked.Status)
+		queries = append(queries, got)
+	}
 	return append(queries, visits...)
 }
 
