@@ -41,6 +41,22 @@ const pages = {
 /** The pages at which an invitation's or a reset's link arrives. They need no session. */
 const doors = ['/join', '/reset'];
 
+/** From the least to the most. */
+const scopes = ['read', 'links', 'write', 'admin'];
+
+/** Each has its page, its name and the scope that it needs. */
+const tabs = [
+  ['/', 'Links', 'read'],
+  ['/stats', 'Stats', 'read'],
+  ['/import', 'Import', 'read'],
+  ['/people', 'People', 'write'],
+  ['/audit', 'Audit', 'write'],
+  ['/settings', 'Settings', 'read'],
+  ['/api', 'API', 'read'],
+  ['/owners', 'Owners', 'admin'],
+  ['/operations', 'Operations', 'admin'],
+];
+
 /** The tab of each page that has none of its own. @type {Record<string, string | undefined>} */
 const parents = { '/compare': '/stats', '/unknown': '/stats', '/undo': '/audit' };
 
@@ -55,16 +71,7 @@ let states = {};
 
 /** @param {Me} user @param {string} path */
 function header(user, path) {
-  const tabs = [
-    ['/', 'Links'],
-    ['/stats', 'Stats'],
-    ['/import', 'Import'],
-    ...(['write', 'admin'].includes(user.scope) ? [['/people', 'People']] : []),
-    ['/settings', 'Settings'],
-    ['/api', 'API'],
-  ];
-  if (['write', 'admin'].includes(user.scope)) tabs.splice(3, 0, ['/audit', 'Audit']);
-  if (user.scope === 'admin') tabs.push(['/owners', 'Owners'], ['/operations', 'Operations']);
+  const shown = tabs.filter(([, , needed]) => scopes.indexOf(user.scope) >= scopes.indexOf(needed));
   const current = parents[path] ?? path;
   return div(
     'row',
@@ -77,7 +84,7 @@ function header(user, path) {
     h(
       'nav',
       {},
-      ...tabs.map(([to, name]) => h('a', { href: `#${to}`, 'aria-current': to === current && 'page' }, name)),
+      ...shown.map(([to, name]) => h('a', { href: `#${to}`, 'aria-current': to === current && 'page' }, name)),
     ),
     ownerPicker(user),
     user.person && h('a', { class: 'small', href: '#/account', title: user.person.email }, 'Account'),
