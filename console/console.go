@@ -3,6 +3,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -101,6 +102,11 @@ func New(config Config) (*Console, error) {
 		return nil, err
 	}
 	return c, nil
+}
+
+// publicURL is what the links begin with that a caller passes on to other people.
+func (c *Console) publicURL(ctx context.Context) string {
+	return cmp.Or(c.config.PublicURL, rest.ConsoleURL(ctx))
 }
 
 // Run serves until ctx ends, and then finishes the requests that it has begun.

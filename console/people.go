@@ -25,7 +25,7 @@ type inviteInput struct {
 }
 
 func (c *Console) invite(ctx context.Context, who access.Principal, in *inviteInput) (*rest.Output[api.InvitedMember], error) {
-	return rest.Answer(c.service.Invite(ctx, who, in.Name, in.Body.Object.Value, rest.ConsoleURL(ctx)))
+	return rest.Answer(c.service.Invite(ctx, who, in.Name, in.Body.Object.Value, c.publicURL(ctx)))
 }
 
 type roleInput struct {
@@ -38,5 +38,5 @@ func (c *Console) changeRole(ctx context.Context, who access.Principal, in *role
 }
 
 func (c *Console) resetPassword(ctx context.Context, who access.Principal, in *api.PersonParams) (*rest.Output[api.PasswordReset], error) {
-	return rest.Answer(c.service.ResetPassword(ctx, who, *in, rest.ConsoleURL(ctx)))
+	return rest.Answer(c.service.ResetPassword(ctx, who, *in, c.publicURL(ctx)))
 }

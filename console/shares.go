@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"context"
 
 	"waypost/console/internal/rest"
@@ -54,5 +53,5 @@ func (c *Console) shareTag(ctx context.Context, who access.Principal, in *shareT
 
 // sharePage is a share's URL up to its token.
 func (c *Console) sharePage(ctx context.Context) string {
-	return cmp.Or(c.config.PublicURL, rest.ConsoleURL(ctx)) + sharePath + "#"
+	return c.publicURL(ctx) + sharePath + "#"
 }

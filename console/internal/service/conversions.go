@@ -50,7 +50,7 @@ func newConversions(config Config) *conversions {
 // ReportConversion returns once the report is on disk in this region's click log. It needs no other role
 // or region: the stats stores find out later whether it repeats another.
 func (s *Service) ReportConversion(ctx context.Context, who access.Principal, in api.NewConversion) (api.AcceptedConversion, error) {
-	if err := s.checkWithSuspension(who, access.ReportConversion); err != nil {
+	if err := access.Check(who, access.ReportConversion, access.Resource{}); err != nil {
 		return api.AcceptedConversion{}, err
 	}
 	if err := checkConversion(in); err != nil {

@@ -24,7 +24,7 @@ const (
 
 // UnknownCodes lists the codes without a link that people ask for most, where the principal may claim them.
 func (s *Service) UnknownCodes(ctx context.Context, who access.Principal, in api.UnknownCodeParams) (api.UnknownCodeList, error) {
-	if err := s.checkWithSuspension(who, access.CreateLink); err != nil {
+	if err := access.Check(who, access.CreateLink, access.Resource{}); err != nil {
 		return api.UnknownCodeList{}, err
 	}
 	days, err := daysOf(cmp.Or(in.Window, "7d"))

@@ -18,7 +18,7 @@ type Principal struct {
 	Scope    pb.Scope
 	// Session is zero for a request that came with a key.
 	Session Session
-	// Suspension is set while the owner is suspended. The writer fills it in, since it decides changes.
+	// Suspension is set while the owner is suspended.
 	Suspension *Suspension
 	// Share is set instead of a key or a person. Such a principal has no scope.
 	Share *Share

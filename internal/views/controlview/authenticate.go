@@ -39,7 +39,7 @@ func (v *View) Authenticate(ctx context.Context, token string) (access.Principal
 		if err != nil {
 			return access.Principal{}, err
 		}
-		return withoutSuspension(v.PrincipalOf(&pb.Actor{KeyId: key.ID}))
+		return v.PrincipalOf(&pb.Actor{KeyId: key.ID})
 	})
 }
 
@@ -50,12 +50,6 @@ func (v *View) Resume(ctx context.Context, token string) (access.Principal, erro
 		return access.Principal{}, err
 	}
 	return Lookup(ctx, v, control.ErrSessionEnded, func() (access.Principal, error) {
-		return withoutSuspension(v.ResumeSession(actor, session))
+		return v.ResumeSession(actor, session)
 	})
-}
-
-// withoutSuspension leaves it to the writer to refuse a suspended owner's changes.
-func withoutSuspension(who access.Principal, err error) (access.Principal, error) {
-	who.Suspension = nil
-	return who, err
 }
