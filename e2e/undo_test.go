@@ -187,3 +187,20 @@ func TestAnUndoListsALinkThatWasHandedOver(t *testing.T) {
 	equal(t, "the giver's trail", typesOf(ana.audited(since)), "link.updated link.transferred")
 	equal(t, "the receiver's trail", typesOf(ben.audited(since)), "link.transferred link.updated")
 }
+
+func TestALinkThatIsHandedBackCanBeUndone(t *testing.T) {
+	ana := begin(t)
+	ben, spoilt, adopted := newUser(t, shared), ana.shorten(somewhere), ana.shorten(somewhere)
+	key, err := shared.Admin().CreateKey(t.Context(), api.NewKey{Name: "mover", Scope: "admin"})
+	check(t, err)
+	mover, request := &user{Client: shared.Client(key.Token), t: t}, api.Undo{Actor: key.ID, Since: time.Now()}
+	for _, code := range []string{spoilt, adopted} {
+		check(t, failure(mover.HandOver(t.Context(), code, api.Handover{Owner: ben.name})))
+		mover.edit(code, api.Edit{LongURL: new(badPlace)})
+	}
+	ben.edit(adopted, api.Edit{Title: new("Ben's")})
+	ana.receives(spoilt)
+	ana.receives(adopted)
+	equal(t, "outcomes", outcomesByCode(ana.undo(request)), map[string]string{spoilt: "restored", adopted: "left"})
+	equal(t, "the destination", ana.get(spoilt).LongURL, somewhere)
+}

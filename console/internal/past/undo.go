@@ -17,7 +17,7 @@ type Trace struct {
 	First *pb.LinkEvent
 	// Before is the version before First. It is nil if the actor created the link.
 	Before *pb.LinkEvent
-	// Other is the latest change by someone else after First, or nil.
+	// Other is the latest change by someone else after First, or nil. Handovers do not count.
 	Other *pb.LinkEvent
 }
 
@@ -63,6 +63,8 @@ func (t *tracer) step(event *pb.LinkEvent) {
 		t.counted = undoing.GetBackTo()
 	case isActors:
 		t.Trace = Trace{First: event, Other: t.latestOther}
+	// A handover changes no setting, so handing a link back must not keep its edits from being undone.
+	case event.GetChange() == pb.Change_CHANGE_HANDED_OVER:
 	case t.latestOther == nil:
 		t.latestOther = event
 	}
