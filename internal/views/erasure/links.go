@@ -114,8 +114,8 @@ type linkScan struct {
 	through uint64
 	// found are the covered events that hold content. Each one's link has its tombstone.
 	found []uint64
-	// owners decided what is covered.
-	owners Owners
+	// moved are the handovers that the scan knew of. They decide which events are covered.
+	moved movedLinks
 }
 
 // resumeLinks finds where to go on in an origin's log, and its end. It starts again if a link has changed
@@ -125,13 +125,13 @@ func (e *Eraser) resumeLinks(ctx context.Context, due Due, origin *mesh.Origin) 
 	if err != nil {
 		return linkScan{}, end, err
 	}
-	owners, err := e.ownersIn(ctx, due, origin, end)
+	moved, err := e.movedIn(ctx, due, origin, end)
 	if err != nil {
 		return linkScan{}, end, err
 	}
 	scan := e.links.take(origin, due, end.Epoch)
-	if !maps.Equal(scan.owners, owners) {
-		scan = linkScan{owners: owners}
+	if !maps.Equal(scan.moved, moved) {
+		scan = linkScan{moved: moved}
 	}
 	return scan, end, nil
 }
@@ -143,7 +143,7 @@ func (e *Eraser) sealLinks(ctx context.Context, due Due, origin *mesh.Origin, st
 	if err != nil {
 		return err
 	}
-	err = e.sealAfter(ctx, due.targets(scan.owners), origin, store, scan.through, end.Sequence, func(found []uint64, through uint64) error {
+	err = e.sealAfter(ctx, due.targets(Owners{scan.moved}), origin, store, scan.through, end.Sequence, func(found []uint64, through uint64) error {
 		if len(scan.found) < maxFound {
 			scan.through = through
 			scan.found = append(scan.found, found...)
@@ -162,7 +162,7 @@ func (e *Eraser) removeLinks(ctx context.Context, due Due, origin *mesh.Origin, 
 		return err
 	}
 	waiting := scan.found
-	err = e.sealAfter(ctx, due.targets(scan.owners), origin, store, scan.through, end.Sequence, func(found []uint64, _ uint64) error {
+	err = e.sealAfter(ctx, due.targets(Owners{scan.moved}), origin, store, scan.through, end.Sequence, func(found []uint64, _ uint64) error {
 		waiting = append(waiting, found...)
 		if len(waiting) < maxFound {
 			return nil
@@ -178,7 +178,7 @@ func (e *Eraser) removeLinks(ctx context.Context, due Due, origin *mesh.Origin, 
 		return err
 	}
 	// The scrub that follows fails for as long as a replica is away. Its repeats need not read the log again.
-	e.links.keep(origin, due, end.Epoch, linkScan{through: end.Sequence, owners: scan.owners})
+	e.links.keep(origin, due, end.Epoch, linkScan{through: end.Sequence, moved: scan.moved})
 	return nil
 }
 

@@ -1,7 +1,6 @@
 package erasure
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -18,11 +17,22 @@ import (
 // An event or a click names the owner that its link had then, but an owner's erasure covers the links that
 // it has now, with all their past. So the link logs are first read for the links that have changed hands.
 
-// Owners has the present owner of each link that has been handed to or from an erased owner. It is never changed.
-type Owners map[link.Key]string
+// movedLinks has the present owner of each of an origin's links that has been handed to or from an erased owner.
+// It can be large, so it is shared and never changed.
+type movedLinks map[link.Key]string
+
+// Owners are the moved links of some origins.
+type Owners []movedLinks
 
 // Of is the owner whose erasure covers a record that names this link and owner.
-func (o Owners) Of(key *pb.LinkKey, named string) string { return cmp.Or(o[link.KeyOf(key)], named) }
+func (o Owners) Of(key *pb.LinkKey, named string) string {
+	for _, links := range o {
+		if owner, moved := links[link.KeyOf(key)]; moved {
+			return owner
+		}
+	}
+	return named
+}
 
 // moves remembers how far each link log has been read for Owners.
 type moves struct {
@@ -35,17 +45,17 @@ type movesRead struct {
 	erased  map[string]bool
 	epoch   uint32
 	through uint64
-	owners  Owners
+	links   movedLinks
 }
 
 // PresentOwners reads the link logs as far as it has not yet. It costs nothing until an owner is erased.
 func (e *Eraser) PresentOwners(ctx context.Context) (Owners, error) { return e.owners(ctx, nil) }
 
 func (e *Eraser) owners(ctx context.Context, due Due) (Owners, error) {
-	all := Owners{}
 	if len(e.erasedOwners(due)) == 0 {
-		return all, nil
+		return nil, nil
 	}
+	var all Owners
 	for _, origin := range e.Mesh.Origins {
 		end, err := head(ctx, origin, eventlog.Links)
 		if err != nil {
@@ -54,11 +64,11 @@ func (e *Eraser) owners(ctx context.Context, due Due) (Owners, error) {
 		if err != nil {
 			return nil, err
 		}
-		some, err := e.ownersIn(ctx, due, origin, end)
+		links, err := e.movedIn(ctx, due, origin, end)
 		if err != nil {
 			return nil, err
 		}
-		maps.Copy(all, some)
+		all = append(all, links)
 	}
 	return all, nil
 }
@@ -77,8 +87,8 @@ func (e *Eraser) erasedOwners(due Due) map[string]bool {
 	return erased
 }
 
-// ownersIn gives the Owners of one origin's links, at the given end of its log or later.
-func (e *Eraser) ownersIn(ctx context.Context, due Due, origin *mesh.Origin, end eventlog.HeadInfo) (Owners, error) {
+// movedIn gives an origin's moved links, at the given end of its log or later.
+func (e *Eraser) movedIn(ctx context.Context, due Due, origin *mesh.Origin, end eventlog.HeadInfo) (movedLinks, error) {
 	erased := e.erasedOwners(due)
 	if len(erased) == 0 {
 		return nil, nil
@@ -90,10 +100,9 @@ func (e *Eraser) ownersIn(ctx context.Context, due Due, origin *mesh.Origin, end
 		known = movesRead{}
 	}
 	if known.through >= end.Sequence {
-		return known.owners, nil
+		return known.links, nil
 	}
-	owners := Owners{}
-	maps.Copy(owners, known.owners)
+	found := movedLinks{}
 	isErased := func(owner string) bool { return erased[owner] }
 	readingSince := time.Now()
 	err := eventlog.Read(ctx, e.Logger, origin, eventlog.Links, known.through, end.Sequence, func(batch []eventlog.Message) error {
@@ -103,7 +112,7 @@ func (e *Eraser) ownersIn(ctx context.Context, due Due, origin *mesh.Origin, end
 				return err
 			}
 			if link.HandedOver(event) && (isErased(event.GetOwner()) || slices.ContainsFunc(event.GetFormerOwners(), isErased)) {
-				owners[link.KeyOf(event.GetKey())] = event.GetOwner()
+				found[link.KeyOf(event.GetKey())] = event.GetOwner()
 			}
 		}
 		giveway.After(ctx, readingSince)
@@ -116,6 +125,22 @@ func (e *Eraser) ownersIn(ctx context.Context, due Due, origin *mesh.Origin, end
 	if e.moves.read == nil {
 		e.moves.read = map[*mesh.Origin]movesRead{}
 	}
-	e.moves.read[origin] = movesRead{erased: erased, epoch: end.Epoch, through: end.Sequence, owners: owners}
-	return owners, nil
+	links := known.links.with(found)
+	e.moves.read[origin] = movesRead{erased: erased, epoch: end.Epoch, through: end.Sequence, links: links}
+	return links, nil
+}
+
+// with adds later findings, and makes a copy only if one of them is news.
+func (m movedLinks) with(later movedLinks) movedLinks {
+	if len(m) == 0 {
+		return later
+	}
+	for key, owner := range later {
+		if m[key] != owner {
+			merged := maps.Clone(m)
+			maps.Copy(merged, later)
+			return merged
+		}
+	}
+	return m
 }
