@@ -182,7 +182,8 @@ func TestATagsLinksOrAllAreHandedOver(t *testing.T) {
 	}
 
 	endsWith(t, transfer("--dry-run"), 0, plain, deleted, fmt.Sprintf("would be handed over to %s: %d.", ben.name, tagged+2))
-	endsWith(t, transfer("--tag", ""), 1, "--tag is empty")
+	endsWith(t, transfer("--tag", ""), 1, "tag is empty")
+	refused(t, failure(shared.Admin().HandOverMany(ctx, api.BulkHandover{From: ana.name, Owner: ben.name, Tag: new("")})), 422, "tag", "empty")
 	ben.lists("after a dry run", nil)
 	endsWith(t, transfer("--tag", "spring"), 0, fmt.Sprintf(": %d.", tagged))
 	ana.lists("what the tag has left", []string{plain})

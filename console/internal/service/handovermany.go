@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"waypost/console/internal/parse"
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
 	"waypost/internal/domain/link"
@@ -71,6 +72,10 @@ func (s *Service) checkHandover(ctx context.Context, who access.Principal, reque
 	if request.From == "" {
 		return problem.Invalid("from", "from must name the owner who has the links now")
 	}
+	// An empty variable in a script must not widen a tag to everything.
+	if request.Tag != nil && strings.TrimSpace(*request.Tag) == "" {
+		return problem.Invalid("tag", "tag is empty: name a tag, or leave it out to hand over every link")
+	}
 	if err := access.Check(s.control.ActingFor(who, request.From), access.HandOver, access.Resource{Owner: request.From}); err != nil {
 		return err
 	}
@@ -93,7 +98,7 @@ func (s *Service) checkHandover(ctx context.Context, who access.Principal, reque
 // nextLinks lists a page from the request's cursor, once the catalogue has reached some positions.
 func (h handover) nextLinks(ctx context.Context, request api.BulkHandover, after []*pb.Position) (links []*pb.ListedLink, next string, err error) {
 	query := &pb.ListQuery{
-		Owner: request.From, Tag: request.Tag, Sort: "oldest", Limit: handoverPage, After: after, Whole: true, WithoutConversions: true,
+		Owner: request.From, Tag: parse.Value(request.Tag), Sort: "oldest", Limit: handoverPage, After: after, Whole: true, WithoutConversions: true,
 	}
 	shelf := liveCursor
 	switch {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -33,11 +32,10 @@ func handOverManyCommand() *cobra.Command {
 	tag := cmd.Flags().String("tag", "", "only the links with this tag")
 	dryRun := cmd.Flags().Bool("dry-run", false, dryHandoverUsage)
 	return apiCommand(cmd, func(ctx context.Context, in *invocation) error {
-		// An empty variable in a script must not widen a tag to everything.
-		if in.flags.Changed("tag") && *tag == "" {
-			return errors.New("--tag is empty: name a tag, or leave the flag out to hand over every link")
+		request := api.BulkHandover{From: in.args[0], Owner: in.args[1], DryRun: *dryRun}
+		if in.flags.Changed("tag") {
+			request.Tag = tag
 		}
-		request := api.BulkHandover{From: in.args[0], Owner: in.args[1], Tag: *tag, DryRun: *dryRun}
 		all := api.HandoverPage{Links: []api.HandedOver{}}
 		for cursor := new(string); cursor != nil; {
 			request.Cursor = *cursor

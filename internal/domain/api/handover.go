@@ -8,11 +8,11 @@ type Handover struct {
 
 // BulkHandover is the body of POST /v1/bulk/transfer.
 type BulkHandover struct {
-	From   string `json:"from" doc:"The owner who has the links now."`
-	Owner  string `json:"owner" doc:"The new owner."`
-	Tag    string `json:"tag,omitempty" doc:"Only links with this tag, in any letter case. Without it, all of them. Deleted links move too."`
-	DryRun bool   `json:"dry_run,omitempty" doc:"Check everything and answer as if it were done, but change nothing."`
-	Cursor string `json:"cursor,omitempty" doc:"The next_cursor of the call before."`
+	From   string  `json:"from" doc:"The owner who has the links now."`
+	Owner  string  `json:"owner" doc:"The new owner."`
+	Tag    *string `json:"tag,omitempty" nullable:"false" doc:"Only links with this tag, in any letter case. Without it, all of them. An empty one is refused. Deleted links move too."`
+	DryRun bool    `json:"dry_run,omitempty" doc:"Check everything and answer as if it were done, but change nothing."`
+	Cursor string  `json:"cursor,omitempty" doc:"The next_cursor of the call before."`
 }
 
 // HandoverPage is what one call of POST /v1/bulk/transfer did.

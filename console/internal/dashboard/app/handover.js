@@ -44,7 +44,7 @@ async function moveOne(link, owner, dryRun) {
 
 /**
  * Calls until every link has been tried, or the page is left.
- * @param {{from: string, owner: string, tag: string, dry_run: boolean}} request
+ * @param {{from: string, owner: string, tag?: string, dry_run: boolean}} request
  * @param {AbortSignal} signal
  * @param {(tried: number) => void} onProgress
  */
@@ -90,7 +90,7 @@ export async function page({ me, params, signal, state }) {
   let moving = false;
   state.wouldLoseWork = () => moving;
 
-  const chosen = () => ({ from: from.value.trim(), owner: to.value.trim(), tag: tag.value.trim() });
+  const chosen = () => ({ from: from.value.trim(), owner: to.value.trim(), tag: tag.value.trim() || undefined });
   /** @param {ReturnType<chosen>} choice @param {boolean} dryRun */
   const run = (choice, dryRun) => {
     if (link.code) return moveOne(link, choice.owner, dryRun);
