@@ -45,3 +45,9 @@ test("a tag's links move, and a changed form needs a new preview", async () => {
   await sees('2 links moved to sales.');
   assert.deepEqual(await Promise.all(['flyer', 'poster', 'stays'].map(ownerOf)), ['sales', 'sales', 'admin']);
 });
+
+test('an empty tag field means every link', async () => {
+  await page.getByLabel('Tag').fill('');
+  await press('Preview');
+  await sees('1 link would move to sales.');
+});
