@@ -2,6 +2,7 @@ package console
 
 import (
 	"context"
+	"slices"
 
 	"waypost/console/internal/parse"
 	"waypost/console/internal/rest"
@@ -24,6 +25,10 @@ func (c *Console) handOverLink(ctx context.Context, who access.Principal, in *ha
 	return &linkOutput{ETag: parse.ETag(moved.Version), Body: moved}, err
 }
 
-func (c *Console) handOverMany(ctx context.Context, who access.Principal, request api.BulkHandover) (api.HandoverPage, error) {
-	return c.service.HandOverMany(ctx, who, request, func(err error) *api.Problem { return c.api.Problem(ctx, err) })
+func (c *Console) handOverMany(ctx context.Context, who access.Principal, in *rest.Input[api.BulkHandover]) (*rest.Output[api.HandoverPage], error) {
+	request := in.Body.Object.Value
+	if slices.Contains(in.Body.Object.Null, "tag") {
+		request.Tag = new("") // Refused as an empty one is, rather than taken for every link.
+	}
+	return rest.Answer(c.service.HandOverMany(ctx, who, request, func(err error) *api.Problem { return c.api.Problem(ctx, err) }))
 }

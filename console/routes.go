@@ -65,7 +65,7 @@ func (c *Console) addRoutes() {
 	rest.Add(c.api, large(route(access.CreateLink, "POST /v1/bulk/create", "bulk-create", "Create up to 1,000 links")), c.bulkCreate)
 	rest.Add(c.api, large(route(access.ChangeLink, "POST /v1/bulk/edit", "bulk-edit", "Change up to 1,000 links")), c.bulkEdit)
 	rest.Add(c.api, large(route(access.ChangeLink, "POST /v1/bulk/delete", "bulk-delete", "Delete up to 1,000 links")), c.bulkDelete)
-	rest.Add(c.api, route(access.HandOver, "POST /v1/bulk/transfer", "bulk-transfer", "Hand over a tag's links or all of an owner's, up to 1,000 in a call"), rest.WithBody(c.handOverMany))
+	rest.Add(c.api, route(access.HandOver, "POST /v1/bulk/transfer", "bulk-transfer", "Hand over a tag's links or all of an owner's, up to 1,000 in a call"), c.handOverMany)
 	upload := gives(route(access.CreateLink, "POST /v1/import", "import", "Import another shortener's export, or a spreadsheet"), linesType)
 	upload.Upload = true
 	rest.Add(c.api, upload, c.importFile)

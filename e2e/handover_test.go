@@ -184,6 +184,9 @@ func TestATagsLinksOrAllAreHandedOver(t *testing.T) {
 	endsWith(t, transfer("--dry-run"), 0, plain, deleted, fmt.Sprintf("would be handed over to %s: %d.", ben.name, tagged+2))
 	endsWith(t, transfer("--tag", ""), 1, "tag is empty")
 	refused(t, failure(shared.Admin().HandOverMany(ctx, api.BulkHandover{From: ana.name, Owner: ben.name, Tag: new("")})), 422, "tag", "empty")
+	nullTag := fmt.Sprintf(`{"from": %q, "owner": %q, "tag": null}`, ana.name, ben.name)
+	asAdmin := rig.Header{"Authorization": "Bearer " + shared.AdminKey}
+	refused(t, problemIn(ana.send(rig.Request{Method: http.MethodPost, Target: "/v1/bulk/transfer", Header: asAdmin, Body: nullTag})), 422, "tag", "")
 	ben.lists("after a dry run", nil)
 	endsWith(t, transfer("--tag", "spring"), 0, fmt.Sprintf(": %d.", tagged))
 	ana.lists("what the tag has left", []string{plain})

@@ -47,7 +47,7 @@ func (s *Service) HandOverMany(ctx context.Context, who access.Principal, reques
 			return api.HandoverPage{}, err
 		}
 		if err != nil {
-			return page, nil //nolint:nilerr // What has moved is reported now, and the next call meets the error.
+			return page, nil // What has moved is reported now, and the next call meets the error.
 		}
 		for i, err := range h.moveLinks(ctx, links) {
 			result := api.HandedOver{Code: s.CodeOf(link.KeyOf(links[i].GetLink().GetKey()))}
