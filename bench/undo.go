@@ -13,7 +13,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"waypost/internal/app/client"
-	"waypost/internal/base/retry"
 	"waypost/internal/domain/api"
 	"waypost/internal/logs/eventlog"
 	"waypost/internal/testing/rig"
@@ -121,23 +120,12 @@ func serveMany(ctx context.Context, cluster *seededCluster, links int, linksFile
 	if err := rebuild.Wait(rebuildLimit); err != nil || rebuild.ExitCode() != 0 {
 		return nil, errors.Join(err, fmt.Errorf("rebuild failed:\n%s", rebuild.Output()))
 	}
+	cluster.StartWithin = rebuildLimit // It is ready once its catalogue has caught up.
 	members, err := cluster.Start([]string{"edge,writer,projector,analytics,console"}, "--links-file", linksFile)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, rebuildLimit)
-	defer cancel()
-	for retry.Pause(ctx, time.Second) {
-		metrics, err := members[0].Metrics(ctx)
-		if err != nil {
-			return nil, err
-		}
-		listed, err := metrics.Sum("waypost_analytics_link_events_total")
-		if err != nil || int(listed) >= links {
-			return members[0], err
-		}
-	}
-	return nil, fmt.Errorf("wait for the catalogue: %w", ctx.Err())
+	return members[0], nil
 }
 
 // fillInBatches is fill for an empty log that syncs every write. A batch shares one sync.

@@ -7,12 +7,16 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"waypost/internal/domain/secret"
 )
 
 // Cluster is a region whose roles are processes of their own, on an external NATS.
 type Cluster struct {
+	// StartWithin is as in Options.
+	StartWithin time.Duration
+
 	NATS     *NATS
 	Stores   Stores
 	Secret   secret.Root
@@ -44,7 +48,7 @@ func (c *Cluster) Start(roles []string, args ...string) ([]*System, error) {
 	for i, role := range roles {
 		flags := slices.Concat([]string{"--roles", role, "--base-url", "https://s.example"}, c.logArgs(), args)
 		starting.Go(func() {
-			members[i], failures[i] = c.program.Serve(Options{Stores: &c.Stores, AdminKey: c.AdminKey, Args: flags})
+			members[i], failures[i] = c.program.Serve(Options{Stores: &c.Stores, AdminKey: c.AdminKey, Args: flags, StartWithin: c.StartWithin})
 		})
 	}
 	starting.Wait()

@@ -100,7 +100,11 @@ func (p *Process) Wait(limit time.Duration) error {
 
 // AwaitOutput waits until standard output matches, and returns the submatches.
 func (p *Process) AwaitOutput(pattern *regexp.Regexp) ([]string, error) {
-	for giveUp := time.Now().Add(patience); ; time.Sleep(pollInterval) {
+	return p.awaitOutputWithin(patience, pattern)
+}
+
+func (p *Process) awaitOutputWithin(limit time.Duration, pattern *regexp.Regexp) ([]string, error) {
+	for giveUp := time.Now().Add(limit); ; time.Sleep(pollInterval) {
 		ended := !p.Running() // Checked first, so that output written just before the exit is read.
 		if match := pattern.FindStringSubmatch(p.Stdout()); match != nil {
 			return match, nil

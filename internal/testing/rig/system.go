@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"waypost/internal/app/client"
 	"waypost/internal/domain/api"
@@ -30,6 +31,8 @@ type Options struct {
 	CPUs       []int
 	OwnSession bool   // as in Command
 	AdminKey   string // if empty, the one that the first start prints
+	// StartWithin gives a large system longer to get ready.
+	StartWithin time.Duration
 	// The caller drops the Stores that it gives. If nil, the system uses SQLite, or under the
 	// build tag "servers" a new keyspace and database that Close drops.
 	Stores *Stores
@@ -100,7 +103,7 @@ func (s *System) Start() error {
 }
 
 func (s *System) readBanner() error {
-	printed, err := s.Process.AwaitOutput(banner)
+	printed, err := s.Process.awaitOutputWithin(max(patience, s.Options.StartWithin), banner)
 	if err != nil {
 		return err
 	}

@@ -166,7 +166,11 @@ func TestEveryCommandNeedsARight(t *testing.T) {
 	for i := range actions.Len() {
 		command := &pb.Command{}
 		command.ProtoReflect().Mutable(actions.Get(i))
-		if err := deciding(reader, command).Authorize(); httpStatus(err) != http.StatusForbidden {
+		want := http.StatusForbidden
+		if command.GetEndSession() != nil { // Anyone may sign out.
+			want = http.StatusOK
+		}
+		if err := deciding(reader, command).Authorize(); httpStatus(err) != want {
 			t.Errorf("%s with a read key: %v", actions.Get(i).Name(), err)
 		}
 	}
