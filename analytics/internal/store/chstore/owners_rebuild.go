@@ -180,13 +180,23 @@ func (s *Store) recomputeOwners(ctx context.Context, partition, chosen string, p
 	if err := s.checkNoRollUp(ctx, before); err != nil {
 		return err
 	}
-	// The earlier rows can hold values that have been erased, and none replaces those whose links have all been handed over.
-	err = s.exec(ctx, `ALTER TABLE db.owner_buckets DELETE IN PARTITION ID {partition:String}
-		WHERE `+chosen+` AND revision < {revision:Int64} AND step <= {steps:Array(UInt64)}[source + 1]`, p)
-	if err != nil {
+	if err := s.deleteEarlierSums(ctx, chosen, p); err != nil {
 		return err
 	}
 	return s.checkNoRollUp(ctx, before)
+}
+
+// deleteEarlierSums removes the rows that a recomputation has outdated. They can hold values that have been erased,
+// and no new row replaces those whose links have all been handed over.
+func (s *Store) deleteEarlierSums(ctx context.Context, chosen string, p params) error {
+	earlier := chosen + ` AND revision < {revision:Int64} AND step <= {steps:Array(UInt64)}[source + 1]`
+	// A mutation takes up to a second even if it finds nothing.
+	var found bool
+	err := s.get(ctx, `SELECT true FROM db.owner_buckets WHERE _partition_id = {partition:String} AND `+earlier+` LIMIT 1`, p, &found)
+	if err != nil || !found {
+		return err
+	}
+	return s.exec(ctx, `ALTER TABLE db.owner_buckets DELETE IN PARTITION ID {partition:String} WHERE `+earlier, p)
 }
 
 func (s *Store) checkNoRollUp(ctx context.Context, since *marks) error {
