@@ -42,12 +42,13 @@ func aHandoverCrossesRegions(t *testing.T, w *world) {
 	})
 
 	erase := func(o *owner) {
-		check(t, failure(w.eu.Admin().EraseOwner(ctx, o.key.Owner)))
+		erasure, err := w.eu.Admin().EraseOwner(ctx, o.key.Owner)
+		check(t, err)
 		for _, r := range w.Regions {
 			testkit.Eventually(t, func() error {
 				return differs("the erased owner's key", client.Status(failure(o.in(r).Me(ctx))), http.StatusUnauthorized)
 			})
-			testkit.EventuallyWithin(t, 5*testkit.Patience, func() error { return r.ErasuresDone(ctx) })
+			testkit.EventuallyWithin(t, 5*testkit.Patience, func() error { return r.ErasuresDone(ctx, erasure.ID) })
 		}
 	}
 	erase(giver)

@@ -82,7 +82,7 @@ func erasureWaitsForEveryRegion(t *testing.T, w *world) {
 	w.Network.Heal()
 	for _, r := range w.Regions {
 		// On servers, all regions recompute their owners' roll-ups in one ClickHouse.
-		testkit.EventuallyWithin(t, 5*testkit.Patience, func() error { return r.ErasuresDone(t.Context()) })
+		testkit.EventuallyWithin(t, 5*testkit.Patience, func() error { return r.ErasuresDone(t.Context(), erasure.ID) })
 		found, err := r.FilesHolding(trace)
 		check(t, err)
 		check(t, differs(fmt.Sprint("files with erased text in ", r.Name), found, nil))

@@ -8,6 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+
+	"waypost/internal/domain/api"
 )
 
 // FilesHolding lists the files of the data folder in which a text occurs.
@@ -33,11 +36,17 @@ func filesHolding(dir, text string) (found []string, err error) {
 	return found, err
 }
 
-// ErasuresDone returns nil if there is at least one erasure, and every region has confirmed each.
-func (s *System) ErasuresDone(ctx context.Context) error {
+// ErasuresDone returns nil if there is at least one erasure, and every region has confirmed each. Where there
+// can be earlier ones, awaited names those that this region must have heard of.
+func (s *System) ErasuresDone(ctx context.Context, awaited ...string) error {
 	list, err := s.Admin().Erasures(ctx)
 	if err != nil || len(list.Erasures) == 0 {
 		return errors.Join(errors.New("no erasure is known"), err)
+	}
+	for _, id := range awaited {
+		if !slices.ContainsFunc(list.Erasures, func(erasure api.Erasure) bool { return erasure.ID == id }) {
+			return fmt.Errorf("the erasure %s is not known yet", id)
+		}
 	}
 	for _, erasure := range list.Erasures {
 		if !erasure.Done {
