@@ -11,7 +11,6 @@ import (
 	"waypost/internal/app/client"
 	"waypost/internal/domain/api"
 	"waypost/internal/testing/rig"
-	"waypost/internal/testing/testkit"
 )
 
 // id is that of the user's key.
@@ -136,7 +135,7 @@ func TestWhatIsErasedLeavesTheAuditTrailAtOnce(t *testing.T) {
 		equal(t, "links to undo", len(ana.undo(api.Undo{Actor: ana.id(), Since: since}).Links), 0)
 	}
 	expectNone()
-	testkit.Eventually(t, func() error { return system.ErasuresDone(ctx) })
+	awaitErasures(t, system)
 	expectNone()
 }
 

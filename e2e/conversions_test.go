@@ -124,7 +124,7 @@ func TestConversionsAreErasedBudgetedAndTimeLimited(t *testing.T) {
 
 	check(t, failure(system.Admin().Erase(t.Context(), erased)))
 	refused(t, u.convert(gone), http.StatusGone, "click", "erased")
-	testkit.Eventually(t, func() error { return system.ErasuresDone(t.Context()) })
+	awaitErasures(t, system)
 	u.awaitConversions("", "signup 1 0.5 map[]")
 	found, err := system.FilesHolding(secret)
 	check(t, err)

@@ -29,7 +29,7 @@ func TestAnErasureReachesStoresThatWereBuiltBeforeIt(t *testing.T) {
 	succeeds(t, system.Command("rebuild", "--to-links-file", links, "--to-stats-file", stats))
 	check(t, failure(system.Admin().Erase(t.Context(), erased)))
 	check(t, failure(system.Admin().EraseOwner(t.Context(), leaving.name)))
-	testkit.Eventually(t, func() error { return system.ErasuresDone(t.Context()) })
+	awaitErasures(t, system)
 	found, err := system.FilesHolding(trace)
 	check(t, err)
 	equal(t, "files with erased text before the switch", found, []string{links, stats})

@@ -58,7 +58,7 @@ func TestVariantsAreTalliedOnceAndErased(t *testing.T) {
 	refused(t, failure(newUser(t, system).Stats(t.Context(), code)), http.StatusNotFound, "", "no link")
 
 	check(t, failure(system.Admin().Erase(t.Context(), code)))
-	testkit.Eventually(t, func() error { return system.ErasuresDone(t.Context()) })
+	awaitErasures(t, system)
 	found, err := system.FilesHolding(trace)
 	check(t, err)
 	equal(t, "files with the variant's name", found, nil)

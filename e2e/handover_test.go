@@ -11,7 +11,6 @@ import (
 	"waypost/internal/app/client"
 	"waypost/internal/domain/api"
 	"waypost/internal/testing/rig"
-	"waypost/internal/testing/testkit"
 )
 
 // receives has an admin hand a link over to the user.
@@ -218,7 +217,7 @@ func TestErasureFollowsAHandover(t *testing.T) {
 		t.Helper()
 		check(t, failure(system.Admin().EraseOwner(ctx, owner)))
 		refused(t, failure(system.Admin().HandOver(ctx, stays, api.Handover{Owner: "admin"})), 410, "", "erased")
-		testkit.Eventually(t, func() error { return system.ErasuresDone(ctx) })
+		awaitErasures(t, system)
 		found, err := system.FilesHolding(text)
 		check(t, err)
 		equal(t, "files with "+text, found, nil)

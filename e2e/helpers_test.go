@@ -246,3 +246,9 @@ func jetStream(t *testing.T, conn *nats.Conn) jetstream.JetStream {
 	check(t, err)
 	return js
 }
+
+// awaitErasures is patient, since on ClickHouse an erasure takes a mutation for each partition.
+func awaitErasures(t *testing.T, system *rig.System) {
+	t.Helper()
+	testkit.EventuallyWithin(t, 5*testkit.Patience, func() error { return system.ErasuresDone(t.Context()) })
+}

@@ -146,7 +146,7 @@ func inhabit(t *testing.T, system *rig.System) []answer {
 	}
 	visit(rig.Request{Target: "/" + plain, Header: rig.Header{"User-Agent": "curl/8.5.0"}}, 302, somewhere+"plain")
 	ana.awaitClicks(plain, 3, 1) // The last visit, and so all before it.
-	testkit.Eventually(t, func() error { return system.ErasuresDone(ctx) })
+	awaitErasures(t, system)
 
 	query := func(key string, status int, targets ...string) {
 		for _, target := range targets {

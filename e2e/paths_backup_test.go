@@ -11,7 +11,6 @@ import (
 	"waypost/internal/domain/api"
 	"waypost/internal/domain/link"
 	"waypost/internal/testing/rig"
-	"waypost/internal/testing/testkit"
 )
 
 func TestUnusualCodesSurviveABackupAndAreErasedWhole(t *testing.T) {
@@ -40,7 +39,7 @@ func TestUnusualCodesSurviveABackupAndAreErasedWhole(t *testing.T) {
 		check(t, failure(system.Admin().Erase(t.Context(), code)))
 	}
 
-	testkit.Eventually(t, func() error { return system.ErasuresDone(t.Context()) })
+	awaitErasures(t, system)
 	for _, text := range []string{trace, destinationOf(erased[0]), destinationOf(erased[1])} {
 		found, err := system.FilesHolding(text)
 		check(t, err)

@@ -10,7 +10,6 @@ import (
 	"waypost/internal/app/client"
 	"waypost/internal/domain/api"
 	"waypost/internal/testing/rig"
-	"waypost/internal/testing/testkit"
 )
 
 func newEmail() string { return unique("someone") + "@example.org" }
@@ -290,7 +289,7 @@ func TestErasingAPersonLeavesNoTrace(t *testing.T) {
 	check(t, failure(system.Admin().ErasePerson(ctx, ada.ID)))
 	check(t, failure(system.Admin().ErasePerson(ctx, unanswered.ID)))
 	u.hasEnded(cookie)
-	testkit.Eventually(t, func() error { return system.ErasuresDone(ctx) })
+	awaitErasures(t, system)
 	equal(t, "files with the address", holders(), nil)
 
 	check(t, system.Restart())

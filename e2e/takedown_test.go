@@ -87,7 +87,7 @@ func erasureLeavesNoTrace(u, leaving *user) {
 	u.visitGets(erased, http.StatusGone)
 	u.visitGets(theirs, http.StatusGone)
 	refused(t, failure(leaving.Me(t.Context())), 401, "", "erased")
-	testkit.Eventually(t, func() error { return u.system.ErasuresDone(t.Context()) })
+	awaitErasures(t, u.system)
 
 	found, err := u.system.FilesHolding(trace)
 	check(t, err)

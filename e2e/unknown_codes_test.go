@@ -78,7 +78,7 @@ func TestUnknownCodes(t *testing.T) {
 	check(t, failure(admin.Shorten(ctx, api.NewLink{LongURL: somewhere, Alias: "SUMER-sale"})))
 	lists(admin, common, slip)
 	check(t, failure(admin.Erase(ctx, "SUMER-sale")))
-	testkit.Eventually(t, func() error { return system.ErasuresDone(ctx) })
+	awaitErasures(t, system)
 	lists(admin, common, slip)
 
 	check(t, admin.RemoveDomain(ctx, private))
