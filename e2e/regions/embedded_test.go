@@ -12,4 +12,13 @@ const (
 	worldsTakeTurns = false
 )
 
+// On servers its erasures would add minutes to CI. e2e's TestErasureFollowsAHandover covers them there, in one region.
+func init() {
+	ownWorlds["a handover crosses regions"] = func(t *testing.T) {
+		w := threeRegions(t)
+		awaitLinked(t, w.Regions...)
+		aHandoverCrossesRegions(t, w)
+	}
+}
+
 func labStores(*testing.T, ...string) (flags []string) { return nil }

@@ -1,4 +1,4 @@
-//go:build slow || servers
+//go:build slow && !servers
 
 package regions
 

@@ -78,7 +78,6 @@ func TestThreeRegions(t *testing.T) {
 		{"unknown codes add up", unknownCodesAddUp},
 		{"an undo reaches every region", anUndoReachesEveryRegion},
 		{"erasure waits for every region", erasureWaitsForEveryRegion},
-		{"a handover crosses regions", aHandoverCrossesRegions},
 		{"a long cut by reset", cutByReset},
 		{"a long silent cut", cutSilently},
 	} {
