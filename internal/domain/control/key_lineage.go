@@ -30,18 +30,12 @@ func (l lineage) add(key *Key) {
 	if key.parent == "" {
 		return
 	}
-	if l.children[key.parent] == nil {
-		l.children[key.parent] = map[*Key]struct{}{}
-	}
-	l.children[key.parent][key] = struct{}{}
+	addToSet(l.children, key.parent, key)
 }
 
 func (l lineage) remove(key *Key) {
 	delete(l.unrecorded, key)
-	delete(l.children[key.parent], key)
-	if len(l.children[key.parent]) == 0 {
-		delete(l.children, key.parent)
-	}
+	removeFromSet(l.children, key.parent, key)
 }
 
 // forget hands a key's children to its parent, so that revoking the keys in between hides none of them.

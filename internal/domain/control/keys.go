@@ -116,12 +116,7 @@ func (s *State) addKey(event *pb.ControlEvent, born birth) {
 
 func (s *State) putKey(key *Key) {
 	s.keys[key.ID] = key
-	owned := s.keysOf[key.Owner]
-	if owned == nil {
-		owned = map[*Key]struct{}{}
-		s.keysOf[key.Owner] = owned
-	}
-	owned[key] = struct{}{}
+	addToSet(s.keysOf, key.Owner, key)
 	s.lineage.add(key)
 	key.live = true
 	s.liveKeys++
@@ -132,7 +127,7 @@ func (s *State) putKey(key *Key) {
 
 func (s *State) removeKey(key *Key) {
 	delete(s.keys, key.ID)
-	delete(s.keysOf[key.Owner], key)
+	removeFromSet(s.keysOf, key.Owner, key)
 	s.lineage.remove(key)
 	s.uncount(key)
 }

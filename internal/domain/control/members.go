@@ -61,20 +61,6 @@ func (m *members) record(id string) *memberRecord {
 	return m.byID[id]
 }
 
-func addToSet[S ~map[T]struct{}, T comparable](sets map[string]S, name string, item T) {
-	if sets[name] == nil {
-		sets[name] = S{}
-	}
-	sets[name][item] = struct{}{}
-}
-
-func removeFromSet[S ~map[T]struct{}, T comparable](sets map[string]S, name string, item T) {
-	delete(sets[name], item)
-	if len(sets[name]) == 0 {
-		delete(sets, name)
-	}
-}
-
 func (r *memberRecord) begin(event *pb.ControlEvent, born birth, owner string, role pb.Scope) {
 	r.born = born
 	r.Owner = owner

@@ -95,10 +95,7 @@ func (s *State) addShare(event *pb.ControlEvent, born birth) {
 		return
 	}
 	s.shares.live[share.ID] = &share
-	if s.shares.liveOf[share.Owner] == nil {
-		s.shares.liveOf[share.Owner] = map[*Share]struct{}{}
-	}
-	s.shares.liveOf[share.Owner][&share] = struct{}{}
+	addToSet(s.shares.liveOf, share.Owner, &share)
 }
 
 // endShares remembers the ids, since a share can arrive after its end from another region.
@@ -107,7 +104,7 @@ func (s *State) endShares(ids []string) {
 		share := s.shares.live[id]
 		if share != nil {
 			delete(s.shares.live, id)
-			delete(s.shares.liveOf[share.Owner], share)
+			removeFromSet(s.shares.liveOf, share.Owner, share)
 			s.retireShare(id, share.born)
 		} else if !s.shareEndedLocked(id) {
 			s.shares.ended[id] = false
