@@ -39,17 +39,9 @@ func (w *Writer) awaitActor(ctx context.Context, actor *pb.Actor) error {
 	if state.Knows(actor) {
 		return nil
 	}
-	began := time.Now()
-	ctx, cancel := context.WithTimeout(ctx, newKeyWait)
-	defer cancel()
-	_ = state.Cursors.Sync(ctx) // A failure shows in FreshAsOf.
-	if state.Knows(actor) {
-		return nil
-	}
-	for _, cursor := range state.Cursors {
-		if cursor.FreshAsOf().Before(began) {
-			return problem.Unavailable("cannot check this key: region %s's control log is out of reach", cursor.Origin.Name)
-		}
+	behind := state.Cursors.SyncWithin(ctx, newKeyWait)
+	if len(behind) > 0 && !state.Knows(actor) {
+		return problem.Unavailable("cannot check this key: region %s's control log is out of reach", behind[0])
 	}
 	return nil
 }

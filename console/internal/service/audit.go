@@ -117,17 +117,7 @@ func (s *Service) actorNamed(id string) string {
 
 // catchUp waits briefly for every change that is acknowledged, and names the regions whose changes may be missing.
 func (s *Service) catchUp(ctx context.Context) (missing []string) {
-	began := time.Now()
-	ctx, cancel := context.WithTimeout(ctx, catchUpTime)
-	defer cancel()
-	cursors := slices.Concat(s.view.Cursors, s.control.Cursors)
-	_ = cursors.Sync(ctx) // A failure shows in FreshAsOf.
-	for _, cursor := range cursors {
-		if cursor.FreshAsOf().Before(began) && !slices.Contains(missing, cursor.Origin.Name) {
-			missing = append(missing, cursor.Origin.Name)
-		}
-	}
-	return missing
+	return slices.Concat(s.view.Cursors, s.control.Cursors).SyncWithin(ctx, catchUpTime)
 }
 
 // searchInTurn runs a search for one turn of the owner's, who is charged for the time.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
@@ -263,6 +264,20 @@ func (cs Cursors) Sync(ctx context.Context) error {
 	}
 	syncing.Wait()
 	return errors.Join(errs...)
+}
+
+// SyncWithin tries to catch up with every origin, and names each region that it could not catch up with in time.
+func (cs Cursors) SyncWithin(ctx context.Context, limit time.Duration) (behind []string) {
+	began := time.Now()
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	_ = cs.Sync(ctx) // A failure shows in FreshAsOf.
+	for _, c := range cs {
+		if c.FreshAsOf().Before(began) && !slices.Contains(behind, c.Origin.Name) {
+			behind = append(behind, c.Origin.Name)
+		}
+	}
+	return behind
 }
 
 // Positions gives the cursors' sequences in the form that is sent to other processes.

@@ -32,14 +32,9 @@ func (v *View) AwaitShare(ctx context.Context, id string) error {
 	if v.KnowsShare(id) {
 		return nil
 	}
-	began := time.Now()
-	ctx, cancel := context.WithTimeout(ctx, newsWait)
-	defer cancel()
-	_ = v.Cursors.Sync(ctx) // A failure shows in FreshAsOf.
-	for _, cursor := range v.Cursors {
-		if cursor.FreshAsOf().Before(began) && !v.KnowsShare(id) {
-			return errCannotCheckShare
-		}
+	behind := v.Cursors.SyncWithin(ctx, newsWait)
+	if len(behind) > 0 && !v.KnowsShare(id) {
+		return errCannotCheckShare
 	}
 	return nil
 }
