@@ -71,7 +71,10 @@ func startClickHouse(ctx context.Context, dir string, login clickhouse.Auth, arg
 	}
 	command.Args = append(command.Args, "--path="+dir, "--listen_host=127.0.0.1", fmt.Sprint("--tcp_port=", back.Port),
 		"--logger.console", "--log-level=fatal", // It ignores --logger.level, and would trace every query.
-		"--query=SYSTEM START LISTEN TCP; SELECT sleep(1) FROM system.numbers SETTINGS max_block_size=1 FORMAT Null")
+		"--query=SYSTEM START LISTEN TCP; SELECT sleep(1) FROM system.numbers SETTINGS max_block_size=1 FORMAT Null",
+		// Unlike a server, it queues only four parts for merges and mutations, and sleeps whenever that queue
+		// is full. A mutation of 60 small parts then takes seconds.
+		"--", "--background_merges_mutations_concurrency_ratio=64")
 	dsn := url.URL{Scheme: "clickhouse", Host: address.String()}
 	if login.Username != "" {
 		dsn.User = url.UserPassword(login.Username, login.Password)
