@@ -44,7 +44,10 @@ func Run(t *testing.T, create func(*testing.T) Opener) {
 		"LateLinksReachTheTop":         lateLinksReachTheTop,
 		"TopLinksAreExactAroundACrowd": topLinksAreExactAroundACrowd,
 	} {
-		t.Run(name, func(t *testing.T) { check(newSubject(t, create)) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			check(newSubject(t, create))
+		})
 	}
 }
 
