@@ -13,7 +13,9 @@ export CGO_ENABLED := 0
 # save more, but its copies of generic code then stand in for everyone's, which gives false races.
 test test-full test-slow test-servers test-alloc test-browser test-contract test-clients test-faults test-clusters cover fuzz lint lint-dashboard: export GOFLAGS += -gcflags=all=-dwarf=false
 # By default each test binary sleeps for a second on exit, to let late races show.
-RACE := GORACE=atexit_sleep_ms=0 CGO_ENABLED=1 go test -race -vet=off -count=1
+# -race also checks each unsafe pointer. SQLite is translated C, and those checks would take most of its time.
+RACE := GORACE=atexit_sleep_ms=0 CGO_ENABLED=1 GOFLAGS="$$GOFLAGS '-gcflags=modernc.org/...=-dwarf=false -d=checkptr=0'" \
+	go test -race -vet=off -count=1
 
 DASHBOARD := console/internal/dashboard
 TOOLS := .cache/bin
