@@ -54,21 +54,12 @@ func (s *Search) Seek(ctx context.Context) error {
 }
 
 func (b *backwards) seek(ctx context.Context) error {
-	for low := uint64(0); b.Through-low > firstWindow; {
-		middle := low + (b.Through-low)/2
-		message, err := eventlog.GetFrom(ctx, b.Origin, b.Name, middle)
-		if message == nil {
-			return err
-		}
-		entry, err := b.decode(*message)
-		if err != nil {
-			return err
-		}
-		if entry.at().After(b.filter.Until.Add(disorder)) {
-			b.Through = middle
-		} else {
-			low = middle
-		}
+	last, err := eventlog.LastBefore(ctx, b.Origin, b.Name, func(message eventlog.Message) (bool, error) {
+		entry, err := b.decode(message)
+		return err == nil && entry.at().After(b.filter.Until.Add(disorder)), err
+	})
+	if err == nil {
+		b.Through = min(b.Through, last)
 	}
-	return nil
+	return err
 }

@@ -4,7 +4,6 @@ package eventlog
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -38,6 +37,8 @@ type HeadInfo struct {
 	Sequence uint64
 	// Epoch rises when the log is re-seeded or restored. A mirror has none.
 	Epoch uint32
+	// Expired is the last sequence that has left a click log by age or size, or 0.
+	Expired uint64
 }
 
 // Head asks the place where the log is written, which can be another region. It covers every acknowledged append.
@@ -59,7 +60,7 @@ func head(ctx context.Context, open func(context.Context, string) (jetstream.Str
 	if info.Cluster != nil && len(info.Cluster.Replicas) > 0 && info.Cluster.Leader == "" {
 		return HeadInfo{}, fmt.Errorf("%s's log %s has no leader", origin.Name, log)
 	}
-	found := HeadInfo{Sequence: info.State.LastSeq}
+	found := HeadInfo{Sequence: info.State.LastSeq, Expired: lastExpired(info)}
 	if identity := IdentityOf(info); !identity.Copy {
 		found.Epoch = identity.Epoch
 	}
@@ -81,12 +82,9 @@ func get(ctx context.Context, origin *mesh.Origin, log Log, sequence uint64, opt
 	if err != nil {
 		return nil, fmt.Errorf("open %s's log %s: %w", origin.Name, log, err)
 	}
-	message, err := stream.GetMsg(ctx, sequence, options...)
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return nil, nil
-	}
+	message, err := getOne(ctx, stream, sequence, options...)
 	if err != nil {
 		return nil, fmt.Errorf("read %s's log %s: %w", origin.Name, log, err)
 	}
-	return &Message{Sequence: message.Sequence, Data: message.Data}, nil
+	return message, nil
 }

@@ -3,7 +3,6 @@ package eventlog
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -42,30 +41,12 @@ func Expire(ctx context.Context, stream jetstream.Stream) error {
 	if info.State.Msgs == 0 || info.State.FirstTime.After(cutoff.Add(-age/100)) {
 		return nil
 	}
-	keep, err := firstAfter(ctx, stream, cutoff)
-	if err != nil || keep <= info.State.FirstSeq {
+	// The server's own search by time is misled by erased records.
+	last, err := bisect(ctx, stream, func(message Message) (bool, error) { return message.StoredAt.After(cutoff), nil })
+	if err != nil || last == 0 {
 		return err
 	}
-	return stream.Purge(ctx, jetstream.WithPurgeSequence(keep))
-}
-
-// firstAfter finds the sequence from which messages are newer than a time. The server's own search is misled by erased records.
-func firstAfter(ctx context.Context, stream jetstream.Stream, cutoff time.Time) (uint64, error) {
-	state := stream.CachedInfo().State
-	low, high := state.FirstSeq, state.LastSeq+1
-	for low < high {
-		middle := low + (high-low)/2
-		message, err := NextClicks(ctx, stream, middle)
-		if err != nil {
-			return 0, err
-		}
-		if message == nil || message.Time.After(cutoff) {
-			high = middle
-		} else {
-			low = message.Sequence + 1
-		}
-	}
-	return low, nil
+	return stream.Purge(ctx, jetstream.WithPurgeSequence(last+1))
 }
 
 // NextClicks reads a click log's first message at or after a sequence, or gives nil if there is none.

@@ -21,6 +21,8 @@ import (
 type Message struct {
 	Sequence uint64
 	Data     []byte
+	// StoredAt is when it was appended, or restored. Only a message that is read by itself has it.
+	StoredAt time.Time
 
 	subject string
 }

@@ -16,6 +16,11 @@ import (
 
 // Remove overwrites messages in this region's copy. One that is gone already is no error.
 func Remove(ctx context.Context, origin *mesh.Origin, log Log, sequences []uint64) error {
+	if log == Clicks && len(sequences) > 0 {
+		if err := markErasedStart(ctx, origin, sequences); err != nil {
+			return fmt.Errorf("prepare a removal from %s's log %s: %w", origin.Name, log, err)
+		}
+	}
 	err := askEmbedded(ctx, origin, log, sequences)
 	if errors.Is(err, nats.ErrNoResponders) {
 		err = removeEach(ctx, origin, log, sequences)
