@@ -84,8 +84,14 @@ linters:
           allow: [waypost/proto, waypost/internal/base, waypost/internal/domain, waypost/internal/logs, waypost/internal/views, waypost/console, waypost/internal/testing, waypost/internal/app/client, waypost/deploy/local]
           deny:
             - { pkg: waypost/, desc: a role imports only itself and the layers below }
+        notifier:
+          list-mode: lax
+          files: ["${base-path}/notifier/**"]
+          allow: [waypost/proto, waypost/internal/base, waypost/internal/domain, waypost/internal/logs, waypost/internal/views, waypost/notifier, waypost/internal/testing, waypost/internal/app/client, waypost/deploy/local]
+          deny:
+            - { pkg: waypost/, desc: a role imports only itself and the layers below }
         roles-source:
-          files: ["${base-path}/{edge,writer,projector,analytics,console}/**", "!$test", "!**/{storetest,chtest}/*.go"]
+          files: ["${base-path}/{edge,writer,projector,analytics,console,notifier}/**", "!$test", "!**/{storetest,chtest}/*.go"]
           deny:
             - { pkg: waypost/internal/testing, desc: only a role's tests may use it }
             - { pkg: waypost/internal/app, desc: only a role's tests may use it }

@@ -24,6 +24,7 @@ import (
 	"waypost/internal/domain/budget"
 	"waypost/internal/domain/clicktoken"
 	"waypost/internal/domain/policy"
+	"waypost/internal/domain/secret"
 	"waypost/internal/logs/mesh"
 	"waypost/internal/views/controlview"
 	"waypost/internal/views/linkview"
@@ -35,6 +36,7 @@ type Config struct {
 	Mesh     *mesh.Mesh
 	View     *linkview.View
 	Control  *controlview.View
+	Secret   secret.Root
 	// Lists can be nil.
 	Lists *policy.Policy
 	// BaseURL is what short URLs of the default domain begin with.
@@ -71,7 +73,7 @@ type Console struct {
 // New makes a console. Connections wait until Run.
 func New(config Config) (*Console, error) {
 	s, err := service.New(service.Config{
-		Mesh: config.Mesh, View: config.View, Control: config.Control, Lists: config.Lists,
+		Mesh: config.Mesh, View: config.View, Control: config.Control, Lists: config.Lists, Secret: config.Secret,
 		BaseURL: config.BaseURL, Notice: config.Notice, Logger: config.Logger, Budgets: config.Budgets,
 		Tokens: config.Tokens, ConversionWindow: config.ConversionWindow, NoPasswords: config.NoPasswords,
 	})

@@ -61,6 +61,7 @@ func (c *Console) addRoutes() {
 	rest.Add(c.api, accepted(route(access.ReportConversion, "POST /v1/conversions", "report-conversion", "Report that a click led to a sign-up or a sale")), rest.WithBody(s.ReportConversion))
 	rest.Add(c.api, route(access.CreateLink, "GET /v1/unknown-codes", "list-unknown-codes", "List the codes without a link that people ask for most"), rest.WithParams(s.UnknownCodes))
 	c.addShareRoutes()
+	c.addEventRoutes()
 
 	rest.Add(c.api, large(route(access.CreateLink, "POST /v1/bulk/create", "bulk-create", "Create up to 1,000 links")), c.bulkCreate)
 	rest.Add(c.api, large(route(access.ChangeLink, "POST /v1/bulk/edit", "bulk-edit", "Change up to 1,000 links")), c.bulkEdit)

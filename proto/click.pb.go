@@ -37,7 +37,12 @@ type ClickBatch struct {
 	Tallies   []*Tally               `protobuf:"bytes,6,rep,name=tallies,proto3" json:"tallies,omitempty"`
 	Details   []*Detail              `protobuf:"bytes,7,rep,name=details,proto3" json:"details,omitempty"`
 	// Consoles send these, in batches without clicks.
-	Conversions   []*Conversion `protobuf:"bytes,8,rep,name=conversions,proto3" json:"conversions,omitempty"`
+	Conversions []*Conversion `protobuf:"bytes,8,rep,name=conversions,proto3" json:"conversions,omitempty"`
+	// Notifiers send these likewise.
+	Spikes []*Spike `protobuf:"bytes,9,rep,name=spikes,proto3" json:"spikes,omitempty"`
+	// On the clean copy that an erasure makes: the sequence of the batch that it
+	// replaces.
+	CopyOf        uint64 `protobuf:"varint,10,opt,name=copy_of,json=copyOf,proto3" json:"copy_of,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -126,6 +131,20 @@ func (x *ClickBatch) GetConversions() []*Conversion {
 		return x.Conversions
 	}
 	return nil
+}
+
+func (x *ClickBatch) GetSpikes() []*Spike {
+	if x != nil {
+		return x.Spikes
+	}
+	return nil
+}
+
+func (x *ClickBatch) GetCopyOf() uint64 {
+	if x != nil {
+		return x.CopyOf
+	}
+	return 0
 }
 
 // Tally counts a link's clicks in one minute since the edge's last batch. It
@@ -527,7 +546,7 @@ const file_click_proto_rawDesc = "" +
 	"\n" +
 	"\vclick.proto\x12\n" +
 	"waypost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x10conversion.proto\x1a\n" +
-	"link.proto\"\xc6\x02\n" +
+	"link.proto\x1a\vspike.proto\"\x8a\x03\n" +
 	"\n" +
 	"ClickBatch\x12\x1d\n" +
 	"\n" +
@@ -539,7 +558,10 @@ const file_click_proto_rawDesc = "" +
 	"flushed_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tflushedAt\x12+\n" +
 	"\atallies\x18\x06 \x03(\v2\x11.waypost.v1.TallyR\atallies\x12,\n" +
 	"\adetails\x18\a \x03(\v2\x12.waypost.v1.DetailR\adetails\x128\n" +
-	"\vconversions\x18\b \x03(\v2\x16.waypost.v1.ConversionR\vconversions\"\xe5\x01\n" +
+	"\vconversions\x18\b \x03(\v2\x16.waypost.v1.ConversionR\vconversions\x12)\n" +
+	"\x06spikes\x18\t \x03(\v2\x11.waypost.v1.SpikeR\x06spikes\x12\x17\n" +
+	"\acopy_of\x18\n" +
+	" \x01(\x04R\x06copyOf\"\xe5\x01\n" +
 	"\x05Tally\x12%\n" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x16\n" +
@@ -603,22 +625,24 @@ var file_click_proto_goTypes = []any{
 	(*Dimensions)(nil),            // 4: waypost.v1.Dimensions
 	(*timestamppb.Timestamp)(nil), // 5: google.protobuf.Timestamp
 	(*Conversion)(nil),            // 6: waypost.v1.Conversion
-	(*LinkKey)(nil),               // 7: waypost.v1.LinkKey
+	(*Spike)(nil),                 // 7: waypost.v1.Spike
+	(*LinkKey)(nil),               // 8: waypost.v1.LinkKey
 }
 var file_click_proto_depIdxs = []int32{
 	5, // 0: waypost.v1.ClickBatch.flushed_at:type_name -> google.protobuf.Timestamp
 	1, // 1: waypost.v1.ClickBatch.tallies:type_name -> waypost.v1.Tally
 	3, // 2: waypost.v1.ClickBatch.details:type_name -> waypost.v1.Detail
 	6, // 3: waypost.v1.ClickBatch.conversions:type_name -> waypost.v1.Conversion
-	7, // 4: waypost.v1.Tally.key:type_name -> waypost.v1.LinkKey
-	2, // 5: waypost.v1.Tally.variants:type_name -> waypost.v1.VariantTally
-	7, // 6: waypost.v1.Detail.key:type_name -> waypost.v1.LinkKey
-	4, // 7: waypost.v1.Detail.dimensions:type_name -> waypost.v1.Dimensions
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	7, // 4: waypost.v1.ClickBatch.spikes:type_name -> waypost.v1.Spike
+	8, // 5: waypost.v1.Tally.key:type_name -> waypost.v1.LinkKey
+	2, // 6: waypost.v1.Tally.variants:type_name -> waypost.v1.VariantTally
+	8, // 7: waypost.v1.Detail.key:type_name -> waypost.v1.LinkKey
+	4, // 8: waypost.v1.Detail.dimensions:type_name -> waypost.v1.Dimensions
+	9, // [9:9] is the sub-list for method output_type
+	9, // [9:9] is the sub-list for method input_type
+	9, // [9:9] is the sub-list for extension type_name
+	9, // [9:9] is the sub-list for extension extendee
+	0, // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_click_proto_init() }
@@ -628,6 +652,7 @@ func file_click_proto_init() {
 	}
 	file_conversion_proto_init()
 	file_link_proto_init()
+	file_spike_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

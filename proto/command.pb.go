@@ -60,6 +60,9 @@ type Command struct {
 	//	*Command_CreateShare
 	//	*Command_RevokeShare
 	//	*Command_SetOwner
+	//	*Command_SetWebhook
+	//	*Command_DeleteWebhook
+	//	*Command_NoteWebhook
 	Action isCommand_Action `protobuf_oneof:"action"`
 	// Draws on the larger creation budget.
 	Bulk bool `protobuf:"varint,19,opt,name=bulk,proto3" json:"bulk,omitempty"`
@@ -372,6 +375,33 @@ func (x *Command) GetSetOwner() *OwnerSettings {
 	return nil
 }
 
+func (x *Command) GetSetWebhook() *SetWebhook {
+	if x != nil {
+		if x, ok := x.Action.(*Command_SetWebhook); ok {
+			return x.SetWebhook
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetDeleteWebhook() *WebhookEnd {
+	if x != nil {
+		if x, ok := x.Action.(*Command_DeleteWebhook); ok {
+			return x.DeleteWebhook
+		}
+	}
+	return nil
+}
+
+func (x *Command) GetNoteWebhook() *WebhookNote {
+	if x != nil {
+		if x, ok := x.Action.(*Command_NoteWebhook); ok {
+			return x.NoteWebhook
+		}
+	}
+	return nil
+}
+
 func (x *Command) GetBulk() bool {
 	if x != nil {
 		return x.Bulk
@@ -517,6 +547,18 @@ type Command_SetOwner struct {
 	SetOwner *OwnerSettings `protobuf:"bytes,34,opt,name=set_owner,json=setOwner,proto3,oneof"`
 }
 
+type Command_SetWebhook struct {
+	SetWebhook *SetWebhook `protobuf:"bytes,41,opt,name=set_webhook,json=setWebhook,proto3,oneof"`
+}
+
+type Command_DeleteWebhook struct {
+	DeleteWebhook *WebhookEnd `protobuf:"bytes,42,opt,name=delete_webhook,json=deleteWebhook,proto3,oneof"`
+}
+
+type Command_NoteWebhook struct {
+	NoteWebhook *WebhookNote `protobuf:"bytes,43,opt,name=note_webhook,json=noteWebhook,proto3,oneof"`
+}
+
 func (*Command_CreateLink) isCommand_Action() {}
 
 func (*Command_EditLink) isCommand_Action() {}
@@ -568,6 +610,12 @@ func (*Command_CreateShare) isCommand_Action() {}
 func (*Command_RevokeShare) isCommand_Action() {}
 
 func (*Command_SetOwner) isCommand_Action() {}
+
+func (*Command_SetWebhook) isCommand_Action() {}
+
+func (*Command_DeleteWebhook) isCommand_Action() {}
+
+func (*Command_NoteWebhook) isCommand_Action() {}
 
 type CreateLink struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1339,7 +1387,7 @@ const file_command_proto_rawDesc = "" +
 	"\n" +
 	"\rcommand.proto\x12\n" +
 	"waypost.v1\x1a\rcontrol.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\n" +
-	"link.proto\x1a\fpeople.proto\x1a\trpc.proto\x1a\fshares.proto\"\xf9\r\n" +
+	"link.proto\x1a\fpeople.proto\x1a\trpc.proto\x1a\fshares.proto\x1a\x0ewebhooks.proto\"\xb3\x0f\n" +
 	"\aCommand\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x126\n" +
 	"\bdeadline\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\x12'\n" +
@@ -1379,7 +1427,11 @@ const file_command_proto_rawDesc = "" +
 	"\x0ehand_over_link\x18# \x01(\v2\x18.waypost.v1.HandOverLinkH\x00R\fhandOverLink\x126\n" +
 	"\fcreate_share\x18$ \x01(\v2\x11.waypost.v1.ShareH\x00R\vcreateShare\x12@\n" +
 	"\frevoke_share\x18% \x01(\v2\x1b.waypost.v1.ShareRevocationH\x00R\vrevokeShare\x128\n" +
-	"\tset_owner\x18\" \x01(\v2\x19.waypost.v1.OwnerSettingsH\x00R\bsetOwner\x12\x12\n" +
+	"\tset_owner\x18\" \x01(\v2\x19.waypost.v1.OwnerSettingsH\x00R\bsetOwner\x129\n" +
+	"\vset_webhook\x18) \x01(\v2\x16.waypost.v1.SetWebhookH\x00R\n" +
+	"setWebhook\x12?\n" +
+	"\x0edelete_webhook\x18* \x01(\v2\x16.waypost.v1.WebhookEndH\x00R\rdeleteWebhook\x12<\n" +
+	"\fnote_webhook\x18+ \x01(\v2\x17.waypost.v1.WebhookNoteH\x00R\vnoteWebhook\x12\x12\n" +
 	"\x04bulk\x18\x13 \x01(\bR\x04bulk\x12\x17\n" +
 	"\adry_run\x18\x14 \x01(\bR\x06dryRun\x12\x1f\n" +
 	"\vuses_wanted\x18\x15 \x01(\rR\n" +
@@ -1498,12 +1550,15 @@ var file_command_proto_goTypes = []any{
 	(*Share)(nil),                 // 30: waypost.v1.Share
 	(*ShareRevocation)(nil),       // 31: waypost.v1.ShareRevocation
 	(*OwnerSettings)(nil),         // 32: waypost.v1.OwnerSettings
-	(*Undoing)(nil),               // 33: waypost.v1.Undoing
-	(*Domain)(nil),                // 34: waypost.v1.Domain
-	(*LinkSettings)(nil),          // 35: waypost.v1.LinkSettings
-	(*LinkEvent)(nil),             // 36: waypost.v1.LinkEvent
-	(*ControlEvent)(nil),          // 37: waypost.v1.ControlEvent
-	(*Position)(nil),              // 38: waypost.v1.Position
+	(*SetWebhook)(nil),            // 33: waypost.v1.SetWebhook
+	(*WebhookEnd)(nil),            // 34: waypost.v1.WebhookEnd
+	(*WebhookNote)(nil),           // 35: waypost.v1.WebhookNote
+	(*Undoing)(nil),               // 36: waypost.v1.Undoing
+	(*Domain)(nil),                // 37: waypost.v1.Domain
+	(*LinkSettings)(nil),          // 38: waypost.v1.LinkSettings
+	(*LinkEvent)(nil),             // 39: waypost.v1.LinkEvent
+	(*ControlEvent)(nil),          // 40: waypost.v1.ControlEvent
+	(*Position)(nil),              // 41: waypost.v1.Position
 }
 var file_command_proto_depIdxs = []int32{
 	12, // 0: waypost.v1.Command.deadline:type_name -> google.protobuf.Timestamp
@@ -1534,31 +1589,34 @@ var file_command_proto_depIdxs = []int32{
 	30, // 25: waypost.v1.Command.create_share:type_name -> waypost.v1.Share
 	31, // 26: waypost.v1.Command.revoke_share:type_name -> waypost.v1.ShareRevocation
 	32, // 27: waypost.v1.Command.set_owner:type_name -> waypost.v1.OwnerSettings
-	33, // 28: waypost.v1.Command.undoing:type_name -> waypost.v1.Undoing
-	9,  // 29: waypost.v1.CreateLink.patch:type_name -> waypost.v1.SettingsPatch
-	19, // 30: waypost.v1.CreateLink.same_as:type_name -> waypost.v1.LinkKey
-	3,  // 31: waypost.v1.CreateLink.imported:type_name -> waypost.v1.Imported
-	19, // 32: waypost.v1.EditLink.key:type_name -> waypost.v1.LinkKey
-	8,  // 33: waypost.v1.EditLink.if_match:type_name -> waypost.v1.Precondition
-	9,  // 34: waypost.v1.EditLink.patch:type_name -> waypost.v1.SettingsPatch
-	3,  // 35: waypost.v1.EditLink.imported:type_name -> waypost.v1.Imported
-	12, // 36: waypost.v1.Imported.created_at:type_name -> google.protobuf.Timestamp
-	34, // 37: waypost.v1.SetDomain.values:type_name -> waypost.v1.Domain
-	19, // 38: waypost.v1.DeleteLink.key:type_name -> waypost.v1.LinkKey
-	8,  // 39: waypost.v1.DeleteLink.if_match:type_name -> waypost.v1.Precondition
-	19, // 40: waypost.v1.RestoreLink.key:type_name -> waypost.v1.LinkKey
-	8,  // 41: waypost.v1.RestoreLink.if_match:type_name -> waypost.v1.Precondition
-	19, // 42: waypost.v1.HandOverLink.key:type_name -> waypost.v1.LinkKey
-	8,  // 43: waypost.v1.HandOverLink.if_match:type_name -> waypost.v1.Precondition
-	35, // 44: waypost.v1.SettingsPatch.values:type_name -> waypost.v1.LinkSettings
-	36, // 45: waypost.v1.CommandResult.link:type_name -> waypost.v1.LinkEvent
-	37, // 46: waypost.v1.CommandResult.control:type_name -> waypost.v1.ControlEvent
-	38, // 47: waypost.v1.CommandResult.position:type_name -> waypost.v1.Position
-	48, // [48:48] is the sub-list for method output_type
-	48, // [48:48] is the sub-list for method input_type
-	48, // [48:48] is the sub-list for extension type_name
-	48, // [48:48] is the sub-list for extension extendee
-	0,  // [0:48] is the sub-list for field type_name
+	33, // 28: waypost.v1.Command.set_webhook:type_name -> waypost.v1.SetWebhook
+	34, // 29: waypost.v1.Command.delete_webhook:type_name -> waypost.v1.WebhookEnd
+	35, // 30: waypost.v1.Command.note_webhook:type_name -> waypost.v1.WebhookNote
+	36, // 31: waypost.v1.Command.undoing:type_name -> waypost.v1.Undoing
+	9,  // 32: waypost.v1.CreateLink.patch:type_name -> waypost.v1.SettingsPatch
+	19, // 33: waypost.v1.CreateLink.same_as:type_name -> waypost.v1.LinkKey
+	3,  // 34: waypost.v1.CreateLink.imported:type_name -> waypost.v1.Imported
+	19, // 35: waypost.v1.EditLink.key:type_name -> waypost.v1.LinkKey
+	8,  // 36: waypost.v1.EditLink.if_match:type_name -> waypost.v1.Precondition
+	9,  // 37: waypost.v1.EditLink.patch:type_name -> waypost.v1.SettingsPatch
+	3,  // 38: waypost.v1.EditLink.imported:type_name -> waypost.v1.Imported
+	12, // 39: waypost.v1.Imported.created_at:type_name -> google.protobuf.Timestamp
+	37, // 40: waypost.v1.SetDomain.values:type_name -> waypost.v1.Domain
+	19, // 41: waypost.v1.DeleteLink.key:type_name -> waypost.v1.LinkKey
+	8,  // 42: waypost.v1.DeleteLink.if_match:type_name -> waypost.v1.Precondition
+	19, // 43: waypost.v1.RestoreLink.key:type_name -> waypost.v1.LinkKey
+	8,  // 44: waypost.v1.RestoreLink.if_match:type_name -> waypost.v1.Precondition
+	19, // 45: waypost.v1.HandOverLink.key:type_name -> waypost.v1.LinkKey
+	8,  // 46: waypost.v1.HandOverLink.if_match:type_name -> waypost.v1.Precondition
+	38, // 47: waypost.v1.SettingsPatch.values:type_name -> waypost.v1.LinkSettings
+	39, // 48: waypost.v1.CommandResult.link:type_name -> waypost.v1.LinkEvent
+	40, // 49: waypost.v1.CommandResult.control:type_name -> waypost.v1.ControlEvent
+	41, // 50: waypost.v1.CommandResult.position:type_name -> waypost.v1.Position
+	51, // [51:51] is the sub-list for method output_type
+	51, // [51:51] is the sub-list for method input_type
+	51, // [51:51] is the sub-list for extension type_name
+	51, // [51:51] is the sub-list for extension extendee
+	0,  // [0:51] is the sub-list for field type_name
 }
 
 func init() { file_command_proto_init() }
@@ -1571,6 +1629,7 @@ func file_command_proto_init() {
 	file_people_proto_init()
 	file_rpc_proto_init()
 	file_shares_proto_init()
+	file_webhooks_proto_init()
 	file_command_proto_msgTypes[0].OneofWrappers = []any{
 		(*Command_CreateLink)(nil),
 		(*Command_EditLink)(nil),
@@ -1598,6 +1657,9 @@ func file_command_proto_init() {
 		(*Command_CreateShare)(nil),
 		(*Command_RevokeShare)(nil),
 		(*Command_SetOwner)(nil),
+		(*Command_SetWebhook)(nil),
+		(*Command_DeleteWebhook)(nil),
+		(*Command_NoteWebhook)(nil),
 	}
 	file_command_proto_msgTypes[1].OneofWrappers = []any{}
 	file_command_proto_msgTypes[3].OneofWrappers = []any{}

@@ -55,7 +55,13 @@ type ControlEvent struct {
 	//	*ControlEvent_ShareCreated
 	//	*ControlEvent_ShareRevoked
 	//	*ControlEvent_OwnerSet
-	Change        isControlEvent_Change `protobuf_oneof:"change"`
+	//	*ControlEvent_WebhookSet
+	//	*ControlEvent_WebhookDeleted
+	//	*ControlEvent_WebhookNoted
+	Change isControlEvent_Change `protobuf_oneof:"change"`
+	// For a block or an unblock of a link: its owner at the time. Earlier releases
+	// left it out.
+	LinkOwner     string `protobuf:"bytes,40,opt,name=link_owner,json=linkOwner,proto3" json:"link_owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -310,6 +316,40 @@ func (x *ControlEvent) GetOwnerSet() *OwnerSettings {
 	return nil
 }
 
+func (x *ControlEvent) GetWebhookSet() *Webhook {
+	if x != nil {
+		if x, ok := x.Change.(*ControlEvent_WebhookSet); ok {
+			return x.WebhookSet
+		}
+	}
+	return nil
+}
+
+func (x *ControlEvent) GetWebhookDeleted() *WebhookEnd {
+	if x != nil {
+		if x, ok := x.Change.(*ControlEvent_WebhookDeleted); ok {
+			return x.WebhookDeleted
+		}
+	}
+	return nil
+}
+
+func (x *ControlEvent) GetWebhookNoted() *WebhookNote {
+	if x != nil {
+		if x, ok := x.Change.(*ControlEvent_WebhookNoted); ok {
+			return x.WebhookNoted
+		}
+	}
+	return nil
+}
+
+func (x *ControlEvent) GetLinkOwner() string {
+	if x != nil {
+		return x.LinkOwner
+	}
+	return ""
+}
+
 type isControlEvent_Change interface {
 	isControlEvent_Change()
 }
@@ -392,6 +432,18 @@ type ControlEvent_OwnerSet struct {
 	OwnerSet *OwnerSettings `protobuf:"bytes,30,opt,name=owner_set,json=ownerSet,proto3,oneof"`
 }
 
+type ControlEvent_WebhookSet struct {
+	WebhookSet *Webhook `protobuf:"bytes,33,opt,name=webhook_set,json=webhookSet,proto3,oneof"`
+}
+
+type ControlEvent_WebhookDeleted struct {
+	WebhookDeleted *WebhookEnd `protobuf:"bytes,34,opt,name=webhook_deleted,json=webhookDeleted,proto3,oneof"`
+}
+
+type ControlEvent_WebhookNoted struct {
+	WebhookNoted *WebhookNote `protobuf:"bytes,35,opt,name=webhook_noted,json=webhookNoted,proto3,oneof"`
+}
+
 func (*ControlEvent_OwnerCreated) isControlEvent_Change() {}
 
 func (*ControlEvent_KeyCreated) isControlEvent_Change() {}
@@ -429,6 +481,12 @@ func (*ControlEvent_ShareCreated) isControlEvent_Change() {}
 func (*ControlEvent_ShareRevoked) isControlEvent_Change() {}
 
 func (*ControlEvent_OwnerSet) isControlEvent_Change() {}
+
+func (*ControlEvent_WebhookSet) isControlEvent_Change() {}
+
+func (*ControlEvent_WebhookDeleted) isControlEvent_Change() {}
+
+func (*ControlEvent_WebhookNoted) isControlEvent_Change() {}
 
 type Owner struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1077,8 +1135,7 @@ const file_control_proto_rawDesc = "" +
 	"\n" +
 	"\rcontrol.proto\x12\n" +
 	"waypost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\n" +
-	"link.proto\x1a\fpeople.proto\x1a\vscope.proto\x1a\fshares.proto\"\xd9\n" +
-	"\n" +
+	"link.proto\x1a\fpeople.proto\x1a\vscope.proto\x1a\fshares.proto\x1a\x0ewebhooks.proto\"\xb3\f\n" +
 	"\fControlEvent\x12\x1d\n" +
 	"\n" +
 	"min_reader\x18\x01 \x01(\rR\tminReader\x12\x0e\n" +
@@ -1109,7 +1166,13 @@ const file_control_proto_rawDesc = "" +
 	"\rperson_erased\x18\x16 \x01(\v2\x19.waypost.v1.PersonErasureH\x00R\fpersonErased\x128\n" +
 	"\rshare_created\x18\x1f \x01(\v2\x11.waypost.v1.ShareH\x00R\fshareCreated\x12B\n" +
 	"\rshare_revoked\x18  \x01(\v2\x1b.waypost.v1.ShareRevocationH\x00R\fshareRevoked\x128\n" +
-	"\towner_set\x18\x1e \x01(\v2\x19.waypost.v1.OwnerSettingsH\x00R\bownerSetB\b\n" +
+	"\towner_set\x18\x1e \x01(\v2\x19.waypost.v1.OwnerSettingsH\x00R\bownerSet\x126\n" +
+	"\vwebhook_set\x18! \x01(\v2\x13.waypost.v1.WebhookH\x00R\n" +
+	"webhookSet\x12A\n" +
+	"\x0fwebhook_deleted\x18\" \x01(\v2\x16.waypost.v1.WebhookEndH\x00R\x0ewebhookDeleted\x12>\n" +
+	"\rwebhook_noted\x18# \x01(\v2\x17.waypost.v1.WebhookNoteH\x00R\fwebhookNoted\x12\x1d\n" +
+	"\n" +
+	"link_owner\x18( \x01(\tR\tlinkOwnerB\b\n" +
 	"\x06change\"\x1b\n" +
 	"\x05Owner\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"f\n" +
@@ -1199,8 +1262,11 @@ var file_control_proto_goTypes = []any{
 	(*PersonErasure)(nil),         // 20: waypost.v1.PersonErasure
 	(*Share)(nil),                 // 21: waypost.v1.Share
 	(*ShareRevocation)(nil),       // 22: waypost.v1.ShareRevocation
-	(Scope)(0),                    // 23: waypost.v1.Scope
-	(*LinkKey)(nil),               // 24: waypost.v1.LinkKey
+	(*Webhook)(nil),               // 23: waypost.v1.Webhook
+	(*WebhookEnd)(nil),            // 24: waypost.v1.WebhookEnd
+	(*WebhookNote)(nil),           // 25: waypost.v1.WebhookNote
+	(Scope)(0),                    // 26: waypost.v1.Scope
+	(*LinkKey)(nil),               // 27: waypost.v1.LinkKey
 }
 var file_control_proto_depIdxs = []int32{
 	12, // 0: waypost.v1.ControlEvent.at:type_name -> google.protobuf.Timestamp
@@ -1224,17 +1290,20 @@ var file_control_proto_depIdxs = []int32{
 	21, // 18: waypost.v1.ControlEvent.share_created:type_name -> waypost.v1.Share
 	22, // 19: waypost.v1.ControlEvent.share_revoked:type_name -> waypost.v1.ShareRevocation
 	2,  // 20: waypost.v1.ControlEvent.owner_set:type_name -> waypost.v1.OwnerSettings
-	23, // 21: waypost.v1.ApiKey.scope:type_name -> waypost.v1.Scope
-	12, // 22: waypost.v1.ApiKey.expires_at:type_name -> google.protobuf.Timestamp
-	11, // 23: waypost.v1.KeyUses.used_at:type_name -> waypost.v1.KeyUses.UsedAtEntry
-	24, // 24: waypost.v1.Block.key:type_name -> waypost.v1.LinkKey
-	24, // 25: waypost.v1.Unblock.key:type_name -> waypost.v1.LinkKey
-	24, // 26: waypost.v1.Erasure.key:type_name -> waypost.v1.LinkKey
-	27, // [27:27] is the sub-list for method output_type
-	27, // [27:27] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	23, // 21: waypost.v1.ControlEvent.webhook_set:type_name -> waypost.v1.Webhook
+	24, // 22: waypost.v1.ControlEvent.webhook_deleted:type_name -> waypost.v1.WebhookEnd
+	25, // 23: waypost.v1.ControlEvent.webhook_noted:type_name -> waypost.v1.WebhookNote
+	26, // 24: waypost.v1.ApiKey.scope:type_name -> waypost.v1.Scope
+	12, // 25: waypost.v1.ApiKey.expires_at:type_name -> google.protobuf.Timestamp
+	11, // 26: waypost.v1.KeyUses.used_at:type_name -> waypost.v1.KeyUses.UsedAtEntry
+	27, // 27: waypost.v1.Block.key:type_name -> waypost.v1.LinkKey
+	27, // 28: waypost.v1.Unblock.key:type_name -> waypost.v1.LinkKey
+	27, // 29: waypost.v1.Erasure.key:type_name -> waypost.v1.LinkKey
+	30, // [30:30] is the sub-list for method output_type
+	30, // [30:30] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_control_proto_init() }
@@ -1246,6 +1315,7 @@ func file_control_proto_init() {
 	file_people_proto_init()
 	file_scope_proto_init()
 	file_shares_proto_init()
+	file_webhooks_proto_init()
 	file_control_proto_msgTypes[0].OneofWrappers = []any{
 		(*ControlEvent_OwnerCreated)(nil),
 		(*ControlEvent_KeyCreated)(nil),
@@ -1266,6 +1336,9 @@ func file_control_proto_init() {
 		(*ControlEvent_ShareCreated)(nil),
 		(*ControlEvent_ShareRevoked)(nil),
 		(*ControlEvent_OwnerSet)(nil),
+		(*ControlEvent_WebhookSet)(nil),
+		(*ControlEvent_WebhookDeleted)(nil),
+		(*ControlEvent_WebhookNoted)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -37,6 +37,7 @@ func (w *Writer) changeControl(ctx context.Context, at *home, decision decide.Co
 			return nil, err
 		}
 		result.Link = found
+		decision.LinkOwner = found.GetOwner()
 	}
 	release, err := at.control.acquire(ctx, decision.Principal.Owner)
 	if err != nil {
@@ -75,7 +76,7 @@ func (w *Writer) awaitNames(ctx context.Context, command *pb.Command) {
 	domain := cmp.Or(command.GetCreateLink().GetDomain(), command.GetSetOwner().GetDefaultDomain())
 	owner := cmp.Or(command.GetCreateLink().GetOwner(), command.GetCreateKey().GetOwner(),
 		command.GetBlockLink().GetOwner(), command.GetErase().GetOwner(), command.GetInvite().GetOwner(), command.GetCreateShare().GetOwner(),
-		command.GetHandOverLink().GetOwner(), command.GetSetOwner().GetOwner())
+		command.GetHandOverLink().GetOwner(), command.GetSetOwner().GetOwner(), command.GetSetWebhook().GetValues().GetOwner())
 	if !state.Domains().Serves(domain) || owner != "" && !state.HasOwner(owner) {
 		_ = state.Cursors.Of(w.config.Mesh.DefaultHome().ID).Sync(ctx)
 	}

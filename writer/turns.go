@@ -79,7 +79,7 @@ func (w *Writer) changeControlInTurn(ctx context.Context, at *home, decision dec
 
 func (w *Writer) endsAccess(decision decide.Context) bool {
 	command := decision.Command
-	if command.GetRevokeKey() == nil && command.GetRemoveMember() == nil && command.GetRevokeShare() == nil {
+	if command.GetRevokeKey() == nil && command.GetRemoveMember() == nil && command.GetRevokeShare() == nil && command.GetDeleteWebhook() == nil {
 		return false
 	}
 	event, _ := decision.Control(w.config.Control) // A refusal has no event.

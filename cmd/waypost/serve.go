@@ -67,6 +67,7 @@ func serveCommand(action serveAction) *cobra.Command {
 	flags.IntVar(&config.CreateBurst, "create-burst", 1000, "new links that an owner can make at once")
 	flags.Float64Var(&config.AdminCreateRate, "admin-create-rate", 10000, "new links a second with admin keys, in bulk or by an import")
 	config.Limits = limitFlags(flags)
+	outbound := flags.StringSlice("outbound-allow", nil, "non-public `networks` that webhooks may reach: CIDR ranges, loopback or private")
 	flags.Var(flagsource.Duration(&config.DetailRetention, "90d"), "detail-retention", "how long breakdowns are kept; totals stay")
 	flags.Var(flagsource.Duration(&config.ConversionWindow, "90d"), "conversion-window", "how long after a click its conversions are accepted")
 	flags.Var(flagsource.Duration(&config.CoarsenAfter, "0"), "coarsen-after",
@@ -80,6 +81,10 @@ func serveCommand(action serveAction) *cobra.Command {
 			return fmt.Errorf("--trusted-proxies: %w", err)
 		}
 		config.TrustedProxies = networks
+		config.Notifier.OutboundAllow, err = flagsource.Networks(*outbound)
+		if err != nil {
+			return fmt.Errorf("--outbound-allow: %w", err)
+		}
 		config.GeoIPFile, config.SecondGeoIPFile, err = geoIPFiles(*geoIP)
 		if err != nil {
 			return err

@@ -30,6 +30,7 @@ type refusal struct {
 func newRefusal(cause *problem.Error) *refusal {
 	return &refusal{retryAfter: cause.RetryAfter, Problem: api.Problem{
 		Type: "about:blank", Title: http.StatusText(cause.Status), Status: cause.Status, Detail: cause.Message, Field: cause.Field,
+		NextCursor: cause.NextCursor,
 	}}
 }
 

@@ -18,7 +18,7 @@ func (s *Service) Me(_ context.Context, who access.Principal) (api.Me, error) {
 	return api.Me{
 		Regions: regions, Notice: s.notice,
 		Owner: who.Owner, Scope: access.ScopeName(who.Scope), KeyID: who.KeyID, KeyName: who.KeyName,
-		Region: s.mesh.Local.Name, BaseURL: s.base.String(), Person: s.personOf(s.control.Person(who.PersonID)),
+		Region: s.mesh.Local.Name, BaseURL: s.Base.String(), Person: s.personOf(s.control.Person(who.PersonID)),
 		DefaultDomain: s.control.DefaultDomainOf(who.Owner),
 	}, nil
 }

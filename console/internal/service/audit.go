@@ -187,16 +187,6 @@ func (t *Trail) show(ctx context.Context, entry *trail.Entry) (shown *api.AuditE
 	return shown, nil
 }
 
-// linkTypes names the changes of a link.
-var linkTypes = map[pb.Change]string{
-	pb.Change_CHANGE_CREATED:  "link.created",
-	pb.Change_CHANGE_EDITED:   "link.updated",
-	pb.Change_CHANGE_DELETED:  "link.deleted",
-	pb.Change_CHANGE_RESTORED: "link.restored",
-
-	pb.Change_CHANGE_HANDED_OVER: "link.transferred",
-}
-
 func (t *Trail) showLinkEvent(ctx context.Context, event *pb.LinkEvent) (*api.AuditEvent, error) {
 	s, key := t.service, link.KeyOf(event.GetKey())
 	current, err := s.view.Get(ctx, key)
@@ -208,7 +198,7 @@ func (t *Trail) showLinkEvent(ctx context.Context, event *pb.LinkEvent) (*api.Au
 		return nil, err
 	}
 	shown := &api.AuditEvent{
-		Type: linkTypes[event.GetChange()], Owner: event.GetOwner(), Link: new(s.CodeOf(key)),
+		Type: api.LinkEventTypes[event.GetChange()], Owner: event.GetOwner(), Link: new(s.CodeOf(key)),
 		Version: event.GetVersion(), Changes: api.Changes(previous, event),
 	}
 	if of := event.GetSameAs(); of != nil {

@@ -49,7 +49,7 @@ func (s *Service) AddDomain(ctx context.Context, who access.Principal, request a
 	switch {
 	case domain.GetHost() == "":
 		return api.Domain{}, problem.Invalid("host", "host must be a name such as go.example")
-	case domain.GetHost() == link.Host(s.base.Hostname()):
+	case domain.GetHost() == link.Host(s.Base.Hostname()):
 		return api.Domain{}, problem.Conflict("host", "this is the default domain")
 	case home < 0:
 		return api.Domain{}, problem.Invalid("home_region", "there is no region %.80q", request.HomeRegion)

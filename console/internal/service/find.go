@@ -88,7 +88,7 @@ func (s *Service) Domain(ctx context.Context, host string) (string, error) {
 		domain, known = s.knownDomain(host)
 	}
 	if !known {
-		return "", problem.Invalid("domain", "domain %.128q is not a short domain of this server, whose own is %s", host, s.base.Host)
+		return "", problem.Invalid("domain", "domain %.128q is not a short domain of this server, whose own is %s", host, s.Base.Host)
 	}
 	return domain, nil
 }
@@ -101,7 +101,7 @@ func (s *Service) ServedDomain(host string) (domain string, served bool) {
 
 // knownDomain takes a host with or without the base URL's port.
 func (s *Service) knownDomain(host string) (domain string, known bool) {
-	host = strings.TrimSuffix(host, ":"+s.base.Port())
+	host = strings.TrimSuffix(host, ":"+s.Base.Port())
 	if _, _, err := net.SplitHostPort(host); err == nil {
 		return "", false
 	}
@@ -109,7 +109,7 @@ func (s *Service) knownDomain(host string) (domain string, known bool) {
 	if name != "" && s.control.Domains().Serves(name) {
 		return name, true
 	}
-	if host == "" || name == link.Host(s.base.Hostname()) {
+	if host == "" || name == link.Host(s.Base.Hostname()) {
 		return link.DefaultDomain, true
 	}
 	return name, name != "" && s.control.Domains()[name] != nil

@@ -46,7 +46,7 @@ func (s *Service) historyPage(previous *pb.LinkEvent, events []*pb.LinkEvent, cu
 		page.Events[i] = api.Event{
 			Version: event.GetVersion(), Change: api.ChangeName(event), RestoredVersion: event.GetRestoredVersion(),
 			At: at, By: s.actorOf(event.GetActor()),
-			Link: s.linkAt(event, at), Changes: api.Changes(previous, event),
+			Link: s.LinkAt(event, at), Changes: api.Changes(previous, event),
 		}
 		previous = event
 	}

@@ -3,20 +3,20 @@
 package service
 
 import (
-	"fmt"
 	"log/slog"
-	"net/url"
-	"strings"
 	"time"
 
 	"waypost/console/internal/live"
+	"waypost/internal/domain/api"
 	"waypost/internal/domain/budget"
 	"waypost/internal/domain/clicktoken"
 	"waypost/internal/domain/policy"
+	"waypost/internal/domain/secret"
 	"waypost/internal/logs/mesh"
 	"waypost/internal/logs/statsstores"
 	"waypost/internal/logs/status"
 	"waypost/internal/views/controlview"
+	"waypost/internal/views/feed"
 	"waypost/internal/views/linkview"
 )
 
@@ -27,6 +27,7 @@ type Config struct {
 	Control         *controlview.View
 	Lists           *policy.Policy
 	BaseURL, Notice string
+	Secret          secret.Root
 	Logger          *slog.Logger
 	Budgets         *budget.Budgets
 
@@ -37,16 +38,17 @@ type Config struct {
 
 // Service is safe for concurrent use. Its refusals are problem errors.
 type Service struct {
+	*api.Presenter
 	mesh      *mesh.Mesh
 	view      *linkview.View
 	control   *controlview.View
 	lists     *policy.Policy
-	base      *url.URL
 	notice    string
 	board     *status.Board
 	analytics *statsstores.Board
 	countries *countrySources
 	live      *live.Hub
+	feed      *feed.Reader
 	reads     *readBudget
 	// bulkItems holds the items of bulk calls and the rows of imports that are under way.
 	bulkItems *budget.Queue
@@ -58,9 +60,9 @@ type Service struct {
 
 // New makes a service.
 func New(config Config) (*Service, error) {
-	base, err := url.Parse(strings.TrimRight(config.BaseURL, "/"))
-	if err != nil || base.Host == "" {
-		return nil, fmt.Errorf("the base URL %q must look like https://go.example", config.BaseURL)
+	presenter, err := api.NewPresenter(config.BaseURL, config.Mesh.RegionName)
+	if err != nil {
+		return nil, err
 	}
 	analytics, err := statsstores.Watch(config.Mesh.Local.Conn)
 	if err != nil {
@@ -68,16 +70,19 @@ func New(config Config) (*Service, error) {
 	}
 	board := status.NewBoard(config.Mesh)
 	return &Service{
+		Presenter: presenter,
 		mesh:      config.Mesh,
 		view:      config.View,
 		control:   config.Control,
 		lists:     config.Lists,
-		base:      base,
 		notice:    config.Notice,
 		board:     board,
 		analytics: analytics,
 		countries: &countrySources{board: board},
 		live:      live.NewHub(config.Mesh, config.Logger, config.Budgets),
+		feed: &feed.Reader{
+			Mesh: config.Mesh, Control: config.Control, View: config.View, Presenter: presenter, Secret: config.Secret, Logger: config.Logger,
+		},
 		bulkItems: config.Budgets.Queue(budget.RequestMemory, 16, 1024),
 		reads:     newReadBudget(config.Budgets),
 

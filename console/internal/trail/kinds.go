@@ -2,6 +2,7 @@ package trail
 
 import (
 	"cmp"
+	"net/url"
 	"strings"
 	"time"
 
@@ -67,6 +68,13 @@ var kinds = map[protoreflect.Name]func(*pb.ControlEvent, *control.State) Descrip
 		revocation := e.GetShareRevoked()
 		return Description{Type: "share.revoked", Owner: revocation.GetOwner(), Details: details{"id": cmp.Or(revocation.GetShareIds()...)}}
 	},
+
+	"webhook_set": webhookSet,
+	"webhook_deleted": func(e *pb.ControlEvent, _ *control.State) Description {
+		end := e.GetWebhookDeleted()
+		return Description{Type: "webhook.deleted", Owner: end.GetOwner(), Details: details{"id": end.GetId()}}
+	},
+	"webhook_noted": nil,
 
 	"member_invited": func(e *pb.ControlEvent, state *control.State) Description {
 		invitation := e.GetMemberInvited()
@@ -145,6 +153,26 @@ func domainSet(e *pb.ControlEvent, _ *control.State) Description {
 	}
 	if len(domain.GetOwners()) == 1 { // A domain that several owners share would tell each of the others.
 		d.Owner = domain.GetOwners()[0]
+	}
+	return d
+}
+
+// webhookSet shows only the URL's host, since the rest can be a secret.
+func webhookSet(e *pb.ControlEvent, _ *control.State) Description {
+	webhook := e.GetWebhookSet()
+	d := Description{Type: "webhook.updated", Owner: webhook.GetOwner(), Details: details{"id": webhook.GetId(), "name": webhook.GetName()}}
+	if address, err := url.Parse(webhook.GetUrl()); err == nil {
+		d.Details["receiver"] = address.Host
+	}
+	switch {
+	case webhook.GetRevision() == 1:
+		d.Type = "webhook.created"
+	case webhook.GetSecretId() == e.GetId():
+		d.Type = "webhook.rotated"
+	case webhook.GetStartId() == e.GetId():
+		d.Type = "webhook.replayed"
+	case webhook.GetPaused():
+		d.Type = "webhook.paused"
 	}
 	return d
 }

@@ -13,6 +13,7 @@ import (
 
 	"waypost/console"
 	"waypost/internal/domain/policy"
+	"waypost/notifier"
 )
 
 const minAdminKeyLength = 24
@@ -23,10 +24,11 @@ const (
 	roleProjector = "projector"
 	roleAnalytics = "analytics"
 	roleConsole   = "console"
+	roleNotifier  = "notifier"
 )
 
 // AllRoles is what a process runs unless it is told otherwise.
-var AllRoles = []string{roleEdge, roleWriter, roleProjector, roleAnalytics, roleConsole}
+var AllRoles = []string{roleEdge, roleWriter, roleProjector, roleAnalytics, roleConsole, roleNotifier}
 
 // Config is the settings of `waypost serve`, which documents each of them.
 type Config struct {
@@ -63,6 +65,8 @@ type Config struct {
 	SignOn      console.SignOn
 	NoPasswords bool
 
+	Notifier notifier.Settings
+
 	// Notice is shown on every page of the dashboard.
 	Notice  string
 	Version string
@@ -92,7 +96,7 @@ func (c *Config) check() error {
 		return errors.New("--conversion-window must be above zero")
 	case c.CacheBytes < 1<<20:
 		return errors.New("--cache-size must be 1 MiB or more")
-	case c.BaseURL == "" && !c.has(roleEdge) && c.has(roleWriter, roleConsole):
+	case c.BaseURL == "" && !c.has(roleEdge) && c.has(roleWriter, roleConsole, roleNotifier):
 		return errors.New("without the edge role, give the address of the short links, as in --base-url https://s.example")
 	case c.BaseURL == "" && c.has(roleEdge) && isWildcard(c.Listen):
 		return fmt.Errorf("--listen %s does not tell the address of the short links: give it, as in --base-url https://s.example", c.Listen)
@@ -113,7 +117,9 @@ func (c *Config) has(roles ...string) bool {
 	return slices.ContainsFunc(roles, func(role string) bool { return slices.Contains(c.Roles, role) })
 }
 
-func (c *Config) usesLinks() bool { return c.has(roleEdge, roleWriter, roleProjector, roleConsole) }
+func (c *Config) usesLinks() bool {
+	return c.has(roleEdge, roleWriter, roleProjector, roleConsole, roleNotifier)
+}
 
 func (c *Config) checkRoles() error {
 	for _, role := range c.Roles {
@@ -121,7 +127,9 @@ func (c *Config) checkRoles() error {
 			return fmt.Errorf("--roles: %q is none of %s", role, strings.Join(AllRoles, ", "))
 		}
 	}
-	switch whole := !slices.ContainsFunc(AllRoles, func(role string) bool { return !c.has(role) }); {
+	// No other role needs a notifier.
+	whole := !slices.ContainsFunc(AllRoles, func(role string) bool { return role != roleNotifier && !c.has(role) })
+	switch {
 	case len(c.Roles) == 0:
 		return errors.New("--roles names no role")
 	case !whole && c.NATS.URL == "":

@@ -17,6 +17,7 @@ import (
 	"waypost/internal/views/linkstore"
 	"waypost/internal/views/linkview"
 	"waypost/internal/views/redistier"
+	"waypost/notifier"
 	"waypost/writer"
 )
 
@@ -31,7 +32,7 @@ func (n *node) open(ctx context.Context) error {
 	steps = slices.Insert(steps, 0, n.readLists, n.readCertificate)
 	within := func(step func(context.Context) error) func() error { return func() error { return step(ctx) } }
 	steps = append(steps, n.loadSecret, within(n.connect), within(n.ensureLogs), within(n.addUpkeep), within(n.join),
-		within(n.watchForDamage), within(n.addStores), n.addWriter, n.addEdge, n.addConsole, n.addHTTPS, n.answerStatus)
+		within(n.watchForDamage), within(n.addStores), n.addWriter, n.addEdge, n.addConsole, n.addNotifier, n.addHTTPS, n.answerStatus)
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return err
@@ -103,7 +104,7 @@ func (n *node) addStores(ctx context.Context) error {
 		}
 		n.add(func() { _ = builders.links.Close() })
 	}
-	if n.config.has(roleEdge, roleWriter, roleConsole) {
+	if n.config.has(roleEdge, roleWriter, roleConsole, roleNotifier) {
 		if err := n.addView(ctx, builders.links); err != nil {
 			return err
 		}
@@ -180,11 +181,24 @@ func (n *node) addConsole() error {
 	}
 	role, err := console.New(console.Config{
 		Listener: n.api.Listener, PublicURL: n.started.ConsoleURL, Mesh: n.Mesh, View: n.view, Control: n.control, Lists: n.lists,
-		BaseURL: n.started.BaseURL, Version: n.config.Version, Notice: n.config.Notice,
+		Secret: n.Secret, BaseURL: n.started.BaseURL, Version: n.config.Version, Notice: n.config.Notice,
 		Tokens: clicktoken.New(n.Secret), ConversionWindow: n.config.ConversionWindow,
 		SignOn: n.config.SignOn, NoPasswords: n.config.NoPasswords, TrustedProxies: n.config.TrustedProxies, AddressHeader: n.config.AddressHeader,
 		Logger: n.Logger.With("role", roleConsole), Metrics: n.metrics, Budgets: n.budgets,
 	})
 	n.include(&n.front, roleConsole, role)
+	return err
+}
+
+func (n *node) addNotifier() error {
+	if !n.config.has(roleNotifier) {
+		return nil
+	}
+	role, err := notifier.New(notifier.Config{
+		Settings: n.config.Notifier, Mesh: n.Mesh, View: n.view, Control: n.control, Secret: n.Secret,
+		BaseURL: n.started.BaseURL, Version: n.config.Version,
+		Logger: n.Logger.With("role", roleNotifier), Metrics: n.metrics, Budgets: n.budgets,
+	})
+	n.include(&n.front, roleNotifier, role)
 	return err
 }

@@ -36,7 +36,7 @@ const (
 	Oversee
 	// Administer changes owners, domains, blocks and erasures.
 	Administer
-	// Maintain is Waypost's own work: counting a link's uses, letting people in, and carrying out erasures.
+	// Maintain is Waypost's own work: counting a link's uses, letting people in, carrying out erasures, and noting how far webhooks have come.
 	Maintain
 	ReportConversion
 	// HandOver gives a link to another owner. It is asked once for each of the two owners.
@@ -51,6 +51,11 @@ const (
 	SetOwner
 	// PreviewRevocation reads what RevokeKey would end.
 	PreviewRevocation
+	// ListWebhooks reads webhooks and their deliveries. It needs more than Read, since a URL can be a secret.
+	ListWebhooks
+	// KeepWebhook creates, changes or tests a webhook. A webhook delivers only while its keeper may.
+	KeepWebhook
+	DeleteWebhook
 )
 
 // rule is what an action asks of any principal, whatever the resource.
@@ -84,6 +89,10 @@ var rules = map[Action]rule{
 	PreviewRevocation: {scope: pb.Scope_SCOPE_WRITE, whileSuspended: true},
 	SetOwner:          {scope: pb.Scope_SCOPE_WRITE},
 
+	ListWebhooks:  {scope: pb.Scope_SCOPE_WRITE, whileSuspended: true},
+	KeepWebhook:   {scope: pb.Scope_SCOPE_WRITE},
+	DeleteWebhook: {scope: pb.Scope_SCOPE_WRITE, whileSuspended: true, takesAway: true},
+
 	ManagePeople: {scope: pb.Scope_SCOPE_WRITE},
 	ListPeople:   {scope: pb.Scope_SCOPE_WRITE, whileSuspended: true},
 	RemovePerson: {scope: pb.Scope_SCOPE_WRITE, whileSuspended: true, takesAway: true},
@@ -108,6 +117,8 @@ type Resource struct {
 	Domain *pb.Domain
 	// Link is the one that a share asks to read.
 	Link link.Key
+	// EveryOwner marks a webhook that gets the events of all owners.
+	EveryOwner bool
 }
 
 // Check returns nil if the principal may do the action, and otherwise the refusal to show them.
@@ -128,6 +139,8 @@ func Check(p Principal, action Action, on Resource) error {
 		return forbiddenField("domain", "this domain is kept for other owners")
 	case on.Owner != "" && on.Owner != p.Owner:
 		return refuseOtherOwner(action)
+	case on.EveryOwner:
+		return forbiddenField("every_owner", "only an admin can have a webhook for every owner's events")
 	case on.KeyScope == pb.Scope_SCOPE_ADMIN && action == RevokeKey:
 		return problem.Forbidden("only an admin can revoke a key with the admin scope")
 	case on.KeyScope == pb.Scope_SCOPE_ADMIN:

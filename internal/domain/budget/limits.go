@@ -3,4 +3,4 @@ package budget
 import "slices"
 
 // Limits lists the limits that are flags of `waypost serve`, with their defaults.
-var Limits = slices.Concat(writeLimits, readLimits, requestLimits, gateLimits)
+var Limits = slices.Concat(writeLimits, readLimits, requestLimits, gateLimits, deliveryLimits)

@@ -38,6 +38,7 @@ type State struct {
 	members       members
 	endedSessions endedSessions
 	shares        shareRecords
+	webhooks      webhookRecords
 
 	domainEvents map[string]domainEvents
 	// spareDomains is nil, or equals the published domains and was never read.
@@ -46,6 +47,8 @@ type State struct {
 	erasures  map[string]Erasure
 	erased    map[Target]string // An erasure's id.
 	confirmed map[confirmation]time.Time
+	// hasErasedOwners is true once any erasure covers a whole owner.
+	hasErasedOwners bool
 }
 
 // New makes an empty state. defaultHome is the id of the region that decides the default domain's codes.
@@ -69,6 +72,7 @@ func New(root secret.Root, defaultHome uint32) *State {
 		ended:         endedRecords{margin: forgetMargin, origins: map[uint32]*originRecords{}},
 		domainEvents:  map[string]domainEvents{},
 		shares:        newShareRecords(root),
+		webhooks:      newWebhookRecords(root),
 		erasures:      map[string]Erasure{},
 		erased:        map[Target]string{},
 		confirmed:     map[confirmation]time.Time{},
@@ -110,6 +114,12 @@ func (s *State) Apply(event *pb.ControlEvent) {
 		s.addShare(event, birth)
 	case *pb.ControlEvent_ShareRevoked:
 		s.endShares(change.ShareRevoked.GetShareIds())
+	case *pb.ControlEvent_WebhookSet:
+		s.setWebhook(event, birth)
+	case *pb.ControlEvent_WebhookDeleted:
+		s.endWebhook(change.WebhookDeleted.GetId())
+	case *pb.ControlEvent_WebhookNoted:
+		s.noteWebhook(event)
 	case *pb.ControlEvent_DomainSet:
 		s.noteDomainEvent(event)
 		s.setDomain(change.DomainSet)
@@ -141,11 +151,11 @@ func (s *State) Apply(event *pb.ControlEvent) {
 	}
 }
 
-// Live counts the owners, domains, people, and the keys, shares, blocks and memberships in force. Erasures are
+// Live counts the owners, domains, people, and the keys, shares, webhooks, blocks and memberships in force. Erasures are
 // left out, since nothing could make room again.
 func (s *State) Live() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.retireExpired()
-	return len(s.owners) + len(s.domainEvents) + s.liveKeys + s.liveBlocks + len(s.people.byID) + s.members.live + len(s.shares.live)
+	return len(s.owners) + len(s.domainEvents) + s.liveKeys + s.liveBlocks + len(s.people.byID) + s.members.live + len(s.shares.live) + len(s.webhooks.byID)
 }

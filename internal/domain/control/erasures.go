@@ -51,6 +51,17 @@ func (s *State) erase(event *pb.ControlEvent) {
 	s.erasures[event.GetId()] = Erasure{ID: event.GetId(), Target: target, At: event.GetAt().AsTime()}
 	// Two regions can each erase a target. The greater id wins, whichever arrives first.
 	s.erased[target] = max(s.erased[target], event.GetId())
+	if target.Owner != "" {
+		s.hasErasedOwners = true
+		s.dropWebhooksOf(target.Owner)
+	}
+}
+
+// HasErasedOwners reports whether any erasure covers a whole owner.
+func (s *State) HasErasedOwners() bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.hasErasedOwners
 }
 
 func (s *State) confirm(event *pb.ControlEvent) {

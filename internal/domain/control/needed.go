@@ -48,6 +48,8 @@ func (s *State) Needed(event *pb.ControlEvent) *pb.ControlEvent {
 		needed = s.endedSessions.holds(change.SessionEnded)
 	case *pb.ControlEvent_ShareCreated, *pb.ControlEvent_ShareRevoked:
 		return s.withoutForgottenShares(event)
+	case *pb.ControlEvent_WebhookSet, *pb.ControlEvent_WebhookDeleted, *pb.ControlEvent_WebhookNoted:
+		return s.neededOfWebhook(event)
 	case *pb.ControlEvent_DomainSet:
 		events := s.domainEvents[change.DomainSet.GetHost()]
 		needed = slices.Contains([]string{events.last, events.restyle, events.beforeRestyle}, event.GetId())

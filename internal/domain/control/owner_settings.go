@@ -11,14 +11,18 @@ import (
 func (s *State) setOwner(event *pb.ControlEvent) {
 	owner := event.GetOwnerSet().GetOwner()
 	known := s.settings[owner]
-	order := cmp.Or(
-		cmp.Compare(event.GetOwnerSet().GetVersion(), known.GetOwnerSet().GetVersion()),
-		event.GetAt().AsTime().Compare(known.GetAt().AsTime()),
-		cmp.Compare(event.GetId(), known.GetId()),
-	)
-	if order > 0 {
+	if supersedes(event, known, event.GetOwnerSet().GetVersion(), known.GetOwnerSet().GetVersion()) {
 		s.settings[owner] = event
 	}
+}
+
+// supersedes reports whether an event that holds a record's whole state counts instead of the known one, which can be nil.
+func supersedes(event, known *pb.ControlEvent, version, knownVersion uint64) bool {
+	return cmp.Or(
+		cmp.Compare(version, knownVersion),
+		event.GetAt().AsTime().Compare(known.GetAt().AsTime()),
+		cmp.Compare(event.GetId(), known.GetId()),
+	) > 0
 }
 
 // SettingsOf is what an owner has chosen, or nil. It must not be changed.

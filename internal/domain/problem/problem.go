@@ -15,6 +15,8 @@ type Error struct {
 	Field      string // the request field at fault, if any, as the API names it
 	Message    string
 	RetryAfter time.Duration
+	// NextCursor is where a reader can go on despite the problem. It does not cross NATS.
+	NextCursor string
 }
 
 func (e *Error) Error() string { return e.Message }

@@ -43,6 +43,9 @@ const (
 	ClickTokens Purpose = "click-tokens/1"
 	// People salts people's passwords, hashes the tokens of invitations and resets, and derives ids from an issuer's.
 	People Purpose = "people/1"
+	// FeedCursors seals the feed's cursors, and Webhooks is the root of webhooks' secrets.
+	FeedCursors Purpose = "feed-cursors/1"
+	Webhooks    Purpose = "webhooks/1"
 
 	fingerprint Purpose = "fingerprint/1"
 )

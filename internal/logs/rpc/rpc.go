@@ -27,6 +27,8 @@ const (
 	Stats    = "waypost.stats"
 	List     = "waypost.list"
 	Route    = "waypost.route"
+	// Webhooks goes on the connection of the webhooks' home.
+	Webhooks = "waypost.webhooks"
 )
 
 const processMark = ".at."

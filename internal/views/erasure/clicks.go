@@ -72,6 +72,7 @@ func (e *Eraser) copyClicks(ctx context.Context, due Due, origin *mesh.Origin) e
 			return nil
 		}
 		e.removeErased(batch, owners)
+		batch.CopyOf = sequence
 		clean, err := proto.Marshal(batch)
 		if err != nil {
 			return err

@@ -35,7 +35,7 @@ const (
 func (e *Eraser) Run(ctx context.Context, store linkstore.Store) {
 	var scrubbed eventlog.Place // Not stored: a start scrubs once more, in the background.
 	for retry.Tick(ctx, LookEvery) {
-		e.Do(ctx, control.PersonNoted, e.notePeople)
+		e.Do(ctx, control.PersonNoted, e.extendRetiredLogs)
 		e.Do(ctx, control.PersonErased, e.erasePeople)
 		e.Do(ctx, control.Sealed, func(ctx context.Context, due Due) error { return e.seal(ctx, due, store) })
 		justErased := e.Do(ctx, control.LinksErased, func(ctx context.Context, due Due) error { return e.eraseLinks(ctx, due, store) })
@@ -58,7 +58,7 @@ func (e *Eraser) eraseLinks(ctx context.Context, due Due, store linkstore.Store)
 	for _, origin := range e.Mesh.Origins {
 		err = errors.Join(err, e.removeLinks(ctx, due, origin, store))
 	}
-	if err != nil {
+	if err := errors.Join(err, e.eraseWebhooks(ctx, due)); err != nil {
 		return err
 	}
 	return e.scrub(ctx, store)
@@ -99,6 +99,9 @@ func awaitStored(ctx context.Context, store linkstore.Store, origin *mesh.Origin
 
 func (e *Eraser) seal(ctx context.Context, due Due, store linkstore.Store) (err error) {
 	retry.Pause(ctx, settle)
+	if len(due.owners()) > 0 {
+		err = e.extendRetiredLogs(ctx, due)
+	}
 	for _, origin := range e.Mesh.Origins {
 		if origin.Hosted {
 			linksErr := e.sealLinks(ctx, due, origin, store)

@@ -78,13 +78,7 @@ func (e *Eraser) erasedOwners(due Due) map[string]bool {
 	if e.Control != nil {
 		due = slices.Concat(due, e.Control.Erasures())
 	}
-	erased := map[string]bool{}
-	for _, erasure := range due {
-		if erasure.Owner != "" {
-			erased[erasure.Owner] = true
-		}
-	}
-	return erased
+	return due.owners()
 }
 
 // movedIn gives an origin's moved links, at the given end of its log or later.

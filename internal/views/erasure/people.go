@@ -11,9 +11,9 @@ import (
 	pb "waypost/proto"
 )
 
-// notePeople appends to the retired regions' control logs that are written here, as the confirmation
+// extendRetiredLogs appends to the retired regions' control logs that are written here, as the confirmation
 // does to this region's own. A log's last event cannot be removed, since readers wait for it.
-func (e *Eraser) notePeople(ctx context.Context, _ Due) error {
+func (e *Eraser) extendRetiredLogs(ctx context.Context, _ Due) error {
 	for _, origin := range e.Mesh.Origins {
 		if !origin.Hosted || !origin.Retired() {
 			continue

@@ -31,7 +31,11 @@ func (c Context) Authorize() error {
 		action = access.CreateShare
 	case *pb.Command_RevokeShare:
 		action = access.RevokeShare
-	case *pb.Command_UseLink, *pb.Command_SealLink, *pb.Command_ConfirmErasure:
+	case *pb.Command_SetWebhook:
+		action = access.KeepWebhook
+	case *pb.Command_DeleteWebhook:
+		action = access.DeleteWebhook
+	case *pb.Command_UseLink, *pb.Command_SealLink, *pb.Command_ConfirmErasure, *pb.Command_NoteWebhook:
 		action = access.Maintain
 	case *pb.Command_Invite, *pb.Command_ChangeRole:
 		action = access.ManagePeople

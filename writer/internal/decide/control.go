@@ -29,6 +29,7 @@ var ownerName = regexp.MustCompile(`^[a-z0-9][a-z0-9._@-]{0,63}$`)
 type Accounts interface {
 	People
 	shareState
+	webhookState
 	Live() int
 	HasOwner(name string) bool
 	Key(id string) (control.Key, bool)
@@ -59,12 +60,14 @@ func (c Context) addsRecord(event *pb.ControlEvent) bool {
 		return c.Domains[domain.GetHost()] == nil
 	}
 	return event.GetOwnerCreated() != nil || control.KeyCreated(event) != nil ||
-		event.GetMemberInvited() != nil || event.GetMemberJoined() != nil || event.GetShareCreated() != nil
+		event.GetMemberInvited() != nil || event.GetMemberJoined() != nil || event.GetShareCreated() != nil ||
+		event.GetWebhookSet().GetRevision() == 1
 }
 
 func (c Context) controlEvent(state Accounts) (*pb.ControlEvent, error) {
 	event := &pb.ControlEvent{
 		MinReader: 1, Id: c.Command.GetId(), Origin: c.Origin, Epoch: c.Epoch, At: timestamppb.New(c.Now), Actor: c.Principal.Actor(),
+		LinkOwner: c.LinkOwner,
 	}
 	switch action := c.Command.GetAction().(type) {
 	case *pb.Command_CreateKey:
@@ -98,6 +101,8 @@ func (c Context) controlEvent(state Accounts) (*pb.ControlEvent, error) {
 		revocation, err := c.shareRevocation(state, action.RevokeShare)
 		event.Change = &pb.ControlEvent_ShareRevoked{ShareRevoked: revocation}
 		return event, err
+	case *pb.Command_SetWebhook, *pb.Command_DeleteWebhook, *pb.Command_NoteWebhook:
+		return c.webhookEvent(state, event)
 	case *pb.Command_SetDomain:
 		domain, err := c.domain(state, action.SetDomain)
 		event.Change = &pb.ControlEvent_DomainSet{DomainSet: domain}

@@ -1,0 +1,236 @@
+package feed
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"waypost/internal/logs/eventlog"
+	pb "waypost/proto"
+)
+
+const (
+	// tailLife lets a reader start from a place that was saved a while ago, without going to the logs.
+	tailLife = 3 * time.Minute
+	// tailBytes bounds what is held, counting each event as its Size and heldOverhead.
+	tailBytes    = 16 << 20
+	heldOverhead = 256
+)
+
+// Tail follows the logs once for a whole process, and holds the latest events of the owners who are watched.
+// It follows a log only once something wants it. It is safe for concurrent use.
+type Tail struct {
+	reader    *Reader
+	listeners []func(*pb.FeedBatch)
+
+	mu   sync.Mutex
+	logs []*tailLog
+	// held lists what the topics hold, the oldest first.
+	held      []heldEvents
+	heldBytes int
+}
+
+// tailLog is the tail of one origin's log.
+type tailLog struct {
+	source
+	// wanted is closed once something needs the log, and started is true once head is known.
+	wanted  chan struct{}
+	want    func()
+	started bool
+	cursor  *eventlog.Cursor
+	head    eventlog.Place
+	headAt  time.Time
+	// topics is by owner, with "" for everyone's events.
+	topics map[string]*topic
+}
+
+// topic is one owner's events in one log.
+type topic struct {
+	// events has all of them after the sequence from.
+	from    uint64
+	events  []*Event
+	watches map[*Watch]struct{}
+}
+
+// heldEvents are those that one message gave to one topic.
+type heldEvents struct {
+	topic        *topic
+	sequence     uint64
+	count, bytes int
+	arrived      time.Time
+}
+
+// NewTail reads nothing until Run.
+func NewTail(reader *Reader) *Tail {
+	t := &Tail{reader: reader}
+	for _, source := range reader.sources() {
+		wanted := make(chan struct{})
+		t.logs = append(t.logs, &tailLog{
+			source: source, wanted: wanted, want: sync.OnceFunc(func() { close(wanted) }),
+			cursor: eventlog.NewCursor(source.origin, source.log), topics: map[string]*topic{},
+		})
+	}
+	return t
+}
+
+// OnBatch has listen called with the click batches of every region, from a few minutes ago on. It must come
+// before Run. Calls for different regions can be concurrent, must be quick, and must not change the batch.
+// A batch can be old, from a spool, and can come twice. An erasure's copies are left out.
+func (t *Tail) OnBatch(listen func(*pb.FeedBatch)) {
+	t.listeners = append(t.listeners, listen)
+	for _, l := range t.logs {
+		if l.log == eventlog.Clicks {
+			l.want()
+		}
+	}
+}
+
+// Watch is one reader's interest in a tail.
+type Watch struct {
+	// News has a token when events may have come since the last Read.
+	News chan struct{}
+
+	tail   *Tail
+	filter Filter
+}
+
+// Watch has the tail hold a filter's events from now on, until Close.
+func (t *Tail) Watch(filter Filter) *Watch {
+	w := &Watch{News: make(chan struct{}, 1), tail: t, filter: filter}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, l := range t.logs {
+		l.want() // Its cursor moves along the other logs too.
+		if !filter.wantsLog(l.log) {
+			continue
+		}
+		if l.topics[filter.Owner] == nil {
+			l.topics[filter.Owner] = &topic{from: l.head.Sequence, watches: map[*Watch]struct{}{}}
+		}
+		l.topics[filter.Owner].watches[w] = struct{}{}
+	}
+	return w
+}
+
+// Close ends the watch.
+func (w *Watch) Close() {
+	w.tail.mu.Lock()
+	defer w.tail.mu.Unlock()
+	for _, l := range w.tail.logs {
+		if topic := l.topics[w.filter.Owner]; topic != nil {
+			delete(topic.watches, w)
+			if len(topic.watches) == 0 {
+				delete(l.topics, w.filter.Owner)
+			}
+		}
+	}
+}
+
+// Read is Reader.Read from memory, for a cursor that has been checked. It gives false if the tail does not reach back to it.
+func (w *Watch) Read(from Cursor, limit Limit) (Page, bool) {
+	streams, reaches := w.streams(from, limit)
+	if !reaches {
+		return Page{}, false
+	}
+	page, err := merge(context.Background(), from, streams, limit) // It has nothing to wait for.
+	return page, err == nil
+}
+
+func (w *Watch) streams(from Cursor, limit Limit) (streams []*stream, reaches bool) {
+	w.tail.mu.Lock()
+	defer w.tail.mu.Unlock()
+	for _, l := range w.tail.logs {
+		start := from.at(l.id())
+		s := &stream{log: l.id(), taken: start, read: start, atEnd: true}
+		streams = append(streams, s)
+		if !l.started {
+			continue // News follows when it is.
+		}
+		if w.filter.wantsLog(l.log) {
+			topic := l.topics[w.filter.Owner]
+			if start.after() < topic.from {
+				return nil, false
+			}
+			s.waiting = topic.wanted(from, start, w.filter, limit.Events+1)
+		}
+		// With more than a page waiting, the stream is never read to its end.
+		if start.after() < l.head.Sequence {
+			s.read = start.movedTo(l.head, 0, l.headAt)
+		}
+	}
+	return streams, true
+}
+
+func (t *topic) wanted(from Cursor, start place, filter Filter, most int) (events []*Event) {
+	first, _ := slices.BinarySearchFunc(t.events, start, func(event *Event, start place) int {
+		if start.isBefore(event) {
+			return 1
+		}
+		return -1
+	})
+	for _, event := range t.events[first:] {
+		if len(events) == most {
+			break
+		}
+		if from.wants(start, filter, event) {
+			events = append(events, event)
+		}
+	}
+	return events
+}
+
+// hold gives a message's events to the topics of those who may see them. The caller holds the lock.
+func (t *Tail) hold(l *tailLog, events []*Event) {
+	given := map[*topic][]*Event{}
+	for _, event := range events {
+		for _, owner := range append([]string{""}, event.owners...) {
+			topic := l.topics[owner]
+			// A link that returns to an owner names them twice.
+			if list := given[topic]; topic != nil && (len(list) == 0 || list[len(list)-1] != event) {
+				given[topic] = append(list, event)
+			}
+		}
+	}
+	for topic, events := range given {
+		held := heldEvents{topic: topic, sequence: events[0].place.Sequence, count: len(events), arrived: time.Now()}
+		for _, event := range events {
+			held.bytes += event.Size + heldOverhead
+		}
+		topic.events = append(topic.events, events...)
+		topic.wake()
+		t.held = append(t.held, held)
+		t.heldBytes += held.bytes
+	}
+	t.dropOldest()
+}
+
+// dropOldest keeps what is held within its bounds. The caller holds the lock.
+func (t *Tail) dropOldest() {
+	for len(t.held) > 0 && (t.heldBytes > tailBytes || time.Since(t.held[0].arrived) > tailLife) {
+		oldest := t.held[0]
+		t.held[0] = heldEvents{}
+		t.held = t.held[1:]
+		t.heldBytes -= oldest.bytes
+		clear(oldest.topic.events[:oldest.count])
+		oldest.topic.events = oldest.topic.events[oldest.count:]
+		oldest.topic.from = max(oldest.topic.from, oldest.sequence)
+	}
+}
+
+// restart has a log's topics hold all events only after a sequence. Readers before it go to the log. The caller holds the lock.
+func (t *Tail) restart(l *tailLog, after uint64) {
+	for owner, old := range l.topics {
+		l.topics[owner] = &topic{from: after, watches: old.watches}
+		old.wake()
+	}
+}
+
+func (t *topic) wake() {
+	for w := range t.watches {
+		select {
+		case w.News <- struct{}{}:
+		default:
+		}
+	}
+}
