@@ -34,6 +34,8 @@ type cast struct {
 	link, click string
 	// spare is a member who makes no call.
 	spare *rig.Person
+	// receiver is where webhooks lead.
+	receiver *rig.Receiver
 	// ownChanges counts the suspensions and reinstatements around calls.
 	ownChanges int
 }
@@ -48,6 +50,8 @@ func newCast(t *testing.T, system *rig.System) *cast {
 		return &user{system.Client(key.Token), t, system, name}
 	}
 	c := &cast{t: t, system: system, owner: named("first-owner"), other: named("second-owner"), admin: &user{system.Admin(), t, system, "admin"}}
+	c.receiver = rig.NewReceiver()
+	t.Cleanup(c.receiver.Close)
 	person := func(role string) *rig.Person {
 		joined, err := system.NewPerson(ctx, c.owner.name, unique(privateText)+"@example.org", role)
 		check(t, err)
@@ -123,6 +127,14 @@ func (c *cast) keyThatMadeALink() string {
 	key := c.newKey("links")
 	check(c.t, failure(c.system.Client(key.Token).Shorten(c.t.Context(), api.NewLink{LongURL: somewhere + privateText})))
 	return key.ID
+}
+
+func (c *cast) newWebhook(everyOwner bool) string {
+	webhook, err := c.admin.CreateWebhook(c.t.Context(), api.NewWebhook{
+		URL: c.receiver.URL + "/" + privateText, Types: []string{api.LinkSpiked}, Owner: c.owner.name, EveryOwner: everyOwner,
+	})
+	check(c.t, err)
+	return webhook.ID
 }
 
 func (c *cast) newShare() string {

@@ -122,6 +122,21 @@ var decisions = []decision{
 	{"GET /v1/shared/stats", shareReaders, plainly},
 	{"GET /v1/shared/stats.csv", shareReaders, plainly},
 
+	{"GET /v1/feed", readers, byOwner},
+	{"POST /v1/webhooks", managers, func(c *cast) aimed { return aimed{}.with(`{"url": %q, "owner": %q}`, c.receiver.URL, c.owner.name) }},
+	{"POST /v1/webhooks", admins, func(c *cast) aimed {
+		return aimed{}.with(`{"url": %q, "owner": %q, "every_owner": true, "types": ["link.spike"]}`, c.receiver.URL, c.owner.name)
+	}},
+	{"GET /v1/webhooks", managers.and(suspendedKey), byOwner},
+	{"GET /v1/webhooks/{id}", managers.and(suspendedKey), func(c *cast) aimed { return at(c.newWebhook(false)) }},
+	{"GET /v1/webhooks/{id}/deliveries", managers.and(suspendedKey), func(c *cast) aimed { return at(c.newWebhook(false)) }},
+	{"PATCH /v1/webhooks/{id}", managers, func(c *cast) aimed { return at(c.newWebhook(false)).with(`{"paused": true}`) }},
+	{"PATCH /v1/webhooks/{id}", admins, func(c *cast) aimed { return at(c.newWebhook(true)).with(`{"paused": true}`) }},
+	{"POST /v1/webhooks/{id}/test", managers, func(c *cast) aimed { return at(c.newWebhook(false)) }},
+	{"POST /v1/webhooks/{id}/rotate", managers, func(c *cast) aimed { return at(c.newWebhook(false)) }},
+	{"POST /v1/webhooks/{id}/replay", managers, func(c *cast) aimed { return at(c.newWebhook(false)).with(`{"since": "2026-01-01T00:00:00Z"}`) }},
+	{"DELETE /v1/webhooks/{id}", managers.and(suspendedKey), func(c *cast) aimed { return at(c.newWebhook(false)) }},
+
 	{"POST /v1/bulk/create", editors, func(c *cast) aimed { return byOwner(c).with(`{"links": [{"long_url": %q}]}`, somewhere) }},
 	{"POST /v1/bulk/edit", editors, func(c *cast) aimed { return aimed{}.with(`{"links": [{"code": %q, "title": "new"}]}`, c.newLink()) }},
 	{"POST /v1/bulk/delete", editors, func(c *cast) aimed { return aimed{}.with(`{"links": [{"code": %q}]}`, c.newLink()) }},
@@ -208,7 +223,7 @@ func TestEveryRouteHasADecision(t *testing.T) {
 func TestWhoMayCallEachRoute(t *testing.T) {
 	t.Parallel()
 	// Reads are charged by the clock, so on a busy machine the default would refuse some.
-	c := newCast(t, ownSystem(t, "--read-time", "1m"))
+	c := newCast(t, ownSystem(t, "--read-time", "1m", "--outbound-allow", "loopback"))
 	for _, d := range decisions {
 		request := d.aim(c)
 		before := c.countChanges()

@@ -17,11 +17,11 @@ import (
 // clusterSizes is how many of each server and role eu has in a run on clusters.
 var clusterSizes = map[string]int{
 	natsServer: 3, cassandra: 3, clickhouse: 2,
-	"edge": 2, "writer": 2, "projector": 2, "analytics": 2, "console": 2,
+	"edge": 2, "writer": 2, "projector": 2, "analytics": 2, "console": 2, "notifier": 2,
 }
 
 var (
-	roles       = []string{"edge", "writer", "projector", "analytics", "console"}
+	roles       = []string{"edge", "writer", "projector", "analytics", "console", "notifier"}
 	serverKinds = []string{natsServer, cassandra, clickhouse}
 	logs        = []eventlog.Log{eventlog.Links, eventlog.Control, eventlog.Clicks}
 )

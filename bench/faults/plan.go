@@ -48,6 +48,7 @@ var singleNodeFaults = []fault{
 	{kill, "projector"}, {pause, "projector"},
 	{kill, "analytics"}, {pause, "analytics"},
 	{kill, "console"}, {pause, "console"},
+	{kill, "notifier"}, {pause, "notifier"},
 	{kill, natsServer}, {pause, natsServer},
 	{kill, cassandra}, {pause, cassandra},
 	{kill, clickhouse}, {pause, clickhouse},
@@ -134,8 +135,8 @@ var (
 // scripted saves time: the faults after which mirrors take seconds to attach again share one step.
 func scripted(int, *rand.Rand) [][]fault {
 	return [][]fault{
-		{{kill, "edge"}, {kill, "writer"}, {pause, "projector"}, {pause, "analytics"}, {cutSilently, "ap"}},
-		{{pause, "edge"}, {stepBack, "writer"}, {kill, "projector"}, {kill, "console"}, {deafen, "us"}},
+		{{kill, "edge"}, {kill, "writer"}, {pause, "projector"}, {pause, "analytics"}, {pause, "notifier"}, {cutSilently, "ap"}},
+		{{pause, "edge"}, {stepBack, "writer"}, {kill, "projector"}, {kill, "console"}, {kill, "notifier"}, {deafen, "us"}},
 		{{pause, "writer"}, {pause, "console"}, {pause, natsServer}, {pause, "us"}},
 		{{restartBack, "writer"}, {kill, "analytics"}, {kill, natsServer}, {kill, "us"}, {cut, "eu"}, {fill, "ap"}},
 	}

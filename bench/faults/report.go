@@ -63,6 +63,14 @@ func summarize(out io.Writer, h *check.History) {
 	fmt.Fprintf(out, "Visits: %d redirected, %d gone, %d not found, %d unavailable, %d unknown\n", visits[http.StatusFound],
 		visits[http.StatusGone], visits[http.StatusNotFound], visits[http.StatusServiceUnavailable], visits[check.Unknown])
 	fmt.Fprintf(out, "Clicks: %d counted, %d lost, of %d at risk in %d kills of an edge\n", counted, missing, atRisk, len(h.Unflushed))
+	for _, follower := range slices.Sorted(maps.Keys(h.Followers)) {
+		ids := map[string]bool{}
+		for _, notice := range h.Followers[follower] {
+			ids[notice.ID] = true
+		}
+		fmt.Fprintf(out, "Events: %s got %d, and %d repeats\n", follower, len(ids), len(h.Followers[follower])-len(ids))
+	}
+	fmt.Fprintf(out, "Receivers failed %d requests\n", h.Refused)
 }
 
 // tabulate prints the times to recover. A kind of fault has a row for the steps in which it was alone.

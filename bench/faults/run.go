@@ -76,6 +76,11 @@ func (r *run) play(ctx context.Context, steps []step) error {
 		return err
 	}
 	r.codec = snowflake.NewCodec(file.Root().Key(secret.Codes))
+	followers, err := r.follow(ctx)
+	defer followers.close()
+	if err != nil {
+		return err
+	}
 	if r.onClusters() {
 		if err := r.makeColdLinks(ctx, coldLinks*len(steps)); err != nil {
 			return fmt.Errorf("make links that no edge has in memory: %w", err)
@@ -104,7 +109,7 @@ func (r *run) play(ctx context.Context, steps []step) error {
 	if err := r.readFinal(ctx); err != nil {
 		return errors.Join(err, r.running())
 	}
-	return errors.Join(r.verify(ctx), r.running())
+	return errors.Join(r.awaitFollowers(ctx, followers), r.verify(ctx), r.running())
 }
 
 func (r *run) takeSteps(ctx context.Context, steps []step) error {

@@ -74,6 +74,7 @@ func newMember(name string, args []string) (m *member, flags []string, err error
 	m = &member{name: name}
 	// The budgets for reads are raised, since the last step reads every link's history.
 	flags = slices.Concat(args, []string{"--miss-rate", "0", "--cache-size", "1MiB", "--read-time", "8s", "--reads-at-once", "3"})
+	flags = append(flags, "--outbound-allow", "loopback")
 	for flag, url := range map[string]*string{"--listen": &m.visitorURL, "--api-listen": &m.apiURL, "--ops-listen": &m.opsURL} {
 		address, err := rig.FreeAddress()
 		if err != nil {

@@ -73,6 +73,7 @@ func TestThreeRegions(t *testing.T) {
 		{"a retry tells what became of a write", retryTells},
 		{"one session sees every region", oneSessionSeesEveryRegion},
 		{"a share is revoked from a region that is cut off", aShareIsRevokedFromARegionThatIsCutOff},
+		{"events leave through a cut", eventsLeaveThroughACut},
 		{"a limit holds everywhere", aLimitHoldsEverywhere},
 		{"a domain has a home of its own", aDomainHasAHomeOfItsOwn},
 		{"unknown codes add up", unknownCodesAddUp},
@@ -135,6 +136,7 @@ func (w *world) newRegion(t *testing.T, name string) *rig.Region {
 	t.Helper()
 	r, err := w.NewRegion(name, 1)
 	check(t, err)
+	r.Options.Args = append(r.Options.Args, "--outbound-allow", "loopback")
 	return r
 }
 

@@ -70,6 +70,7 @@ func diverge(t *testing.T, w *world, ana *owner, dying, shorter, longer *rig.Reg
 
 func reseeding(t *testing.T, w *world) {
 	ana := newOwner(t, w.Regions...)
+	receiver, _ := ana.subscribe(w.eu)
 	kept, lost := diverge(t, w, ana, w.eu, w.us, w.ap)
 	oldDisks := program.ServeCommand(w.eu.DataDir, w.eu.Options.Args...)
 	check(t, w.NewDisks(w.eu))
@@ -86,6 +87,7 @@ func reseeding(t *testing.T, w *world) {
 	contains(t, fails(t, oldDisks), "re-seeded since")
 	check(t, w.eu.Start())
 	for i, code := range append(kept, ana.create(w.eu, unique("after"))) {
+		awaitCreated(t, receiver, code)
 		ana.moves(w.Regions[i%3], code)
 	}
 	ana.everywhere(func(r *rig.Region) error { return ana.gets(r, lost, http.StatusNotFound) })
@@ -112,6 +114,7 @@ func reseedingAQuietRegion(t *testing.T, w *world) {
 // The region that takes over has the shorter copy.
 func retiringALostRegion(t *testing.T, w *world) {
 	ana := newOwner(t, w.Regions...)
+	receiver, _ := ana.subscribe(w.ap)
 	kept, lost := diverge(t, w, ana, w.ap, w.us, w.eu)
 	succeeds(t, program.Command("region", "retire", "--regions", w.File, "--region", "ap", "--to", "us", "--lost"))
 	ana.regions = []*rig.Region{w.eu, w.us}
@@ -123,7 +126,9 @@ func retiringALostRegion(t *testing.T, w *world) {
 	ana.everywhere(func(r *rig.Region) error { return ana.leads(r, kept[0], elsewhere) })
 	for i, code := range kept {
 		ana.moves(ana.regions[i%2], code)
+		awaitCreated(t, receiver, code)
 	}
+	awaitCreated(t, receiver, ana.create(w.eu, "")) // us has taken the webhook over.
 	ana.everywhere(func(r *rig.Region) error { return ana.gets(r, lost, http.StatusNotFound) })
 	ana.awaitAgreement()
 	verify(t, ana.regions...)

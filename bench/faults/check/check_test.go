@@ -80,7 +80,40 @@ func sound() *History {
 	for i := range h.Ops {
 		h.Ops[i].move(i)
 	}
+	h.Followers = map[string][]Notice{"hook": {
+		created1: {ID: "1", Type: "link.created", Code: "m", Version: 1, URL: "a"},
+		updated2: {ID: "2", Type: "link.updated", Code: "m", Version: 2, URL: "b"},
+		repeat1:  {ID: "1", Type: "link.created", Code: "m", Version: 1, URL: "a"},
+		deleted3: {ID: "3", Type: "link.deleted", Code: "m", Version: 3, URL: "b"},
+		counted:  {ID: "c", Type: "clicks.counted", Code: "m", Clicks: 3},
+		recount:  {ID: "c", Type: "clicks.counted", Code: "m", Clicks: 3},
+		restore4: {ID: "4", Type: "link.restored", Code: "m", Version: 4, URL: "a"},
+	}}
+	for code, link := range h.Final["eu"] {
+		if code != "m" {
+			h.tell(code, link)
+		}
+	}
 	return h
+}
+
+// The places of the notices that sound's follower got first.
+const (
+	created1 = iota
+	updated2
+	repeat1
+	deleted3
+	counted
+	recount
+	restore4
+)
+
+func (h *History) tell(code string, link Link) {
+	notices := []Notice{{ID: code, Type: "clicks.counted", Code: code, Clicks: link.Clicks}}
+	for _, event := range link.Events {
+		notices = append(notices, Notice{ID: fmt.Sprint(code, "/", event.Version), Type: noticeTypes[event.Kind], Code: code, Version: event.Version, URL: event.URL})
+	}
+	h.Followers["hook"] = append(h.Followers["hook"], notices...)
 }
 
 func at(place int) time.Duration { return time.Duration(place) * 10 * time.Second }
@@ -186,6 +219,16 @@ var planted = map[string]map[string]func(*History){
 		"one lost after its flush":       func(h *History) { h.Unflushed[0].From += time.Second },
 		"a kill in another region":       func(h *History) { h.Unflushed[0].Region = "us" },
 		"a kill of another edge":         func(h *History) { h.Unflushed[0].Edge = "edge-2" },
+	},
+	"events leave": {
+		"a change that never came": func(h *History) { h.Followers["hook"][restore4] = h.Followers["hook"][repeat1] },
+		"changes out of order":     func(h *History) { slices.Reverse(h.Followers["hook"][updated2:counted]) },
+		"a change under two ids":   func(h *History) { h.Followers["hook"][repeat1].ID = "other" },
+		"two changes under one id": func(h *History) { h.Followers["hook"][repeat1].URL = "z" },
+		"clicks under two ids":     func(h *History) { h.Followers["hook"][recount].ID = "other" },
+		"a click that never came":  func(h *History) { h.spoil("eu", "m", func(l *Link) { l.Clicks++ }) },
+		"an event of no link":      func(h *History) { h.tell("stray", Link{}) },
+		"no follower":              func(h *History) { h.Followers = nil },
 	},
 	"live edges redirect": {
 		"a 503 for an old link":                  func(h *History) { h.Ops[visitInLoss].Status = 503 },

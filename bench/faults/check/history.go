@@ -44,6 +44,10 @@ type History struct {
 	Slack int `json:",omitempty"`
 	// Final is what each region held at the end, by code.
 	Final map[string]map[string]Link
+	// Followers has what each webhook's receiver and the feed's reader got, in order and with repeats.
+	Followers map[string][]Notice
+	// Refused counts the requests that receivers failed.
+	Refused int
 }
 
 // Op is a request, with any retries under its Idempotency-Key.
@@ -153,6 +157,7 @@ var guarantees = []Guarantee{
 	{"no wrong 404", NoWrong404},
 	{"converged", Converged},
 	{"clicks", Clicks},
+	{"events leave", EventsLeave},
 }
 
 // changes groups the commands by code. A create that was never answered gets its code from the final state.

@@ -157,5 +157,5 @@ func (s *State) Live() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.retireExpired()
-	return len(s.owners) + len(s.domainEvents) + s.liveKeys + s.liveBlocks + len(s.people.byID) + s.members.live + len(s.shares.live) + len(s.webhooks.byID)
+	return len(s.owners) + len(s.domainEvents) + s.liveKeys + s.liveBlocks + len(s.people.byID) + s.members.live + len(s.shares.live) + s.webhooks.live
 }

@@ -53,6 +53,7 @@ type history struct {
 	keys   []string
 	shares []string
 	blocks map[Target][]string
+	hooks  []*pb.Webhook
 }
 
 func pick[T any](random *rand.Rand, from []T) T { return from[random.IntN(len(from))] }
@@ -67,7 +68,9 @@ func (h *history) addEvent(i int) {
 		key = target.Key.Proto()
 	}
 	recentShares := h.shares[max(0, len(h.shares)-3):]
-	switch kind := h.random.IntN(130); {
+	switch kind := h.random.IntN(160); {
+	case kind >= 130:
+		h.changeWebhook(event, owner)
 	case kind >= 115 && len(h.shares) > 0:
 		event.Change = &pb.ControlEvent_ShareRevoked{ShareRevoked: &pb.ShareRevocation{ShareIds: []string{pick(h.random, recentShares)}}}
 	case kind >= 100:
@@ -108,8 +111,28 @@ func (h *history) addEvent(i int) {
 		event.Change = &pb.ControlEvent_ErasureConfirmed{ErasureConfirmed: &pb.ErasureStep{ErasureIds: []string{"e1"}, Step: string(Sealed)}}
 	}
 	h.logs[event.GetOrigin()] = append(h.logs[event.GetOrigin()], event)
-	if (event.GetLinkBlocked() != nil || event.GetShareCreated() != nil) && h.random.IntN(4) == 0 {
+	if (event.GetLinkBlocked() != nil || event.GetShareCreated() != nil || event.GetWebhookSet() != nil) && h.random.IntN(4) == 0 {
 		h.logs[event.GetOrigin()] = append(h.logs[event.GetOrigin()], event)
+	}
+}
+
+// changeWebhook also changes webhooks that are deleted, as a region does that has not heard of it.
+func (h *history) changeWebhook(event *pb.ControlEvent, owner string) {
+	kind := h.random.IntN(5)
+	if kind == 0 || len(h.hooks) == 0 {
+		h.hooks = append(h.hooks, &pb.Webhook{Id: event.GetId(), Owner: owner, Revision: 1, Url: event.GetId()})
+		event.Change = &pb.ControlEvent_WebhookSet{WebhookSet: h.hooks[len(h.hooks)-1]}
+		return
+	}
+	hook := pick(h.random, h.hooks[max(0, len(h.hooks)-3):])
+	switch kind {
+	case 1, 2:
+		event.Change = &pb.ControlEvent_WebhookDeleted{WebhookDeleted: &pb.WebhookEnd{Id: hook.GetId()}}
+	case 3:
+		changed := &pb.Webhook{Id: hook.GetId(), Owner: hook.GetOwner(), Revision: 2 + h.random.Uint64N(2), Url: event.GetId()}
+		event.Change = &pb.ControlEvent_WebhookSet{WebhookSet: changed}
+	default:
+		event.Change = &pb.ControlEvent_WebhookNoted{WebhookNoted: &pb.WebhookNote{Id: hook.GetId(), Owner: hook.GetOwner(), Paused: event.GetId()}}
 	}
 }
 
@@ -136,6 +159,9 @@ func describe(s *State) string {
 	for _, owner := range testOwners {
 		for _, share := range s.Shares(owner) {
 			lines = append(lines, fmt.Sprint(share.ID, share.Owner, share.CreatedAt))
+		}
+		for _, webhook := range s.Webhooks(owner) {
+			lines = append(lines, fmt.Sprint(webhook.GetId(), webhook.GetUrl(), webhook.ChangeID, webhook.Note.GetPaused()))
 		}
 		domain := owner + ".example"
 		lines = append(lines, fmt.Sprint(s.LiveKeys(owner), s.SettingsOf(owner), s.DefaultDomainOf(owner), s.Domains()[domain], s.domainEvents[domain].restyledAt))
@@ -184,10 +210,12 @@ func TestEndedRecordsLeaveMemoryAndSnapshots(t *testing.T) {
 		id, key := fmt.Sprint(i), &pb.LinkKey{Code: fmt.Sprint(i)}
 		at := timestamppb.New(time.Unix(int64(1000+i), 0))
 		made = append(made,
+			&pb.ControlEvent{At: at, Id: id, Change: &pb.ControlEvent_WebhookSet{WebhookSet: &pb.Webhook{Id: id, Owner: "ana", Revision: 1}}},
 			&pb.ControlEvent{At: at, Change: &pb.ControlEvent_ShareCreated{ShareCreated: &pb.Share{Id: id, Owner: "ana"}}},
 			&pb.ControlEvent{At: at, Change: &pb.ControlEvent_KeyCreated{KeyCreated: &pb.ApiKey{Id: id, Owner: "ana"}}},
 			&pb.ControlEvent{At: at, Id: id, Change: &pb.ControlEvent_LinkBlocked{LinkBlocked: &pb.Block{Key: key}}})
 		ended = append(ended,
+			&pb.ControlEvent{At: at, Origin: 1, Change: &pb.ControlEvent_WebhookDeleted{WebhookDeleted: &pb.WebhookEnd{Id: id}}},
 			&pb.ControlEvent{At: at, Origin: 1, Change: &pb.ControlEvent_ShareRevoked{ShareRevoked: &pb.ShareRevocation{ShareIds: []string{id}}}},
 			&pb.ControlEvent{At: at, Origin: 1, Change: &pb.ControlEvent_KeyRevoked{KeyRevoked: &pb.Revocation{KeyId: id}}},
 			&pb.ControlEvent{At: at, Origin: 1, Change: &pb.ControlEvent_LinkUnblocked{LinkUnblocked: &pb.Unblock{Key: key, BlockIds: []string{id}}}})
@@ -200,6 +228,7 @@ func TestEndedRecordsLeaveMemoryAndSnapshots(t *testing.T) {
 		state, snapshot := fold(testMargin, events), compact(events)
 		held := len(state.keys) + len(state.keysOf["ana"]) + len(state.revoked) + len(state.lifted) + len(state.blocks)
 		held += len(state.shares.live) + len(state.shares.liveOf["ana"]) + len(state.shares.ended)
+		held += len(state.webhooks.byID) + len(state.webhooks.of["ana"]) + len(state.webhooks.ended)
 		if state.Live() != 1 || held > 6*testMargin || len(snapshot) > 4*testMargin+1 {
 			t.Errorf("%s: %d live records, %d entries in memory and %d events in the snapshot", name, state.Live(), held, len(snapshot))
 		}

@@ -38,6 +38,8 @@ type webhookRecords struct {
 	secretKey [32]byte
 	byID      map[string]*webhookRecord
 	of        map[string]map[*webhookRecord]struct{} // By owner.
+	// live counts the records whose creation has arrived.
+	live int
 	// ended is true for a deleted webhook whose creation has arrived, and false if that is still on its way.
 	ended map[string]bool
 	// changed has a token after a change.
@@ -90,6 +92,7 @@ func (s *State) setWebhook(event *pb.ControlEvent, born birth) {
 	}
 	if creates && !record.created {
 		record.created, record.born = true, born
+		s.webhooks.live++
 	}
 	if supersedes(event, record.latest, set.GetRevision(), record.latest.GetWebhookSet().GetRevision()) {
 		record.latest = event
@@ -130,6 +133,9 @@ func (s *State) dropWebhooksOf(owner string) {
 }
 
 func (r *webhookRecords) drop(id string, record *webhookRecord) {
+	if record.created {
+		r.live--
+	}
 	delete(r.byID, id)
 	removeFromSet(r.of, record.owner, record)
 	r.announce()
@@ -153,7 +159,7 @@ func (s *State) neededOfWebhook(event *pb.ControlEvent) *pb.ControlEvent {
 		return event
 	case record != nil && (event.GetId() == record.latest.GetId() || event.GetId() == record.note.GetId()):
 		return event
-	case set.GetRevision() == 1 && (ended || record != nil):
+	case set.GetRevision() == 1 && (ended || record != nil && record.created):
 		// It only has to have arrived, so its URL can go.
 		bare := proto.CloneOf(event)
 		bare.Change = &pb.ControlEvent_WebhookSet{WebhookSet: &pb.Webhook{Id: id, Owner: set.GetOwner(), Revision: 1}}

@@ -2,7 +2,6 @@ package feed
 
 import (
 	"context"
-	"errors"
 	"time"
 )
 
@@ -93,10 +92,7 @@ func merge(ctx context.Context, from Cursor, streams []*stream, limit Limit) (Pa
 		page.from.places[s.log] = s.taken
 	}
 	err := page.fill(ctx, streams, limit)
-	if _, missed := errors.AsType[*Missed](err); missed && len(page.Events) > 0 {
-		err = nil // The next page reports it.
-	}
-	if err != nil {
+	if err != nil && len(page.Events) == 0 { // Otherwise the next page meets it again.
 		return Page{}, err
 	}
 	page.More = earliest(streams) != nil
