@@ -129,7 +129,7 @@ func TestErasedContentNeverLeaves(t *testing.T) {
 
 func TestAFeedThatHasMissedClicksSaysSo(t *testing.T) {
 	t.Parallel()
-	ana := newUser(t, ownSystem(t, "--click-log-age", "1s"))
+	ana := newUser(t, ownSystem(t, "--click-log-age", "1s", "--read-time", "1m"))
 	code := ana.shorten(somewhere)
 	reader := ana.awaitFeed([]string{"link.created " + code})
 	ana.click(code, nil)

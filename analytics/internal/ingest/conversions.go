@@ -50,9 +50,6 @@ func (p *pass) recoverConversions(ctx context.Context) error {
 			"meanwhile and have left the click log; there are none unless a newer console has run for longer than that log's age",
 			"log_begins", log.FirstTime)
 	}
-	if log.Msgs == 0 {
-		return nil // A read would wait for the next click.
-	}
 	through := min(p.progress.Sequence, log.LastSeq)
 	return eventlog.Read(ctx, p.logger, p.origin, eventlog.Clicks, 0, through, func(messages []eventlog.Message) error {
 		var reports []*pb.Conversion

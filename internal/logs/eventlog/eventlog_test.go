@@ -91,3 +91,20 @@ func TestABatchGivesEachItsOwnResult(t *testing.T) {
 		appending.Wait()
 	}
 }
+
+func TestAReadEndsWhenItsClicksHaveExpired(t *testing.T) {
+	region := testmesh.New(t)
+	clicks, err := region.Local.Copy.Stream(t.Context(), string(eventlog.Clicks))
+	if err == nil {
+		err = errors.Join(eventlog.PublishClicks(t.Context(), region.Local, "a", []byte("a")), clicks.Purge(t.Context()))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	err = eventlog.Read(ctx, testkit.Logger(t), region.Local, eventlog.Clicks, 0, 1, func([]eventlog.Message) error { return errors.New("got a message") })
+	if err != nil {
+		t.Error(err)
+	}
+}

@@ -33,6 +33,8 @@ const (
 	heartbeat        = time.Second
 	skippedPause     = 250 * time.Millisecond
 	consumerIdleLife = 30 * time.Second
+
+	lookForEmptyEvery = 250 * time.Millisecond
 )
 
 // Follow hands the messages after a sequence to handle, in order and each once, until ctx ends or
@@ -179,6 +181,14 @@ func Read(ctx context.Context, logger *slog.Logger, origin *mesh.Origin, log Log
 		return nil
 	}
 	reached := errors.New("reached the end")
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	if log == Clicks {
+		go func() {
+			awaitEmpty(ctx, origin, log) // It can empty with age, and the read would then wait for the next click.
+			end(reached)
+		}()
+	}
 	err := Follow(ctx, logger, origin, log, after, func(batch []Message) error {
 		ended := batch[len(batch)-1].Sequence >= through
 		for len(batch) > 0 && batch[len(batch)-1].Sequence > through {
@@ -194,8 +204,18 @@ func Read(ctx context.Context, logger *slog.Logger, origin *mesh.Origin, log Log
 		}
 		return nil
 	})
-	if errors.Is(err, reached) {
+	if errors.Is(err, reached) || errors.Is(err, context.Canceled) && errors.Is(context.Cause(ctx), reached) {
 		return nil
 	}
 	return err
+}
+
+// awaitEmpty returns once this region's copy of a log holds nothing, or ctx has ended.
+func awaitEmpty(ctx context.Context, origin *mesh.Origin, log Log) {
+	for retry.Pause(ctx, lookForEmptyEvery) {
+		stream, err := origin.Copy.Stream(ctx, string(log))
+		if err == nil && stream.CachedInfo().State.Msgs == 0 {
+			return
+		}
+	}
 }

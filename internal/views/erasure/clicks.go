@@ -150,11 +150,6 @@ func (e *Eraser) RemoveClicks(ctx context.Context, due Due, origin *mesh.Origin,
 
 // eachBatch visits the batches in (after, through].
 func (e *Eraser) eachBatch(ctx context.Context, origin *mesh.Origin, after, through uint64, visit func(uint64, *pb.ClickBatch) error) error {
-	// A read of a log that has emptied with age would wait for the next click.
-	stream, err := origin.Copy.Stream(ctx, string(eventlog.Clicks))
-	if err != nil || stream.CachedInfo().State.Msgs == 0 {
-		return err
-	}
 	return eventlog.Read(ctx, e.Logger, origin, eventlog.Clicks, after, through, func(messages []eventlog.Message) error {
 		for _, message := range messages {
 			batch := new(pb.ClickBatch)
