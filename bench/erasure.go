@@ -109,7 +109,6 @@ func timeErasure(ctx context.Context, system *rig.System, leaving, staying *tena
 	if err != nil {
 		return nil, err
 	}
-	mebibytes := func(bytes float64) string { return fmt.Sprintf("%.0f MiB", bytes/(1<<20)) }
 	written := compared("Written meanwhile, against the size of the logs", mebibytes, float64(after-before), float64(logs))
 	return append([]row{
 		{

@@ -44,6 +44,7 @@ var scenarios = []scenario{
 	{"neighbours", "a second owner's calls while the first overdoes it, and the gates' rates", measureNeighbours},
 	{"erasure", "erasing an owner with 100,000 links: the time, the bytes written, and what is left", measureErasure},
 	{"undo", "undoing 10,000 edits by one key among a million links", measureUndo},
+	{"events", "webhooks: the delay, the rate, and 1,000 of which 100 hang", measureEvents},
 	{"capacity", "bytes for each link and click, and each role's CPU time, on the real servers", measureCapacity},
 	{"soak", "memory, goroutines and file descriptors through a long mixed load", measureSoak},
 }

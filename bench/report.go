@@ -56,4 +56,6 @@ func millis(n float64) string { return fmt.Sprintf("%.1f ms", n) }
 
 func micros(n float64) string { return fmt.Sprintf("%.2f µs", n) }
 
+func mebibytes(n float64) string { return fmt.Sprintf("%.0f MiB", n/(1<<20)) }
+
 func ratio(figure, baseline float64) string { return fmt.Sprintf("%.3f×", figure/baseline) }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"waypost/internal/app/backup"
@@ -47,6 +48,9 @@ func (a answer) ask(t *testing.T, system *rig.System) answer {
 		body := decode[map[string]any](t, response.Body)
 		for _, field := range []string{"from", "to", "interval", "series", "as_of"} {
 			delete(body, field)
+		}
+		if strings.HasPrefix(a.Request.Target, "/v1/feed") {
+			delete(body, "next_cursor") // It holds as_of.
 		}
 		keys, _ := body["keys"].([]any)
 		for _, key := range keys {
@@ -121,7 +125,7 @@ func inhabit(t *testing.T, system *rig.System) []answer {
 	check(t, ana.convert(api.NewConversion{Click: ana.token(tracked, "DE"), Event: "sale", ID: "order-17", Amount: new(int64(1990)), Currency: "EUR"}))
 	ana.awaitConversions(tracked, "sale 1 1 map[EUR:1990]")
 
-	ofTeam := inhabitTeam(t, system)
+	ofTeam := slices.Concat(inhabitTeam(t, system), inhabitEvents(t, system))
 
 	var visits, queries []answer
 	visit := func(request rig.Request, status int, location string) {

@@ -136,7 +136,7 @@ func (w *world) newRegion(t *testing.T, name string) *rig.Region {
 	t.Helper()
 	r, err := w.NewRegion(name, 1)
 	check(t, err)
-	r.Options.Args = append(r.Options.Args, "--outbound-allow", "loopback")
+	r.Options.Env = []string{"WAYPOST_OUTBOUND_ALLOW=loopback"} // An earlier release would refuse the flag.
 	return r
 }
 

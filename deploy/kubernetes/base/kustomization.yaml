@@ -9,6 +9,7 @@ resources:
   - edge.yaml
   - api.yaml
   - views.yaml
+  - notifier.yaml
   - network.yaml
 
 patches:
