@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"waypost/internal/logs/eventlog"
 	"waypost/internal/testing/testkit"
