@@ -128,6 +128,9 @@ func listAudit(ctx context.Context, in *invocation, limit int, options []client.
 }
 
 func describeActor(by api.Actor) string {
+	if by.Owner == "" && by.ID == "" { // As when its scanner blocks a link.
+		return "Waypost itself"
+	}
 	text := cmp.Or(by.Owner, "Waypost") + " (" + cmp.Or(by.Name, by.Key) + ")"
 	if by.Undoing != "" {
 		text += ", undoing " + by.Undoing

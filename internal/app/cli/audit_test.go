@@ -3,6 +3,8 @@ package cli
 import (
 	"testing"
 	"time"
+
+	"waypost/internal/domain/api"
 )
 
 func TestAPastTimeIsReadInSeveralForms(t *testing.T) {
@@ -22,5 +24,14 @@ func TestAPastTimeIsReadInSeveralForms(t *testing.T) {
 		if _, err := parsePastTime("--since", text, now); err == nil {
 			t.Errorf("%s was accepted", text)
 		}
+	}
+}
+
+func TestWaypostsOwnChangesNameNoKey(t *testing.T) {
+	if got := describeActor(api.Actor{Name: "waypost", Key: "waypost"}); got != "Waypost itself" {
+		t.Errorf("the system is shown as %q", got)
+	}
+	if got := describeActor(api.Actor{ID: "1", Owner: "ana", Name: "waypost"}); got != "ana (waypost)" {
+		t.Errorf("a key of that name is shown as %q", got)
 	}
 }

@@ -41,6 +41,7 @@ func Groups() []Group {
 			historyCommand(), handOverCommand(), codesCommand(), dryRunCommand(), qrCommand(),
 		}},
 		{"Stats", []*cobra.Command{statsCommand(), watchCommand(), sharesCommand(), convertCommand(), unknownCodesCommand()}},
+		{"Feed and webhooks", []*cobra.Command{feedCommand(), webhooksCommand()}},
 		{"Many links at once", []*cobra.Command{bulkCommand(), importCommand(), exportCommand()}},
 		{"Owners, people, keys and domains", []*cobra.Command{ownersCommand(), membersCommand(), peopleCommand(), keysCommand(), domainsCommand()}},
 		{"Audit and undo", []*cobra.Command{auditCommand(), undoCommand()}},

@@ -21,6 +21,7 @@ var errNothingRevoked = errors.New("nothing was revoked")
 
 func revokeKeyCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "revoke ID", Short: "Revoke an API key by the id that `keys list` shows"}
+	cmd.Long = cmd.Short + ". Webhooks that it changed last are paused until someone resumes them."
 	descendants := cmd.Flags().Bool("descendants", false, "also revoke the keys that it made, directly or through others")
 	dryRun := cmd.Flags().Bool("dry-run", false, "list the keys that it made, and revoke nothing")
 	yes := cmd.Flags().Bool("yes", false, "ask nothing, as without a terminal")
@@ -51,6 +52,9 @@ func revokeKeyCommand() *cobra.Command {
 		}
 		return in.show(map[string]any{"id": id, "revoked": true}, func() {
 			in.out.linef("Revoked %s.", id)
+			if preview.Key.Scope != "read" && preview.Key.Scope != "links" {
+				in.notes.linef("Any webhooks that it changed last are paused until someone resumes them.")
+			}
 			if !asking {
 				in.noteDescendants(preview, *descendants)
 			}

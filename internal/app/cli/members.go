@@ -139,6 +139,7 @@ func roleCommand() *cobra.Command {
 
 func removeMemberCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "remove MEMBER", Short: "End a member's access, sessions and keys, or withdraw an invitation"}
+	cmd.Long = cmd.Short + ". Webhooks that they or their keys changed last are paused until someone resumes them."
 	guard := guardLastManager(cmd)
 	return memberCommand(cmd, func(ctx context.Context, in *invocation, owner string) error {
 		member, err := in.findMember(ctx, owner, in.args[0])
@@ -153,6 +154,9 @@ func removeMemberCommand() *cobra.Command {
 		}
 		return in.show(map[string]any{"id": member.ID, "removed": true}, func() {
 			in.out.linef("Removed %s from %s.", member.Email, owner)
+			if member.PersonID != "" {
+				in.notes.linef("Any webhooks that they or their keys changed last are paused until someone resumes them.")
+			}
 			if member.FromGroup {
 				in.notes.linef("Take them out of the group at your sign-on provider too, or they join again at their next sign-on.")
 			}

@@ -51,6 +51,9 @@ func (p *printer) jsonLine(value any) { p.encode(value, "") }
 
 // encode also escapes the controls that encoding/json leaves as they are.
 func (p *printer) encode(value any, indent string) {
+	if p.err != nil {
+		return
+	}
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
