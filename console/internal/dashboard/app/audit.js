@@ -14,6 +14,12 @@ const pageSize = 50;
 const emptyCalls = 5;
 /** An event can have thousands of changes, such as one for each rule. */
 const shownLines = 8;
+/** The types that do not read well as they are. @type {Record<string, string | undefined>} */
+const typeLabels = {
+  'webhook.updated': 'Webhook edited or resumed',
+  'webhook.rotated': 'Webhook given a new secret',
+  'webhook.replayed': 'Webhook’s events replayed',
+};
 
 /** @param {Context} context */
 export async function page({ me, params, signal }) {
@@ -113,7 +119,8 @@ function item(event, filter, admin) {
   const { by, link } = event;
   const details = Object.entries(event.details ?? {}).map(([name, value]) => `${labelFrom(name)}: ${value}`);
   const lines = [...changeLines(event.changes ?? []), ...details];
-  const what = labelFrom(event.type.replace('.', ' '));
+  const what = typeLabels[event.type] ?? labelFrom(event.type.replace('.', ' '));
+  const webhook = /^webhook\.(?!deleted)/.test(event.type) && event.details;
   const undoPage = url('#/undo', { actor: by.id, since: event.at, owner: filter.owner });
   return h(
     'li',
@@ -125,6 +132,8 @@ function item(event, filter, admin) {
         h('b', {}, what),
         ' ',
         link && h('a', { href: pageOf(link) }, shortName(link)),
+        webhook &&
+          h('a', { href: url('#/webhooks', { id: webhook.id }) }, h('bdi', {}, webhook.name || webhook.receiver)),
         admin && event.owner && h('span', { class: 'soft' }, ` · ${event.owner}`),
       ),
       hint(

@@ -51,7 +51,10 @@ function describeChange({ field, before, after }) {
 }
 
 /** @param {Actor} by */
-export const actorName = (by) => `${by.owner || 'Waypost'} (${by.name})${by.undoing ? ', in an undo' : ''}`;
+export function actorName(by) {
+  if (!by.owner && !by.id) return 'Waypost itself'; // As when its scanner blocks a link.
+  return `${by.owner || 'Waypost'} (${by.name})${by.undoing ? ', in an undo' : ''}`;
+}
 
 /** @param {Change} event */
 export const isHandover = (event) => event.changes.some(({ field }) => field === 'owner');

@@ -58,7 +58,10 @@ export async function revokeKey({ me, signal }, key, revoked) {
     await change('DELETE', url(`/v1/keys/${key.id}`, { descendants }));
     revoked();
   };
-  const consequence = key.id === me.key_id ? 'You are signed in with it.' : 'Whatever uses it stops working.';
+  const manages = key.scope === 'write' || key.scope === 'admin';
+  const consequence =
+    (key.id === me.key_id ? 'You are signed in with it.' : 'Whatever uses it stops working.') +
+    (manages ? ' Webhooks that it changed last are paused until someone resumes them.' : '');
   /** @type {?RevocationPreview} A flood from the key can crowd this out, but must not stop its revocation. */
   const preview = await get(`/v1/keys/${key.id}/revocation`, signal).catch((error) => {
     if (error.status === 429) return null;
@@ -66,10 +69,9 @@ export async function revokeKey({ me, signal }, key, revoked) {
   });
   const title = `Revoke the key “${key.name}”?`;
   if (preview?.total_descendants === 0) {
-    const makesKeys = key.scope === 'write' || key.scope === 'admin';
-    const notes = [makesKeys && 'Any key that it makes meanwhile is revoked too.', preview.last_admin && noAdminLeft];
+    const notes = [manages && 'Any key that it makes meanwhile is revoked too.', preview.last_admin && noAdminLeft];
     const agreed = confirm([title, consequence, ...notes].filter(Boolean).join(' '));
-    if (agreed) await send(makesKeys);
+    if (agreed) await send(manages);
     return;
   }
   const alsoTheirs = checkbox('descendants', false);

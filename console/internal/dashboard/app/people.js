@@ -102,7 +102,7 @@ function inviteForm(members, done) {
     'stack tight',
     submit,
     div('row ends', div('grow', field('Email', email)), field('Role', role), submitButton('Make invitation link')),
-    hint('A viewer reads. An editor also changes links. A manager also looks after keys and people.'),
+    hint('A viewer reads. An editor also changes links. A manager also looks after keys, people and webhooks.'),
   );
 }
 
@@ -114,6 +114,7 @@ function memberRow(member, address, me) {
     const question = [
       `${verb} ${member.email}?`,
       member.person_id && 'Their access, their sessions and the keys that they made end at once.',
+      member.person_id && 'Webhooks that they or those keys changed last are paused until someone resumes them.',
       member.last_manager && lastManagerWarning,
       member.from_group && 'Take them out of the group at your sign-on provider too, or they can join again.',
     ];
