@@ -7,8 +7,10 @@ import io
 import json
 import os
 import re
+import threading
 import time
 from collections.abc import Callable
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import ModuleType
 from typing import Any
 
@@ -25,12 +27,15 @@ from waypost_client.api.default import (
     bulk_transfer,
     create_key,
     create_owner,
+    create_webhook,
     delete_link,
+    delete_webhook,
     dry_run,
     edit_domain,
     edit_link,
     edit_member,
     edit_owner,
+    edit_webhook,
     erase_link,
     erase_owner,
     erase_person,
@@ -49,11 +54,13 @@ from waypost_client.api.default import (
     get_stats_csv,
     get_status,
     get_status_history,
+    get_webhook,
     import_,
     invite_member,
     list_audit,
     list_blocks,
     list_codes,
+    list_deliveries,
     list_domains,
     list_erasures,
     list_keys,
@@ -66,21 +73,26 @@ from waypost_client.api.default import (
     list_stats_stores,
     list_tag_shares,
     list_unknown_codes,
+    list_webhooks,
     preview_revocation,
     put_link,
+    read_feed,
     reinstate_owner,
     remove_domain,
     remove_member,
+    replay_webhook,
     report_conversion,
     reset_password,
     restore_link,
     retire_stats_store,
     revoke_key,
     revoke_share,
+    rotate_webhook_secret,
     share_link,
     share_tag,
     shorten,
     suspend_owner,
+    test_webhook,
     transfer_link,
     unblock_link,
     undo,
@@ -209,6 +221,33 @@ def shares() -> None:
     call(revoke_share, share.id)
 
 
+class Receiver(BaseHTTPRequestHandler):
+    def do_POST(self) -> None:
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_response_only(204)
+        self.end_headers()
+
+
+def events() -> None:
+    page = call(read_feed, types="link.created", limit=1)
+    [created] = page.events
+    assert created.data["code"] == CODE and page.more
+    assert call(read_feed, cursor=page.next_cursor).events[0].type_ == "link.updated"
+
+    receiver = ThreadingHTTPServer(("127.0.0.1", 0), Receiver)
+    threading.Thread(target=receiver.serve_forever, daemon=True).start()
+    new = models.NewWebhook(url=f"http://127.0.0.1:{receiver.server_port}/", types=["link.created"])
+    webhook = call(create_webhook, body=new)
+    assert call(list_webhooks).webhooks[0].id == webhook.id
+    assert call(test_webhook, webhook.id).status == 204
+    assert call(edit_webhook, webhook.id, body=models.WebhookEdit(paused=True)).state == "paused"
+    assert not call(replay_webhook, webhook.id, body=models.Replay(since=created.timestamp)).paused
+    eventually(lambda: created.id in [delivery.event_id for delivery in call(list_deliveries, webhook.id).deliveries])
+    assert call(rotate_webhook_secret, webhook.id).secret != webhook.secret
+    assert call(get_webhook, webhook.id).former_secret_until
+    call(delete_webhook, webhook.id)
+
+
 def many_links() -> None:
     new = [models.NewLink(long_url=URL, alias="python-bulk"), models.NewLink(long_url="javascript:1")]
     assert call(bulk_create, body=models.BulkNewLink(links=new)).results[1].problem.field == "long_url"
@@ -273,6 +312,7 @@ def people() -> None:
 links()
 stats()
 shares()
+events()
 many_links()
 administration()
 people()

@@ -93,6 +93,31 @@ async function shares() {
   await ok(DELETE('/v1/shares/{id}', { params: { path: { id } } }));
 }
 
+/** Starts a server that takes every request, and gives its URL. */
+async function receiver() {
+  const http = await import(String('node:http')); // Hidden from tsc, which lacks Node's types.
+  const server = http.createServer((/** @type {unknown} */ _, /** @type {any} */ response) => response.writeHead(204, { Connection: 'close' }).end());
+  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve).unref());
+  return `http://127.0.0.1:${server.address().port}/`;
+}
+
+async function events() {
+  const page = await ok(GET('/v1/feed', { params: { query: { types: 'link.created', limit: 1 } } }));
+  equal(page.events[0].type, 'link.created');
+  equal((await ok(GET('/v1/feed', { params: { query: { cursor: page.next_cursor } } }))).events[0].id === page.events[0].id, false);
+
+  const { id, secret } = await ok(POST('/v1/webhooks', { body: { url: await receiver(), format: 'slack' } }));
+  const webhook = { params: { path: { id } } };
+  equal((await ok(GET('/v1/webhooks'))).webhooks[0].types.join(), 'link.spike');
+  equal((await ok(POST('/v1/webhooks/{id}/test', webhook))).status, 204);
+  equal((await ok(GET('/v1/webhooks/{id}/deliveries', webhook))).deliveries.length, 0);
+  equal((await ok(PATCH('/v1/webhooks/{id}', { ...webhook, body: { paused: true } }))).state, 'paused');
+  equal((await ok(POST('/v1/webhooks/{id}/replay', { ...webhook, body: { since: page.events[0].timestamp } }))).paused, false);
+  equal((await ok(POST('/v1/webhooks/{id}/rotate', webhook))).secret === secret, false);
+  equal(typeof (await ok(GET('/v1/webhooks/{id}', webhook))).former_secret_until, 'string');
+  await ok(DELETE('/v1/webhooks/{id}', webhook));
+}
+
 async function manyLinks() {
   const alias = 'typescript-bulk';
   equal((await ok(POST('/v1/bulk/create', { body: { links: [{ long_url, alias }] } }))).failed, 0);
@@ -180,6 +205,7 @@ await links();
 await stats();
 await shares();
 await conversions();
+await events();
 await manyLinks();
 await administration();
 await people();
