@@ -64,7 +64,7 @@ func blocklistReachesExistingLinks(u *user, list string) {
 	u.click(cached, nil)
 	refused(t, failure(u.Restore(t.Context(), cached, 1)), 422, "long_url", "blocklist")
 	becomes("example.org\n", http.StatusGone)
-	becomes("", http.StatusFound)
+	becomes("# end\n", http.StatusFound)
 }
 
 func erasureLeavesNoTrace(u, leaving *user) {

@@ -1,163 +1,138 @@
 package policy
 
 import (
-	"bufio"
-	"fmt"
 	"hash/maphash"
-	"net/netip"
-	"net/url"
-	"os"
-	"path"
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"waypost/internal/domain/link"
+	"go4.org/netipx"
 )
-
-const (
-	maxEntries   = 10_000_000
-	maxLineBytes = 1 << 20
-)
-
-// localNames are the entries in a hosts file for the machine itself. They block nothing.
-var localNames = []string{"localhost", "localhost.localdomain", "local", "broadcasthost", "0.0.0.0"}
 
 var seed = maphash.MakeSeed()
 
-// blocklist holds hashes of hosts and of pages, 8 bytes for each.
+// kind says what a key stands for.
+type kind int
+
+const (
+	site   kind = iota // A host and its subdomains.
+	page               // One page of one host.
+	route              // One fragment of a page.
+	folder             // An Adblock rule's path, in lower case, and all below it, on a host and its subdomains.
+	// These two block nothing. They spare most lookups the search through fragments and paths.
+	hasRoutes
+	hasFolders
+)
+
+// key is one thing that a list can hold. Its path includes the query.
+type key struct {
+	kind                 kind
+	host, path, fragment string
+}
+
+func (k key) hash() uint64 { return maphash.Comparable(seed, k) }
+
+// blocklist is a set of destinations that never changes. It holds 8 bytes for each key.
 type blocklist struct {
-	entries               []uint64 // Sorted.
-	skipped, firstSkipped int
+	hashes []uint64 // Sorted.
+	ranges *netipx.IPSet
 }
 
-func readBlocklist(name string) (*blocklist, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	list := new(blocklist)
-	lines := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(nil, maxLineBytes)
-	for number := 1; lines.Scan(); number++ {
-		for line := range strings.SplitSeq(lines.Text(), "\r") {
-			understood := list.addLine(line)
-			if understood {
-				continue
-			}
-			list.skipped++
-			if list.skipped == 1 {
-				list.firstSkipped = number
-			}
-		}
-		if len(list.entries) > maxEntries {
-			return nil, fmt.Errorf("it has more than the limit of %d entries", maxEntries)
-		}
-	}
-	if err := lines.Err(); err != nil {
-		return nil, err
-	}
-	// A file that is mostly unreadable is not a blocklist. It may be the error page of a failed download.
-	if list.skipped > len(list.entries) {
-		return nil, fmt.Errorf("most of its lines, from line %d on, are neither a host, a hosts file's entry nor a URL", list.firstSkipped)
-	}
-	slices.Sort(list.entries)
-	return list, nil
+// builder collects a blocklist's entries.
+type builder struct {
+	hashes  []uint64
+	ranges  netipx.IPSetBuilder
+	entries int
+	// last is the hash of the latest entry.
+	last uint64
 }
 
-// addLine adds the line's entries, and reports whether it understood the line.
-func (b *blocklist) addLine(line string) bool {
-	words := strings.Fields(line)
-	startsComment := func(word string) bool { return strings.ContainsRune("#!;", rune(word[0])) }
-	if comment := slices.IndexFunc(words, startsComment); comment >= 0 {
-		words = words[:comment]
+func (b *builder) add(entry key) {
+	switch entry.kind {
+	case route:
+		b.hashes = append(b.hashes, key{kind: hasRoutes, host: entry.host, path: entry.path}.hash())
+	case folder:
+		b.hashes = append(b.hashes, key{kind: hasFolders, host: entry.host}.hash())
 	}
-	if len(words) > 1 { // A hosts file's line: an address, then names.
-		if _, err := netip.ParseAddr(words[0]); err != nil {
-			return false
-		}
-		words = slices.DeleteFunc(words[1:], func(name string) bool { return slices.Contains(localNames, name) || strings.HasPrefix(name, "ip6-") })
-	}
-	for _, word := range words {
-		entry := entryOf(strings.Trim(word, `"`))
-		if entry == "" {
-			return false
-		}
-		b.entries = append(b.entries, maphash.String(seed, entry))
-	}
-	return true
+	b.last = entry.hash()
+	b.hashes = append(b.hashes, b.last)
+	b.entries++
 }
 
-// entryOf normalises a word to a host, or to a host with a path and query. It returns "" for anything else.
-func entryOf(word string) string {
-	if !strings.Contains(word, "/") {
-		word, _, _ = strings.Cut(word, "#")
-		host := listedHost(strings.TrimSuffix(strings.TrimPrefix(word, "||"), "^"))
-		// Require a dot or colon, so that a stray word such as "com" cannot block a top-level domain.
-		if strings.ContainsAny(host, ".:") {
-			return host
-		}
-		return ""
-	}
-	if !strings.Contains(word, "://") {
-		word = "http://" + word
-	}
-	host := link.HostOf(word)
-	page, query := pageOf(word)
-	if host == "" || page == "/" && query == "" {
-		return host
-	}
-	return host + page + query
+func (b *builder) addRange(addresses netipx.IPRange) {
+	b.last = maphash.Comparable(seed, addresses)
+	b.ranges.AddRange(addresses)
+	b.entries++
 }
 
-func listedHost(name string) string {
-	host := link.Host(strings.TrimPrefix(strings.TrimPrefix(name, "*"), "."))
-	if strings.ContainsAny(host, `,;"'=(){}!`) {
-		return ""
-	}
-	return host
+func (b *builder) build() *blocklist {
+	slices.Sort(b.hashes)
+	ranges, _ := b.ranges.IPSet() // It fails only for an invalid range, which rangeOf never gives.
+	return &blocklist{hashes: slices.Clone(slices.Compact(b.hashes)), ranges: ranges}
 }
 
-// pageOf returns a URL's path and query, normalised so that equivalent spellings compare equal.
-func pageOf(address string) (page, query string) {
-	address, _, _ = strings.Cut(address, "#")
-	if start := strings.IndexByte(address, '?'); start >= 0 {
-		query = unescaped(strings.TrimSuffix(address[start:], "?"))
-		address = address[:start]
+// union returns a list of all that two lists hold. The first may be nil.
+func union(first, second *blocklist) *blocklist {
+	if first == nil {
+		return second
 	}
-	_, address, _ = strings.Cut(strings.ReplaceAll(address, `\`, "/"), "://")
-	_, page, _ = strings.Cut(address, "/")
-	return path.Clean("/" + unescaped(page)), query
+	both := builder{hashes: slices.Concat(first.hashes, second.hashes)}
+	both.ranges.AddSet(first.ranges)
+	both.ranges.AddSet(second.ranges)
+	return both.build()
 }
 
-func unescaped(text string) string {
-	if plain, err := url.PathUnescape(text); err == nil {
-		return plain
-	}
-	return text
-}
-
-// covers reports whether the list has the host, one of its parent domains, or the page. A listed page
-// also matches when the address has more query parameters after the listed ones.
-func (b *blocklist) covers(host, address string) bool {
-	for name := range parents(host) {
-		if b.has(name) {
-			return true
-		}
-	}
-	page, query := pageOf(address)
-	for i := range min(len(query), 1024) {
-		if query[i] == '&' && b.has(host+page+query[:i]) {
-			return true
-		}
-	}
-	return b.has(host+page) || b.has(host+page+query)
-}
-
-func (b *blocklist) has(entry string) bool {
-	_, found := slices.BinarySearch(b.entries, maphash.String(seed, entry))
+func (b *blocklist) has(entry key) bool {
+	_, found := slices.BinarySearch(b.hashes, entry.hash())
 	return found
 }
+
+// covers reports whether any entry stands for the place.
+func (b *blocklist) covers(to place) bool {
+	return b.coversHost(to.host) || b.coversPage(to) || b.coversFolder(to)
+}
+
+func (b *blocklist) coversHost(host string) bool {
+	for name := range parents(host) {
+		if b.has(key{kind: site, host: name}) {
+			return true
+		}
+	}
+	address, isAddress := addressOf(host)
+	return isAddress && b.ranges.Contains(address)
+}
+
+// coversPage also matches a place that has more parameters after the listed ones.
+func (b *blocklist) coversPage(to place) bool {
+	whole := to.path + to.query
+	for query := range beginnings(to.query, startsParameter) {
+		path := whole[:len(to.path)+len(query)]
+		if b.has(key{kind: page, host: to.host, path: path}) {
+			return true
+		}
+		if to.fragment == "" || !b.has(key{kind: hasRoutes, host: to.host, path: path}) {
+			continue
+		}
+		for fragment := range beginnings(to.fragment, startsParameter) {
+			if b.has(key{kind: route, host: to.host, path: path, fragment: fragment}) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (b *blocklist) coversFolder(to place) bool {
+	for name := range parents(to.host) {
+		if !b.has(key{kind: hasFolders, host: name}) {
+			continue
+		}
+		for path := range beginnings(to.adblockPath(), isAdblockSeparator) {
+			if b.has(key{kind: folder, host: name, path: path}) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func startsParameter(r rune) bool { return strings.ContainsRune("?&", r) }

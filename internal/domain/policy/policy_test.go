@@ -9,11 +9,16 @@ import (
 	"waypost/internal/testing/testkit"
 )
 
-func withList(t *testing.T, config Config, content string) (*Policy, error) {
-	config.Blocklists = []string{filepath.Join(t.TempDir(), "list")}
-	if err := os.WriteFile(config.Blocklists[0], []byte(content), 0o600); err != nil {
+func writeList(t *testing.T, content string) string {
+	path := filepath.Join(t.TempDir(), "list")
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 		t.Fatal(err)
 	}
+	return path
+}
+
+func withList(t *testing.T, config Config, content string) (*Policy, error) {
+	config.Blocklists = []string{writeList(t, content)}
 	return New(config, testkit.Logger(t))
 }
 
