@@ -83,7 +83,7 @@ func (b *builder) addURL(address string) outcome {
 	written := scheme.FindString(address)
 	name, rest := splitHost(address[len(written):])
 	host := listedHost(name[strings.LastIndexByte(name, '@')+1:])
-	isSite := rest == "" || rest == "/"
+	isSite := slices.Contains([]string{"", "/", "?", "/?"}, rest)
 	switch {
 	case host == "":
 		return unreadable
@@ -126,7 +126,11 @@ func isHostsLine(words []string) bool {
 func (b *builder) addNames(names []string) outcome {
 	result := understood
 	for _, name := range names {
-		if !isLocalName(name) {
+		switch {
+		case isLocalName(name):
+		case strings.HasPrefix(name, "||"):
+			result = max(result, b.addAdblockRule(name))
+		default:
 			result = max(result, b.addWord(name))
 		}
 	}

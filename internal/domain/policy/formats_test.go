@@ -36,10 +36,10 @@ func TestWhatEachFormatBlocks(t *testing.T) {
 			open:    "a.example a.example/x a.example/#!idea a.example/x#!id a.example/%23!id a.example/app/ a.example/app/#/good b.example c.example"},
 		"anchors": {list: "https://a.example/login#ana\nhttps://a.example/?id=7#key\n",
 			blocked: "a.example/login a.example/login#bo a.example/?id=7", open: "a.example a.example/#key"},
-		"home pages": {list: "https://a.example/#\nhttps://b.example/x/..\nhttps://c.example/?\n||d.example/^$all\n",
+		"home pages": {list: "https://a.example/#\nhttps://b.example/x/..\nhttps://c.example/.\n||d.example/^$all\n",
 			blocked: "a.example b.example c.example d.example", open: "a.example/x b.example/x c.example/x d.example/x"},
-		"URLs": {list: "####\r\n# URLs only #\r\nhttp://192.0.2.1:8080/bin.sh\r\nhttps://a.example/a,b;c$d^e\r\nb.example/go?to=http://c.example/\r\nhttps://d.example/\r\n",
-			blocked: "192.0.2.1/bin.sh [::ffff:192.0.2.1]/bin.sh a.example/a,b;c$d^e b.example/go?to=http://c.example/ www.d.example/x",
+		"URLs": {list: "####\r\n# URLs only #\r\nhttp://192.0.2.1:8080/bin.sh\r\nhttps://a.example/a,b;c$d^e\r\nb.example/go?to=http://c.example/\r\nhttps://d.example/\r\nhttps://e.example?\r\n",
+			blocked: "192.0.2.1/bin.sh [::ffff:192.0.2.1]/bin.sh a.example/a,b;c$d^e b.example/go?to=http://c.example/ www.d.example/x e.example/x",
 			open:    "192.0.2.1 a.example/a b.example c.example"},
 		"Adblock hosts": {list: "[Adblock Plus 2.0]\n! Title: x\n||a.example^$all\n||b.example^$document\n||c.example^$important\n||d.example$all\n" +
 			"||e.example^$doc,popup,important\n||f.example/\n|https://g.example/\nh.example^\n||*.i.example^\n||j.example^#why\n||192.0.2.1^$all\n-banner-\n",
@@ -51,8 +51,8 @@ func TestWhatEachFormatBlocks(t *testing.T) {
 			blocked: "192.0.2.0 192.0.2.127:81/x 0xc0.0.2.1 3221225985 [::ffff:192.0.2.1] 198.51.100.1 [2001:db8:1:ffff::1] 203.0.113.3 203.0.113.9 192.0.2.201/2024",
 			open:    "192.0.2.128 192.0.2.200 192.0.2.201 [2001:db8:2::] 203.0.113.4 203.0.113.10 192.0.2.1.example", skipped: 2},
 		"hosts": {list: "127.0.0.1 localhost localhost.localdomain\nfe80::1%lo0 LOCALHOST\nff02::1 ip6-allnodes\n0.0.0.0 0.0.0.0\nlocalhost\n" +
-			"127.0.0.1\ta.example b.example#see ok.example\r0 c.example\r:: laptop ip6-d.example\n0.0.0.0 e.example##why\n*.f.example\n.g.example\nh.example#why not\n",
-			blocked: "a.example b.example c.example ip6-d.example e.example x.f.example x.g.example h.example",
+			"127.0.0.1\ta.example b.example#see ok.example\r0 c.example\r:: laptop ip6-d.example\n0.0.0.0 e.example##why\n*.f.example\n.g.example\nh.example#why not\n0.0.0.0 ||i.example^\n",
+			blocked: "a.example b.example c.example ip6-d.example e.example x.f.example x.g.example h.example i.example",
 			open:    "localhost localhost.localdomain 127.0.0.1 0.0.0.0 ok.example laptop", skipped: 1},
 		"CSV with its header in a comment": {list: "####\r\n# id,dateadded,url,url_status,tags,link\r\n" +
 			`"1","2026-01-02 03:04:05","http://a.example/a,b c.exe","online","x,y","https://source.example/1/"` + "\r\n",
@@ -60,6 +60,7 @@ func TestWhatEachFormatBlocks(t *testing.T) {
 		"CSV": {list: "URL;brand\nhttps://a.example/x;Some Bank\n", blocked: "a.example/x", open: "a.example"},
 		"a comment that looks like a header": {list: "# url, host, or range\na.example\nhttps://b.example/x,y,z\n",
 			blocked: "a.example b.example/x,y,z", open: "b.example/x"},
+		"CSV with a line break in a cell": {list: "url,note,tags\nhttps://a.example/x,\"two\nlines\",y\n", blocked: "a.example/x", skipped: 1},
 		"dnsmasq": {list: "address=/a.example/0.0.0.0\naddress=/b.example/.c.example/#\nlocal=/d.example/\nserver=/e.example/\nserver=/ok.example/192.0.2.1\nserver=/ok.example/#\n",
 			blocked: "a.example b.example c.example d.example e.example", open: "ok.example 192.0.2.1", skipped: 2},
 		"Unbound": {list: "server:\nlocal-zone: \"a.example.\" always_nxdomain\nlocal-zone: \"ok.example\" transparent\n",

@@ -41,7 +41,8 @@ func tableOf(line string) *table {
 // urlIn returns a row's URL, or "" if the line is no row of the table.
 func (t *table) urlIn(line string) string {
 	cells := t.cells(line)
-	if len(cells) < t.columns {
+	continues := strings.Count(line, `"`)%2 == 1 // A quoted cell has a line break in it.
+	if len(cells) <= t.url || len(cells) < t.columns && !continues {
 		return ""
 	}
 	return strings.TrimSpace(cells[t.url])
