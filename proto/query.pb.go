@@ -95,7 +95,9 @@ type StatsQuery struct {
 	// Leaves the breakdowns out, which is quicker.
 	TotalsOnly bool `protobuf:"varint,10,opt,name=totals_only,json=totalsOnly,proto3" json:"totals_only,omitempty"`
 	// The link's splits whose variants' figures are wanted.
-	Splits        []*SplitQuery `protobuf:"bytes,11,rep,name=splits,proto3" json:"splits,omitempty"`
+	Splits []*SplitQuery `protobuf:"bytes,11,rep,name=splits,proto3" json:"splits,omitempty"`
+	// With totals_only: leaves the visitors out too, whose sketches are most of a busy link's cost.
+	CountsOnly    bool `protobuf:"varint,12,opt,name=counts_only,json=countsOnly,proto3" json:"counts_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -205,6 +207,13 @@ func (x *StatsQuery) GetSplits() []*SplitQuery {
 		return x.Splits
 	}
 	return nil
+}
+
+func (x *StatsQuery) GetCountsOnly() bool {
+	if x != nil {
+		return x.CountsOnly
+	}
+	return false
 }
 
 type SplitQuery struct {
@@ -1505,7 +1514,7 @@ const file_query_proto_rawDesc = "" +
 	"\n" +
 	"\vquery.proto\x12\n" +
 	"waypost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\n" +
-	"link.proto\x1a\trpc.proto\"\xdc\x03\n" +
+	"link.proto\x1a\trpc.proto\"\xfd\x03\n" +
 	"\n" +
 	"StatsQuery\x12%\n" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12B\n" +
@@ -1520,7 +1529,9 @@ const file_query_proto_rawDesc = "" +
 	"\vtotals_only\x18\n" +
 	" \x01(\bR\n" +
 	"totalsOnly\x12.\n" +
-	"\x06splits\x18\v \x03(\v2\x16.waypost.v1.SplitQueryR\x06splits\x1a:\n" +
+	"\x06splits\x18\v \x03(\v2\x16.waypost.v1.SplitQueryR\x06splits\x12\x1f\n" +
+	"\vcounts_only\x18\f \x01(\bR\n" +
+	"countsOnly\x1a:\n" +
 	"\fFiltersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"}\n" +

@@ -42,6 +42,9 @@ func (s *series) add(tally clicks.Tally) error {
 func (p *point) add(tally clicks.Tally) error {
 	p.clicks += tally.Clicks
 	p.bots += tally.Bots
+	if len(tally.Visitors) == 0 {
+		return nil
+	}
 	p.visitors.Expect(p.clicks)
 	return p.visitors.Add(tally.Visitors)
 }
@@ -67,6 +70,15 @@ func (s *series) exact(ctx context.Context, answer *pb.Stats) error {
 	answer.Clicks = s.clicks
 	answer.UniqueVisitors = new(min(everyone.Estimate(), s.clicks))
 	return nil
+}
+
+// counts is exact without the visitors.
+func (s *series) counts(answer *pb.Stats) {
+	answer.Clicks = s.clicks
+	for i, p := range s.points {
+		answer.BotClicks += p.bots
+		answer.Series = append(answer.Series, &pb.SeriesPoint{Start: s.start(i), Clicks: p.clicks, BotClicks: p.bots})
+	}
 }
 
 // estimated shares the answer's clicks out by the detail that matched a filter.

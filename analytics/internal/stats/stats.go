@@ -61,7 +61,13 @@ func (r Reporter) Report(ctx context.Context, query *pb.StatsQuery, now time.Tim
 		Tz: plan.Zone.String(), Interval: plan.Interval, Sampled: sample.Sampled(),
 	}
 	unexplained := 0.0
-	if filter.Empty() {
+	switch {
+	case !filter.Empty():
+		answer.Clicks = uint64(math.Round(sample.Of(summary.Shares.Total())))
+		points.estimated(answer, sample, summary.Matches)
+	case read.CountsOnly:
+		points.counts(answer)
+	default:
 		err := points.exact(ctx, answer)
 		if err == nil && coarse.until > 0 {
 			err = r.recountVisitors(ctx, coarse, read, points, answer)
@@ -70,9 +76,6 @@ func (r Reporter) Report(ctx context.Context, query *pb.StatsQuery, now time.Tim
 			return nil, err
 		}
 		unexplained = sample.Unexplained()
-	} else {
-		answer.Clicks = uint64(math.Round(sample.Of(summary.Shares.Total())))
-		points.estimated(answer, sample, summary.Matches)
 	}
 	if read.Among != nil {
 		answer.ImportedClicks = summary.Imported
@@ -104,6 +107,7 @@ func storeQuery(query *pb.StatsQuery, filter clicks.Filter, plan window.Plan, ho
 		read.Tallies = read.Range()
 		read.CountsOnly = true
 	case query.GetTotalsOnly():
+		read.CountsOnly = query.GetCountsOnly()
 	case read.Among != nil && !read.ByOwner() && plan.From() >= horizon.Detail:
 		read.Detail = read.Tallies // Across many links, one pass for both beats a second pass over fewer buckets.
 	default:

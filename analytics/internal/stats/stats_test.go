@@ -161,3 +161,15 @@ func TestSeriesAndBreakdownsAddUp(t *testing.T) {
 		}
 	}
 }
+
+func TestCountsOnlyGivesTheSameSeriesWithoutVisitors(t *testing.T) {
+	report := reporter(t, clicked("2026-11-20T10:01Z", 9000, "DE"), clicked("2026-11-20T10:05Z", 3, "FR"))
+	whole := report(&pb.StatsQuery{Window: "10m", TotalsOnly: true})
+	counts := report(&pb.StatsQuery{Window: "10m", TotalsOnly: true, CountsOnly: true})
+	if counts.GetClicks() != 9003 || !slices.Equal(seriesOf(counts), seriesOf(whole)) {
+		t.Errorf("got %d clicks in %v, want 9003 in %v", counts.GetClicks(), seriesOf(counts), seriesOf(whole))
+	}
+	if counts.UniqueVisitors != nil || whole.UniqueVisitors == nil {
+		t.Errorf("visitors: %v with counts_only, and %v without", counts.UniqueVisitors, whole.UniqueVisitors)
+	}
+}
