@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -80,33 +79,10 @@ func rateOf(sum api.ConversionSum) string {
 func amountsOf(sum api.ConversionSum) string {
 	var amounts []string
 	for _, currency := range slices.Sorted(maps.Keys(sum.Amounts)) {
-		amounts = append(amounts, money(uint64(sum.Amounts[currency]), currency))
+		amounts = append(amounts, api.Money(sum.Amounts[currency], currency))
 	}
 	if sum.OmittedCurrencies > 0 {
 		amounts = append(amounts, fmt.Sprintf("and %d more currencies", sum.OmittedCurrencies))
 	}
 	return strings.Join(amounts, ", ")
-}
-
-// money writes an amount of a minor unit in the major one.
-func money(amount uint64, currency string) string {
-	decimals := decimalsOf(currency)
-	if decimals == 0 {
-		return count(amount) + " " + currency
-	}
-	unit := uint64(math.Pow10(decimals))
-	return fmt.Sprintf("%s.%0*d %s", count(amount/unit), decimals, amount%unit, currency)
-}
-
-// decimalsOf follows ISO 4217. x/text/currency follows what is usually shown, which for IDR and others is fewer.
-func decimalsOf(currency string) int {
-	switch currency {
-	case "BIF", "CLP", "DJF", "GNF", "ISK", "JPY", "KMF", "KRW", "PYG", "RWF", "UGX", "UYI", "VND", "VUV", "XAF", "XOF", "XPF":
-		return 0
-	case "BHD", "IQD", "JOD", "KWD", "LYD", "OMR", "TND":
-		return 3
-	case "CLF", "UYW":
-		return 4
-	}
-	return 2
 }
