@@ -22,6 +22,7 @@ import (
 	"waypost/internal/views/linkview"
 	"waypost/notifier/internal/bucket"
 	"waypost/notifier/internal/peers"
+	"waypost/notifier/internal/spikes"
 	"waypost/notifier/internal/webhooks"
 )
 
@@ -29,7 +30,12 @@ import (
 type Settings struct {
 	// OutboundAllow are the non-public networks that webhooks may reach.
 	OutboundAllow []netip.Prefix
+	// SpikeRate is the people a minute below which nothing is a spike. Zero turns spike alerts off.
+	SpikeRate float64
 }
+
+// DefaultSpikeRate is 60 people in 10 seconds.
+const DefaultSpikeRate = spikes.DefaultLeastRate
 
 // Config describes a notifier. The caller runs View and Control.
 type Config struct {
@@ -71,7 +77,15 @@ func New(config Config) (*Notifier, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Notifier{config: config, parts: []func(context.Context) error{jobs.Run, tail.Run, dispatcher.Run}}, nil
+	parts := []func(context.Context) error{jobs.Run, tail.Run, dispatcher.Run}
+	if config.SpikeRate > 0 {
+		alerter := spikes.New(spikes.Config{
+			LeastRate: config.SpikeRate, Mesh: config.Mesh, View: config.View, Tail: tail, Jobs: jobs, Bucket: saved,
+			Logger: config.Logger, Metrics: config.Metrics,
+		})
+		parts = append(parts, alerter.Run)
+	}
+	return &Notifier{config: config, parts: parts}, nil
 }
 
 // Run works until ctx ends.

@@ -9,6 +9,7 @@ package pb
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -100,12 +101,75 @@ func (x *Spike) GetUsualRate() float64 {
 	return 0
 }
 
+// SpikeEpisode is a link's latest spike, as the notifiers' bucket holds it.
+type SpikeEpisode struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Without the key and the owner, so that an erasure has nothing to remove.
+	Spike   *Spike                 `protobuf:"bytes,1,opt,name=spike,proto3" json:"spike,omitempty"`
+	BeganAt *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=began_at,json=beganAt,proto3" json:"began_at,omitempty"`
+	// Whether it is known to be in the click log.
+	Reported      bool `protobuf:"varint,3,opt,name=reported,proto3" json:"reported,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SpikeEpisode) Reset() {
+	*x = SpikeEpisode{}
+	mi := &file_spike_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SpikeEpisode) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SpikeEpisode) ProtoMessage() {}
+
+func (x *SpikeEpisode) ProtoReflect() protoreflect.Message {
+	mi := &file_spike_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SpikeEpisode.ProtoReflect.Descriptor instead.
+func (*SpikeEpisode) Descriptor() ([]byte, []int) {
+	return file_spike_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *SpikeEpisode) GetSpike() *Spike {
+	if x != nil {
+		return x.Spike
+	}
+	return nil
+}
+
+func (x *SpikeEpisode) GetBeganAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.BeganAt
+	}
+	return nil
+}
+
+func (x *SpikeEpisode) GetReported() bool {
+	if x != nil {
+		return x.Reported
+	}
+	return false
+}
+
 var File_spike_proto protoreflect.FileDescriptor
 
 const file_spike_proto_rawDesc = "" +
 	"\n" +
 	"\vspike.proto\x12\n" +
-	"waypost.v1\x1a\n" +
+	"waypost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\n" +
 	"link.proto\"\x87\x01\n" +
 	"\x05Spike\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12%\n" +
@@ -113,7 +177,11 @@ const file_spike_proto_rawDesc = "" +
 	"\x05owner\x18\x03 \x01(\tR\x05owner\x12\x12\n" +
 	"\x04rate\x18\x04 \x01(\x01R\x04rate\x12\x1d\n" +
 	"\n" +
-	"usual_rate\x18\x05 \x01(\x01R\tusualRateB\x12Z\x10waypost/proto;pbb\x06proto3"
+	"usual_rate\x18\x05 \x01(\x01R\tusualRate\"\x8a\x01\n" +
+	"\fSpikeEpisode\x12'\n" +
+	"\x05spike\x18\x01 \x01(\v2\x11.waypost.v1.SpikeR\x05spike\x125\n" +
+	"\bbegan_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\abeganAt\x12\x1a\n" +
+	"\breported\x18\x03 \x01(\bR\breportedB\x12Z\x10waypost/proto;pbb\x06proto3"
 
 var (
 	file_spike_proto_rawDescOnce sync.Once
@@ -127,18 +195,22 @@ func file_spike_proto_rawDescGZIP() []byte {
 	return file_spike_proto_rawDescData
 }
 
-var file_spike_proto_msgTypes = make([]protoimpl.MessageInfo, 1)
+var file_spike_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
 var file_spike_proto_goTypes = []any{
-	(*Spike)(nil),   // 0: waypost.v1.Spike
-	(*LinkKey)(nil), // 1: waypost.v1.LinkKey
+	(*Spike)(nil),                 // 0: waypost.v1.Spike
+	(*SpikeEpisode)(nil),          // 1: waypost.v1.SpikeEpisode
+	(*LinkKey)(nil),               // 2: waypost.v1.LinkKey
+	(*timestamppb.Timestamp)(nil), // 3: google.protobuf.Timestamp
 }
 var file_spike_proto_depIdxs = []int32{
-	1, // 0: waypost.v1.Spike.key:type_name -> waypost.v1.LinkKey
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	2, // 0: waypost.v1.Spike.key:type_name -> waypost.v1.LinkKey
+	0, // 1: waypost.v1.SpikeEpisode.spike:type_name -> waypost.v1.Spike
+	3, // 2: waypost.v1.SpikeEpisode.began_at:type_name -> google.protobuf.Timestamp
+	3, // [3:3] is the sub-list for method output_type
+	3, // [3:3] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_spike_proto_init() }
@@ -153,7 +225,7 @@ func file_spike_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_spike_proto_rawDesc), len(file_spike_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   1,
+			NumMessages:   2,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

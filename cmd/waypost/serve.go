@@ -12,6 +12,7 @@ import (
 
 	"waypost/internal/app/node"
 	"waypost/internal/base/flagsource"
+	"waypost/notifier"
 )
 
 // serveAction receives the settings that `serve` has parsed. A reload passes one that starts no server.
@@ -68,6 +69,7 @@ func serveCommand(action serveAction) *cobra.Command {
 	flags.Float64Var(&config.AdminCreateRate, "admin-create-rate", 10000, "new links a second with admin keys, in bulk or by an import")
 	config.Limits = limitFlags(flags)
 	outbound := flags.StringSlice("outbound-allow", nil, "non-public `networks` that webhooks may reach: CIDR ranges, loopback or private")
+	flags.Float64Var(&config.Notifier.SpikeRate, "spike-rate", notifier.DefaultSpikeRate, "people a minute below which a link raises no spike alert; 0 turns the alerts off")
 	flags.Var(flagsource.Duration(&config.DetailRetention, "90d"), "detail-retention", "how long breakdowns are kept; totals stay")
 	flags.Var(flagsource.Duration(&config.ConversionWindow, "90d"), "conversion-window", "how long after a click its conversions are accepted")
 	flags.Var(flagsource.Duration(&config.CoarsenAfter, "0"), "coarsen-after",

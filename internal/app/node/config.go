@@ -90,6 +90,8 @@ func (c *Config) check() error {
 		return errors.New("--create-rate, --admin-create-rate and --create-burst must be above zero")
 	case !(c.HotRate > 0 && (c.MissRate == 0 || c.MissRate >= 0.001)):
 		return errors.New("--hot-rate must be above zero, and --miss-rate zero or at least 0.001")
+	case !(c.Notifier.SpikeRate >= 0):
+		return errors.New("--spike-rate must be zero or more")
 	case c.DetailRetention <= 0:
 		return errors.New("--detail-retention must be above zero")
 	case c.ConversionWindow <= 0:

@@ -48,7 +48,13 @@ func (b *Bucket) with(ctx context.Context, use func(context.Context, jetstream.K
 
 // Load leaves value as it is if the key has none.
 func (b *Bucket) Load(ctx context.Context, key string, value proto.Message) error {
-	return b.with(ctx, func(ctx context.Context, kv jetstream.KeyValue) error {
+	_, err := b.LoadRevision(ctx, key, value)
+	return err
+}
+
+// LoadRevision is Load for a later Update. The revision is zero if the key has no value.
+func (b *Bucket) LoadRevision(ctx context.Context, key string, value proto.Message) (revision uint64, err error) {
+	err = b.with(ctx, func(ctx context.Context, kv jetstream.KeyValue) error {
 		entry, err := kv.Get(ctx, key)
 		if errors.Is(err, jetstream.ErrKeyNotFound) {
 			return nil
@@ -56,8 +62,10 @@ func (b *Bucket) Load(ctx context.Context, key string, value proto.Message) erro
 		if err != nil {
 			return err
 		}
+		revision = entry.Revision()
 		return proto.Unmarshal(entry.Value(), value)
 	})
+	return revision, err
 }
 
 // Save costs a sync to disk, beside those of the link log.
@@ -70,6 +78,19 @@ func (b *Bucket) Save(ctx context.Context, key string, value proto.Message) erro
 		_, err := kv.Put(ctx, key, data)
 		return mesh.Explain(err)
 	})
+}
+
+// Update is Save, but fails unless the key is still at the expected revision. It is for keys that are never deleted.
+func (b *Bucket) Update(ctx context.Context, key string, value proto.Message, expected uint64) (revision uint64, err error) {
+	data, err := proto.Marshal(value)
+	if err != nil {
+		return 0, err
+	}
+	err = b.with(ctx, func(ctx context.Context, kv jetstream.KeyValue) (err error) {
+		revision, err = kv.Update(ctx, key, data, expected)
+		return mesh.Explain(err)
+	})
+	return revision, err
 }
 
 // Delete removes a key's value.
