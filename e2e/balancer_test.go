@@ -28,6 +28,7 @@ func writeGeoFile(t *testing.T, record mmdbtype.Map) string {
 }
 
 func TestVisitorsAreKnownBehindABalancer(t *testing.T) {
+	rig.StoresDoNotMatter(t)
 	t.Parallel()
 	fails(t, program.ServeCommand(t.TempDir(), "--proxy-protocol"), "--trusted-proxies")
 

@@ -57,6 +57,7 @@ func TestTheVisitorIsTheLastAddressBeforeTheTrustedProxies(t *testing.T) {
 }
 
 func TestAnUntrustedPeersHeadersAreIgnored(t *testing.T) {
+	rig.StoresDoNotMatter(t)
 	t.Parallel()
 	ana := newUser(t, ownSystem(t, "--trusted-proxies", "192.0.2.0/24", "--country-header", countryHeader))
 	code := ana.shorten(somewhere)

@@ -13,6 +13,7 @@ import (
 
 // Not parallel, since hashing gets a fraction of a core.
 func TestAPasswordLinkServesACrowdFromOneAddress(t *testing.T) {
+	rig.StoresDoNotMatter(t)
 	u := newUser(t, shared)
 	code := u.with(api.Options{Password: new("sesame")})
 	statuses := make([]int, 200)

@@ -34,6 +34,7 @@ func flood(t *testing.T, address string) (closeAll func()) {
 }
 
 func TestVisitorsCannotTakeTheLastFileDescriptors(t *testing.T) {
+	rig.StoresDoNotMatter(t)
 	t.Parallel()
 	plain, err := rig.FreeAddress()
 	check(t, err)

@@ -70,6 +70,7 @@ func TestChangesCountTowardsAPagesBytes(t *testing.T) {
 }
 
 func TestARuleThatCanNeverApplyGetsAWarning(t *testing.T) {
+	rig.StoresDoNotMatter(t)
 	t.Parallel()
 	rules := api.Options{Rules: []api.Rule{
 		{Country: api.AnyOf{"DE"}, LongURL: somewhere}, {LongURL: somewhere}, {OS: api.AnyOf{"iOS"}, LongURL: somewhere},

@@ -14,6 +14,7 @@ import (
 )
 
 func TestCountriesComeFromAGeoIPFile(t *testing.T) {
+	rig.StoresDoNotMatter(t)
 	t.Parallel()
 	file := filepath.Join(t.TempDir(), "countries.mmdb")
 	fails(t, program.ServeCommand(t.TempDir(), "--geoip", file), file)

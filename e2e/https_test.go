@@ -63,6 +63,7 @@ func startPebble(t *testing.T, httpPort, tlsPort int, wrappers ...func(http.Hand
 }
 
 func TestTwoDomainFlagsSetUpHTTPS(t *testing.T) {
+	rig.StoresDoNotMatter(t)
 	t.Parallel()
 	plain, err := rig.FreeAddress()
 	check(t, err)

@@ -116,6 +116,7 @@ func TestInputAtEachLimitIsAccepted(t *testing.T) {
 }
 
 func TestCreationIsLimitedForEachOwner(t *testing.T) {
+	rig.StoresDoNotMatter(t)
 	t.Parallel()
 	system := ownSystem(t, "--create-rate", "0.001", "--create-burst", "3")
 	ana, ben := newUser(t, system), newUser(t, system)

@@ -126,6 +126,7 @@ func TestALeakedKeyCannotOutrunItsRevocation(t *testing.T) {
 }
 
 func TestAScriptRevokesTheLastAdminKeyUnasked(t *testing.T) {
+	rig.StoresDoNotMatter(t)
 	t.Parallel()
 	system, ctx := systemWith(t, rig.Options{}), t.Context()
 	admin := &user{system.Admin(), t, system, "admin"}

@@ -87,6 +87,7 @@ func TestGeneratorsShareASearchThatStaysOutOfTheTotals(t *testing.T) {
 }
 
 func TestLoadRefusals(t *testing.T) {
+	rig.StoresDoNotMatter(t)
 	t.Parallel()
 	system := ownSystem(t)
 	fails(t, loadCommand(system), "--trusted-proxies")

@@ -35,6 +35,7 @@ func succeeds(t *testing.T, command rig.Command) (stdout string) {
 }
 
 func TestAStartThatCannotWorkSaysWhy(t *testing.T) {
+	rig.StoresDoNotMatter(t)
 	ana := begin(t)
 	fails(t, program.ServeCommand(shared.DataDir), shared.DataDir, "in use", "--data")
 	taken := strings.TrimPrefix(shared.APIURL, "http://")
@@ -52,6 +53,7 @@ func TestAStartThatCannotWorkSaysWhy(t *testing.T) {
 }
 
 func TestSettingsComeFromTheEnvironmentAndAFile(t *testing.T) {
+	rig.StoresDoNotMatter(t)
 	t.Parallel()
 	config := filepath.Join(t.TempDir(), "waypost.toml")
 	check(t, os.WriteFile(config, []byte(`base-url = "https://file.example"`), 0o600))
@@ -69,6 +71,7 @@ func TestSettingsComeFromTheEnvironmentAndAFile(t *testing.T) {
 }
 
 func TestALostAdminKeyIsRecovered(t *testing.T) {
+	rig.StoresDoNotMatter(t)
 	t.Parallel()
 	system := ownSystem(t)
 	recoverKey := func() string {

@@ -111,6 +111,7 @@ func (o ownHTTPS) visit(host, path string, roots *x509.CertPool) rawVisit {
 }
 
 func TestOwnCertificateIsServedAndReadAgain(t *testing.T) {
+	rig.StoresDoNotMatter(t)
 	t.Parallel()
 	own := newOwnHTTPS(t)
 	fails(t, program.ServeCommand(t.TempDir(), own.flags()...), "--tls-cert", own.certFile)
@@ -139,6 +140,7 @@ func TestOwnCertificateIsServedAndReadAgain(t *testing.T) {
 }
 
 func TestOnlyNamesBeyondTheOwnCertificateAreOrdered(t *testing.T) {
+	rig.StoresDoNotMatter(t)
 	t.Parallel()
 	own := newOwnHTTPS(t)
 	ownRoots := own.issue(t, "*.corp.example")

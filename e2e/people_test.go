@@ -190,6 +190,7 @@ func TestLowerCaseMakesNoAddressIntoAnother(t *testing.T) {
 }
 
 func TestGuessesAreLimitedAndRevealNobody(t *testing.T) {
+	rig.StoresDoNotMatter(t)
 	u := begin(t)
 	answers := func(email string) (all []string) {
 		for len(all) < 30 {
@@ -207,6 +208,7 @@ func TestGuessesAreLimitedAndRevealNobody(t *testing.T) {
 }
 
 func TestOneGuesserBehindAProxyLocksNobodyOut(t *testing.T) {
+	rig.StoresDoNotMatter(t)
 	t.Parallel()
 	system := ownSystem(t, "--trusted-proxies", "loopback")
 	ada := newUser(t, system).person("viewer")
@@ -302,6 +304,7 @@ func TestErasingAPersonLeavesNoTrace(t *testing.T) {
 }
 
 func TestASignOutDoesNotCountAsAChangeToKeys(t *testing.T) {
+	rig.StoresDoNotMatter(t)
 	t.Parallel()
 	system, ctx := ownSystem(t, "--key-rate", "0.001"), t.Context()
 	u := newUser(t, system)

@@ -218,6 +218,7 @@ func TestSharesAreMadeListedAndRevoked(t *testing.T) {
 }
 
 func TestASharesCrowdHasABudgetOfItsOwn(t *testing.T) {
+	rig.StoresDoNotMatter(t)
 	t.Parallel()
 	system := ownSystem(t, "--log-level", "debug")
 	ana, ctx := newUser(t, system), t.Context()

@@ -58,6 +58,7 @@ func TestStalledUploadsStopNoOtherOwnerAndEndWithTheirKey(t *testing.T) {
 }
 
 func TestABadFileIsRefusedWhileItsOwnersOtherImportsGoOn(t *testing.T) {
+	rig.StoresDoNotMatter(t)
 	t.Parallel()
 	// At this rate the first import runs for days.
 	ana := newUser(t, ownSystem(t, "--admin-create-rate", "0.001", "--create-burst", "1"))
@@ -81,6 +82,7 @@ func TestABadFileIsRefusedWhileItsOwnersOtherImportsGoOn(t *testing.T) {
 }
 
 func TestSmallBulkCallsAreHeldToTheCreateRate(t *testing.T) {
+	rig.StoresDoNotMatter(t)
 	t.Parallel()
 	ana := newUser(t, ownSystem(t, "--create-rate", "0.001", "--create-burst", "2"))
 	ana.imports("url\nexample.org/imported")
@@ -94,6 +96,7 @@ func TestSmallBulkCallsAreHeldToTheCreateRate(t *testing.T) {
 }
 
 func TestABulkCallWaitsForItsBudget(t *testing.T) {
+	rig.StoresDoNotMatter(t)
 	t.Parallel()
 	ana := newUser(t, ownSystem(t, "--admin-create-rate", "4", "--create-burst", "1"))
 	result, err := ana.Bulk(t.Context(), "create", slices.Repeat([]api.NewLink{{LongURL: somewhere}}, 43))

@@ -70,6 +70,7 @@ func alterFile(t *testing.T, file, statement string) {
 const swapValue = `UPDATE link_rows SET value = (SELECT value FROM link_rows WHERE key = 'l/%s') WHERE key = 'l/%s'`
 
 func TestVerifyFindsDifferencesInTheFiles(t *testing.T) {
+	rig.StoresDoNotMatter(t)
 	t.Parallel()
 	system, links := verifiedLinks(t, rig.Stores{})
 	dir := datadir.Dir(system.DataDir)

@@ -221,6 +221,7 @@ func TestEveryRouteHasADecision(t *testing.T) {
 }
 
 func TestWhoMayCallEachRoute(t *testing.T) {
+	rig.StoresDoNotMatter(t)
 	t.Parallel()
 	// Reads are charged by the clock, so on a busy machine the default would refuse some.
 	c := newCast(t, ownSystem(t, "--read-time", "1m", "--outbound-allow", "loopback"))

@@ -95,6 +95,7 @@ func oneWinner(t *testing.T, w *world) {
 
 // A write can lose its answer, or be held up until after its deadline.
 func retryTells(t *testing.T, w *world) {
+	rig.StoresDoNotMatter(t)
 	ana, ctx := newOwner(t, w.Regions...), t.Context()
 	for _, happens := range []bool{true, false} {
 		code, key := ana.replicated(w.eu, ""), unique("key")

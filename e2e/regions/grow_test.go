@@ -132,6 +132,7 @@ func retiresTheFirstRegion(t *testing.T, w *world, ana *owner, codes []string) {
 }
 
 func anotherSecretIsRefused(t *testing.T) {
+	rig.StoresDoNotMatter(t)
 	for name, flags := range map[string][]string{"TLS": nil, "plaintext": {"--plaintext"}} {
 		t.Run(name, func(t *testing.T) {
 			w := emptyWorld(t)

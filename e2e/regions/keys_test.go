@@ -15,6 +15,7 @@ import (
 )
 
 func descendantsEndAcrossACut(t *testing.T, w *world) {
+	rig.StoresDoNotMatter(t)
 	ana, ctx := newOwner(t, w.Regions...), t.Context()
 	madeBy := func(r *rig.Region, maker *api.CreatedKey) *api.CreatedKey {
 		key, err := r.Client(maker.Token).CreateKey(ctx, api.NewKey{Name: unique("key"), Scope: "write"})
@@ -46,6 +47,7 @@ func descendantsEndAcrossACut(t *testing.T, w *world) {
 }
 
 func usesAndDefaultsSpread(t *testing.T, w *world) {
+	rig.StoresDoNotMatter(t)
 	ana, ctx := newOwner(t, w.Regions...), t.Context()
 	key, err := ana.in(w.ap).CreateKey(ctx, api.NewKey{Name: "used in ap", Scope: "write"})
 	check(t, err)

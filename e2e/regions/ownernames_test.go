@@ -13,6 +13,7 @@ import (
 )
 
 func anOwnersNameIsGivenOnce(t *testing.T, w *world) {
+	rig.StoresDoNotMatter(t)
 	ctx := t.Context()
 	// An owner made through any region can have a key at once, and the key works everywhere.
 	early := newOwner(t, w.ap, w.us, w.eu)

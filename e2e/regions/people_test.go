@@ -40,6 +40,7 @@ func (o *owner) refuses(r *rig.Region, cookie rig.Cookie, key string) error {
 
 // It logs how long that takes, which benchmarks.md reports.
 func removalReachesEveryRegion(t *testing.T, w *world) {
+	rig.StoresDoNotMatter(t)
 	o := newOwner(t, w.Regions...)
 	ada := o.manager(w.eu, "ada")
 	key := o.keyMadeBy(ada.Client)
@@ -53,6 +54,7 @@ func removalReachesEveryRegion(t *testing.T, w *world) {
 }
 
 func removalInACutHolds(t *testing.T, w *world) {
+	rig.StoresDoNotMatter(t)
 	o, ctx := newOwner(t, w.Regions...), t.Context()
 	ada, ben := o.manager(w.eu, "ada"), o.manager(w.eu, "ben")
 	w.Network.Cut(w.ap.Name, lab.Reset)
@@ -87,6 +89,7 @@ func removalInACutHolds(t *testing.T, w *world) {
 
 // An invitation's maker has its link too, and can use it in a region that has not heard of its use.
 func aCrossedInvitationOpensNoAccount(t *testing.T, w *world) {
+	rig.StoresDoNotMatter(t)
 	first, second, ctx := newOwner(t, w.Regions...), newOwner(t, w.Regions...), t.Context()
 	email := unique("ada") + "@example.org"
 	invite := func(o *owner) string {
@@ -121,6 +124,7 @@ func aCrossedInvitationOpensNoAccount(t *testing.T, w *world) {
 }
 
 func aPersonIsErasedEverywhere(t *testing.T, w *world) {
+	rig.StoresDoNotMatter(t)
 	const trace = "zqxperson"
 	o, ctx := newOwner(t, w.Regions...), t.Context()
 	ada := o.manager(w.eu, trace)

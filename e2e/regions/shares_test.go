@@ -14,6 +14,7 @@ import (
 )
 
 func aShareIsRevokedFromARegionThatIsCutOff(t *testing.T, w *world) {
+	rig.StoresDoNotMatter(t)
 	o := newOwner(t, w.Regions...)
 	code := o.replicated(w.us, "")
 	answers := func(share *api.CreatedShare, status int) func(*rig.Region) error {

@@ -15,6 +15,7 @@ import (
 
 // No region alone has enough visitors to show the code on a shared domain.
 func unknownCodesAddUp(t *testing.T, w *world) {
+	rig.StoresDoNotMatter(t)
 	o, code := newOwner(t, w.Regions...), unique("misprint")
 	for i, r := range slices.Repeat(w.Regions, 2) {
 		visit := rig.Request{Target: "/" + code, Header: rig.Header{"X-Forwarded-For": fmt.Sprint("203.0.113.", 200+i)}}
