@@ -11,11 +11,11 @@ FUZZ_TIME ?= 10000x
 export CGO_ENABLED := 0
 # Debug information costs much of the compiler's time. Leaving a library out of race detection would
 # save more, but its copies of generic code then stand in for everyone's, which gives false races.
-test test-full test-slow test-servers test-alloc test-browser test-contract test-clients test-faults test-clusters cover fuzz lint lint-dashboard: export GOFLAGS += -gcflags=all=-dwarf=false
-# By default each test binary sleeps for a second on exit, to let late races show.
+test test-full test-slow test-servers test-alloc test-browser test-contract test-clients test-faults test-clusters cover fuzz lint lint-dashboard precompile fetch-servers: export GOFLAGS += -gcflags=all=-dwarf=false
 # -race also checks each unsafe pointer. SQLite is translated C, and those checks would take most of its time.
-RACE := GORACE=atexit_sleep_ms=0 CGO_ENABLED=1 GOFLAGS="$$GOFLAGS '-gcflags=modernc.org/...=-dwarf=false -d=checkptr=0'" \
-	go test -race -vet=off -count=1
+RACE_ENV := CGO_ENABLED=1 GOFLAGS="$$GOFLAGS '-gcflags=modernc.org/...=-dwarf=false -d=checkptr=0'"
+# By default each test binary sleeps for a second on exit, to let late races show.
+RACE := GORACE=atexit_sleep_ms=0 $(RACE_ENV) go test -race -vet=off -count=1
 
 DASHBOARD := console/internal/dashboard
 TOOLS := .cache/bin
@@ -38,7 +38,7 @@ install = @go version -m $(TOOLS)/$(1) 2>/dev/null | awk '$$1 == "mod" { print $
 	|| { echo "go install $(2)"; GOBIN='$(CURDIR)/$(TOOLS)' go install $(2); }
 
 .PHONY: build run up demo test test-full test-slow cover test-browser test-servers test-alloc test-contract test-clients test-faults test-clusters fuzz fuzz-api lint lint-deploy proto released bench dist geoip \
-	lint-dashboard dashboard-types format-dashboard proto-tools lint-tools oasdiff
+	lint-dashboard dashboard-types format-dashboard proto-tools lint-tools oasdiff precompile fetch-servers
 
 # Even under -j, the suites run one after another.
 .NOTPARALLEL:
@@ -61,6 +61,10 @@ up: build
 demo:
 	go run ./bench/demo $(ARGS)
 
+# Compiles the program without and with the race detector, as the checks do. .ci/run downloads their tools meanwhile.
+precompile: build
+	$(RACE_ENV) go build -race -buildvcs=false -o /dev/null ./cmd/waypost
+
 # Go's test cache cannot see the sources of the binary that e2e builds, hence -count=1. Whole systems
 # miss their deadlines on a crowded machine, so no other package runs beside one of e2e's.
 test:
@@ -76,8 +80,12 @@ test-slow:
 
 # Needs the servers in WAYPOST_CASSANDRA and WAYPOST_CLICKHOUSE. It runs the whole of each package
 # that has a tagged file, since the tag also moves the other tests onto the servers.
+# SHORT=1 leaves out those that call rig.StoresDoNotMatter.
 test-servers:
-	$(RACE) -p 1 -timeout 25m -tags servers $(call tagged_packages,[^!]servers)
+	$(RACE) -p 1 -timeout 25m $(if $(filter 1,$(SHORT)),-short) -tags servers $(call tagged_packages,[^!]servers)
+
+fetch-servers:
+	go run ./deploy/local --fetch
 
 # Coverage by the unit tests and by the binary under e2e, the slow tests included, on the embedded stores.
 COVER := $(CURDIR)/.cache/cover

@@ -23,8 +23,15 @@ import (
 func main() {
 	data := flag.String("data", "", "`folder` that keeps the servers' data (default: a temporary one)")
 	cluster := flag.Bool("cluster", false, "start three nodes of Cassandra, and three of NATS")
+	fetch := flag.Bool("fetch", false, "only download the servers")
 	flag.Parse()
-	if err := run(*data, *cluster, flag.Args()); err != nil {
+	var err error
+	if *fetch {
+		err = servers.Fetch(context.Background())
+	} else {
+		err = run(*data, *cluster, flag.Args())
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "local:", err)
 		os.Exit(1)
 	}
