@@ -93,6 +93,9 @@ func (c Cursor) clone() Cursor {
 	return Cursor{places: places, since: c.since}
 }
 
+// Passed reports whether an event lies before the cursor.
+func (c Cursor) Passed(event *Event) bool { return !c.at(event.log).isBefore(event) }
+
 // Equal reports whether two cursors are the same.
 func (c Cursor) Equal(other Cursor) bool {
 	return maps.Equal(c.places, other.places) && c.since.Equal(other.since)
