@@ -71,7 +71,9 @@ type Command struct {
 	// For use_link. Zero means one.
 	UsesWanted uint32 `protobuf:"varint,21,opt,name=uses_wanted,json=usesWanted,proto3" json:"uses_wanted,omitempty"`
 	// For delete_link and restore_link. It goes into the event's actor.
-	Undoing       *Undoing `protobuf:"bytes,40,opt,name=undoing,proto3" json:"undoing,omitempty"`
+	Undoing *Undoing `protobuf:"bytes,40,opt,name=undoing,proto3" json:"undoing,omitempty"`
+	// For block_link from a scanner. The writer makes the block of those that count.
+	Hits          []*Hit `protobuf:"bytes,50,rep,name=hits,proto3" json:"hits,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -426,6 +428,13 @@ func (x *Command) GetUsesWanted() uint32 {
 func (x *Command) GetUndoing() *Undoing {
 	if x != nil {
 		return x.Undoing
+	}
+	return nil
+}
+
+func (x *Command) GetHits() []*Hit {
+	if x != nil {
+		return x.Hits
 	}
 	return nil
 }
@@ -1387,7 +1396,8 @@ const file_command_proto_rawDesc = "" +
 	"\n" +
 	"\rcommand.proto\x12\n" +
 	"waypost.v1\x1a\rcontrol.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\n" +
-	"link.proto\x1a\fpeople.proto\x1a\trpc.proto\x1a\fshares.proto\x1a\x0ewebhooks.proto\"\xb3\x0f\n" +
+	"link.proto\x1a\fpeople.proto\x1a\trpc.proto\x1a\n" +
+	"scan.proto\x1a\fshares.proto\x1a\x0ewebhooks.proto\"\xd8\x0f\n" +
 	"\aCommand\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x126\n" +
 	"\bdeadline\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\x12'\n" +
@@ -1436,7 +1446,8 @@ const file_command_proto_rawDesc = "" +
 	"\adry_run\x18\x14 \x01(\bR\x06dryRun\x12\x1f\n" +
 	"\vuses_wanted\x18\x15 \x01(\rR\n" +
 	"usesWanted\x12-\n" +
-	"\aundoing\x18( \x01(\v2\x13.waypost.v1.UndoingR\aundoingB\b\n" +
+	"\aundoing\x18( \x01(\v2\x13.waypost.v1.UndoingR\aundoing\x12#\n" +
+	"\x04hits\x182 \x03(\v2\x0f.waypost.v1.HitR\x04hitsB\b\n" +
 	"\x06action\"\xa5\x02\n" +
 	"\n" +
 	"CreateLink\x12\x16\n" +
@@ -1554,11 +1565,12 @@ var file_command_proto_goTypes = []any{
 	(*WebhookEnd)(nil),            // 34: waypost.v1.WebhookEnd
 	(*WebhookNote)(nil),           // 35: waypost.v1.WebhookNote
 	(*Undoing)(nil),               // 36: waypost.v1.Undoing
-	(*Domain)(nil),                // 37: waypost.v1.Domain
-	(*LinkSettings)(nil),          // 38: waypost.v1.LinkSettings
-	(*LinkEvent)(nil),             // 39: waypost.v1.LinkEvent
-	(*ControlEvent)(nil),          // 40: waypost.v1.ControlEvent
-	(*Position)(nil),              // 41: waypost.v1.Position
+	(*Hit)(nil),                   // 37: waypost.v1.Hit
+	(*Domain)(nil),                // 38: waypost.v1.Domain
+	(*LinkSettings)(nil),          // 39: waypost.v1.LinkSettings
+	(*LinkEvent)(nil),             // 40: waypost.v1.LinkEvent
+	(*ControlEvent)(nil),          // 41: waypost.v1.ControlEvent
+	(*Position)(nil),              // 42: waypost.v1.Position
 }
 var file_command_proto_depIdxs = []int32{
 	12, // 0: waypost.v1.Command.deadline:type_name -> google.protobuf.Timestamp
@@ -1593,30 +1605,31 @@ var file_command_proto_depIdxs = []int32{
 	34, // 29: waypost.v1.Command.delete_webhook:type_name -> waypost.v1.WebhookEnd
 	35, // 30: waypost.v1.Command.note_webhook:type_name -> waypost.v1.WebhookNote
 	36, // 31: waypost.v1.Command.undoing:type_name -> waypost.v1.Undoing
-	9,  // 32: waypost.v1.CreateLink.patch:type_name -> waypost.v1.SettingsPatch
-	19, // 33: waypost.v1.CreateLink.same_as:type_name -> waypost.v1.LinkKey
-	3,  // 34: waypost.v1.CreateLink.imported:type_name -> waypost.v1.Imported
-	19, // 35: waypost.v1.EditLink.key:type_name -> waypost.v1.LinkKey
-	8,  // 36: waypost.v1.EditLink.if_match:type_name -> waypost.v1.Precondition
-	9,  // 37: waypost.v1.EditLink.patch:type_name -> waypost.v1.SettingsPatch
-	3,  // 38: waypost.v1.EditLink.imported:type_name -> waypost.v1.Imported
-	12, // 39: waypost.v1.Imported.created_at:type_name -> google.protobuf.Timestamp
-	37, // 40: waypost.v1.SetDomain.values:type_name -> waypost.v1.Domain
-	19, // 41: waypost.v1.DeleteLink.key:type_name -> waypost.v1.LinkKey
-	8,  // 42: waypost.v1.DeleteLink.if_match:type_name -> waypost.v1.Precondition
-	19, // 43: waypost.v1.RestoreLink.key:type_name -> waypost.v1.LinkKey
-	8,  // 44: waypost.v1.RestoreLink.if_match:type_name -> waypost.v1.Precondition
-	19, // 45: waypost.v1.HandOverLink.key:type_name -> waypost.v1.LinkKey
-	8,  // 46: waypost.v1.HandOverLink.if_match:type_name -> waypost.v1.Precondition
-	38, // 47: waypost.v1.SettingsPatch.values:type_name -> waypost.v1.LinkSettings
-	39, // 48: waypost.v1.CommandResult.link:type_name -> waypost.v1.LinkEvent
-	40, // 49: waypost.v1.CommandResult.control:type_name -> waypost.v1.ControlEvent
-	41, // 50: waypost.v1.CommandResult.position:type_name -> waypost.v1.Position
-	51, // [51:51] is the sub-list for method output_type
-	51, // [51:51] is the sub-list for method input_type
-	51, // [51:51] is the sub-list for extension type_name
-	51, // [51:51] is the sub-list for extension extendee
-	0,  // [0:51] is the sub-list for field type_name
+	37, // 32: waypost.v1.Command.hits:type_name -> waypost.v1.Hit
+	9,  // 33: waypost.v1.CreateLink.patch:type_name -> waypost.v1.SettingsPatch
+	19, // 34: waypost.v1.CreateLink.same_as:type_name -> waypost.v1.LinkKey
+	3,  // 35: waypost.v1.CreateLink.imported:type_name -> waypost.v1.Imported
+	19, // 36: waypost.v1.EditLink.key:type_name -> waypost.v1.LinkKey
+	8,  // 37: waypost.v1.EditLink.if_match:type_name -> waypost.v1.Precondition
+	9,  // 38: waypost.v1.EditLink.patch:type_name -> waypost.v1.SettingsPatch
+	3,  // 39: waypost.v1.EditLink.imported:type_name -> waypost.v1.Imported
+	12, // 40: waypost.v1.Imported.created_at:type_name -> google.protobuf.Timestamp
+	38, // 41: waypost.v1.SetDomain.values:type_name -> waypost.v1.Domain
+	19, // 42: waypost.v1.DeleteLink.key:type_name -> waypost.v1.LinkKey
+	8,  // 43: waypost.v1.DeleteLink.if_match:type_name -> waypost.v1.Precondition
+	19, // 44: waypost.v1.RestoreLink.key:type_name -> waypost.v1.LinkKey
+	8,  // 45: waypost.v1.RestoreLink.if_match:type_name -> waypost.v1.Precondition
+	19, // 46: waypost.v1.HandOverLink.key:type_name -> waypost.v1.LinkKey
+	8,  // 47: waypost.v1.HandOverLink.if_match:type_name -> waypost.v1.Precondition
+	39, // 48: waypost.v1.SettingsPatch.values:type_name -> waypost.v1.LinkSettings
+	40, // 49: waypost.v1.CommandResult.link:type_name -> waypost.v1.LinkEvent
+	41, // 50: waypost.v1.CommandResult.control:type_name -> waypost.v1.ControlEvent
+	42, // 51: waypost.v1.CommandResult.position:type_name -> waypost.v1.Position
+	52, // [52:52] is the sub-list for method output_type
+	52, // [52:52] is the sub-list for method input_type
+	52, // [52:52] is the sub-list for extension type_name
+	52, // [52:52] is the sub-list for extension extendee
+	0,  // [0:52] is the sub-list for field type_name
 }
 
 func init() { file_command_proto_init() }
@@ -1628,6 +1641,7 @@ func file_command_proto_init() {
 	file_link_proto_init()
 	file_people_proto_init()
 	file_rpc_proto_init()
+	file_scan_proto_init()
 	file_shares_proto_init()
 	file_webhooks_proto_init()
 	file_command_proto_msgTypes[0].OneofWrappers = []any{

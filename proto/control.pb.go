@@ -807,7 +807,9 @@ type Block struct {
 	Key    *LinkKey               `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
 	Reason string                 `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
 	// Instead of key: the owner to suspend.
-	Owner         string `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
+	Owner string `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
+	// For a scanner's block: the findings of its hits.
+	Findings      [][]byte `protobuf:"bytes,50,rep,name=findings,proto3" json:"findings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -863,13 +865,22 @@ func (x *Block) GetOwner() string {
 	return ""
 }
 
+func (x *Block) GetFindings() [][]byte {
+	if x != nil {
+		return x.Findings
+	}
+	return nil
+}
+
 // Unblock names the blocks that it lifts: one made meanwhile in another
 // region stays.
 type Unblock struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Key           *LinkKey               `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
-	BlockIds      []string               `protobuf:"bytes,2,rep,name=block_ids,json=blockIds,proto3" json:"block_ids,omitempty"`
-	Owner         string                 `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Key      *LinkKey               `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	BlockIds []string               `protobuf:"bytes,2,rep,name=block_ids,json=blockIds,proto3" json:"block_ids,omitempty"`
+	Owner    string                 `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
+	// The findings of those blocks, which never block again.
+	Findings      [][]byte `protobuf:"bytes,50,rep,name=findings,proto3" json:"findings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -923,6 +934,13 @@ func (x *Unblock) GetOwner() string {
 		return x.Owner
 	}
 	return ""
+}
+
+func (x *Unblock) GetFindings() [][]byte {
+	if x != nil {
+		return x.Findings
+	}
+	return nil
 }
 
 // Domain is the whole state of a short domain. Only the first region's log
@@ -1199,15 +1217,17 @@ const file_control_proto_rawDesc = "" +
 	"\aused_at\x18\x01 \x03(\v2\x1f.waypost.v1.KeyUses.UsedAtEntryR\x06usedAt\x1a9\n" +
 	"\vUsedAtEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\\\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"x\n" +
 	"\x05Block\x12%\n" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x14\n" +
-	"\x05owner\x18\x03 \x01(\tR\x05owner\"c\n" +
+	"\x05owner\x18\x03 \x01(\tR\x05owner\x12\x1a\n" +
+	"\bfindings\x182 \x03(\fR\bfindings\"\x7f\n" +
 	"\aUnblock\x12%\n" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12\x1b\n" +
 	"\tblock_ids\x18\x02 \x03(\tR\bblockIds\x12\x14\n" +
-	"\x05owner\x18\x03 \x01(\tR\x05owner\"\xc0\x01\n" +
+	"\x05owner\x18\x03 \x01(\tR\x05owner\x12\x1a\n" +
+	"\bfindings\x182 \x03(\fR\bfindings\"\xc0\x01\n" +
 	"\x06Domain\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x12\n" +
 	"\x04home\x18\x02 \x01(\rR\x04home\x12\x16\n" +

@@ -306,7 +306,9 @@ type ProcessStatus struct {
 	// The streams of its region. An edge that runs alone reports none.
 	Logs []*LogStatus `protobuf:"bytes,20,rep,name=logs,proto3" json:"logs,omitempty"`
 	// Absent if the process is too old to keep one.
-	History       *ProcessHistory `protobuf:"bytes,21,opt,name=history,proto3" json:"history,omitempty"`
+	History *ProcessHistory `protobuf:"bytes,21,opt,name=history,proto3" json:"history,omitempty"`
+	// The scanners whose job it has.
+	Scanners      []*ScanStatus `protobuf:"bytes,50,rep,name=scanners,proto3" json:"scanners,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -428,6 +430,13 @@ func (x *ProcessStatus) GetLogs() []*LogStatus {
 func (x *ProcessStatus) GetHistory() *ProcessHistory {
 	if x != nil {
 		return x.History
+	}
+	return nil
+}
+
+func (x *ProcessStatus) GetScanners() []*ScanStatus {
+	if x != nil {
+		return x.Scanners
 	}
 	return nil
 }
@@ -1024,7 +1033,8 @@ const file_edge_proto_rawDesc = "" +
 	"\n" +
 	"edge.proto\x12\n" +
 	"waypost.v1\x1a\n" +
-	"link.proto\"M\n" +
+	"link.proto\x1a\n" +
+	"scan.proto\"M\n" +
 	"\bHotLinks\x12\x16\n" +
 	"\x06region\x18\x01 \x01(\rR\x06region\x12)\n" +
 	"\x05links\x18\x02 \x03(\v2\x13.waypost.v1.HotLinkR\x05links\"\\\n" +
@@ -1042,7 +1052,7 @@ const file_edge_proto_rawDesc = "" +
 	"\bClickLag\x12\x18\n" +
 	"\abatches\x18\x01 \x01(\x04R\abatches\"3\n" +
 	"\x0eStatusQuestion\x12!\n" +
-	"\fwith_samples\x18\x01 \x01(\bR\vwithSamples\"\x8c\x05\n" +
+	"\fwith_samples\x18\x01 \x01(\bR\vwithSamples\"\xc0\x05\n" +
 	"\rProcessStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x16\n" +
@@ -1058,7 +1068,8 @@ const file_edge_proto_rawDesc = "" +
 	" \x01(\v2\x16.waypost.v1.EdgeStatusR\x04edge\x12*\n" +
 	"\x06slowed\x18\v \x03(\v2\x12.waypost.v1.SlowedR\x06slowed\x12)\n" +
 	"\x04logs\x18\x14 \x03(\v2\x15.waypost.v1.LogStatusR\x04logs\x124\n" +
-	"\ahistory\x18\x15 \x01(\v2\x1a.waypost.v1.ProcessHistoryR\ahistory\x1a@\n" +
+	"\ahistory\x18\x15 \x01(\v2\x1a.waypost.v1.ProcessHistoryR\ahistory\x122\n" +
+	"\bscanners\x182 \x03(\v2\x16.waypost.v1.ScanStatusR\bscanners\x1a@\n" +
 	"\x12BehindSecondsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01B\x17\n" +
@@ -1149,6 +1160,7 @@ var file_edge_proto_goTypes = []any{
 	nil,                    // 13: waypost.v1.SharedRow.AsOfEntry
 	nil,                    // 14: waypost.v1.ProcessStatus.BehindSecondsEntry
 	(*LinkKey)(nil),        // 15: waypost.v1.LinkKey
+	(*ScanStatus)(nil),     // 16: waypost.v1.ScanStatus
 }
 var file_edge_proto_depIdxs = []int32{
 	1,  // 0: waypost.v1.HotLinks.links:type_name -> waypost.v1.HotLink
@@ -1159,15 +1171,16 @@ var file_edge_proto_depIdxs = []int32{
 	11, // 5: waypost.v1.ProcessStatus.slowed:type_name -> waypost.v1.Slowed
 	9,  // 6: waypost.v1.ProcessStatus.logs:type_name -> waypost.v1.LogStatus
 	6,  // 7: waypost.v1.ProcessStatus.history:type_name -> waypost.v1.ProcessHistory
-	7,  // 8: waypost.v1.ProcessHistory.samples:type_name -> waypost.v1.StatusSample
-	8,  // 9: waypost.v1.StatusSample.edge:type_name -> waypost.v1.EdgeSample
-	10, // 10: waypost.v1.LogStatus.readers:type_name -> waypost.v1.LogReader
-	1,  // 11: waypost.v1.EdgeStatus.hot:type_name -> waypost.v1.HotLink
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	16, // 8: waypost.v1.ProcessStatus.scanners:type_name -> waypost.v1.ScanStatus
+	7,  // 9: waypost.v1.ProcessHistory.samples:type_name -> waypost.v1.StatusSample
+	8,  // 10: waypost.v1.StatusSample.edge:type_name -> waypost.v1.EdgeSample
+	10, // 11: waypost.v1.LogStatus.readers:type_name -> waypost.v1.LogReader
+	1,  // 12: waypost.v1.EdgeStatus.hot:type_name -> waypost.v1.HotLink
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_edge_proto_init() }
@@ -1176,6 +1189,7 @@ func file_edge_proto_init() {
 		return
 	}
 	file_link_proto_init()
+	file_scan_proto_init()
 	file_edge_proto_msgTypes[5].OneofWrappers = []any{}
 	file_edge_proto_msgTypes[7].OneofWrappers = []any{}
 	type x struct{}

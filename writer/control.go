@@ -37,7 +37,7 @@ func (w *Writer) changeControl(ctx context.Context, at *home, decision decide.Co
 			return nil, err
 		}
 		result.Link = found
-		decision.LinkOwner = found.GetOwner()
+		decision.Link = found
 	}
 	release, err := at.control.acquire(ctx, decision.Principal.Owner)
 	if err != nil {

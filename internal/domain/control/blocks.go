@@ -1,6 +1,7 @@
 package control
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"time"
@@ -39,6 +40,8 @@ type Block struct {
 	ID, Reason string
 	At         time.Time
 	By         *pb.Actor
+	// Findings are what a scanner made the block for.
+	Findings [][]byte
 
 	born birth
 }
@@ -97,6 +100,15 @@ func (s *State) hasBlockLocked(target Target, id string) bool {
 	return lifted || s.findBlock(target, id) >= 0
 }
 
+// KnowsFinding reports whether a scanner's finding blocks the target now, or did until an admin lifted the block.
+func (s *State) KnowsFinding(target Target, finding []byte) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.overruled[string(finding)] || slices.ContainsFunc(s.blocks[target], func(b Block) bool {
+		return slices.ContainsFunc(b.Findings, func(other []byte) bool { return bytes.Equal(other, finding) })
+	})
+}
+
 func (s *State) findBlock(target Target, id string) int {
 	return slices.IndexFunc(s.blocks[target], func(b Block) bool { return b.ID == id })
 }
@@ -112,6 +124,7 @@ func (s *State) block(event *pb.ControlEvent, born birth) {
 	s.liveBlocks++
 	s.blocks[target] = append(s.blocks[target], Block{
 		ID: id, Reason: event.GetLinkBlocked().GetReason(), At: event.GetAt().AsTime(), By: event.GetActor(), born: born,
+		Findings: event.GetLinkBlocked().GetFindings(),
 	})
 	slices.SortFunc(s.blocks[target], compareBlocks)
 }
@@ -119,6 +132,9 @@ func (s *State) block(event *pb.ControlEvent, born birth) {
 // unblock remembers the ids, since a block can arrive after its lifting from another region.
 func (s *State) unblock(unblock *pb.Unblock) {
 	target := TargetOf(unblock)
+	for _, finding := range unblock.GetFindings() {
+		s.overruled[string(finding)] = true
+	}
 	for _, id := range unblock.GetBlockIds() {
 		if i := s.findBlock(target, id); i >= 0 {
 			s.retireBlock(id, s.blocks[target][i].born)

@@ -30,6 +30,8 @@ type State struct {
 	blocks   map[Target][]Block
 	// lifted is true for a block that has arrived, and false for one that is still on its way.
 	lifted map[string]bool
+	// overruled has the findings of lifted blocks. They are never forgotten, and only an admin's unblock adds any.
+	overruled map[string]bool
 	// liveKeys and liveBlocks count those that have not ended.
 	liveKeys, liveBlocks int
 	ended                endedRecords
@@ -69,6 +71,7 @@ func New(root secret.Root, defaultHome uint32) *State {
 		settings:      map[string]*pb.ControlEvent{},
 		blocks:        map[Target][]Block{},
 		lifted:        map[string]bool{},
+		overruled:     map[string]bool{},
 		ended:         endedRecords{margin: forgetMargin, origins: map[uint32]*originRecords{}},
 		domainEvents:  map[string]domainEvents{},
 		shares:        newShareRecords(root),

@@ -72,13 +72,14 @@ func (s *State) ownerImpliedBy(event *pb.ControlEvent) *pb.ControlEvent {
 }
 
 // withoutForgottenBlocks trims an unblock. Its reader would wait for a forgotten block for good.
+// Its findings stay, also without any block.
 func (s *State) withoutForgottenBlocks(event *pb.ControlEvent) *pb.ControlEvent {
 	ids := event.GetLinkUnblocked().GetBlockIds()
 	remembered := slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
 		_, lifted := s.lifted[id]
 		return !lifted
 	})
-	if len(remembered) == 0 {
+	if len(remembered) == 0 && len(event.GetLinkUnblocked().GetFindings()) == 0 {
 		return nil
 	}
 	trimmed := proto.CloneOf(event)

@@ -46,6 +46,8 @@ const (
 	// FeedCursors seals the feed's cursors, and Webhooks is the root of webhooks' secrets.
 	FeedCursors Purpose = "feed-cursors/1"
 	Webhooks    Purpose = "webhooks/1"
+	// Findings hashes what a scanner has found, so that a block does not tell its link's destination.
+	Findings Purpose = "findings/1"
 
 	fingerprint Purpose = "fingerprint/1"
 )

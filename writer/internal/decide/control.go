@@ -38,6 +38,7 @@ type Accounts interface {
 	SettingsOf(owner string) *pb.OwnerSettings
 	Blocks(target control.Target) []control.Block
 	HasBlock(target control.Target, id string) bool
+	KnowsFinding(target control.Target, finding []byte) bool
 	ErasureOf(target control.Target) (control.Erasure, bool)
 }
 
@@ -67,7 +68,7 @@ func (c Context) addsRecord(event *pb.ControlEvent) bool {
 func (c Context) controlEvent(state Accounts) (*pb.ControlEvent, error) {
 	event := &pb.ControlEvent{
 		MinReader: 1, Id: c.Command.GetId(), Origin: c.Origin, Epoch: c.Epoch, At: timestamppb.New(c.Now), Actor: c.Principal.Actor(),
-		LinkOwner: c.LinkOwner,
+		LinkOwner: c.Link.GetOwner(),
 	}
 	switch action := c.Command.GetAction().(type) {
 	case *pb.Command_CreateKey:
@@ -90,6 +91,9 @@ func (c Context) controlEvent(state Accounts) (*pb.ControlEvent, error) {
 		}
 		if state.HasBlock(control.TargetOf(action.BlockLink), event.GetId()) {
 			return nil, nil // An earlier try of this command has appended it.
+		}
+		if len(c.Command.GetHits()) > 0 {
+			return c.blockForHits(state, event)
 		}
 		event.Change = &pb.ControlEvent_LinkBlocked{LinkBlocked: action.BlockLink}
 		return event, checkBlock(state, action.BlockLink)
@@ -120,6 +124,7 @@ func (c Context) controlEvent(state Accounts) (*pb.ControlEvent, error) {
 		unblock := &pb.Unblock{Key: action.UnblockLink.GetKey(), Owner: action.UnblockLink.GetOwner()}
 		for _, block := range state.Blocks(control.TargetOf(unblock)) {
 			unblock.BlockIds = append(unblock.BlockIds, block.ID)
+			unblock.Findings = append(unblock.Findings, block.Findings...)
 		}
 		if len(unblock.BlockIds) == 0 {
 			return nil, nil

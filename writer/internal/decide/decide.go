@@ -34,8 +34,8 @@ type Context struct {
 	Domains control.Domains
 	// PasswordHash is the hash of the password in the command's patch.
 	PasswordHash string
-	// LinkOwner has the link that a control command names.
-	LinkOwner string
+	// Link is the one that a control command names.
+	Link *pb.LinkEvent
 }
 
 // maxImportedCount keeps sums of imported counts from overflowing.
