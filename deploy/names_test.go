@@ -256,13 +256,17 @@ func TestEveryNameExists(t *testing.T) {
 	program, err := rig.Build(rig.Release)
 	must(t, err)
 	t.Cleanup(func() { must(t, program.Remove()) })
-	// Some series appear only with a second region, a request and a click.
+	// Some series appear only with a second region, a scanner, a request and a click.
 	world, err := program.StartWorld(0, "eu", "us")
 	if world != nil {
 		t.Cleanup(func() { must(t, world.Close()) })
 	}
 	must(t, err)
 	eu := world.Regions[0]
+	scanner := rig.NewScanService()
+	t.Cleanup(scanner.Close)
+	eu.Options.Args = append(eu.Options.Args, scanner.HookArgs()...)
+	must(t, eu.Restart())
 	link, err := eu.Admin().Shorten(t.Context(), api.NewLink{LongURL: "https://example.org/"})
 	must(t, err)
 	_, err = rig.Send(t.Context(), eu.VisitorURL, rig.Request{Target: "/" + link.Code})

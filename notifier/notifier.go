@@ -22,8 +22,10 @@ import (
 	"waypost/internal/views/linkview"
 	"waypost/notifier/internal/bucket"
 	"waypost/notifier/internal/peers"
+	"waypost/notifier/internal/scanner"
 	"waypost/notifier/internal/spikes"
 	"waypost/notifier/internal/webhooks"
+	pb "waypost/proto"
 )
 
 // Settings are the operator's choices.
@@ -32,6 +34,7 @@ type Settings struct {
 	OutboundAllow []netip.Prefix
 	// SpikeRate is the people a minute below which nothing is a spike. Zero turns spike alerts off.
 	SpikeRate float64
+	Scan      scanner.Settings
 }
 
 // DefaultSpikeRate is 60 people in 10 seconds.
@@ -54,8 +57,9 @@ type Config struct {
 
 // Notifier runs its parts on one tail of the logs.
 type Notifier struct {
-	config Config
-	parts  []func(context.Context) error
+	config   Config
+	parts    []func(context.Context) error
+	scanners []*scanner.Scanner
 }
 
 // New makes a notifier, which does nothing until Run.
@@ -85,7 +89,24 @@ func New(config Config) (*Notifier, error) {
 		})
 		parts = append(parts, alerter.Run)
 	}
-	return &Notifier{config: config, parts: parts}, nil
+	scanners := scanner.New(scanner.Config{
+		Settings: config.Scan, Reader: reader, Tail: tail, HasJob: jobs.Has, Bucket: saved, Version: config.Version,
+		Logger: config.Logger, Metrics: config.Metrics,
+	})
+	for _, s := range scanners {
+		parts = append(parts, s.Run)
+	}
+	return &Notifier{config: config, parts: parts, scanners: scanners}, nil
+}
+
+// Scanners describes those whose job this notifier has.
+func (n *Notifier) Scanners() (all []*pb.ScanStatus) {
+	for _, s := range n.scanners {
+		if status := s.Status(); status != nil {
+			all = append(all, status)
+		}
+	}
+	return all
 }
 
 // Run works until ctx ends.

@@ -70,6 +70,7 @@ func serveCommand(action serveAction) *cobra.Command {
 	config.Limits = limitFlags(flags)
 	outbound := flags.StringSlice("outbound-allow", nil, "non-public `networks` that webhooks may reach: CIDR ranges, loopback or private")
 	flags.Float64Var(&config.Notifier.SpikeRate, "spike-rate", notifier.DefaultSpikeRate, "people a minute below which a link raises no spike alert; 0 turns the alerts off")
+	scanFlags(flags, &config)
 	flags.Var(flagsource.Duration(&config.DetailRetention, "90d"), "detail-retention", "how long breakdowns are kept; totals stay")
 	flags.Var(flagsource.Duration(&config.ConversionWindow, "90d"), "conversion-window", "how long after a click its conversions are accepted")
 	flags.Var(flagsource.Duration(&config.CoarsenAfter, "0"), "coarsen-after",

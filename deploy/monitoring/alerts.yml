@@ -176,3 +176,13 @@ groups:
         annotations:
           summary: 'The NATS account in {{ $labels.region }} has used over 80% of its storage'
           runbook: docs/operators/operations.md#waypostnatsaccountnearlyfull
+
+      - alert: WaypostScanningBehind
+        expr: |
+          max by (region, service) (waypost_notifier_scan_backlog_seconds) > 1800
+            or max by (region, service) (waypost_notifier_scan_active) == 0
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: 'New destinations in {{ $labels.region }} are not being checked by {{ $labels.service }}'
+          runbook: docs/operators/operations.md#waypostscanningbehind

@@ -362,3 +362,26 @@ tests:
             exp_annotations:
               summary: The NATS account in eu has used over 80% of its storage
               runbook: docs/operators/operations.md#waypostnatsaccountnearlyfull
+
+  - name: "WaypostScanningBehind: eu's hook falls behind, nobody in ap has the job, and us keeps up beside a standby"
+    interval: 1m
+    input_series:
+      - {series: 'waypost_notifier_scan_backlog_seconds{region="eu", service="hook"}', values: 0+60x60}
+      - {series: 'waypost_notifier_scan_active{region="eu", service="hook"}', values: 1x60}
+      - {series: 'waypost_notifier_scan_active{region="ap", service="hook"}', values: 1x25 0x35}
+      - {series: 'waypost_notifier_scan_backlog_seconds{region="us", service="hook"}', values: 90x60}
+      - {series: 'waypost_notifier_scan_active{region="us", service="hook", instance="a"}', values: 1x60}
+      - {series: 'waypost_notifier_scan_active{region="us", service="hook", instance="b"}', values: 0x60}
+    alert_rule_test:
+      - {alertname: WaypostScanningBehind, eval_time: 35m}
+      - alertname: WaypostScanningBehind
+        eval_time: 45m
+        exp_alerts:
+          - exp_labels: {severity: ticket, region: eu, service: hook}
+            exp_annotations:
+              summary: New destinations in eu are not being checked by hook
+              runbook: docs/operators/operations.md#waypostscanningbehind
+          - exp_labels: {severity: ticket, region: ap, service: hook}
+            exp_annotations:
+              summary: New destinations in ap are not being checked by hook
+              runbook: docs/operators/operations.md#waypostscanningbehind

@@ -35,6 +35,7 @@ func (s *Service) Status(ctx context.Context, who access.Principal) (api.Status,
 				Delayed: slowed.GetDelayed(), Refused: slowed.GetRefused(), LastAt: time.UnixMilli(slowed.GetLastUnixMs()).UTC(),
 			})
 		}
+		shown.Scanners = append(shown.Scanners, s.scannersOf(p, name)...)
 		for _, l := range p.Now.GetEdge().GetHot() {
 			if key := link.KeyOf(l.GetKey()); !p.Silent {
 				hot[key] = max(hot[key], l.GetClicksPerSecond())
@@ -69,6 +70,21 @@ func (s *Service) logsOf(processes []status.Process) []api.LogStatus {
 		logs = append(logs, status.ShowLogs(s.mesh.RegionName(region), p.Now.GetLogs())...)
 	}
 	return logs
+}
+
+// scannersOf gives none for a silent process, since another takes its job over.
+func (s *Service) scannersOf(p status.Process, name string) (shown []api.Scanner) {
+	if p.Silent {
+		return nil
+	}
+	for _, scanner := range p.Now.GetScanners() {
+		shown = append(shown, api.Scanner{
+			Region: s.mesh.RegionName(p.Now.GetRegion()), Service: scanner.GetService(), Process: name, Down: scanner.GetDown(),
+			BacklogSeconds: scanner.GetBacklogSeconds(), Retrying: int(scanner.GetRetrying()), ClickedWaiting: int(scanner.GetClickedWaiting()),
+			EarlierLinksAt: api.TimeOf(scanner.GetEarlierLinksAt()), LastError: scanner.GetLastError(), LastErrorAt: api.TimeOf(scanner.GetLastErrorAt()),
+		})
+	}
+	return shown
 }
 
 func edgeOf(p status.Process) *api.EdgeStatus {

@@ -49,7 +49,33 @@ func showStatus(ctx context.Context, in *invocation) error {
 			})
 		}
 		in.out.table(rows)
+		printScanners(in.out, status.Scanners)
 	})
+}
+
+func printScanners(out *printer, scanners []api.Scanner) {
+	if len(scanners) == 0 {
+		return
+	}
+	rows := [][]string{{"SCANNER", "REGION", "STATE", "BACKLOG", "RETRYING", "CLICKED", "EARLIER LINKS", "LAST ERROR"}}
+	for _, s := range scanners {
+		state, earlier, lastError := "ok", "done", "-"
+		if s.Down {
+			state = "down"
+		}
+		if s.EarlierLinksAt != nil {
+			earlier = "at " + localTime(*s.EarlierLinksAt)
+		}
+		if s.LastErrorAt != nil {
+			lastError = localTime(*s.LastErrorAt) + ": " + s.LastError
+		}
+		backlog := time.Duration(s.BacklogSeconds) * time.Second
+		rows = append(rows, []string{
+			s.Service, s.Region, state, backlog.String(), count(uint64(s.Retrying)), count(uint64(s.ClickedWaiting)), earlier, lastError,
+		})
+	}
+	out.linef("")
+	out.table(rows)
 }
 
 func showStatusHistory(ctx context.Context, in *invocation) error {

@@ -75,7 +75,7 @@ type Config struct {
 
 // check refuses what it can before anything is created.
 func (c *Config) check() error {
-	for _, check := range []func() error{c.checkRoles, c.checkHTTPS, c.checkProxies, c.SignOn.Check} {
+	for _, check := range []func() error{c.checkRoles, c.checkHTTPS, c.checkProxies, c.SignOn.Check, c.Notifier.Scan.Check} {
 		if err := check(); err != nil {
 			return err
 		}

@@ -22,6 +22,7 @@ import (
 	"waypost/internal/logs/upkeep"
 	"waypost/internal/views/controlview"
 	"waypost/internal/views/linkview"
+	"waypost/notifier"
 )
 
 // Started is what a server can tell once it is ready. What its roles do not need is empty.
@@ -49,7 +50,8 @@ type node struct {
 	lists        *policy.Policy // Nil without any.
 	metrics      *prometheus.Registry
 	budgets      *budget.Budgets
-	edge         *edge.Edge // Nil without that role.
+	edge         *edge.Edge         // Nil without that role.
+	notifier     *notifier.Notifier // Likewise.
 	ops          *stage
 	upkeep       *upkeep.Keeper
 	viewBuilders *viewBuilders

@@ -199,6 +199,7 @@ func (n *node) addNotifier() error {
 		BaseURL: n.started.BaseURL, Version: n.config.Version,
 		Logger: n.Logger.With("role", roleNotifier), Metrics: n.metrics, Budgets: n.budgets,
 	})
+	n.notifier = role
 	n.include(&n.front, roleNotifier, role)
 	return err
 }

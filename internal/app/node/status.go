@@ -62,6 +62,9 @@ func (n *node) describe(own *pb.ProcessStatus) {
 			Delayed: slowed.Delayed, Refused: slowed.Refused, LastUnixMs: slowed.Last.UnixMilli(),
 		})
 	}
+	if n.notifier != nil {
+		own.Scanners = n.notifier.Scanners()
+	}
 	if n.edge != nil {
 		own.Edge = n.edge.Status()
 		own.Edge.NoCountrySource = n.config.CountryHeader == "" && n.config.GeoIPFile == ""

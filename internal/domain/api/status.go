@@ -8,6 +8,7 @@ type Status struct {
 	HotLinks  []HotLink   `json:"hot_links" nullable:"false" doc:"The links that edges have pinned, the busiest first."`
 	Slowed    []Slowed    `json:"slowed" nullable:"false" doc:"The owners whom a limit has held back in the last 10 minutes, the latest first."`
 	Logs      []LogStatus `json:"logs" nullable:"false" doc:"The logs, mirrors and buckets in each region's NATS."`
+	Scanners  []Scanner   `json:"scanners,omitempty" doc:"Each region's scanning of destinations, for each service that is on."`
 }
 
 // LogStatus describes a log, a mirror or a bucket in one region's NATS.

@@ -5,7 +5,7 @@ import { count, pageOf, percent, plural, shortName, when } from './format.js';
 import { recentCards } from './recent.js';
 import { storesCard } from './stores.js';
 
-/** @import { BlockList, BlockRecord, ErasureList, Erasure, LogStatus, Process, Slowed, Status } from '../openapi.js' */
+/** @import { BlockList, BlockRecord, ErasureList, Erasure, LogStatus, Process, Scanner, Slowed, Status } from '../openapi.js' */
 /** @import { Context } from './app.js' */
 /** @typedef {Pick<BlockRecord, 'link' | 'owner'>} Subject A link or an owner. */
 
@@ -94,6 +94,38 @@ function slowedCard(slowed) {
   );
 }
 
+/** @param {number} seconds */
+function backlogAge(seconds) {
+  if (seconds === 0) return 'none';
+  if (seconds < 120) return `${Math.ceil(seconds)} s`;
+  return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${count(Math.round(seconds / 3600))} h`;
+}
+
+/** @param {Scanner[]} scanners */
+function scannersCard(scanners) {
+  const rows = scanners.map((scanner) => [
+    scanner.service,
+    scanner.region,
+    state(scanner.down ? 'down' : 'ok', !scanner.down),
+    backlogAge(scanner.backlog_seconds),
+    count(scanner.retrying),
+    count(scanner.clicked_waiting),
+    scanner.earlier_links_at ? h('span', {}, 'at ', when(scanner.earlier_links_at)) : 'done',
+    scanner.last_error_at ? h('span', {}, when(scanner.last_error_at), `: ${scanner.last_error}`) : '–',
+  ]);
+  const columns = [
+    'Service',
+    'Region',
+    'State',
+    'Oldest unchecked change',
+    'Retrying',
+    'Clicked links waiting',
+    'Earlier links',
+    'Last error',
+  ];
+  return card('Scanning', table('Scanning', columns, rows));
+}
+
 /** @param {Erasure} erasure */
 function erasureRow(erasure) {
   const regions = Object.entries(erasure.regions).map(([region, { stats }]) =>
@@ -119,7 +151,7 @@ export async function page({ me, signal }) {
   const loadStores = loader(stores, signal, async () => [await storesCard(signal, loadStores)]);
   const loadRunning = loader(running, signal, async () => {
     /** @type {Status} */
-    const { processes, hot_links: hotLinks, logs, slowed } = await get('/v1/status', signal);
+    const { processes, hot_links: hotLinks, logs, slowed, scanners } = await get('/v1/status', signal);
     const regions = me.regions.map((region) => regionRow(region, processes));
     const hot = hotLinks.map((link) => [nameOf({ link }), count(link.clicks_per_second)]);
     const processColumns = ['Process', 'Region', 'State', 'Projector lag', 'Analytics lag', 'Roles'];
@@ -128,6 +160,7 @@ export async function page({ me, signal }) {
       card('Regions', table('Regions', ['Region', 'State', 'Oldest copy of its links', 'Processes'], regions)),
       edgesCard(processes),
       slowedCard(slowed),
+      scanners && scannersCard(scanners),
       card('Processes', table('Processes', processColumns, processes.map(processRow))),
       logsCard(logs),
       card('Hot links', table('Hot links', ['Link', 'Clicks a second at the busiest edge'], hot, noneHot)),
