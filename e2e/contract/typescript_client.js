@@ -102,9 +102,15 @@ async function receiver() {
 }
 
 async function events() {
-  const page = await ok(GET('/v1/feed', { params: { query: { types: 'link.created', limit: 1 } } }));
-  equal(page.events[0].type, 'link.created');
-  equal((await ok(GET('/v1/feed', { params: { query: { cursor: page.next_cursor } } }))).events[0].id === page.events[0].id, false);
+  // A page can be empty, as while the other client's link is being erased.
+  const created = [];
+  for (let cursor = '', more = true; more; ) {
+    const page = await ok(GET('/v1/feed', { params: { query: { cursor, types: 'link.created', limit: 1 } } }));
+    created.push(...page.events);
+    cursor = page.next_cursor;
+    more = page.more;
+  }
+  equal(created.filter(({ data }) => JSON.stringify(data).includes(code)).length, 1);
 
   const { id, secret } = await ok(POST('/v1/webhooks', { body: { url: await receiver(), format: 'slack' } }));
   const webhook = { params: { path: { id } } };
@@ -112,7 +118,7 @@ async function events() {
   equal((await ok(POST('/v1/webhooks/{id}/test', webhook))).status, 204);
   equal((await ok(GET('/v1/webhooks/{id}/deliveries', webhook))).deliveries.length, 0);
   equal((await ok(PATCH('/v1/webhooks/{id}', { ...webhook, body: { paused: true } }))).state, 'paused');
-  equal((await ok(POST('/v1/webhooks/{id}/replay', { ...webhook, body: { since: page.events[0].timestamp } }))).paused, false);
+  equal((await ok(POST('/v1/webhooks/{id}/replay', { ...webhook, body: { since: created[0].timestamp } }))).paused, false);
   equal((await ok(POST('/v1/webhooks/{id}/rotate', webhook))).secret === secret, false);
   equal(typeof (await ok(GET('/v1/webhooks/{id}', webhook))).former_secret_until, 'string');
   await ok(DELETE('/v1/webhooks/{id}', webhook));
