@@ -95,6 +95,7 @@ var ownWorlds = map[string]func(*testing.T){
 	"growing and retiring":      growingAndRetiring,
 	"another secret is refused": anotherSecretIsRefused,
 	"the lab":                   theLab,
+	"scanning at home":          scanningAtHome,
 	"going back is refused":     aRolledBackOrRetiredRegionIsRefused,
 }
 

@@ -2,7 +2,6 @@ package scanner
 
 import (
 	"errors"
-	"fmt"
 	"net/url"
 	"strings"
 	"time"
@@ -30,14 +29,12 @@ func (s Settings) Check() error {
 	case strings.ContainsFunc(s.WebRiskKey+s.HookToken, func(r rune) bool { return r <= ' ' || r > '~' }):
 		return errors.New("--web-risk-key and --scan-hook-token must be ASCII without spaces, since they are sent in a header")
 	case s.HookURL != "" && !isWebURL(s.HookURL):
-		return fmt.Errorf("--scan-hook %s", mustBeWebURL)
+		return errors.New("--scan-hook must begin with http:// or https:// and a host")
 	case s.WebRiskKey != "" && (!isWebURL(s.WebRiskURL) || strings.ContainsAny(s.WebRiskURL, "?#")):
-		return fmt.Errorf("--web-risk-url %s, and have no query", mustBeWebURL)
+		return errors.New("--web-risk-url must begin with http:// or https:// and a host, and have no query")
 	}
 	return nil
 }
-
-const mustBeWebURL = "must begin with http:// or https:// and a host"
 
 func isWebURL(text string) bool {
 	parsed, err := url.Parse(text)

@@ -135,7 +135,8 @@ func (r *run) blockForHits(ctx context.Context, j *job, destinations []string, o
 		return nil
 	}
 	result, err := r.send(ctx, r.Reader.Mesh.Origin(j.origin), command)
-	if refusal := problem.As(err); refusal != nil && refusal.Status == http.StatusNotFound {
+	refusal := problem.As(err)
+	if refusal != nil && refusal.Status == http.StatusNotFound {
 		return nil
 	}
 	if err != nil {
