@@ -117,7 +117,7 @@ func TestWebhookCommands(t *testing.T) {
 	contains(t, waypost("webhooks", "show", id), receiver.URL+"/hush")
 	contains(t, waypost("webhooks", "test", id), "delivered: 204")
 
-	contains(t, waypost("webhooks", "pause", id), "paused by main")
+	contains(t, waypost("webhooks", "pause", id), "paused by a manager")
 	held := ana.shorten(somewhere)
 	contains(t, waypost("webhooks", "resume", id), "active")
 	receives(held)

@@ -121,6 +121,10 @@ func TestAWebhookShowsWhyItStandsStillAndResumesThere(t *testing.T) {
 	check(t, ana.RevokeKey(ctx, leaked.ID))
 	create()
 	ana.awaitState(webhook.ID, "paused", "may no longer manage it")
+	rotated, err := ana.RotateWebhookSecret(ctx, webhook.ID)
+	check(t, err)
+	receiver.Trust(rotated.Secret)
+	ana.awaitState(webhook.ID, "paused", "may no longer manage it")
 	equal(t, "requests after its key was revoked", receiver.Attempts(), 0)
 
 	receiver.AnswerWith(answering(http.StatusFound))

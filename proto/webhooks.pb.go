@@ -47,10 +47,12 @@ type Webhook struct {
 	SecretId          string                 `protobuf:"bytes,12,opt,name=secret_id,json=secretId,proto3" json:"secret_id,omitempty"`
 	FormerSecretId    string                 `protobuf:"bytes,13,opt,name=former_secret_id,json=formerSecretId,proto3" json:"former_secret_id,omitempty"`
 	FormerSecretUntil *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=former_secret_until,json=formerSecretUntil,proto3" json:"former_secret_until,omitempty"`
-	// Where it began, or was last replayed from. Progress counts only for the
+	// Where it began, or was last replayed or paused. Progress counts only for the
 	// start that it names.
-	Start         *FeedCursor `protobuf:"bytes,15,opt,name=start,proto3" json:"start,omitempty"`
-	StartId       string      `protobuf:"bytes,16,opt,name=start_id,json=startId,proto3" json:"start_id,omitempty"`
+	Start   *FeedCursor `protobuf:"bytes,15,opt,name=start,proto3" json:"start,omitempty"`
+	StartId string      `protobuf:"bytes,16,opt,name=start_id,json=startId,proto3" json:"start_id,omitempty"`
+	// Why it is paused, if nobody asked for that.
+	PauseReason   string `protobuf:"bytes,17,opt,name=pause_reason,json=pauseReason,proto3" json:"pause_reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -197,6 +199,13 @@ func (x *Webhook) GetStartId() string {
 	return ""
 }
 
+func (x *Webhook) GetPauseReason() string {
+	if x != nil {
+		return x.PauseReason
+	}
+	return ""
+}
+
 // SetWebhook creates a webhook if values has no id, and otherwise changes the
 // named fields. The field "secret" asks for a new secret.
 type SetWebhook struct {
@@ -311,7 +320,8 @@ type WebhookNote struct {
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Owner string                 `protobuf:"bytes,2,opt,name=owner,proto3" json:"owner,omitempty"`
 	Place *WebhookPlace          `protobuf:"bytes,3,opt,name=place,proto3" json:"place,omitempty"`
-	// If set, the webhook is paused for this reason until its next change.
+	// If set, the webhook is paused for this reason. Its next change carries that
+	// on, and makes the place its start.
 	Paused        string `protobuf:"bytes,4,opt,name=paused,proto3" json:"paused,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -768,7 +778,7 @@ const file_webhooks_proto_rawDesc = "" +
 	"\x0ewebhooks.proto\x12\n" +
 	"waypost.v1\x1a\n" +
 	"feed.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\n" +
-	"link.proto\"\x83\x04\n" +
+	"link.proto\"\xa6\x04\n" +
 	"\aWebhook\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x1a\n" +
@@ -788,7 +798,8 @@ const file_webhooks_proto_rawDesc = "" +
 	"\x10former_secret_id\x18\r \x01(\tR\x0eformerSecretId\x12J\n" +
 	"\x13former_secret_until\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\x11formerSecretUntil\x12,\n" +
 	"\x05start\x18\x0f \x01(\v2\x16.waypost.v1.FeedCursorR\x05start\x12\x19\n" +
-	"\bstart_id\x18\x10 \x01(\tR\astartId\"Q\n" +
+	"\bstart_id\x18\x10 \x01(\tR\astartId\x12!\n" +
+	"\fpause_reason\x18\x11 \x01(\tR\vpauseReason\"Q\n" +
 	"\n" +
 	"SetWebhook\x12+\n" +
 	"\x06values\x18\x01 \x01(\v2\x13.waypost.v1.WebhookR\x06values\x12\x16\n" +

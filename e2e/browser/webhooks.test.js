@@ -67,7 +67,7 @@ test('a failing webhook says since when, and a delivery can be replayed', async 
 
   status = 204;
   await press('Pause');
-  await sees('It was paused by browser.');
+  await sees('It was paused by a manager or an admin.');
   agree();
   await press(`Resume ${hostile}`);
   const deliveredTimes = (times) => server.until(`${path}/deliveries`, ({ deliveries }) => deliveries.filter(({ link, delivered }) => link && delivered).length === times);

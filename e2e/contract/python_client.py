@@ -241,7 +241,8 @@ def events() -> None:
     assert call(list_webhooks).webhooks[0].id == webhook.id
     assert call(test_webhook, webhook.id).status == 204
     assert call(edit_webhook, webhook.id, body=models.WebhookEdit(paused=True)).state == "paused"
-    assert not call(replay_webhook, webhook.id, body=models.Replay(since=created.timestamp)).paused
+    assert call(replay_webhook, webhook.id, body=models.Replay(since=created.timestamp)).paused
+    assert not call(edit_webhook, webhook.id, body=models.WebhookEdit(paused=False)).paused
     eventually(lambda: created.id in [delivery.event_id for delivery in call(list_deliveries, webhook.id).deliveries])
     assert call(rotate_webhook_secret, webhook.id).secret != webhook.secret
     assert call(get_webhook, webhook.id).former_secret_until

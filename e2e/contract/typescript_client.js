@@ -118,7 +118,7 @@ async function events() {
   equal((await ok(POST('/v1/webhooks/{id}/test', webhook))).status, 204);
   equal((await ok(GET('/v1/webhooks/{id}/deliveries', webhook))).deliveries.length, 0);
   equal((await ok(PATCH('/v1/webhooks/{id}', { ...webhook, body: { paused: true } }))).state, 'paused');
-  equal((await ok(POST('/v1/webhooks/{id}/replay', { ...webhook, body: { since: created[0].timestamp } }))).paused, false);
+  equal((await ok(POST('/v1/webhooks/{id}/replay', { ...webhook, body: { since: created[0].timestamp } }))).paused, true);
   equal((await ok(POST('/v1/webhooks/{id}/rotate', webhook))).secret === secret, false);
   equal(typeof (await ok(GET('/v1/webhooks/{id}', webhook))).former_secret_until, 'string');
   await ok(DELETE('/v1/webhooks/{id}', webhook));

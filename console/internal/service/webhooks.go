@@ -57,7 +57,7 @@ func (s *Service) RotateWebhookSecret(ctx context.Context, who access.Principal,
 	return s.setWebhook(ctx, who, &pb.Webhook{Id: name.ID}, "secret")
 }
 
-// ReplayWebhook has a webhook go on from a time, also if it was paused.
+// ReplayWebhook has a webhook go on from a time.
 func (s *Service) ReplayWebhook(ctx context.Context, who access.Principal, name api.WebhookParams, in api.Replay) (api.Webhook, error) {
 	if _, err := s.findWebhook(ctx, who, access.KeepWebhook, name); err != nil {
 		return api.Webhook{}, err
@@ -76,7 +76,7 @@ func (s *Service) ReplayWebhook(ctx context.Context, who access.Principal, name 
 	if err != nil {
 		return api.Webhook{}, err
 	}
-	changed, err := s.setWebhook(ctx, who, values, "start", "paused")
+	changed, err := s.setWebhook(ctx, who, values, "start")
 	return changed.Webhook, err
 }
 

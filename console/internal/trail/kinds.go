@@ -171,7 +171,7 @@ func webhookSet(e *pb.ControlEvent, _ *control.State) Description {
 		d.Type = "webhook.rotated"
 	case webhook.GetStartId() == e.GetId():
 		d.Type = "webhook.replayed"
-	case webhook.GetPaused():
+	case webhook.GetPaused() && webhook.GetPauseReason() == "":
 		d.Type = "webhook.paused"
 	}
 	return d

@@ -199,7 +199,7 @@ func deleteWebhookCommand() *cobra.Command {
 
 func replayCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "replay ID", Short: "Have a webhook go on from a time, also if it is paused",
+		Use: "replay ID", Short: "Have a webhook go on from a time",
 		Example: "  waypost webhooks replay ID --since 2h",
 	}
 	since := cmd.Flags().String("since", "", "such as 14:00, 2h or 2030-01-31; undelivered events from before it are skipped")
@@ -216,7 +216,13 @@ func replayCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return in.show(webhook, func() { in.out.linef("Sending the events since %s to %s.", localTime(at), receiverOf(*webhook)) })
+		return in.show(webhook, func() {
+			if webhook.Paused {
+				in.out.linef("It is paused, and will send the events since %s once you resume it.", localTime(at))
+				return
+			}
+			in.out.linef("Sending the events since %s to %s.", localTime(at), receiverOf(*webhook))
+		})
 	})
 }
 

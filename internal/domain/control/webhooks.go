@@ -206,18 +206,28 @@ func (s *State) Webhooks(owner string) (webhooks []Webhook) {
 
 // WhyPaused tells a webhook's owner why its events are held back, and is empty if they are not.
 func (s *State) WhyPaused(webhook Webhook) string {
-	switch {
-	case webhook.GetPaused():
-		return "it was paused by " + s.NameOf(webhook.Keeper)
-	case webhook.Note.GetPaused() != "" && webhook.Note.GetPlace().GetChangeId() == webhook.ChangeID:
-		return webhook.Note.GetPaused()
-	case len(s.Blocks(Target{Owner: webhook.GetOwner()})) > 0:
+	why := s.WhyNeedsResuming(webhook)
+	if why == "" && len(s.Blocks(Target{Owner: webhook.GetOwner()})) > 0 {
 		return "its owner is suspended"
+	}
+	return why
+}
+
+// WhyNeedsResuming is WhyPaused without a suspension, after which a webhook goes on by itself.
+func (s *State) WhyNeedsResuming(webhook Webhook) string {
+	if webhook.GetPaused() {
+		return cmp.Or(webhook.GetPauseReason(), "it was paused by a manager or an admin")
 	}
 	// Otherwise a leaked key, or someone about to leave, could keep a way in.
 	keeper, err := s.PrincipalOf(webhook.Keeper)
+	if keeper.Owner == webhook.GetOwner() {
+		keeper.Suspension = nil
+	}
 	if err != nil || !access.May(keeper, access.KeepWebhook, webhook.Resource()) {
-		return "whoever changed it last may no longer manage it: check its URL, and resume it"
+		return "it was set up by someone who may no longer manage it: check its URL, and resume it"
+	}
+	if webhook.Note.GetPlace().GetChangeId() == webhook.ChangeID {
+		return webhook.Note.GetPaused()
 	}
 	return ""
 }

@@ -48,7 +48,11 @@ type progress struct {
 // resume starts from the latest that is known of a webhook: what a notifier has saved, its note in the control log, or its start.
 func (p *progress) resume(webhook control.Webhook, saved *pb.WebhookProgress) {
 	latest := &pb.WebhookPlace{Cursor: webhook.GetStart()}
-	for _, known := range []*pb.WebhookPlace{saved.GetPlace(), webhook.Note.GetPlace()} {
+	places := []*pb.WebhookPlace{saved.GetPlace()}
+	if webhook.Note.GetPaused() == "" { // Resuming makes a pause's place the start.
+		places = append(places, webhook.Note.GetPlace())
+	}
+	for _, known := range places {
 		if known.GetStartId() == webhook.GetStartId() && known.GetAt().AsTime().After(latest.GetAt().AsTime()) {
 			latest = known
 		}

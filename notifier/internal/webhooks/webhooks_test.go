@@ -107,9 +107,14 @@ func (w *world) current(id string) control.Webhook {
 	return webhook
 }
 
-func (w *world) resume(id string) {
-	next := proto.CloneOf(w.current(id).Webhook)
+// change makes a revision. One that has seen the pause resumes from its place, as a writer's does.
+func (w *world) change(id string, sawPause bool) {
+	current := w.current(id)
+	next := proto.CloneOf(current.Webhook)
 	next.Revision++
+	if sawPause {
+		next.Start, next.StartId = current.Note.GetPlace().GetCursor(), "paused"
+	}
 	w.control(&pb.ControlEvent{Change: &pb.ControlEvent_WebhookSet{WebhookSet: next}})
 }
 
@@ -244,7 +249,7 @@ func TestRetryAfterOutlastsARestartAndADayOfFailurePauses(t *testing.T) {
 	w.notifier()
 	w.awaitPause("a", "has failed for a day: it answered 429")
 	receiver.AnswerWith(nil)
-	w.resume("a")
+	w.change("a", true)
 	w.awaitCodes(receiver, "held", "later")
 }
 
@@ -302,7 +307,9 @@ func TestAWebhookThatHasMissedClicksPausesAndSaysSo(t *testing.T) {
 	w.create("link")
 	w.notifier()
 	w.awaitPause("a", "are missed from region local")
-	w.resume("a")
+	w.change("a", false) // A change from another region has crossed the pause.
+	w.awaitPause("a", "are missed from region local")
+	w.change("a", true)
 	w.awaitCodes(receiver, "kept", "link")
 }
 

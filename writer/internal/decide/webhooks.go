@@ -32,6 +32,7 @@ var errNoWebhook = problem.NotFound("there is no such webhook")
 type webhookState interface {
 	Webhook(id string) (control.Webhook, bool)
 	Webhooks(owner string) []control.Webhook
+	WhyNeedsResuming(control.Webhook) string
 }
 
 func (c Context) webhookEvent(state Accounts, event *pb.ControlEvent) (*pb.ControlEvent, error) {
@@ -81,7 +82,7 @@ func (c Context) newWebhook(state Accounts, asked *pb.SetWebhook) (*pb.Webhook, 
 	}, nil
 }
 
-// changedWebhook makes a revision even if no field differs, since that resumes a webhook and gives it a new keeper.
+// changedWebhook makes a revision even if no field differs, since that gives the webhook a new keeper.
 func (c Context) changedWebhook(state Accounts, asked *pb.SetWebhook) (*pb.Webhook, error) {
 	values := asked.GetValues()
 	current, found := state.Webhook(values.GetId())
@@ -90,6 +91,13 @@ func (c Context) changedWebhook(state Accounts, asked *pb.SetWebhook) (*pb.Webho
 	}
 	webhook := proto.CloneOf(current.Webhook)
 	webhook.Revision++
+	// Only resuming resumes. Rotating the secret after a leak must not revive the intruder's URL.
+	webhook.PauseReason = state.WhyNeedsResuming(current)
+	webhook.Paused = webhook.GetPauseReason() != ""
+	// A pause's place can lie past missed events, so it counts only once its reason has been on show.
+	if note := current.Note; !current.GetPaused() && webhook.GetPaused() && webhook.GetPauseReason() == note.GetPaused() {
+		webhook.Start, webhook.StartId = note.GetPlace().GetCursor(), "pause of "+current.ChangeID
+	}
 	for _, field := range asked.GetFields() {
 		switch field {
 		case "name":
@@ -101,7 +109,7 @@ func (c Context) changedWebhook(state Accounts, asked *pb.SetWebhook) (*pb.Webho
 		case "format":
 			webhook.Format = values.GetFormat()
 		case "paused":
-			webhook.Paused = values.GetPaused()
+			webhook.Paused, webhook.PauseReason = values.GetPaused(), ""
 		case "start":
 			webhook.Start, webhook.StartId = values.GetStart(), c.Command.GetId()
 		case "secret":

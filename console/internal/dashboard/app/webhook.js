@@ -42,8 +42,7 @@ export async function webhookPage(context, id) {
   };
   const rotate = async () => {
     const question = 'Give it a new secret? The present one also signs its requests for a day.';
-    const warning = webhook.paused ? ` A change can also resume the webhook, which leads to ${webhook.url}.` : '';
-    if (!confirm(question + warning)) return;
+    if (!confirm(question)) return;
     secrets.add(await change('POST', webhookURL(id, '/rotate')));
     reload();
   };
@@ -136,7 +135,7 @@ function askToReplay({ signal }, webhook, from) {
   since.control.required = true;
   const submit = async () => {
     await change('POST', webhookURL(webhook.id, '/replay'), { since: since.read() });
-    toast('The replay has begun.');
+    toast(webhook.paused ? 'The replay is ready.' : 'The replay has begun.');
     reload();
   };
   ask(
@@ -145,7 +144,7 @@ function askToReplay({ signal }, webhook, from) {
       '',
       'Every event from this time on is sent again, under its own id. Undelivered ones from before it are skipped.',
     ),
-    webhook.paused && p('note', `This also resumes the webhook, which leads to ${webhook.url}.`),
+    webhook.paused && p('note', 'The webhook is paused, so the replay begins when you resume it.'),
     field('From', since.control),
   );
 }
