@@ -202,7 +202,7 @@ func TestABusyLinkIsSeldomCheckedAndCanSpike(t *testing.T) {
 	s.play(200, 10*time.Second)
 	s.wantAlerts("at ten times that", 1)
 	got := s.alerts[0]
-	if got.GetUsualRate() != 1200 || got.GetRate() < 4800 || got.GetRate() > 12_000 || got.GetOwner() != "ana" || got.GetKey().GetCode() != "menu" {
+	if got.GetUsualRate() != 1200 || got.GetRate() < 6000 || got.GetRate() > 12_000 || got.GetOwner() != "ana" || got.GetKey().GetCode() != "menu" {
 		t.Errorf("got %v", got)
 	}
 }

@@ -54,21 +54,23 @@ func (j judge) check(ctx context.Context, c candidate) (threshold float64, err e
 		return 0, err
 	}
 	usual := recent.median()
-	if c.rate < factor*usual { // A link that is simply busy costs one query.
-		return factor * usual, nil
+	threshold = thresholdOf(usual, j.least)
+	if c.rate < threshold { // A link that is simply busy costs one query.
+		return threshold, nil
 	}
-	var peaks [rhythmDays]float64
-	for i := range peaks {
+	var heights [rhythmDays]float64
+	for i := range heights {
 		then := minute.Add(-time.Duration(i+1) * 24 * time.Hour)
 		day, err := j.history.minutes(ctx, c, then.Add(-rhythmSlack), then.Add(rhythmSlack))
 		if err != nil {
 			return 0, err
 		}
-		peaks[i] = day.peak()
+		heights[i] = day.height()
 	}
-	usual = max(usual, rhythmOf(peaks))
-	if c.rate < factor*usual {
-		return factor * usual, nil
+	usual = max(usual, rhythmOf(heights))
+	threshold = thresholdOf(usual, j.least)
+	if c.rate < threshold {
+		return threshold, nil
 	}
 	return noRate, j.reportOnce(ctx, c, usual, recent)
 }
