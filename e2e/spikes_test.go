@@ -1,58 +1,74 @@
 package e2e
 
 import (
-	"fmt"
 	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"waypost/internal/app/client"
 	"waypost/internal/domain/api"
+	"waypost/internal/logs/eventlog"
+	"waypost/internal/logs/mesh"
 	"waypost/internal/testing/rig"
 	"waypost/internal/testing/testkit"
+	pb "waypost/proto"
 )
+
+// crowd sends 200 visits as fast as they go.
+func (u *user) crowd(code, agent string) {
+	atOnce(4, func(int) {
+		for range 50 {
+			u.click(code, rig.Header{"User-Agent": agent})
+		}
+	})
+}
+
+// clickedYesterday appends a batch as a spool would.
+func (u *user) clickedYesterday(server *rig.NATS, code string, people uint64) {
+	dial := func(_ mesh.Region, options ...nats.Option) (*nats.Conn, error) { return server.Connect(options...) }
+	m, err := mesh.Connect(mesh.Alone(), 1, dial, testkit.Logger(u.t))
+	check(u.t, err)
+	defer m.Close()
+	then := time.Now().Add(-24 * time.Hour)
+	batch, err := proto.Marshal(&pb.ClickBatch{
+		MinReader: 1, BootId: 1, Counter: 1, Region: m.Local.ID, FlushedAt: timestamppb.New(then),
+		Tallies: []*pb.Tally{{Key: &pb.LinkKey{Code: code}, Owner: u.name, Minute: then.Unix() / 60, Clicks: people}},
+	})
+	check(u.t, err)
+	check(u.t, eventlog.PublishClicks(u.t.Context(), m.Local, "yesterday", batch))
+}
 
 func TestASpikeOfPeopleIsReportedOnce(t *testing.T) {
 	t.Parallel()
-	u := newUser(t, ownSystem(t, "--outbound-allow", "loopback"))
-	feed, chat := rig.NewReceiver(), rig.NewReceiver()
-	t.Cleanup(feed.Close)
-	t.Cleanup(chat.Close)
-	check(t, failure(feed.Subscribe(t.Context(), u.Client, api.NewWebhook{Types: []string{api.LinkSpiked}})))
-	check(t, failure(chat.Subscribe(t.Context(), u.Client, api.NewWebhook{Format: api.SlackFormat})))
-	crowd := func(code, agent string) {
-		atOnce(4, func(int) {
-			for range 50 {
-				u.click(code, rig.Header{"User-Agent": agent})
-			}
-		})
-	}
-	awaitAlert := func(at *rig.Receiver, count int) (last rig.Event) {
-		testkit.Eventually(t, func() error {
-			taken := rig.Distinct(at.Taken())
-			if len(taken) < count {
-				return fmt.Errorf("%d alerts, want %d", len(taken), count)
-			}
-			last = taken[count-1]
-			return nil
-		})
-		return last
-	}
+	cluster := ownCluster(t, rig.NATSOptions{}, rig.Stores{})
+	members, err := cluster.Start([]string{"edge,writer,projector,analytics,console", "projector,notifier"}, "--outbound-allow", "loopback")
+	check(t, err)
+	ana, notifier := newUser(t, members[0]), members[1]
+	alerts, _ := ana.subscribe(api.NewWebhook{Types: []string{api.LinkSpiked}})
+	chat, _ := ana.subscribe(api.NewWebhook{Format: api.SlackFormat})
+	crawled, daily, viral, later := ana.shorten(somewhere), ana.shorten(somewhere), ana.shorten(somewhere), ana.shorten(somewhere)
+	ana.clickedYesterday(cluster.NATS, daily, 200)
 
-	crawled, viral, later := u.shorten(somewhere), u.shorten(somewhere), u.shorten(somewhere)
-	crowd(crawled, "Googlebot/2.1 (+http://www.google.com/bot.html)")
-	crowd(viral, rig.BrowserAgent)
-	alert := awaitAlert(feed, 1)
+	// An owner's links are checked in turn, so a wrong alert would come before the right one.
+	ana.crowd(crawled, "Googlebot/2.1 (+http://www.google.com/bot.html)")
+	ana.crowd(daily, rig.BrowserAgent)
+	ana.awaitClicks(crawled, 0, 200)
+	ana.crowd(viral, rig.BrowserAgent)
+	alert := awaitTaken(t, alerts, 1)[0]
 	if alert.Data.Code != viral || alert.Data.Rate < 360 || alert.Data.Rate > 1200 || alert.Data.UsualRate != 0 {
 		t.Errorf("got %s, want a spike of %s", alert.JSON, viral)
 	}
-	contains(t, awaitAlert(chat, 1).JSON, viral, "taking off")
+	contains(t, awaitTaken(t, chat, 1)[0].JSON, viral, "taking off")
 
-	check(t, u.system.Restart())
-	u.reconnect()
-	crowd(viral, rig.BrowserAgent)
-	// An owner's links are checked in turn, so this one's alert comes after any second one of the other.
-	crowd(later, rig.BrowserAgent)
-	equal(t, "the link of the second alert", awaitAlert(feed, 2).Data.Code, later)
+	check(t, notifier.Restart())
+	ana.crowd(viral, rig.BrowserAgent)
+	ana.awaitClicks(viral, 400, 0)
+	ana.crowd(later, rig.BrowserAgent)
+	equal(t, "the link of the second alert", awaitTaken(t, alerts, 2)[1].Data.Code, later)
 	var reader rig.FeedReader
-	check(t, reader.CatchUp(t.Context(), u.Client, client.Param("types", api.LinkSpiked)))
+	check(t, reader.CatchUp(t.Context(), ana.Client, client.Param("types", api.LinkSpiked)))
 	equal(t, "spikes in the feed", len(reader.Events), 2)
 }
