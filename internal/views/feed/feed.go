@@ -91,7 +91,11 @@ func (r *Reader) End(ctx context.Context) (Cursor, error) {
 	complete := time.Now().Add(-disorder)
 	return r.cursorOf(ctx, func(ctx context.Context, source source) (place, error) {
 		head, err := eventlog.LocalHead(ctx, source.origin, source.log)
-		end := place{Place: eventlog.Place{Sequence: head.Sequence}, begun: true}
+		if err != nil {
+			return place{}, err
+		}
+		end, err := placeAfter(ctx, source, head.Sequence)
+		end.begun = true
 		if source.origin.Hosted { // A mirror can be far behind.
 			end = end.completeUntil(complete)
 		}
@@ -135,5 +139,21 @@ func seek(ctx context.Context, source source, since time.Time) (place, error) {
 		}
 		return at.After(since.Add(-disorder)), nil
 	})
-	return place{Place: eventlog.Place{Sequence: last}, begun: last > 0}, err
+	if err != nil {
+		return place{}, err
+	}
+	return placeAfter(ctx, source, last)
+}
+
+// placeAfter has the message's checksum, by which a log that is replaced before the reader's next event is noticed.
+func placeAfter(ctx context.Context, source source, sequence uint64) (place, error) {
+	if sequence == 0 {
+		return place{}, nil
+	}
+	p := place{Place: eventlog.Place{Sequence: sequence}, begun: true}
+	message, err := eventlog.Get(ctx, source.origin, source.log, sequence)
+	if message != nil {
+		p.Place = message.Place()
+	}
+	return p, err
 }

@@ -405,3 +405,30 @@ func TestOnlyThisSystemsCursorsOpen(t *testing.T) {
 		}
 	}
 }
+
+// replaceClicks begins the click log anew, as a restore or a re-seeding can.
+func (w *world) replaceClicks() {
+	stream, err := w.region.Local.Copy.Stream(w.t.Context(), string(eventlog.Clicks))
+	must(w.t, err)
+	identity := eventlog.IdentityOf(stream.CachedInfo())
+	identity.Epoch++
+	must(w.t, w.region.Local.Copy.DeleteStream(w.t.Context(), string(eventlog.Clicks)))
+	_, err = w.region.CreateStream(w.t.Context(), w.region.Local, eventlog.StreamConfig(eventlog.Clicks, identity, eventlog.Bound{}))
+	must(w.t, err)
+}
+
+func TestACursorThatHasReadNothingNoticesAReplacedLog(t *testing.T) {
+	w := newWorld(t)
+	w.click("ana/lost")
+	end, err := w.End(t.Context())
+	must(t, err)
+	sought, err := w.Seek(t.Context(), time.Now().Add(2*disorder))
+	must(t, err)
+	sought.since = time.Time{} // As if that time had come.
+	w.replaceClicks()
+	w.click("ana/a")
+	w.click("ana/b")
+	for _, from := range []Cursor{end, sought} {
+		w.expect(from, anas, "clicks.counted a", "clicks.counted b")
+	}
+}

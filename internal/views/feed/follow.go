@@ -76,8 +76,8 @@ func (t *Tail) start(ctx context.Context, l *tailLog) (eventlog.Place, error) {
 	if err != nil {
 		return eventlog.Place{}, err
 	}
-	if l.log == eventlog.Clicks {
-		start.Sequence = max(start.Sequence, head.Expired)
+	if l.log == eventlog.Clicks && start.Sequence < head.Expired {
+		start.Place = eventlog.Place{Sequence: head.Expired}
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
