@@ -50,6 +50,7 @@ func (r *Reader) Check(ctx context.Context, cursor Cursor, filter Filter) (Curso
 func (r *Reader) check(ctx context.Context, cursor Cursor, filter Filter) (Cursor, map[logID]eventlog.HeadInfo, error) {
 	checked := cursor.clone()
 	missed := &Missed{Next: checked}
+	checked.checkedAt = time.Now()
 	heads := map[logID]eventlog.HeadInfo{}
 	for _, source := range r.sources() {
 		head, err := eventlog.LocalHead(ctx, source.origin, source.log)
@@ -59,6 +60,9 @@ func (r *Reader) check(ctx context.Context, cursor Cursor, filter Filter) (Curso
 		heads[source.id()] = head
 		p, err := r.rewoundIfReplaced(ctx, source, cursor.at(source.id()), head)
 		checked.places[source.id()] = p
+		if p.Sequence > head.Sequence { // This mirror cannot tell yet.
+			checked.checkedAt = cursor.checkedAt
+		}
 		if err == nil && source.log == eventlog.Clicks && filter.wantsLog(source.log) && p.begun && p.after() < head.Expired {
 			err = missed.add(ctx, source, p, head.Expired)
 		}

@@ -17,6 +17,8 @@ type Cursor struct {
 	places map[logID]place
 	// since leaves out earlier events.
 	since time.Time
+	// checkedAt is when all its places were last found in this region's logs. It is not stored.
+	checkedAt time.Time
 }
 
 type logID struct {
@@ -90,7 +92,8 @@ func (c Cursor) at(id logID) place {
 func (c Cursor) clone() Cursor {
 	places := make(map[logID]place, len(c.places))
 	maps.Copy(places, c.places)
-	return Cursor{places: places, since: c.since}
+	c.places = places
+	return c
 }
 
 // Passed reports whether an event lies before the cursor.

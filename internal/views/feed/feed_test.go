@@ -432,3 +432,30 @@ func TestACursorThatHasReadNothingNoticesAReplacedLog(t *testing.T) {
 		w.expect(from, anas, "clicks.counted a", "clicks.counted b")
 	}
 }
+
+func TestATailSendsItsReadersToALogThatWasReplaced(t *testing.T) {
+	w := newWorld(t)
+	tail := NewTail(w.Reader)
+	watch := tail.Watch(anas)
+	testkit.Run(t, tail.Run)
+	w.click("ana/lost")
+	must(t, tail.awaitEnds(t.Context()))
+	cursor := w.expect(Cursor{}, anas, "clicks.counted lost")
+
+	w.replaceClicks()
+	w.click("ana/a")
+	w.click("ana/b")
+	testkit.Eventually(t, func() error {
+		if page, reaches := watch.Read(cursor, large); reaches {
+			return fmt.Errorf("the tail goes on with %q", names(page.Events))
+		}
+		return nil
+	})
+	cursor, err := w.Check(t.Context(), w.expect(cursor, anas, "clicks.counted a", "clicks.counted b"), anas)
+	must(t, err)
+	w.click("ana/c")
+	must(t, tail.awaitEnds(t.Context()))
+	if page, reaches := watch.Read(cursor, large); !reaches || !slices.Equal(names(page.Events), []string{"clicks.counted c"}) {
+		t.Errorf("afterwards the tail gives %q, %v", names(page.Events), reaches)
+	}
+}

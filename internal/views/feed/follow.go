@@ -81,6 +81,9 @@ func (t *Tail) start(ctx context.Context, l *tailLog) (eventlog.Place, error) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if l.started {
+		l.replacedAt = time.Now()
+	}
 	l.started, l.head, l.headAt = true, start.Place, time.Time{}
 	t.restart(l, start.Sequence)
 	return start.Place, nil

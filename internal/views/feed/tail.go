@@ -41,6 +41,8 @@ type tailLog struct {
 	cursor  *eventlog.Cursor
 	head    eventlog.Place
 	headAt  time.Time
+	// replacedAt is when the log was last found replaced, which can give a cursor's sequence to another message.
+	replacedAt time.Time
 	// topics is by owner, with "" for everyone's events.
 	topics map[string]*topic
 }
@@ -127,7 +129,8 @@ func (w *Watch) Close() {
 	}
 }
 
-// Read is Reader.Read from memory, for a cursor that has been checked. It gives false if the tail does not reach back to it.
+// Read is Reader.Read from memory, for a cursor that has been checked. It gives false if the tail does not
+// reach back to it, or a log has been replaced since the check.
 func (w *Watch) Read(from Cursor, limit Limit) (Page, bool) {
 	streams, reaches := w.streams(from, limit)
 	if !reaches {
@@ -146,6 +149,9 @@ func (w *Watch) streams(from Cursor, limit Limit) (streams []*stream, reaches bo
 		streams = append(streams, s)
 		if !l.started {
 			continue // News follows when it is.
+		}
+		if from.checkedAt.Before(l.replacedAt) {
+			return nil, false
 		}
 		if w.filter.wantsLog(l.log) {
 			topic := l.topics[w.filter.Owner]

@@ -84,9 +84,10 @@ func (p *progress) moveTo(cursor feed.Cursor) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !cursor.Equal(p.at) {
-		p.at, p.movedAt = cursor, time.Now()
+		p.movedAt = time.Now()
 		p.changes++
 	}
+	p.at = cursor // An equal one can have been checked since.
 }
 
 // recover notes that no event which has failed is left.
