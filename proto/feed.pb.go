@@ -76,7 +76,7 @@ func (x *FeedCursor) GetSince() *timestamppb.Timestamp {
 	return nil
 }
 
-// FeedPlace has the fields of feed.place, which explains them.
+// FeedPlace has the fields of feed.place and feed.gaps, which explain them.
 type FeedPlace struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	Log            string                 `protobuf:"bytes,1,opt,name=log,proto3" json:"log,omitempty"`
@@ -88,6 +88,7 @@ type FeedPlace struct {
 	CompleteUnixMs int64                  `protobuf:"varint,7,opt,name=complete_unix_ms,json=completeUnixMs,proto3" json:"complete_unix_ms,omitempty"`
 	GapsFrom       uint64                 `protobuf:"varint,8,opt,name=gaps_from,json=gapsFrom,proto3" json:"gaps_from,omitempty"`
 	GapsTo         uint64                 `protobuf:"varint,9,opt,name=gaps_to,json=gapsTo,proto3" json:"gaps_to,omitempty"`
+	CopiesBy       uint64                 `protobuf:"varint,10,opt,name=copies_by,json=copiesBy,proto3" json:"copies_by,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -181,6 +182,13 @@ func (x *FeedPlace) GetGapsFrom() uint64 {
 func (x *FeedPlace) GetGapsTo() uint64 {
 	if x != nil {
 		return x.GapsTo
+	}
+	return 0
+}
+
+func (x *FeedPlace) GetCopiesBy() uint64 {
+	if x != nil {
+		return x.CopiesBy
 	}
 	return 0
 }
@@ -374,7 +382,7 @@ const file_feed_proto_rawDesc = "" +
 	"\n" +
 	"FeedCursor\x12-\n" +
 	"\x06places\x18\x01 \x03(\v2\x15.waypost.v1.FeedPlaceR\x06places\x120\n" +
-	"\x05since\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\"\xf7\x01\n" +
+	"\x05since\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\"\x94\x02\n" +
 	"\tFeedPlace\x12\x10\n" +
 	"\x03log\x18\x01 \x01(\tR\x03log\x12\x16\n" +
 	"\x06origin\x18\x02 \x01(\rR\x06origin\x12\x1a\n" +
@@ -384,7 +392,9 @@ const file_feed_proto_rawDesc = "" +
 	"\x05begun\x18\x06 \x01(\bR\x05begun\x12(\n" +
 	"\x10complete_unix_ms\x18\a \x01(\x03R\x0ecompleteUnixMs\x12\x1b\n" +
 	"\tgaps_from\x18\b \x01(\x04R\bgapsFrom\x12\x17\n" +
-	"\agaps_to\x18\t \x01(\x04R\x06gapsTo\"\xc7\x02\n" +
+	"\agaps_to\x18\t \x01(\x04R\x06gapsTo\x12\x1b\n" +
+	"\tcopies_by\x18\n" +
+	" \x01(\x04R\bcopiesBy\"\xc7\x02\n" +
 	"\tFeedBatch\x12\x1d\n" +
 	"\n" +
 	"min_reader\x18\x01 \x01(\rR\tminReader\x12\x17\n" +

@@ -35,7 +35,8 @@ func (m *Missed) add(ctx context.Context, source source, from place, lost uint64
 	m.spans = append(m.spans, fmt.Sprintf("from region %s between %s and %s",
 		source.origin.Name, from.completeTime().Format(time.RFC3339), until.UTC().Format(time.RFC3339)))
 	// The log goes on losing its start, so the reader takes whatever is left when it returns.
-	resumed := from.withGap(from.after()+1, lost)
+	resumed := from
+	resumed.gaps.add(from.after()+1, lost)
 	resumed.Place, resumed.part, resumed.begun = eventlog.Place{Sequence: lost}, 0, false
 	m.Next.places[source.id()] = resumed
 	return nil

@@ -36,9 +36,21 @@ type place struct {
 	begun bool
 	// complete is a time, in Unix milliseconds, such that every earlier event lies before the place.
 	complete int64
-	// Every sequence that the reader found removed lies from gapsFrom to gapsTo. An erasure appends a copy of each
-	// batch that it removes, and only a reader who has missed the batch needs that.
-	gapsFrom, gapsTo uint64
+	gaps     gaps
+}
+
+// gaps are what a reader has found missing in a click log. An erasure appends a copy of each batch that
+// it removes, and only a reader who has missed the batch needs that.
+type gaps struct {
+	// Every missing sequence lies between these two, both included.
+	from, to uint64
+	// copiesBy is a sequence by which their copies have come. Until then, the reader lacks old events.
+	copiesBy uint64
+}
+
+func (g *gaps) add(from, to uint64) {
+	g.from = min(cmp.Or(g.from, from), from)
+	g.to = max(g.to, to)
 }
 
 // after is the last sequence that is wholly read.
@@ -56,7 +68,7 @@ func (p place) isBefore(event *Event) bool {
 
 // hadOriginalOf reports whether an event comes in a copy of a batch that the reader has passed.
 func (p place) hadOriginalOf(event *Event) bool {
-	return event.copyOf != 0 && (event.copyOf < p.gapsFrom || event.copyOf > p.gapsTo)
+	return event.copyOf != 0 && (event.copyOf < p.gaps.from || event.copyOf > p.gaps.to)
 }
 
 // movedTo is the place after a message of this time, or after a part of it.
@@ -69,17 +81,13 @@ func (p place) movedTo(message eventlog.Place, part uint32, at time.Time) place 
 }
 
 func (p place) completeUntil(t time.Time) place {
-	p.complete = max(p.complete, t.UnixMilli())
+	if p.after() >= p.gaps.copiesBy {
+		p.complete = max(p.complete, t.UnixMilli())
+	}
 	return p
 }
 
 func (p place) completeTime() time.Time { return time.UnixMilli(p.complete).UTC() }
-
-func (p place) withGap(from, to uint64) place {
-	p.gapsFrom = min(cmp.Or(p.gapsFrom, from), from)
-	p.gapsTo = max(p.gapsTo, to)
-	return p
-}
 
 // at is the place in a log. If the cursor names other logs, this one is a new region's, and all of it is due.
 func (c Cursor) at(id logID) place {
@@ -113,7 +121,7 @@ func (c Cursor) Proto() *pb.FeedCursor {
 	for id, p := range c.places {
 		stored.Places = append(stored.Places, &pb.FeedPlace{
 			Log: string(id.log), Origin: id.origin, Sequence: p.Sequence, Checksum: p.Checksum, Part: p.part,
-			Begun: p.begun, CompleteUnixMs: p.complete, GapsFrom: p.gapsFrom, GapsTo: p.gapsTo,
+			Begun: p.begun, CompleteUnixMs: p.complete, GapsFrom: p.gaps.from, GapsTo: p.gaps.to, CopiesBy: p.gaps.copiesBy,
 		})
 	}
 	slices.SortFunc(stored.Places, func(a, b *pb.FeedPlace) int {
@@ -131,7 +139,8 @@ func CursorOf(stored *pb.FeedCursor) Cursor {
 	for _, p := range stored.GetPlaces() {
 		c.places[logID{p.GetOrigin(), eventlog.Log(p.GetLog())}] = place{
 			Place: eventlog.Place{Sequence: p.GetSequence(), Checksum: p.GetChecksum()}, part: p.GetPart(),
-			begun: p.GetBegun(), complete: p.GetCompleteUnixMs(), gapsFrom: p.GetGapsFrom(), gapsTo: p.GetGapsTo(),
+			begun: p.GetBegun(), complete: p.GetCompleteUnixMs(),
+			gaps: gaps{from: p.GetGapsFrom(), to: p.GetGapsTo(), copiesBy: p.GetCopiesBy()},
 		}
 	}
 	return c

@@ -459,3 +459,27 @@ func TestATailSendsItsReadersToALogThatWasReplaced(t *testing.T) {
 		t.Errorf("afterwards the tail gives %q, %v", names(page.Events), reaches)
 	}
 }
+
+func TestAsOfWaitsForTheCopyOfAnErasedBatch(t *testing.T) {
+	w := newWorld(t)
+	for _, hoursAgo := range []time.Duration{4, 3, 2, 1} {
+		at := timestamppb.New(time.Now().Add(-hoursAgo * time.Hour))
+		tally := &pb.Tally{Key: &pb.LinkKey{Code: "a"}, Owner: "ana", Minute: 1, Clicks: 1}
+		w.publish(&pb.ClickBatch{Counter: uint64(hoursAgo), FlushedAt: at, Tallies: []*pb.Tally{tally}})
+	}
+	w.replace(2)
+	ends := w.AskEnds(t.Context())
+	var cursor Cursor
+	for range 4 {
+		page, err := w.Read(t.Context(), cursor, anas, Limit{Events: 1})
+		must(t, err)
+		if asOf := w.AsOf(cursor)["local"]; asOf.After(page.Events[0].At) {
+			t.Errorf("as_of was %v before an event of %v", asOf, page.Events[0].At)
+		}
+		cursor, err = w.Open(w.Seal(ends.Complete(page.Next)))
+		must(t, err)
+	}
+	if asOf := w.AsOf(cursor)["local"]; asOf.Before(ends.asked.Add(-disorder)) {
+		t.Errorf("at the end, as_of is %v", asOf)
+	}
+}

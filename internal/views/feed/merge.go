@@ -25,12 +25,12 @@ func (p Page) After(events int) Cursor {
 		return p.Next
 	}
 	cursor := p.from.clone()
+	for id, place := range cursor.places {
+		place.gaps = p.Next.places[id].gaps
+		cursor.places[id] = place
+	}
 	for _, event := range p.Events[:events] {
 		cursor.places[event.log] = cursor.places[event.log].movedTo(event.place, event.part, event.At)
-	}
-	for id, place := range cursor.places {
-		place.gapsFrom, place.gapsTo = p.Next.places[id].gapsFrom, p.Next.places[id].gapsTo
-		cursor.places[id] = place
 	}
 	return cursor
 }
@@ -70,9 +70,7 @@ func (s *stream) end() place {
 	if len(s.waiting) == 0 && (s.taken.begun || s.atEnd) {
 		return s.read
 	}
-	end := s.taken
-	end.gapsFrom, end.gapsTo = s.read.gapsFrom, s.read.gapsTo
-	return end
+	return s.taken
 }
 
 // earliest is the stream that can hold the next event, or nil if all have ended. Of equals it is the last, a link log.

@@ -25,11 +25,13 @@ type scan struct {
 	limit  Limit
 	// askedExpiry is true once head.Expired is recent enough to explain a gap.
 	askedExpiry bool
+	// latest is where the log ended when it was last asked, which can be past head.
+	latest uint64
 }
 
 func (r *Reader) scanning(source source, from Cursor, head eventlog.HeadInfo, filter Filter, limit Limit) *stream {
 	start := from.at(source.id())
-	s := &scan{reader: r, source: source, from: from, head: head, filter: filter, limit: limit}
+	s := &scan{reader: r, source: source, from: from, head: head, latest: head.Sequence, filter: filter, limit: limit}
 	s.stream = stream{log: source.id(), taken: start, read: start, readMore: s.step}
 	s.atEnd = !filter.wantsLog(source.log) || max(start.after(), head.Expired) >= head.Sequence
 	if s.atEnd {
@@ -119,7 +121,11 @@ func (s *scan) crossGap(ctx context.Context, previous, next uint64) error {
 			return missed
 		}
 	}
-	s.read = s.read.withGap(previous+1, next-1)
+	s.read.gaps.add(previous+1, next-1)
+	if next-1 > s.head.Expired { // An erasure has removed them, after it appended their copies.
+		s.read.gaps.copiesBy = s.latest
+	}
+	s.taken.gaps = s.read.gaps
 	return nil
 }
 
@@ -133,7 +139,7 @@ func (s *scan) askExpiry(ctx context.Context) error {
 		return err
 	}
 	home, _ := s.reader.homeHead(ctx, s.source)
-	s.head.Expired = max(local.Expired, home.Expired)
+	s.head.Expired, s.latest = max(local.Expired, home.Expired), local.Sequence
 	s.askedExpiry = true
 	return nil
 }
