@@ -18,6 +18,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"waypost/internal/app/backup"
+	"waypost/internal/app/client"
 	"waypost/internal/app/datadir"
 	"waypost/internal/domain/api"
 	"waypost/internal/domain/link"
@@ -127,7 +128,9 @@ func TestAddingAFormat(t *testing.T) {
 	fixture := filepath.Join(formats, *newFixture)
 	check(t, os.MkdirAll(formats, 0o755))
 	check(t, os.Mkdir(fixture, 0o755))
-	system := systemWith(t, rig.Options{Args: keptAlike, AdminKey: fixtureKey})
+	scanner := scanService(t)
+	system := systemWith(t, rig.Options{Args: slices.Concat(keptAlike, scanner.WebRiskArgs()), AdminKey: fixtureKey})
+	inhabitNotifier(t, system, scanner)
 	answers, admin := inhabit(t, system), &user{system.Admin(), t, system, "admin"}
 	// A backup rolls the stats up. One more click then waits for that, so the store has both kinds.
 	endsWith(t, system.Command("backup", t.TempDir()), 0, "Wrote")
@@ -163,6 +166,19 @@ func TestAddingAFormat(t *testing.T) {
 		events = append(events, storedEvent{log, data, meaning})
 	})
 	writeLines(t, filepath.Join(fixture, "events.json"), events)
+}
+
+// inhabitNotifier stores a scanner's block, one that is overruled, and a spike.
+func inhabitNotifier(t *testing.T, system *rig.System, scanner *rig.ScanService) {
+	const listed = "https://listed.example/"
+	scanner.List(listed, "MALWARE")
+	eve := newUser(t, system)
+	blocked, overruled, viral := eve.shorten(listed), eve.shorten(listed), eve.shorten(somewhere)
+	eve.awaitBlock(blocked)
+	eve.awaitBlock(overruled)
+	check(t, system.Admin().Unblock(t.Context(), overruled))
+	atOnce(100, func(int) { eve.click(viral, nil) })
+	eve.awaitFeed([]string{"link.spike " + viral}, client.Param("types", api.LinkSpiked))
 }
 
 // writeLines writes a JSON array with an item on each line.
