@@ -26,11 +26,14 @@ const (
 	// goneAfter is how long the jobs of a notifier that has crashed stand still.
 	goneAfter = 3 * time.Second
 	// listenFirst lets the others answer a newcomer, before it takes all jobs for its own.
-	listenFirst = 200 * time.Millisecond
+	listenFirst = 50 * time.Millisecond
 )
 
 // Peers is safe for concurrent use.
 type Peers struct {
+	// Changed has a token when jobs may have moved. It is for one receiver.
+	Changed chan struct{}
+
 	conn *nats.Conn
 	id   string
 
@@ -41,7 +44,7 @@ type Peers struct {
 
 // New makes a notifier's view of the others. It has no jobs until Run.
 func New(m *mesh.Mesh) *Peers {
-	return &Peers{conn: m.Local.Conn, id: rand.Text(), heard: map[string]time.Time{}}
+	return &Peers{Changed: make(chan struct{}, 1), conn: m.Local.Conn, id: rand.Text(), heard: map[string]time.Time{}}
 }
 
 // Run keeps this notifier known to the others until ctx ends.
@@ -55,12 +58,27 @@ func (p *Peers) Run(ctx context.Context) error {
 	p.say(p.id)
 	for alive := retry.Pause(ctx, listenFirst); alive; alive = retry.Tick(ctx, sayEvery) {
 		p.say(p.id)
-		p.mu.Lock()
-		p.joined = true
-		maps.DeleteFunc(p.heard, func(_ string, at time.Time) bool { return time.Since(at) > goneAfter })
-		p.mu.Unlock()
+		p.forgetSilent()
 	}
 	return nil
+}
+
+func (p *Peers) forgetSilent() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	before := len(p.heard)
+	maps.DeleteFunc(p.heard, func(_ string, at time.Time) bool { return time.Since(at) > goneAfter })
+	if !p.joined || len(p.heard) < before {
+		p.announce()
+	}
+	p.joined = true
+}
+
+func (p *Peers) announce() {
+	select {
+	case p.Changed <- struct{}{}:
+	default:
+	}
 }
 
 func (p *Peers) say(text string) {
@@ -76,10 +94,12 @@ func (p *Peers) hear(text string) {
 	case id == p.id:
 	case leaving:
 		delete(p.heard, id)
+		p.announce()
 	default:
 		p.heard[id] = time.Now()
 		if !known {
 			p.say(p.id)
+			p.announce()
 		}
 	}
 }

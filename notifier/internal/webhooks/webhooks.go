@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	// reviewEvery finds what no change of a webhook announces: notifiers that come and go, and keepers who lose their rights.
+	// reviewEvery finds what nothing announces: keepers and owners who lose or regain their rights.
 	reviewEvery = 500 * time.Millisecond
 	// readingOwners is how many owners' webhooks can read the logs at once, when they are behind the tail.
 	readingOwners = 4
@@ -100,6 +100,7 @@ func (d *Dispatcher) Run(ctx context.Context) error {
 		d.review(ctx)
 		select {
 		case <-d.control.WebhooksChanged():
+		case <-d.Jobs.Changed:
 		case <-ticker.C:
 		case <-ctx.Done():
 		}
