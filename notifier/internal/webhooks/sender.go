@@ -19,6 +19,8 @@ const (
 	pageBytes  = 64 << 10
 	// idleRead moves an idle webhook's cursor along the logs, whose start expires.
 	idleRead = time.Minute
+	// notePauseAgain is how long a pause has to take effect.
+	notePauseAgain = 3 * time.Second
 )
 
 // sender delivers one state of a webhook.
@@ -85,10 +87,15 @@ func (s *sender) run(ctx context.Context) {
 	for going := keepTrying(s.load); going; {
 		going = keepTrying(s.step)
 	}
-	if paused != nil {
-		logger.Warn("pausing a webhook", "reason", paused.reason)
-		s.metrics.paused.Inc()
+	if paused == nil {
+		return
+	}
+	logger.Warn("pausing a webhook", "reason", paused.reason)
+	s.metrics.paused.Inc()
+	// The dispatcher ends the sender once it sees the pause. It never does if a note that was under way replaces this one.
+	for ctx.Err() == nil {
 		retry.Forever(ctx, logger, "pause a webhook", func() error { return s.note(ctx, paused.resumeAt, paused.reason) })
+		retry.Pause(ctx, notePauseAgain)
 	}
 }
 

@@ -36,6 +36,8 @@ type world struct {
 	region *testmesh.Region
 	reader *feed.Reader
 	bucket *bucket.Bucket
+	// overtakePause has the next pause's note end up as an ordinary one, as when such a one lands just after it.
+	overtakePause atomic.Bool
 }
 
 func must(t *testing.T, err error) {
@@ -58,6 +60,9 @@ func newWorld(t *testing.T) *world {
 	w.control(&pb.ControlEvent{Change: &pb.ControlEvent_KeyCreated{KeyCreated: &pb.ApiKey{Id: "key", Owner: "ana", Scope: pb.Scope_SCOPE_WRITE}}})
 	writer, err := rpc.Listen(region.Local.Conn, rpc.Commands, 1, logger, func(ctx context.Context, command *pb.Command) (*pb.CommandResult, error) {
 		note := &pb.ControlEvent_WebhookNoted{WebhookNoted: command.GetNoteWebhook()}
+		if w.overtakePause.Swap(false) {
+			note.WebhookNoted.Paused = ""
+		}
 		data, _ := proto.Marshal(&pb.ControlEvent{Id: command.GetId(), At: timestamppb.Now(), Change: note})
 		_, err := eventlog.AppendControl(ctx, region.Local, state.Cursors[0].Sequence(), data)
 		return new(pb.CommandResult), err
@@ -311,6 +316,15 @@ func TestAWebhookThatHasMissedClicksPausesAndSaysSo(t *testing.T) {
 	w.awaitPause("a", "are missed from region local")
 	w.change("a", true)
 	w.awaitCodes(receiver, "kept", "link")
+}
+
+func TestAPauseThatAnotherNoteOvertakesIsNotedAgain(t *testing.T) {
+	w := newWorld(t)
+	w.overtakePause.Store(true)
+	w.webhook("a", 0).AnswerWith(answering(http.StatusGone))
+	w.notifier()
+	w.create("a")
+	w.awaitPause("a", "410")
 }
 
 func TestAnErasedEventIsNotTriedAgain(t *testing.T) {
