@@ -44,3 +44,11 @@ func TestOnlyResumingEndsAPauseAndGoesOnFromItsPlace(t *testing.T) {
 		t.Errorf("once resumed, it is %v", resumed.Webhook)
 	}
 }
+
+func TestAReceiversPortMustExist(t *testing.T) {
+	for port, isValid := range map[string]bool{"": true, ":": true, ":65535": true, ":65536": false, ":0": false} {
+		if err := checkReceiver("https://hooks.example" + port + "/"); (err == nil) != isValid {
+			t.Errorf("with %q: %v", port, err)
+		}
+	}
+}
