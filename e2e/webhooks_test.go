@@ -124,6 +124,8 @@ func TestAWebhookShowsWhyItStandsStillAndResumesThere(t *testing.T) {
 	rotated, err := ana.RotateWebhookSecret(ctx, webhook.ID)
 	check(t, err)
 	receiver.Trust(rotated.Secret)
+	nullEdit := rig.Request{Method: http.MethodPatch, Target: "/v1/webhooks/" + webhook.ID, Body: `{"paused": null}`}
+	refused(t, problemIn(ana.send(nullEdit)), 422, "paused", "true or false")
 	ana.awaitState(webhook.ID, "paused", "may no longer manage it")
 	equal(t, "requests after its key was revoked", receiver.Attempts(), 0)
 

@@ -37,6 +37,9 @@ func (s *Service) EditWebhook(ctx context.Context, who access.Principal, name ap
 	if err != nil {
 		return api.Webhook{}, err
 	}
+	if edit.Paused == nil && slices.Contains(fields, "paused") { // Clearing it would resume.
+		return api.Webhook{}, problem.Invalid("paused", "paused must be true or false, or left out")
+	}
 	if edit.URL != nil {
 		if err := s.checkReceiver(ctx, who, current.GetHome(), *edit.URL); err != nil {
 			return api.Webhook{}, err
