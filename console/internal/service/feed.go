@@ -13,7 +13,7 @@ import (
 	"waypost/internal/views/feed"
 )
 
-// feedPageBytes counts events as they are stored. Their JSON is usually three times that, and can be six.
+// feedPageBytes counts events as they are stored. Their JSON is up to six times that.
 const feedPageBytes = pageBytes / 4
 
 // Feed gives a page of the events that an owner may see.
