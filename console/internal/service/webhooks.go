@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"waypost/console/internal/parse"
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
 	"waypost/internal/domain/control"
@@ -46,7 +47,7 @@ func (s *Service) EditWebhook(ctx context.Context, who access.Principal, name ap
 		}
 	}
 	values := &pb.Webhook{
-		Id: name.ID, Url: orZero(edit.URL), Types: edit.Types, Name: orZero(edit.Name), Format: orZero(edit.Format), Paused: orZero(edit.Paused),
+		Id: name.ID, Url: parse.Value(edit.URL), Types: edit.Types, Name: parse.Value(edit.Name), Format: parse.Value(edit.Format), Paused: parse.Value(edit.Paused),
 	}
 	changed, err := s.setWebhook(ctx, who, values, fields...)
 	return changed.Webhook, err
@@ -152,11 +153,4 @@ func (s *Service) checkReceiver(ctx context.Context, who access.Principal, home 
 		return nil
 	}
 	return err
-}
-
-func orZero[T any](pointer *T) (value T) {
-	if pointer != nil {
-		return *pointer
-	}
-	return value
 }
