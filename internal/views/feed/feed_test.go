@@ -221,6 +221,7 @@ func TestATailIsBoundedAndSendsWhoeverFallsOutToTheLogs(t *testing.T) {
 	testkit.Run(t, tail.Run)
 	start, err := w.End(t.Context())
 	must(t, err)
+	w.click("bo/a")
 	for range 5 {
 		w.click(slices.Repeat([]string{"ana/a"}, 10_000)...)
 	}
@@ -229,8 +230,15 @@ func TestATailIsBoundedAndSendsWhoeverFallsOutToTheLogs(t *testing.T) {
 	if _, reaches := busy.Read(start, large); reaches {
 		t.Error("the tail holds 50,000 events")
 	}
-	if page, reaches := quiet.Read(start, large); !reaches || !slices.Equal(names(page.Events), []string{"clicks.counted b"}) {
+	if page, reaches := quiet.Read(start, large); !reaches || !slices.Equal(names(page.Events), []string{"clicks.counted a", "clicks.counted b"}) {
 		t.Errorf("a quiet owner got %q, %v", names(page.Events), reaches)
+	}
+	busy.Close()
+	quiet.Close()
+	tail.mu.Lock()
+	defer tail.mu.Unlock()
+	if tail.heldBytes != 0 {
+		t.Errorf("without a watch, it counts %d bytes", tail.heldBytes)
 	}
 }
 

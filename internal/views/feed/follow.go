@@ -29,7 +29,7 @@ func (t *Tail) Run(ctx context.Context) error {
 	}
 	for retry.Tick(ctx, tailLife/6) {
 		t.mu.Lock()
-		t.dropOldest()
+		t.dropOldest(func(topic *topic) bool { return time.Since(topic.held[0].arrived) > tailLife })
 		t.mu.Unlock()
 	}
 	return group.Wait()

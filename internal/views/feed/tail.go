@@ -26,8 +26,7 @@ type Tail struct {
 
 	mu   sync.Mutex
 	logs []*tailLog
-	// held lists what the topics hold, the oldest first.
-	held      []heldEvents
+	// heldBytes is the sum of the topics' bytes.
 	heldBytes int
 }
 
@@ -53,11 +52,13 @@ type topic struct {
 	from    uint64
 	events  []*Event
 	watches map[*Watch]struct{}
+	// held accounts for the events, the oldest first, and bytes is its sum.
+	held  []heldEvents
+	bytes int
 }
 
 // heldEvents are those that one message gave to one topic.
 type heldEvents struct {
-	topic        *topic
 	sequence     uint64
 	count, bytes int
 	arrived      time.Time
@@ -124,6 +125,7 @@ func (w *Watch) Close() {
 			delete(topic.watches, w)
 			if len(topic.watches) == 0 {
 				delete(l.topics, w.filter.Owner)
+				w.tail.heldBytes -= topic.bytes
 			}
 		}
 	}
@@ -199,28 +201,45 @@ func (t *Tail) hold(l *tailLog, events []*Event) {
 		}
 	}
 	for topic, events := range given {
-		held := heldEvents{topic: topic, sequence: events[0].place.Sequence, count: len(events), arrived: time.Now()}
+		held := heldEvents{sequence: events[0].place.Sequence, count: len(events), arrived: time.Now()}
 		for _, event := range events {
 			held.bytes += event.Size + heldOverhead
 		}
 		topic.events = append(topic.events, events...)
 		topic.wake()
-		t.held = append(t.held, held)
+		topic.held = append(topic.held, held)
+		topic.bytes += held.bytes
 		t.heldBytes += held.bytes
 	}
-	t.dropOldest()
+	if t.heldBytes > tailBytes {
+		t.makeRoom()
+	}
 }
 
-// dropOldest keeps what is held within its bounds. The caller holds the lock.
-func (t *Tail) dropOldest() {
-	for len(t.held) > 0 && (t.heldBytes > tailBytes || time.Since(t.held[0].arrived) > tailLife) {
-		oldest := t.held[0]
-		t.held[0] = heldEvents{}
-		t.held = t.held[1:]
-		t.heldBytes -= oldest.bytes
-		clear(oldest.topic.events[:oldest.count])
-		oldest.topic.events = oldest.topic.events[oldest.count:]
-		oldest.topic.from = max(oldest.topic.from, oldest.sequence)
+// makeRoom takes from the topics that hold most, so that a busy owner does not send a quiet one to the logs.
+// It frees an eighth, since it goes through all topics. The caller holds the lock.
+func (t *Tail) makeRoom() {
+	for share := tailBytes; t.heldBytes > tailBytes-tailBytes/8; share = share * 3 / 4 {
+		t.dropOldest(func(topic *topic) bool { return topic.bytes > share })
+	}
+}
+
+// dropOldest drops each topic's oldest events for as long as it has too many. The caller holds the lock.
+func (t *Tail) dropOldest(hasTooMany func(*topic) bool) {
+	for _, l := range t.logs {
+		for _, topic := range l.topics {
+			for len(topic.held) > 0 && hasTooMany(topic) {
+				oldest := topic.held[0]
+				clear(topic.events[:oldest.count])
+				topic.events, topic.held = topic.events[oldest.count:], topic.held[1:]
+				topic.from = max(topic.from, oldest.sequence)
+				topic.bytes -= oldest.bytes
+				t.heldBytes -= oldest.bytes
+			}
+			if len(topic.held) == 0 { // An empty slice would keep its array.
+				topic.events, topic.held = nil, nil
+			}
+		}
 	}
 }
 
@@ -228,6 +247,7 @@ func (t *Tail) dropOldest() {
 func (t *Tail) restart(l *tailLog, after uint64) {
 	for owner, old := range l.topics {
 		l.topics[owner] = &topic{from: after, watches: old.watches}
+		t.heldBytes -= old.bytes
 		old.wake()
 	}
 }
