@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"sync"
 	"time"
 
 	"waypost/internal/base/retry"
 	"waypost/internal/domain/control"
+	"waypost/internal/domain/problem"
 	"waypost/internal/views/feed"
 )
 
@@ -167,11 +169,19 @@ func (s *sender) readPage(ctx context.Context) (page feed.Page, err error) {
 	return page, err
 }
 
-// inTurn runs a read of the logs at the owner's cost.
+// inTurn runs a read of the logs at the owner's cost. A spent budget means a wait, and is no failure for the log.
 func (s *sender) inTurn(ctx context.Context, read func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
-	defer cancel()
-	return s.reads.Do(ctx, s.webhook.GetOwner(), func() error { return read(ctx) })
+	for {
+		reading, cancel := context.WithTimeout(ctx, 30*time.Second)
+		err := s.reads.Do(reading, s.webhook.GetOwner(), func() error { return read(reading) })
+		cancel()
+		if problem.Status(err) != http.StatusTooManyRequests {
+			return err
+		}
+		if !retry.Pause(ctx, time.Second) {
+			return ctx.Err()
+		}
+	}
 }
 
 // account moves the cursor past the events that are delivered without a break, and plans the next attempt.

@@ -3,6 +3,7 @@ package webhooks
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/netip"
@@ -17,6 +18,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"waypost/internal/domain/api"
+	"waypost/internal/domain/budget"
 	"waypost/internal/domain/control"
 	"waypost/internal/logs/eventlog"
 	"waypost/internal/logs/rpc"
@@ -351,4 +353,17 @@ func TestALargeEventIsDelivered(t *testing.T) {
 	}
 	w.create("g")
 	w.awaitCodes(receiver, "a", "b", "c", "d", "e", "f", "g")
+}
+
+func TestASenderWaitsForItsOwnersReadTime(t *testing.T) {
+	t.Parallel()
+	var defaults *budget.Budgets
+	spent := defaults.Rate(budget.ReadTime, time.Minute)
+	spent.Charge("", int(budget.ReadTime.Value)*3600)
+	s := &sender{Dispatcher: &Dispatcher{reads: defaults.Reads(spent, 1)}}
+	ctx, cancel := context.WithCancel(t.Context())
+	time.AfterFunc(50*time.Millisecond, cancel)
+	if err := s.inTurn(ctx, func(context.Context) error { return nil }); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
 }
