@@ -86,10 +86,10 @@ func TestVerdictsExpireAndAreBounded(t *testing.T) {
 	cache.put(digest{2}, verdict{expires: now.Add(time.Minute)}, now)
 	cache.put(digest{3}, verdict{expires: now.Add(time.Hour)}, now)
 	for age, want := range map[time.Duration]string{0: "[1 2 3]", time.Minute: "[1 3]", verdictLife: "[]"} {
-		var known []byte
+		var known []int
 		for i := range byte(5) {
 			if _, found := cache.get(digest{i}, now.Add(age)); found {
-				known = append(known, i)
+				known = append(known, int(i))
 			}
 		}
 		if fmt.Sprint(known) != want {
@@ -117,11 +117,11 @@ func TestAClickedLinkIsQueuedOnceADay(t *testing.T) {
 		return codes
 	}
 	for _, step := range []struct {
-		hours  time.Duration
+		hours  int
 		people uint64
 		queued int
 	}{{0, 0, 0}, {0, 1, 1}, {0, 1, 0}, {23, 1, 0}, {25, 1, 1}, {26, 1, 0}} {
-		c.add(tally("ana", "a", step.people), now.Add(step.hours*time.Hour))
+		c.add(tally("ana", "a", step.people), now.Add(time.Duration(step.hours)*time.Hour))
 		if got := drain(); len(got) != step.queued {
 			t.Errorf("%+v queued %v", step, got)
 		}
