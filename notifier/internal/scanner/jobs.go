@@ -48,12 +48,18 @@ func webDestinations(state *pb.LinkEvent) (destinations []string) {
 	}
 	seen := map[string]bool{}
 	for _, destination := range link.Destinations(state.GetSettings()) {
-		if !seen[destination] && (strings.HasPrefix(destination, "https://") || strings.HasPrefix(destination, "http://")) {
+		if !seen[destination] && isWeb(destination) {
 			seen[destination] = true
 			destinations = append(destinations, destination)
 		}
 	}
 	return destinations
+}
+
+// isWeb ignores case, as browsers do. A link keeps its destination as it was typed.
+func isWeb(destination string) bool {
+	scheme, _, _ := strings.Cut(destination, ":")
+	return strings.EqualFold(scheme, "https") || strings.EqualFold(scheme, "http")
 }
 
 // newDestinations are those that a change added, and that its link still has. One that is gone now is checked if it returns.

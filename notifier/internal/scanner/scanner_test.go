@@ -189,6 +189,13 @@ func TestEveryNewWebDestinationCostsOneCall(t *testing.T) {
 	f.await("the restored link's check", func() bool { return f.calls("plain") == 2 })
 }
 
+func TestASchemeInCapitalsIsCheckedToo(t *testing.T) {
+	settings := &pb.LinkSettings{LongUrl: "HTTPS://a.example/", FallbackUrl: "hTTp://b.example/", Rules: []*pb.Rule{{LongUrl: "httpx://c.example/"}}}
+	if got := webDestinations(&pb.LinkEvent{Settings: settings}); !slices.Equal(got, []string{"HTTPS://a.example/", "hTTp://b.example/"}) {
+		t.Errorf("it checks %v", got)
+	}
+}
+
 func TestAFirstStartChecksWhatStillLeadsSomewhere(t *testing.T) {
 	f := newFixture(t)
 	f.settings.Since = time.Now().Add(-time.Hour)
