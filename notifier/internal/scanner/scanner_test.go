@@ -352,6 +352,28 @@ func TestAQuotaOnlySlowsScanning(t *testing.T) {
 	}
 }
 
+// Set aside, they would pile up for as long as links come faster than the quota allows, and then be given up.
+func TestDestinationsOverAQuotaKeepTheirPlace(t *testing.T) {
+	f := newFixture(t).start()
+	f.stop()
+	f.service.AnswerWith(func(destination string) int {
+		if destination == site("within") {
+			return http.StatusOK
+		}
+		return http.StatusTooManyRequests
+	})
+	r := &run{Scanner: f.Scanner}
+	r.front.add(&job{destinations: []string{site("over"), site("within")}})
+	r.front.add(&job{destinations: []string{site("also-over")}})
+	if err := r.turn(t.Context(), &r.front.queue); err != nil || r.front.size() != 2 || len(r.retries) != 0 {
+		t.Fatalf("%d destinations wait and %d are set aside: %v", r.front.size(), len(r.retries), err)
+	}
+	// A hook can answer 429 for certain destinations always, and those must not stop the queue.
+	if err := r.turn(t.Context(), &r.front.queue); err != nil || r.front.size() != 0 || len(r.retries) != 2 {
+		t.Fatalf("after a turn without a verdict, %d wait and %d are set aside: %v", r.front.size(), len(r.retries), err)
+	}
+}
+
 func TestARefusedDestinationHoldsUpNothing(t *testing.T) {
 	f := newFixture(t).start()
 	f.service.AnswerWith(func(destination string) int {

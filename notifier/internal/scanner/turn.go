@@ -20,7 +20,8 @@ const (
 	longestRetryAfter = time.Hour
 )
 
-// turn checks a queue's first destinations at once. Those that get no verdict are set aside.
+// turn checks a queue's first destinations at once. Those that get no verdict are set aside. Those that were over a
+// quota keep their place instead, if the turn had any verdict: so a tight quota loses none, and none can stop the queue.
 func (r *run) turn(ctx context.Context, q *queue) error {
 	q.jobs = slices.DeleteFunc(q.jobs, r.isErased)
 	var parts [][]string // Of each job.
@@ -30,24 +31,31 @@ func (r *run) turn(ctx context.Context, q *queue) error {
 		parts = append(parts, part)
 		room -= len(part)
 	}
-	outcomes := r.judge(ctx, slices.Concat(parts...))
+	destinations := slices.Concat(parts...)
+	outcomes := r.judge(ctx, destinations)
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	anyVerdict := slices.ContainsFunc(destinations, func(destination string) bool { return outcomes[destination].err == nil })
 	defer func() { q.jobs = slices.DeleteFunc(q.jobs, func(j *job) bool { return len(j.destinations) == 0 }) }()
 	for i, part := range parts {
 		j := q.jobs[i]
 		if err := r.blockForHits(ctx, j, part, outcomes); err != nil {
 			return err
 		}
+		var kept []string
 		for _, destination := range part {
-			if outcomes[destination].err != nil {
+			result := outcomes[destination]
+			switch {
+			case result.overQuota && anyVerdict:
+				kept = append(kept, destination)
+			case result.err != nil:
 				r.setAside(j, destination)
-			} else if j.retry != nil {
+			case j.retry != nil:
 				r.endRetry(j.retry)
 			}
 		}
-		j.destinations = j.destinations[len(part):]
+		j.destinations = append(kept, j.destinations[len(part):]...)
 	}
 	return nil
 }
