@@ -52,8 +52,14 @@ func (r *run) endRetry(retry *pb.ScanRetry) {
 // dueRetries queues a turn's worth. It ends those whose link no longer has the destination.
 func (r *run) dueRetries(ctx context.Context) (*queue, error) {
 	due := new(queue)
+	if !slices.ContainsFunc(r.retries, isDue) {
+		return due, nil
+	}
+	if err := r.awaitView(ctx); err != nil {
+		return nil, err
+	}
 	for _, retry := range slices.Clone(r.retries) {
-		if due.size() == r.turnSize || retry.GetDue().AsTime().After(time.Now()) {
+		if due.size() == r.turnSize || !isDue(retry) {
 			continue
 		}
 		j, err := r.jobOfLink(ctx, link.KeyOf(retry.GetKey()))
@@ -72,4 +78,19 @@ func (r *run) dueRetries(ctx context.Context) (*queue, error) {
 		due.add(j)
 	}
 	return due, nil
+}
+
+func isDue(retry *pb.ScanRetry) bool { return retry.GetDue().AsTime().Before(time.Now()) }
+
+// awaitView waits until the view has all of this region's changes. Before that, a new destination looks like one that is gone.
+func (r *run) awaitView(ctx context.Context) error {
+	for _, cursor := range r.Reader.View.Cursors {
+		if !cursor.Origin.Hosted {
+			continue
+		}
+		if err := cursor.Sync(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }

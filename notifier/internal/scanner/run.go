@@ -92,7 +92,6 @@ func (r *run) step(ctx context.Context) error {
 }
 
 func (r *run) isIdle() bool {
-	isDue := func(retry *pb.ScanRetry) bool { return retry.GetDue().AsTime().Before(time.Now()) }
 	return r.front.needsPage() && !r.front.page.More && len(r.lanes) == 0 &&
 		len(r.rechecks.jobs) == 0 && r.clicked.count() == 0 && !slices.ContainsFunc(r.retries, isDue)
 }

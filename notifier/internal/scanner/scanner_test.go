@@ -374,6 +374,30 @@ func TestDestinationsOverAQuotaKeepTheirPlace(t *testing.T) {
 	}
 }
 
+func TestARetryOutlastsAViewThatIsBehind(t *testing.T) {
+	f := newFixture(t).start()
+	f.stop()
+	behind, _ := f.region.NewState(t, testmesh.NewStore(t))
+	stopView := testkit.Run(t, behind.Run)
+	testkit.Eventually(t, behind.Ready)
+	stopView()
+	f.Reader = &feed.Reader{Mesh: f.region.Mesh, Control: f.reader.Control, View: behind}
+	r := &run{Scanner: f.Scanner}
+	r.setAside(jobFor(f.create("ana", "new"), nil), site("new"))
+	r.retries[0].Due = nil
+
+	brief, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	if _, err := r.dueRetries(brief); err == nil || len(r.retries) != 1 {
+		t.Fatalf("%d retries are left, with the error %v", len(r.retries), err)
+	}
+	testkit.Run(t, behind.Run)
+	f.await("the retry", func() bool {
+		due, err := r.dueRetries(t.Context())
+		return err == nil && due.size() == 1
+	})
+}
+
 func TestARefusedDestinationHoldsUpNothing(t *testing.T) {
 	f := newFixture(t).start()
 	f.service.AnswerWith(func(destination string) int {
