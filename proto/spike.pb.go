@@ -105,8 +105,9 @@ func (x *Spike) GetUsualRate() float64 {
 type SpikeEpisode struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Without the key and the owner, so that an erasure has nothing to remove.
-	Spike   *Spike                 `protobuf:"bytes,1,opt,name=spike,proto3" json:"spike,omitempty"`
-	BeganAt *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=began_at,json=beganAt,proto3" json:"began_at,omitempty"`
+	Spike *Spike `protobuf:"bytes,1,opt,name=spike,proto3" json:"spike,omitempty"`
+	// When it began, or a later time at which it still went on.
+	SeenAt *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=seen_at,json=seenAt,proto3" json:"seen_at,omitempty"`
 	// Whether it is known to be in the click log.
 	Reported      bool `protobuf:"varint,3,opt,name=reported,proto3" json:"reported,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -150,9 +151,9 @@ func (x *SpikeEpisode) GetSpike() *Spike {
 	return nil
 }
 
-func (x *SpikeEpisode) GetBeganAt() *timestamppb.Timestamp {
+func (x *SpikeEpisode) GetSeenAt() *timestamppb.Timestamp {
 	if x != nil {
-		return x.BeganAt
+		return x.SeenAt
 	}
 	return nil
 }
@@ -177,10 +178,10 @@ const file_spike_proto_rawDesc = "" +
 	"\x05owner\x18\x03 \x01(\tR\x05owner\x12\x12\n" +
 	"\x04rate\x18\x04 \x01(\x01R\x04rate\x12\x1d\n" +
 	"\n" +
-	"usual_rate\x18\x05 \x01(\x01R\tusualRate\"\x8a\x01\n" +
+	"usual_rate\x18\x05 \x01(\x01R\tusualRate\"\x88\x01\n" +
 	"\fSpikeEpisode\x12'\n" +
-	"\x05spike\x18\x01 \x01(\v2\x11.waypost.v1.SpikeR\x05spike\x125\n" +
-	"\bbegan_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\abeganAt\x12\x1a\n" +
+	"\x05spike\x18\x01 \x01(\v2\x11.waypost.v1.SpikeR\x05spike\x123\n" +
+	"\aseen_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x06seenAt\x12\x1a\n" +
 	"\breported\x18\x03 \x01(\bR\breportedB\x12Z\x10waypost/proto;pbb\x06proto3"
 
 var (
@@ -205,7 +206,7 @@ var file_spike_proto_goTypes = []any{
 var file_spike_proto_depIdxs = []int32{
 	2, // 0: waypost.v1.Spike.key:type_name -> waypost.v1.LinkKey
 	0, // 1: waypost.v1.SpikeEpisode.spike:type_name -> waypost.v1.Spike
-	3, // 2: waypost.v1.SpikeEpisode.began_at:type_name -> google.protobuf.Timestamp
+	3, // 2: waypost.v1.SpikeEpisode.seen_at:type_name -> google.protobuf.Timestamp
 	3, // [3:3] is the sub-list for method output_type
 	3, // [3:3] is the sub-list for method input_type
 	3, // [3:3] is the sub-list for extension type_name

@@ -263,6 +263,15 @@ func TestAnEpisodeHasOneAlert(t *testing.T) {
 	}
 }
 
+func TestWavesThatGoOnForHoursHaveOneAlert(t *testing.T) {
+	s := newScene(t)
+	for range 7 * time.Hour / (10 * time.Minute) {
+		s.play(100, time.Minute)
+		s.play(0, 9*time.Minute)
+	}
+	s.wantAlerts("with a wave every 10 minutes", 1)
+}
+
 func TestTwoNotifiersThatRaceReportOnce(t *testing.T) {
 	s := newScene(t)
 	s.restart(2)

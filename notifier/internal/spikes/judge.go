@@ -84,11 +84,16 @@ func (j judge) reportOnce(ctx context.Context, c candidate, usual float64, recen
 	if err != nil {
 		return fmt.Errorf("load the last episode: %w", err)
 	}
-	if !recent.goesOn(episode.GetBeganAt().AsTime(), usual, j.least) {
-		episode = &pb.SpikeEpisode{Spike: &pb.Spike{Id: rand.Text(), Rate: c.rate, UsualRate: usual}, BeganAt: timestamppb.New(c.at)}
+	seenAt := episode.GetSeenAt().AsTime()
+	isNew := !recent.goesOn(seenAt, usual, j.least)
+	if isNew {
+		episode = &pb.SpikeEpisode{Spike: &pb.Spike{Id: rand.Text(), Rate: c.rate, UsualRate: usual}}
+	}
+	if isNew || c.at.Sub(seenAt) > renewAfter {
+		episode.SeenAt = timestamppb.New(c.at)
 		revision, err = j.episodes.Update(ctx, key, episode, revision)
 		if err != nil {
-			return fmt.Errorf("save a new episode: %w", err)
+			return fmt.Errorf("save an episode: %w", err)
 		}
 	}
 	if episode.GetReported() {

@@ -27,6 +27,8 @@ const (
 	// An episode ends after calmMinutes in a row below calmFactor times the usual rate.
 	calmMinutes = 15
 	calmFactor  = 2
+	// renewAfter keeps an episode within recentSpan while it comes in waves, which never raise the median.
+	renewAfter = 2 * time.Hour
 )
 
 // rateOf is the rate of the clicks in one window.
@@ -79,16 +81,16 @@ func rhythmOf(heights [rhythmDays]float64) float64 {
 	return max(yesterday, weekAgo, heights[rhythmDays-2])
 }
 
-// goesOn reports whether the episode that began at a time has lasted to the end of the series.
-// One from before the series is over, since its rate has become the usual one.
-func (s series) goesOn(began time.Time, usual, least float64) bool {
-	if began.Before(s.start) {
+// goesOn reports whether the episode that was seen at a time has lasted to the end of the series.
+// One from before the series is over, or it would have been renewed.
+func (s series) goesOn(seen time.Time, usual, least float64) bool {
+	if seen.Before(s.start) {
 		return false
 	}
 	// A minute that has a spike's least clicks is never calm, however briefly they came.
 	calm := max(calmFactor*usual, clicksOf(least))
 	calmFor := 0
-	for _, clicks := range s.clicks[min(int(began.Sub(s.start)/time.Minute), len(s.clicks)):] {
+	for _, clicks := range s.clicks[min(int(seen.Sub(s.start)/time.Minute), len(s.clicks)):] {
 		calmFor++
 		if clicks >= calm {
 			calmFor = 0
