@@ -2,12 +2,15 @@ package policy
 
 import (
 	"net/netip"
+	"strconv"
 	"strings"
 
 	"go4.org/netipx"
 )
 
 const (
+	// maxBits is the longest prefix of any range. A greater number after a slash names a page.
+	maxBits = 128
 	// mappedBits is the length of the prefix under which IPv6 holds IPv4's addresses.
 	mappedBits = 96
 	// minLooseBits is the shortest prefix whose address need not be the range's first. 192.0.2.7/24 is a
@@ -51,7 +54,8 @@ func rangeOf(text string) (addresses netipx.IPRange, hasShape bool) {
 		last, err := netip.ParseAddr(rest)
 		return netipx.IPRangeFrom(first.Unmap(), last.Unmap()), err == nil
 	}
-	if len(rest) > len("128") || !isNumber(rest) {
+	bits, err := strconv.ParseUint(rest, 10, 8)
+	if err != nil || bits > maxBits {
 		return addresses, false
 	}
 	prefix, err := netip.ParsePrefix(first.String() + "/" + rest)

@@ -15,6 +15,7 @@ type kind int
 
 const (
 	site   kind = iota // A host and its subdomains.
+	lone               // A host without a dot, and no subdomain: it could be a top-level domain.
 	page               // One page of one host.
 	route              // One fragment of a page.
 	folder             // An Adblock rule's path, in lower case, and all below it, on a host and its subdomains.
@@ -96,6 +97,9 @@ func (b *blocklist) coversHost(host string) bool {
 		if b.has(key{kind: site, host: name}) {
 			return true
 		}
+	}
+	if hasNoDot(host) {
+		return b.has(key{kind: lone, host: host})
 	}
 	address, isAddress := addressOf(host)
 	return isAddress && b.ranges.Contains(address)

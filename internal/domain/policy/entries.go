@@ -37,11 +37,14 @@ func listedHost(name string) string {
 // top-level domain, nor is "404" the address 0.0.1.148.
 func dottedHost(name string) string {
 	host := listedHost(name)
-	if !strings.ContainsAny(host, ".:") || strings.HasPrefix(host, "0.") && isNumber(name) {
+	if hasNoDot(host) || strings.HasPrefix(host, "0.") && isNumber(name) {
 		return ""
 	}
 	return host
 }
+
+// hasNoDot is false for an IPv6 address too.
+func hasNoDot(host string) bool { return !strings.ContainsAny(host, ".:") }
 
 func (b *builder) addHost(name string) outcome {
 	host := dottedHost(name)
@@ -89,6 +92,9 @@ func (b *builder) addURL(address string) outcome {
 		return unreadable
 	case isSite && written == "":
 		return b.addHost(name)
+	case isSite && hasNoDot(host):
+		b.add(key{kind: lone, host: host})
+		return understood
 	case isSite:
 		b.add(key{kind: site, host: host})
 		return understood

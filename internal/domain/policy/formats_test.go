@@ -41,6 +41,9 @@ func TestWhatEachFormatBlocks(t *testing.T) {
 		"URLs": {list: "####\r\n# URLs only #\r\nhttp://192.0.2.1:8080/bin.sh\r\nhttps://a.example/a,b;c$d^e\r\nb.example/go?to=http://c.example/\r\nhttps://d.example/\r\nhttps://e.example?\r\n",
 			blocked: "192.0.2.1/bin.sh [::ffff:192.0.2.1]/bin.sh a.example/a,b;c$d^e b.example/go?to=http://c.example/ www.d.example/x e.example/x",
 			open:    "192.0.2.1 a.example/a b.example c.example"},
+		"URLs whose host has no dot": {list: "https://example\nhttp://intranet/\nhttp://test/x\n",
+			blocked: "example/x intranet intranet/x test/x", open: "a.example a.intranet a.test/x"},
+		"pages that look like ranges": {list: "192.0.2.1/404\n", blocked: "192.0.2.1/404", open: "192.0.2.1"},
 		"Adblock hosts": {list: "[Adblock Plus 2.0]\n! Title: x\n||a.example^$all\n||b.example^$document\n||c.example^$important\n||d.example$all\n" +
 			"||e.example^$doc,popup,important\n||f.example/\n|https://g.example/\nh.example^\n||*.i.example^\n||j.example^#why\n||192.0.2.1^$all\n-banner-\n",
 			blocked: "www.a.example/x b.example c.example d.example e.example f.example/x g.example/x h.example x.i.example j.example 192.0.2.1", skipped: 1},
