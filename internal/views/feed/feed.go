@@ -145,7 +145,7 @@ func seek(ctx context.Context, source source, since time.Time) (place, error) {
 	return placeAfter(ctx, source, last)
 }
 
-// placeAfter has the message's checksum, by which a log that is replaced before the reader's next event is noticed.
+// placeAfter has the message's checksum and time, to notice a replaced log and to find the place again in that.
 func placeAfter(ctx context.Context, source source, sequence uint64) (place, error) {
 	if sequence == 0 {
 		return place{}, nil
@@ -153,7 +153,7 @@ func placeAfter(ctx context.Context, source source, sequence uint64) (place, err
 	p := place{Place: eventlog.Place{Sequence: sequence}, begun: true}
 	message, err := eventlog.Get(ctx, source.origin, source.log, sequence)
 	if message != nil {
-		p.Place = message.Place()
+		p = p.movedTo(message.Place(), 0, timeOf(source.log, *message))
 	}
 	return p, err
 }

@@ -441,6 +441,19 @@ func TestACursorThatHasReadNothingNoticesAReplacedLog(t *testing.T) {
 	}
 }
 
+func TestANewCursorInAMirrorThatIsReplacedDoesNotGoBackToItsStart(t *testing.T) {
+	w := newWorld(t)
+	old := testmesh.Alias("old", "https://example.org/")
+	old.At = timestamppb.New(time.Now().Add(-time.Hour))
+	w.region.Append(t, old)
+	w.create("last", "ana")
+	links := source{w.region.Local, eventlog.Links}
+	end, err := placeAfter(t.Context(), links, 2) // This is all that End knows of a mirror.
+	must(t, err)
+	end.Checksum++
+	w.expect(Cursor{places: map[logID]place{links.id(): end}}, anas, "link.created last")
+}
+
 func TestATailSendsItsReadersToALogThatWasReplaced(t *testing.T) {
 	w := newWorld(t)
 	tail := NewTail(w.Reader)
