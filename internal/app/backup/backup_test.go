@@ -119,7 +119,7 @@ func TestLogsKeepTheirSequencesUnderANewIdentity(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	// A log that began again at 1 would have its new batches taken for counted ones.
-	if head, err := eventlog.Head(t.Context(), to.Mesh.Local, eventlog.Clicks); head != (eventlog.HeadInfo{Sequence: 1, Epoch: 2}) {
+	if head, err := eventlog.Head(t.Context(), to.Mesh.Local, eventlog.Clicks); head != (eventlog.HeadInfo{Sequence: 1, Epoch: 2, Expired: 1}) {
 		t.Errorf("the emptied click log ends at %+v, %v", head, err)
 	}
 	before, _ := eventlog.OwnIdentity(t.Context(), s.Mesh)

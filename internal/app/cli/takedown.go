@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -33,7 +34,7 @@ func blocksCommand() *cobra.Command {
 		return in.show(list, func() {
 			rows := [][]string{{"WHAT", "SINCE", "BY", "REASON"}}
 			for _, block := range list.Blocks {
-				rows = append(rows, []string{nameOf(block.Subject), localTime(block.At), block.By.Owner, clip(block.Reason, 80)})
+				rows = append(rows, []string{nameOf(block.Subject), localTime(block.At), cmp.Or(block.By.Owner, describeActor(block.By)), clip(block.Reason, 80)})
 			}
 			in.out.table(rows)
 			in.notes.linef("%d of %d", len(list.Blocks), list.Total)

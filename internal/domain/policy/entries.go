@@ -90,6 +90,8 @@ func (b *builder) addURL(address string) outcome {
 	switch {
 	case host == "":
 		return unreadable
+	case written == "*://" && !isSite, strings.HasSuffix(rest, "/*"): // A browser extension's match pattern.
+		return b.addAdblockRule("||" + host + rest)
 	case isSite && written == "":
 		return b.addHost(name)
 	case isSite && hasNoDot(host):

@@ -43,6 +43,8 @@ func TestWhatEachFormatBlocks(t *testing.T) {
 			open:    "192.0.2.1 a.example/a b.example c.example"},
 		"URLs whose host has no dot": {list: "https://example\nhttp://intranet/\nhttp://test/x\n",
 			blocked: "example/x intranet intranet/x test/x", open: "a.example a.intranet a.test/x"},
+		"match patterns": {list: "*://*.a.example/*\nhttps://b.example/dir/*\n*://c.example/*/x\n",
+			blocked: "a.example www.a.example/x b.example/dir/x", open: "b.example b.example/dirt c.example/a/x", skipped: 1},
 		"pages that look like ranges": {list: "192.0.2.1/404\n", blocked: "192.0.2.1/404", open: "192.0.2.1"},
 		"Adblock hosts": {list: "[Adblock Plus 2.0]\n! Title: x\n||a.example^$all\n||b.example^$document\n||c.example^$important\n||d.example$all\n" +
 			"||e.example^$doc,popup,important\n||f.example/\n|https://g.example/\nh.example^\n||*.i.example^\n||j.example^#why\n||192.0.2.1^$all\n-banner-\n",

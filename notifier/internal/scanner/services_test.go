@@ -3,6 +3,7 @@ package scanner
 import (
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -137,5 +138,24 @@ func TestAClickedLinkIsQueuedOnceADay(t *testing.T) {
 	c.add(tally("ana", fmt.Sprint(maxWaitingPerOwner), 1), now)
 	if len(drain()) != 1 {
 		t.Error("a link that found no room did not come back with its next click")
+	}
+}
+
+func TestOneOwnersClickedLinksLeaveRoomForOthers(t *testing.T) {
+	c, now := newClicked(), time.Now()
+	queues := func(owner, code string) bool {
+		c.add([]*pb.FeedTally{{Key: &pb.LinkKey{Code: code}, Owner: owner, Clicks: 1}}, now)
+		_, queued := c.first()
+		if queued {
+			c.drop()
+		}
+		return queued
+	}
+	taken := 0
+	for queues("ana", strconv.Itoa(taken)) {
+		taken++
+	}
+	if taken != maxClicked/2 || !queues("ben", "b") {
+		t.Errorf("after %d links of one owner, there is no room", taken)
 	}
 }
