@@ -15,8 +15,8 @@ import (
 func inhabitEvents(t *testing.T, system *rig.System) []answer {
 	ctx, dee := t.Context(), newUser(t, system)
 	add := func(name string) string {
-		// The owner has no spike, so nothing is ever sent.
-		webhook, err := dee.CreateWebhook(ctx, api.NewWebhook{URL: "https://hooks.example/" + name, Name: name, Types: []string{api.LinkSpiked}})
+		// The owner adds no code, so nothing is ever sent. A webhook for clicks would pause once they expire.
+		webhook, err := dee.CreateWebhook(ctx, api.NewWebhook{URL: "https://hooks.example/" + name, Name: name, Types: []string{api.CodeAdded}})
 		check(t, err)
 		return webhook.ID
 	}
