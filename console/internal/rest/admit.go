@@ -43,21 +43,41 @@ func (a *API) admit(route Route) func(huma.Context, func(huma.Context)) {
 			a.refusalOf(r.Context(), err).write(w)
 			return
 		}
-		e := &exchange{who: who, w: w, r: r, releaseBody: func() {}}
-		defer func() { e.releaseBody() }()
-		ctx := context.WithValue(r.Context(), exchangeKey{}, e)
-		// These can end their own access, and must still say that they did.
-		if !route.Action.TakesAway() && route.Action != access.Administer && route.Action != access.ManagePeople {
-			var stop context.CancelFunc
-			ctx, stop = a.whileAdmitted(ctx, who)
-			defer stop()
-		}
-		if err := a.serveInTurn(ctx, route, request.Operation(), next); err != nil {
-			a.refusalOf(ctx, err).write(w)
-		}
-		// Waiting can have used up the time for what is still buffered.
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout))
+		a.serveAdmitted(w, r, who, route.Action, func(ctx context.Context) error {
+			return a.serveInTurn(ctx, route, request.Operation(), next)
+		})
 	}
+}
+
+// serveAdmitted calls serve with a context that holds the exchange, and ends if the principal loses their access.
+func (a *API) serveAdmitted(w http.ResponseWriter, r *http.Request, who access.Principal, action access.Action, serve func(context.Context) error) {
+	e := &exchange{who: who, w: w, r: r, releaseBody: func() {}}
+	defer func() { e.releaseBody() }()
+	ctx := context.WithValue(r.Context(), exchangeKey{}, e)
+	// These can end their own access, and must still say that they did.
+	if !action.TakesAway() && action != access.Administer && action != access.ManagePeople {
+		var stop context.CancelFunc
+		ctx, stop = a.whileAdmitted(ctx, who)
+		defer stop()
+	}
+	if err := serve(ctx); err != nil {
+		a.refuse(w, r, a.refusalOf(ctx, err))
+	}
+	// Waiting can have used up the time for what is still buffered.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout))
+}
+
+// takeTurn waits for the owner's share of the server.
+func (a *API) takeTurn(ctx context.Context, slots int) (leave func(), err error) {
+	leave, err = enter(ctx, a.shares.requests, exchangeOf(ctx).who.Account(), slots)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.Spend(ctx, 0); err != nil {
+		leave()
+		return nil, err
+	}
+	return leave, nil
 }
 
 // serveInTurn waits for the owner's share of the server, reads the body and calls next.
@@ -80,14 +100,11 @@ func (a *API) serveInTurn(ctx context.Context, route Route, operation *huma.Oper
 		if e.r.Method == http.MethodGet && !route.streams() {
 			slots = readSlots
 		}
-		leave, err := enter(ctx, a.shares.requests, e.who.Account(), slots)
+		leave, err := a.takeTurn(ctx, slots)
 		if err != nil {
 			return err
 		}
 		defer leave()
-		if err := a.Spend(ctx, 0); err != nil {
-			return err
-		}
 	}
 	if operation.RequestBody != nil && !route.Upload {
 		if err := a.readBody(ctx, route); err != nil {
@@ -99,7 +116,7 @@ func (a *API) serveInTurn(ctx context.Context, route Route, operation *huma.Oper
 		next(humago.NewContext(operation, r, e.w))
 		return nil
 	}
-	answer := &heldAnswer{ResponseWriter: e.w, api: a, r: r}
+	answer := &heldAnswer{ResponseWriter: e.w, api: a, r: r, reads: r.Method == http.MethodGet}
 	next(humago.NewContext(operation, r, answer))
 	answer.sendStatus()
 	return nil
@@ -122,16 +139,27 @@ func (a *API) authorize(r *http.Request, action access.Action) (access.Principal
 	if err != nil {
 		return access.Principal{}, err
 	}
+	return who, a.permit(who, action)
+}
+
+func (a *API) permit(who access.Principal, action access.Action) error {
 	if a.keyUsed != nil && who.KeyID != "" {
 		a.keyUsed(who.KeyID)
 	}
-	return who, access.Check(who, action, access.Resource{})
+	return access.Check(who, action, access.Resource{})
+}
+
+func checkPath(r *http.Request) error {
+	if !utf8.ValidString(r.URL.Path) {
+		return problem.New(http.StatusBadRequest, "path", "the path is not valid UTF-8")
+	}
+	return nil
 }
 
 // checkParameters refuses what huma would drop or misread without a word.
 func checkParameters(r *http.Request) error {
-	if !utf8.ValidString(r.URL.Path) {
-		return problem.New(http.StatusBadRequest, "path", "the path is not valid UTF-8")
+	if err := checkPath(r); err != nil {
+		return err
 	}
 	parameters, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {

@@ -19,16 +19,17 @@ const (
 func (a *API) ServeHTTP(writer http.ResponseWriter, r *http.Request) {
 	began, w := time.Now(), &recorder{ResponseWriter: writer}
 	fallback, route := a.mux.Handler(r)
+	r.Pattern = route // As the mux will, for the refusals that come before it.
 	defer func() {
 		a.metrics.observe(cmp.Or(route, unmatched), cmp.Or(w.status, http.StatusOK), time.Since(began))
 	}()
-	defer a.survivePanic(w, route)
+	defer a.survivePanic(w, r)
 
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	switch {
 	case headBytes(r) > maxHeadBytes:
-		newRefusal(problem.New(http.StatusRequestHeaderFieldsTooLarge, "", "the request's head is larger than the limit of 32 KiB")).write(w)
+		a.refuse(w, r, newRefusal(problem.New(http.StatusRequestHeaderFieldsTooLarge, "", "the request's head is larger than the limit of 32 KiB")))
 	case route == "":
 		refuseUnrouted(w, r, fallback)
 	default:
@@ -37,7 +38,7 @@ func (a *API) ServeHTTP(writer http.ResponseWriter, r *http.Request) {
 }
 
 // survivePanic logs the route and not the request, which holds a key.
-func (a *API) survivePanic(w *recorder, route string) {
+func (a *API) survivePanic(w *recorder, r *http.Request) {
 	cause := recover()
 	if cause == nil {
 		return
@@ -46,11 +47,11 @@ func (a *API) survivePanic(w *recorder, route string) {
 		panic(cause)
 	}
 	a.metrics.panics.Inc()
-	a.logger.Error("a handler panicked", "route", route, "panic", cause, "stack", string(debug.Stack()))
+	a.logger.Error("a handler panicked", "route", r.Pattern, "panic", cause, "stack", string(debug.Stack()))
 	if w.status != 0 {
 		panic(http.ErrAbortHandler) // Cut the connection, so that half an answer does not pass for a whole one.
 	}
-	newRefusal(problem.New(http.StatusInternalServerError, "", "Waypost failed on this request; its log has the cause")).write(w)
+	a.refuse(w, r, newRefusal(problem.New(http.StatusInternalServerError, "", "Waypost failed on this request; its log has the cause")))
 }
 
 func headBytes(r *http.Request) int {

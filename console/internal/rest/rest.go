@@ -55,6 +55,7 @@ type API struct {
 	metrics       metrics
 	resume        Resume // Nil without a dashboard.
 	cookie        string
+	foreign       map[string]Foreign // By pattern.
 	// stopping is closed when the server begins to stop.
 	stopping chan struct{}
 }
@@ -64,7 +65,7 @@ func New(config Config) *API {
 	mux := http.NewServeMux()
 	return &API{
 		mux: mux, authenticate: config.Authenticate, logger: config.Logger, metrics: newMetrics(config.Metrics),
-		admits: config.Admits, shares: newShares(config.Budgets), connections: newConnections(),
+		admits: config.Admits, shares: newShares(config.Budgets), connections: newConnections(), foreign: map[string]Foreign{},
 		stopping: make(chan struct{}), proxies: config.Proxies, addressHeader: config.AddressHeader, keyUsed: config.KeyUsed,
 		huma: humago.New(mux, huma.Config{
 			OpenAPI: &huma.OpenAPI{

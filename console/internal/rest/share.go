@@ -92,6 +92,8 @@ type heldAnswer struct {
 	api    *API
 	r      *http.Request
 	status int
+	// reads is set if the request changes nothing, and so can still be refused.
+	reads bool
 }
 
 func (h *heldAnswer) WriteHeader(status int) { h.status = status }
@@ -115,10 +117,10 @@ func (h *heldAnswer) Write(data []byte) (int, error) {
 		switch {
 		case err == nil:
 			defer leave()
-		case h.r.Method == http.MethodGet:
+		case h.reads:
 			h.status = 0
 			h.Header().Del("ETag")
-			h.api.refusalOf(ctx, err).write(h.ResponseWriter)
+			h.api.refuse(h.ResponseWriter, h.r, h.api.refusalOf(ctx, err))
 			return len(data), nil
 		default:
 			timeout = lastWords // The change is made, so it cannot be refused.
