@@ -19,6 +19,8 @@ func TestHitAllocatesNothing(t *testing.T) {
 		&pb.Rule{Split: []*pb.Variant{{LongUrl: to, Weight: 1}, {LongUrl: to, Weight: 1}}})
 	f.change(tracked("tracked", to))
 	f.awaitLink("/tracked")
+	f.stored("store/donut", to)
+	f.change(forwarding("docs", to+"?v=2"))
 	hits := map[string]func(){
 		"tracked":  f.hit("/tracked?wp_click=x&a=b", chrome),
 		"rules":    f.hit("/ruled?qr=1&a=c", chrome, "Accept-Language: en-US,en;q=0.9"),
@@ -27,6 +29,8 @@ func TestHitAllocatesNothing(t *testing.T) {
 		"query":    f.hit("/menü?utm_source=mail&id=8&Sales%20Area=3", iPhone, "Referer: https://news.example/a"),
 		"proxy":    f.hit("/menü", chrome, "X-Forwarded-For: [2001:db8::1]:443, 192.0.2.2:80", "CF-IPCountry: DE"),
 		"rfc 7239": forwarded.hit("/menü", chrome, `Forwarded: for="[2001:db8::1]:443";proto=https, For=192.0.2.2`),
+		"segments": f.hit("/store/donut", chrome),
+		"path":     f.hit("/docs/a/b?x=1", chrome),
 		"bot":      f.hit("/menü", "User-Agent: curl/8.5.0"),
 	}
 	for name, hit := range hits {

@@ -104,11 +104,12 @@ func New(config Config) (*Edge, error) {
 	}
 	e := &Edge{config: config}
 	links := cache.New(cache.Config{
-		Bytes:   cmp.Or(config.CacheBytes, defaultCacheBytes),
-		Resolve: e.resolve,
-		Blocked: e.blocked,
-		Budgets: config.Budgets,
-		Logger:  config.Logger, Metrics: config.Metrics,
+		Bytes:        cmp.Or(config.CacheBytes, defaultCacheBytes),
+		Resolve:      e.resolver(config.View.ResolveVisit),
+		ResolveLocal: e.resolver(config.View.ResolveLocal),
+		Blocked:      e.blocked,
+		Budgets:      config.Budgets,
+		Logger:       config.Logger, Metrics: config.Metrics,
 	})
 	e.hot = hot.New(hot.Config{Mesh: config.Mesh, Cache: links, Threshold: cmp.Or(config.HotRate, defaultHotRate), Metrics: config.Metrics})
 	recorder := clicks.New(clicks.Config{
@@ -124,7 +125,7 @@ func New(config Config) (*Edge, error) {
 		control: config.Control, countries: countries, gates: newGates(config),
 		links: links, clicks: recorder, scans: scan.New(config.MissRate, countries.ASN),
 		visitors: newVisitors(config), responses: newResponses(config.Metrics), unknown: newUnknownCounter(config),
-		tokens: clicktoken.New(config.Secret),
+		tokens: clicktoken.New(config.Secret), lists: config.Lists,
 	}
 	config.View.Subscribe(links.Apply)
 	config.Lists.OnChange(links.Review)
@@ -143,15 +144,19 @@ func (e *Edge) blocked(l *cache.Link) bool {
 	return stopped || (e.config.Lists != nil && e.config.Lists.Refusal(l.Destinations()...) != "")
 }
 
-// resolve looks a link up for the cache. It fails until the control log is read, since the link could be blocked.
-func (e *Edge) resolve(ctx context.Context, spellings ...link.Key) (linkview.Answer, error) {
-	if err := e.config.Control.Ready(); err != nil {
-		return linkview.Answer{}, err
+type resolveFunc = func(context.Context, ...link.Key) (linkview.Answer, error)
+
+// resolver adapts one of the view's lookups for the cache. It fails until the control log is read, since the link could be blocked.
+func (e *Edge) resolver(resolve resolveFunc) resolveFunc {
+	return func(ctx context.Context, spellings ...link.Key) (linkview.Answer, error) {
+		if err := e.config.Control.Ready(); err != nil {
+			return linkview.Answer{}, err
+		}
+		if e.handler.links.Pinned(spellings[0]) {
+			ctx = linkview.Hot(ctx)
+		}
+		return resolve(ctx, spellings...)
 	}
-	if e.handler.links.Pinned(spellings[0]) {
-		ctx = linkview.Hot(ctx)
-	}
-	return e.config.View.ResolveVisit(ctx, spellings...)
 }
 
 // Run serves until ctx ends. It then finishes the requests under way and waits for the log to

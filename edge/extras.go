@@ -71,8 +71,7 @@ func (h *handler) visitWithExtras(ctx *fasthttp.RequestCtx, v *visit) *page.Page
 		v.click.Variant = choice.Variant
 		v.click.InSplit = choice.InSplit()
 	}
-	h.send(ctx, v, to, status, l.CacheSeconds(now))
-	return nil
+	return h.sendWithPath(ctx, v, to, status, l.CacheSeconds(now))
 }
 
 // ruleFacts describes a visit for the rules, skipping the lookups that no rule needs.

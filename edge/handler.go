@@ -17,6 +17,7 @@ import (
 	"waypost/internal/domain/clicktoken"
 	"waypost/internal/domain/control"
 	"waypost/internal/domain/link"
+	"waypost/internal/domain/policy"
 	"waypost/internal/domain/problem"
 	"waypost/internal/views/controlview"
 )
@@ -38,6 +39,7 @@ type handler struct {
 	visitors  *visitors
 	responses *responses
 	tokens    *clicktoken.Sealer
+	lists     *policy.Policy // Can be nil.
 }
 
 // visit is a request for a link that exists.
@@ -45,6 +47,8 @@ type visit struct {
 	link  *cache.Link
 	query []byte
 	click clicks.Click
+	// extraPath follows the code of a link that forwards its path. It is still encoded.
+	extraPath []byte
 }
 
 func (h *handler) serve(ctx *fasthttp.RequestCtx) {
@@ -110,7 +114,7 @@ func (h *handler) visit(ctx *fasthttp.RequestCtx, domain string, path, query []b
 		return page.NotFound
 	}
 	now := ctx.Time()
-	found, refusal := h.find(ctx, domain, code, now)
+	found, extraPath, refusal := h.findByPath(ctx, domain, code, path, now)
 	if refusal != nil {
 		if refusal == page.NotFound {
 			h.noteUnknown(ctx, domain, code)
@@ -118,6 +122,12 @@ func (h *handler) visit(ctx *fasthttp.RequestCtx, domain string, path, query []b
 		return refusal
 	}
 	shown, preview := target.CutPreviewMark(code, found.Key.Code)
+	if len(extraPath) > 0 {
+		if forward.Climbs(extraPath) {
+			return page.NotFound
+		}
+		preview = false // The mark belongs to the path, as in /docs/c++.
+	}
 	if found.Extras != nil && found.Extras.SameAs != nil {
 		primary := found.Extras.SameAs
 		// The rest of buffer holds the second code, to avoid an allocation.
@@ -131,7 +141,7 @@ func (h *handler) visit(ctx *fasthttp.RequestCtx, domain string, path, query []b
 		h.gates.counts.refresh(found)
 		return previewOf(found, string(shown), now)
 	}
-	v := visit{link: found, click: clicks.Click{Link: found.Key, Owner: found.Owner, At: now}}
+	v := visit{link: found, extraPath: extraPath, click: clicks.Click{Link: found.Key, Owner: found.Owner, At: now}}
 	v.query, v.click.Scanned = target.CutQRMark(query)
 	h.visitors.describe(ctx, &v.click)
 	switch {
@@ -159,8 +169,10 @@ func (h *handler) find(ctx *fasthttp.RequestCtx, domain string, code []byte, now
 	}
 	found, cached := h.links.Get(domain, code, now)
 	if !cached {
+		l := loader{handler: h, ctx: ctx, now: now}
 		var refusal *page.Page
-		found, refusal = h.load(ctx, link.Key{Domain: domain, Code: string(code)}, now)
+		found, refusal = l.load(domain, code, cache.Confirmed)
+		l.settle(found, refusal)
 		if refusal != nil {
 			return nil, refusal
 		}
@@ -207,27 +219,6 @@ func (h *handler) showOrRedirect(ctx *fasthttp.RequestCtx, p *page.Page, url str
 		redirect(&ctx.Response.Header, new(forward.NewDestination(url)), nil, fasthttp.StatusFound, 0)
 		h.responses.count(fasthttp.StatusFound)
 	}
-}
-
-// load looks up a code that is not cached. It returns the link, nil if there is none, or the page to show instead.
-func (h *handler) load(ctx *fasthttp.RequestCtx, requested link.Key, now time.Time) (*cache.Link, *page.Page) {
-	address, _ := h.visitors.addressOf(ctx)
-	client, verdict := h.scans.Admit(address, now)
-	switch verdict {
-	case scan.Limit:
-		return nil, page.Scanning
-	case scan.Shed:
-		return nil, page.Unavailable
-	}
-	found, err := h.links.LoadFor(scan.ClientOf(address), requested, now)
-	// A suspected scanner is charged for failed lookups too, or a slow store would lift its limit.
-	if found == nil && (err == nil || client.Suspect) {
-		h.scans.Missed(client, now)
-	}
-	if err != nil {
-		return nil, failurePage(err)
-	}
-	return found, nil
 }
 
 // failurePage is a 429 if one of the owner's limits caused err, and otherwise a 503.

@@ -80,10 +80,27 @@ func (h *handler) route(_ context.Context, query *pb.RouteQuery) (*pb.Route, err
 		route.Variant = variant
 		return route, nil
 	}
-	if refusal := refusalOf(v.link); refusal != nil {
+	refuse := func(refusal *page.Page) (*pb.Route, error) {
 		step("%s.", refusal.Title)
 		route.Status = uint32(refusal.Status)
 		return route, nil
+	}
+	redirectWithPath := func(to *forward.Destination, status int, variant string) (*pb.Route, error) {
+		if len(v.extraPath) == 0 {
+			return redirectTo(to, status, variant)
+		}
+		longer := to.WithPath(new([]byte), v.extraPath)
+		if h.isListed(&longer) {
+			return refuse(page.Blocked)
+		}
+		return redirectTo(&longer, status, variant)
+	}
+	if len(v.extraPath) > 0 && (!v.link.ForwardsPath() || forward.Climbs(v.extraPath)) {
+		step("The link lacks forward_path, or the path has a dot segment.")
+		return refuse(page.NotFound)
+	}
+	if refusal := refusalOf(v.link); refusal != nil {
+		return refuse(refusal)
 	}
 	extras := cmp.Or(v.link.Extras, &cache.Extras{})
 	refusal := closedPage(v.link, facts.At)
@@ -119,15 +136,16 @@ func (h *handler) route(_ context.Context, query *pb.RouteQuery) (*pb.Route, err
 	})
 	if choice == nil {
 		step("The visitor goes to long_url.")
-		return redirectTo(&v.link.Destination, status, "")
+		return redirectWithPath(&v.link.Destination, status, "")
 	}
 	step("The visitor counts under the variant %q.", choice.Variant)
-	return redirectTo(&choice.Destination, status, choice.Variant)
+	return redirectWithPath(&choice.Destination, status, choice.Variant)
 }
 
 func (h *handler) simulatedVisit(query *pb.RouteQuery) (v visit, facts rules.Visit, err error) {
 	v.click = clicks.Click{At: query.GetAt().AsTime(), Agent: []byte(query.GetUserAgent()), Country: geo.ParseCountry([]byte(query.GetCountry()))}
 	v.query, _ = target.CutQRMark([]byte(strings.TrimPrefix(query.GetQuery(), "?")))
+	v.extraPath = []byte(strings.TrimLeft(query.GetPath(), "/"))
 	address, err := netip.ParseAddr(cmp.Or(query.GetIp(), "0.0.0.0"))
 	if err != nil {
 		return v, facts, problem.Invalid("ip", "ip must be an address such as 203.0.113.9")

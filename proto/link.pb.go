@@ -445,8 +445,10 @@ type LinkSettings struct {
 	Rules []*Rule `protobuf:"bytes,14,rep,name=rules,proto3" json:"rules,omitempty"`
 	// Adds a token to a person's redirect, with which the owner reports conversions.
 	TrackConversions bool `protobuf:"varint,15,opt,name=track_conversions,json=trackConversions,proto3" json:"track_conversions,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// Also answers paths beneath the code, and adds the rest to the destination's path.
+	ForwardPath   bool `protobuf:"varint,16,opt,name=forward_path,json=forwardPath,proto3" json:"forward_path,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LinkSettings) Reset() {
@@ -580,6 +582,13 @@ func (x *LinkSettings) GetRules() []*Rule {
 func (x *LinkSettings) GetTrackConversions() bool {
 	if x != nil {
 		return x.TrackConversions
+	}
+	return false
+}
+
+func (x *LinkSettings) GetForwardPath() bool {
+	if x != nil {
+		return x.ForwardPath
 	}
 	return false
 }
@@ -1160,7 +1169,7 @@ const file_link_proto_rawDesc = "" +
 	"\rformer_owners\x18\x15 \x03(\tR\fformerOwners\"5\n" +
 	"\aLinkKey\x12\x16\n" +
 	"\x06domain\x18\x01 \x01(\tR\x06domain\x12\x12\n" +
-	"\x04code\x18\x02 \x01(\tR\x04code\"\xb4\x04\n" +
+	"\x04code\x18\x02 \x01(\tR\x04code\"\xd7\x04\n" +
 	"\fLinkSettings\x12\x19\n" +
 	"\blong_url\x18\x01 \x01(\tR\alongUrl\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12\x12\n" +
@@ -1180,7 +1189,8 @@ const file_link_proto_rawDesc = "" +
 	"max_clicks\x18\f \x01(\x04R\tmaxClicks\x12\x18\n" +
 	"\aconfirm\x18\r \x01(\bR\aconfirm\x12&\n" +
 	"\x05rules\x18\x0e \x03(\v2\x10.waypost.v1.RuleR\x05rules\x12+\n" +
-	"\x11track_conversions\x18\x0f \x01(\bR\x10trackConversions\"\x7f\n" +
+	"\x11track_conversions\x18\x0f \x01(\bR\x10trackConversions\x12!\n" +
+	"\fforward_path\x18\x10 \x01(\bR\vforwardPath\"\x7f\n" +
 	"\x03Utm\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x16\n" +
 	"\x06medium\x18\x02 \x01(\tR\x06medium\x12\x1a\n" +

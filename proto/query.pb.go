@@ -1299,10 +1299,12 @@ type RouteQuery struct {
 	Query          string                 `protobuf:"bytes,5,opt,name=query,proto3" json:"query,omitempty"`
 	At             *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=at,proto3" json:"at,omitempty"`
 	// These replace what the address and the user agent would tell.
-	Country       string `protobuf:"bytes,7,opt,name=country,proto3" json:"country,omitempty"`
-	Device        string `protobuf:"bytes,8,opt,name=device,proto3" json:"device,omitempty"`
-	Os            string `protobuf:"bytes,9,opt,name=os,proto3" json:"os,omitempty"`
-	UsedUp        bool   `protobuf:"varint,10,opt,name=used_up,json=usedUp,proto3" json:"used_up,omitempty"`
+	Country string `protobuf:"bytes,7,opt,name=country,proto3" json:"country,omitempty"`
+	Device  string `protobuf:"bytes,8,opt,name=device,proto3" json:"device,omitempty"`
+	Os      string `protobuf:"bytes,9,opt,name=os,proto3" json:"os,omitempty"`
+	UsedUp  bool   `protobuf:"varint,10,opt,name=used_up,json=usedUp,proto3" json:"used_up,omitempty"`
+	// What follows the code in the visit's path, still encoded.
+	Path          string `protobuf:"bytes,11,opt,name=path,proto3" json:"path,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1405,6 +1407,13 @@ func (x *RouteQuery) GetUsedUp() bool {
 		return x.UsedUp
 	}
 	return false
+}
+
+func (x *RouteQuery) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
 }
 
 type Route struct {
@@ -1644,7 +1653,7 @@ const file_query_proto_rawDesc = "" +
 	"\n" +
 	"bot_clicks\x18\x03 \x01(\x04R\tbotClicks\x12\x14\n" +
 	"\x05trend\x18\x04 \x03(\x04R\x05trend\x12;\n" +
-	"\vconversions\x18\x05 \x03(\v2\x19.waypost.v1.ConversionSumR\vconversions\"\xa8\x02\n" +
+	"\vconversions\x18\x05 \x03(\v2\x19.waypost.v1.ConversionSumR\vconversions\"\xbc\x02\n" +
 	"\n" +
 	"RouteQuery\x12%\n" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12\x0e\n" +
@@ -1658,7 +1667,8 @@ const file_query_proto_rawDesc = "" +
 	"\x06device\x18\b \x01(\tR\x06device\x12\x0e\n" +
 	"\x02os\x18\t \x01(\tR\x02os\x12\x17\n" +
 	"\aused_up\x18\n" +
-	" \x01(\bR\x06usedUp\"\xc9\x01\n" +
+	" \x01(\bR\x06usedUp\x12\x12\n" +
+	"\x04path\x18\v \x01(\tR\x04path\"\xc9\x01\n" +
 	"\x05Route\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\rR\x06status\x12\x1a\n" +
 	"\blocation\x18\x02 \x01(\tR\blocation\x12\x18\n" +

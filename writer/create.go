@@ -203,13 +203,13 @@ func (w *Writer) claimAlias(ctx context.Context, key link.Key, decision decide.C
 	mayLookAlike := imported != nil && access.May(decision.Principal, access.ChangeLink, access.Resource{Owner: found.GetOwner()})
 	switch {
 	case found == nil && !imported.GetExact():
-		return claim{key: key, kind: pb.CodeKind_CODE_KIND_ALIAS}, nil
+		return claim{key: key, kind: pb.CodeKind_CODE_KIND_ALIAS}, w.checkNotBeneath(ctx, key, decision.Principal)
 	case found == nil, mayLookAlike && link.KeyOf(found.GetKey()) != key:
-		return claim{key: key, kind: pb.CodeKind_CODE_KIND_EXACT}, nil
+		return claim{key: key, kind: pb.CodeKind_CODE_KIND_EXACT}, w.checkNotBeneath(ctx, key, decision.Principal)
 	case reusable(found):
 		return claim{existing: found}, nil
 	}
-	return claim{}, problem.Conflict("alias", "the alias %q is taken (letter case does not count, and a deleted link keeps its alias)", key.Code)
+	return claim{}, errAliasTaken(key)
 }
 
 // checkTakesNoVisits refuses an imported code such as "menu." or "menu+" if "menu" is another owner's.

@@ -19,7 +19,7 @@ func (s *Service) DryRun(ctx context.Context, who access.Principal, in api.DryRu
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	query := &pb.RouteQuery{
-		Ip: in.IP, UserAgent: in.UserAgent, AcceptLanguage: in.Language, Query: in.Query,
+		Ip: in.IP, UserAgent: in.UserAgent, AcceptLanguage: in.Language, Query: in.Query, Path: in.Path,
 		At: timestamppb.New(cmp.Or(in.At, time.Now())), Country: in.Country, Device: in.Device, Os: in.OS,
 	}
 	err := s.findInTurn(ctx, who, in.LinkParams, func(event *pb.LinkEvent) error {

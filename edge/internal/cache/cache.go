@@ -38,6 +38,8 @@ type Config struct {
 	Bytes int64
 	// Resolve is linkview.View.ResolveVisit. It must see an event before Apply is called with it.
 	Resolve func(context.Context, ...link.Key) (linkview.Answer, error)
+	// ResolveLocal is linkview.View.ResolveLocal, on the same terms.
+	ResolveLocal func(context.Context, ...link.Key) (linkview.Answer, error)
 	// Blocked must see a change before BlocksChanged or Review is called for it.
 	Blocked func(*Link) bool
 	Budgets *budget.Budgets
@@ -65,6 +67,7 @@ type Cache struct {
 	pins                           map[link.Key]bool
 	flights                        map[link.Key][]*flight // By family.
 	flightCount                    int                    // Includes those still running that a change has dropped from flights.
+	sightings                      [sightingSlots]uint64
 }
 
 type shard struct {
@@ -80,6 +83,7 @@ type entry struct {
 	staleAt           atomic.Int64
 	used              atomic.Bool
 	pinned, surplus   bool
+	unconfirmed       bool   // A "not found" for which no other region was asked.
 	number            uint64 // Counts up with Cache.listed.
 	older, newer      *entry
 }
@@ -104,7 +108,7 @@ func New(config Config) *Cache {
 // link is still returned, and refreshed in the background. Get does not retain code.
 func (c *Cache) Get(domain string, code []byte, now time.Time) (found *Link, cached bool) {
 	e := c.usableEntry(domain, code, now)
-	if e == nil {
+	if e == nil || e.unconfirmed {
 		c.metrics.misses.Inc()
 		return nil, false
 	}
@@ -115,7 +119,7 @@ func (c *Cache) Get(domain string, code []byte, now time.Time) (found *Link, cac
 // It counts only what it returns, since Get will be asked for the rest.
 func (c *Cache) GetInstant(domain string, code []byte, now time.Time) (found *Link, cached bool) {
 	e := c.usableEntry(domain, code, now)
-	if e == nil || e.link.couldWait() {
+	if e == nil || e.unconfirmed || e.link.CouldWait() {
 		return nil, false
 	}
 	return c.hit(e, now), true
@@ -133,6 +137,12 @@ func (c *Cache) usableEntry(domain string, code []byte, now time.Time) *entry {
 }
 
 func (c *Cache) hit(e *entry, now time.Time) *Link {
+	c.touch(e, now)
+	c.metrics.hits.Inc()
+	return e.link
+}
+
+func (c *Cache) touch(e *entry, now time.Time) {
 	if staleAt := e.staleAt.Load(); now.UnixNano() >= staleAt {
 		c.refresh(e, staleAt, now)
 	}
@@ -140,8 +150,6 @@ func (c *Cache) hit(e *entry, now time.Time) *Link {
 	if !e.used.Load() {
 		e.used.Store(true)
 	}
-	c.metrics.hits.Inc()
-	return e.link
 }
 
 // usable reports whether the entry may answer a visitor. A stale link may, a stale "not found" may not.

@@ -29,9 +29,10 @@ type Link struct {
 	Deleted   bool
 	Blocked   bool
 
-	expiresAt    int64 // Unix milliseconds, which unlike nanoseconds reach the year 9999.
-	cacheSeconds int64
-	rank         link.Rank
+	caseSensitive bool
+	expiresAt     int64 // Unix milliseconds, which unlike nanoseconds reach the year 9999.
+	cacheSeconds  int64
+	rank          link.Rank
 }
 
 // Extras holds the settings that few links use, so that a plain Link stays small.
@@ -54,6 +55,7 @@ type Extras struct {
 	// allowance is max_clicks, less the uses spent before an import.
 	allowance    uint64
 	startsAt     int64
+	forwardsPath bool
 	destinations []string
 	bytes        int
 }
@@ -75,6 +77,7 @@ func (c *Cache) newLink(event *pb.LinkEvent) *Link {
 		Key: link.KeyOf(event.GetKey()), Owner: event.GetOwner(), Deleted: event.GetDeleted(),
 		Destination: destination(settings.GetLongUrl()), Extras: extrasOf(event, destination), DropQuery: settings.GetDropQuery(),
 		Status: link.RedirectStatus(event), expiresAt: math.MaxInt64, rank: link.RankOf(event),
+		caseSensitive: event.GetCodeKind() != pb.CodeKind_CODE_KIND_ALIAS,
 	}
 	if expiry := settings.GetExpiresAt(); expiry != nil {
 		l.expiresAt = expiry.AsTime().UnixMilli()
@@ -94,7 +97,7 @@ func extrasOf(event *pb.LinkEvent, destination func(string) forward.Destination)
 	}
 	if len(settings.GetRules()) == 0 && settings.GetFallbackUrl() == "" && settings.GetPasswordHash() == "" &&
 		!settings.GetConfirm() && settings.GetMaxClicks() == 0 && settings.GetStartsAt() == nil && settings.GetUtm() == nil &&
-		!settings.GetTrackConversions() {
+		!settings.GetForwardPath() && !settings.GetTrackConversions() {
 		return nil
 	}
 	x := &Extras{
@@ -108,6 +111,7 @@ func extrasOf(event *pb.LinkEvent, destination func(string) forward.Destination)
 	if settings.GetFallbackUrl() != "" {
 		x.Fallback = new(destination(settings.GetFallbackUrl()))
 	}
+	x.forwardsPath = settings.GetForwardPath()
 	x.bytes = bytesOf(settings)
 	return x
 }
@@ -139,7 +143,8 @@ func utmQuery(utm *pb.Utm) (query []byte) {
 // Gated reports whether the destination is only for those who pass a password, a button or a limit.
 func (x *Extras) Gated() bool { return x.PasswordHash != "" || x.Confirm || x.Limited }
 
-func (l *Link) couldWait() bool {
+// CouldWait reports whether a visit could need a second lookup or a gate.
+func (l *Link) CouldWait() bool {
 	return l != nil && l.Extras != nil && (l.Extras.SameAs != nil || l.Extras.Gated())
 }
 

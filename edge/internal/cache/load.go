@@ -33,6 +33,7 @@ var ErrBusy = errors.New("too many links are being looked up at once")
 // flight is a load in progress, shared by all visitors who ask for the same spelling.
 type flight struct {
 	requested, family link.Key
+	reach             Reach
 	done              chan struct{}
 	link              *Link
 	err               error
@@ -40,22 +41,22 @@ type flight struct {
 
 // Load is LoadFor without a visitor.
 func (c *Cache) Load(requested link.Key, now time.Time) (*Link, error) {
-	return c.LoadFor(ownLoads, requested, now)
+	return c.LoadFor(ownLoads, requested, Confirmed, now)
 }
 
 // LoadFor finds the answer that Get did not have for a client.
-func (c *Cache) LoadFor(client string, requested link.Key, now time.Time) (*Link, error) {
+func (c *Cache) LoadFor(client string, requested link.Key, reach Reach, now time.Time) (*Link, error) {
 	if len(link.Spellings(requested)) == 0 {
 		return nil, nil
 	}
 	family := link.Family(requested)
 	c.mu.Lock()
 	// Another load may have finished since the miss.
-	if e := c.peek(requested); e != nil && e.usable(now) {
+	if e := c.peek(requested); e != nil && e.usable(now) && (reach != Confirmed || !e.unconfirmed) {
 		c.mu.Unlock()
 		return e.link, nil
 	}
-	f := c.join(client, requested, family)
+	f := c.join(client, requested, family, reach)
 	c.mu.Unlock()
 	if f == nil {
 		return nil, ErrBusy
@@ -72,15 +73,15 @@ func (c *Cache) refresh(e *entry, staleAt int64, now time.Time) {
 		return
 	}
 	if c.mu.TryLock() {
-		c.join(ownLoads, e.requested, e.family)
+		c.join(ownLoads, e.requested, e.family, Confirmed)
 		c.mu.Unlock()
 	}
 }
 
 // join finds or starts the flight for a spelling, or returns nil if there are too many. The caller holds mu.
-func (c *Cache) join(client string, requested, family link.Key) *flight {
+func (c *Cache) join(client string, requested, family link.Key, reach Reach) *flight {
 	for _, f := range c.flights[family] {
-		if f.requested == requested {
+		if f.requested == requested && f.reach == reach {
 			c.metrics.coalesced.Inc()
 			return f
 		}
@@ -89,20 +90,20 @@ func (c *Cache) join(client string, requested, family link.Key) *flight {
 		c.metrics.loads.WithLabelValues(shed).Inc()
 		return nil
 	}
-	f := &flight{requested: requested, family: family, done: make(chan struct{})}
+	f := &flight{requested: requested, family: family, reach: reach, done: make(chan struct{})}
 	c.flights[family] = append(c.flights[family], f)
 	c.flightCount++
 	c.loading.Go(func() {
 		defer close(f.done)
 		var life time.Duration
-		f.link, life, f.err = c.resolve(client, requested, family)
+		f.link, life, f.err = c.resolve(client, f)
 		c.report(f)
 		c.finish(f, life)
 	})
 	return f
 }
 
-func (c *Cache) resolve(client string, requested, family link.Key) (found *Link, life time.Duration, err error) {
+func (c *Cache) resolve(client string, f *flight) (found *Link, life time.Duration, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			c.config.Logger.Error("panic while looking a link up", "panic", cause, "stack", string(debug.Stack()))
@@ -112,7 +113,7 @@ func (c *Cache) resolve(client string, requested, family link.Key) (found *Link,
 	// Not a visitor's context: the load serves all who join it.
 	ctx, cancel := context.WithTimeout(context.Background(), loadTimeout)
 	defer cancel()
-	answer, err := c.readPaced(ctx, client, requested, family)
+	answer, err := c.readPaced(ctx, client, f)
 	switch {
 	case err != nil:
 		return nil, 0, err
@@ -125,17 +126,17 @@ func (c *Cache) resolve(client string, requested, family link.Key) (found *Link,
 }
 
 // readPaced reads a link, and makes its owner pay first if it is large.
-func (c *Cache) readPaced(ctx context.Context, client string, requested, family link.Key) (linkview.Answer, error) {
+func (c *Cache) readPaced(ctx context.Context, client string, f *flight) (linkview.Answer, error) {
 	for {
-		paid, err := c.large.pay(ctx, family)
+		paid, err := c.large.pay(ctx, f.family)
 		if err != nil {
 			return linkview.Answer{}, err
 		}
-		answer, err := c.read(ctx, client, requested)
+		answer, err := c.read(ctx, client, f)
 		if err != nil || answer.Link == nil {
 			return answer, err
 		}
-		large := c.large.learn(family, answer.Link)
+		large := c.large.learn(f.family, answer.Link)
 		if paid || !large {
 			return answer, nil
 		}
@@ -143,13 +144,16 @@ func (c *Cache) readPaced(ctx context.Context, client string, requested, family 
 	}
 }
 
-func (c *Cache) read(ctx context.Context, client string, requested link.Key) (linkview.Answer, error) {
+func (c *Cache) read(ctx context.Context, client string, f *flight) (linkview.Answer, error) {
 	leave, err := c.slots.Enter(ctx, client, 1)
 	if err != nil {
 		return linkview.Answer{}, ErrBusy
 	}
 	defer leave()
-	return c.config.Resolve(ctx, link.Spellings(requested)...)
+	if f.reach != Confirmed {
+		return c.config.ResolveLocal(ctx, link.Spellings(f.requested)...)
+	}
+	return c.config.Resolve(ctx, link.Spellings(f.requested)...)
 }
 
 // finish caches a flight's result, unless the link changed meanwhile. A failure leaves a stale link in place.
@@ -164,12 +168,19 @@ func (c *Cache) finish(f *flight, life time.Duration) {
 	if f.err != nil {
 		return
 	}
+	if f.link == nil && f.reach == Sparing {
+		again := c.sight(f.requested)
+		if !again {
+			return
+		}
+	}
 	// A slow load must not replace a newer version.
 	if e := c.peek(f.requested); e != nil && e.link != nil && f.link != nil &&
 		e.link.Key == f.link.Key && e.link.rank.Beats(f.link.rank) {
 		f.link = e.link
 	}
-	c.put(f.requested, f.family, f.link, life)
+	unconfirmed := f.link == nil && f.reach != Confirmed
+	c.putEntry(&entry{requested: f.requested, family: f.family, link: f.link, unconfirmed: unconfirmed}, life)
 }
 
 func (c *Cache) report(f *flight) {

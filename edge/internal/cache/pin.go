@@ -13,7 +13,7 @@ func (c *Cache) Pin(key link.Key) {
 	defer c.mu.Unlock()
 	c.pins[key] = true
 	if e := c.peek(key); e == nil || !e.usable(time.Now()) {
-		c.join(ownLoads, key, link.Family(key))
+		c.join(ownLoads, key, link.Family(key), Confirmed)
 	} else if e.pinnable() && !e.pinned {
 		c.put(key, e.family, e.link, linkLife)
 	}

@@ -114,11 +114,11 @@ func TestAClientsMissesWaitBehindItsOwn(t *testing.T) {
 		var crowd sync.WaitGroup
 		defer crowd.Wait()
 		for i := range maxFlights {
-			crowd.Go(func() { _, _ = f.LoadFor("crawler", link.Key{Code: fmt.Sprint("code", i)}, time.Now()) })
+			crowd.Go(func() { _, _ = f.LoadFor("crawler", link.Key{Code: fmt.Sprint("code", i)}, Confirmed, time.Now()) })
 		}
 		synctest.Wait()
 		began := time.Now()
-		if _, err := f.LoadFor("person", link.Key{Code: "menu"}, began); err != nil || time.Since(began) > 2*loadTime {
+		if _, err := f.LoadFor("person", link.Key{Code: "menu"}, Confirmed, began); err != nil || time.Since(began) > 2*loadTime {
 			t.Errorf("got %v after %v", err, time.Since(began))
 		}
 	})

@@ -92,7 +92,11 @@ func (c *Cache) peek(requested link.Key) *entry { return c.shardOf(requested).en
 
 // put replaces the answer to a spelling in one step, so that visitors see no gap.
 func (c *Cache) put(requested, family link.Key, l *Link, life time.Duration) {
-	e := &entry{requested: requested, family: family, link: l}
+	c.putEntry(&entry{requested: requested, family: family, link: l}, life)
+}
+
+func (c *Cache) putEntry(e *entry, life time.Duration) {
+	requested, family := e.requested, e.family
 	e.pinned = e.pinnable() && c.pins[requested]
 	e.staleAt.Store(time.Now().Add(jittered(life)).UnixNano())
 	if old := c.peek(requested); old != nil {

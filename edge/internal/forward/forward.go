@@ -1,4 +1,4 @@
-// Package forward merges a visit's query into a link's destination. It works on bytes, since
+// Package forward merges a visit's query and extra path into a link's destination. It works on bytes, since
 // parsing and rebuilding a URL would change how it is encoded.
 package forward
 
@@ -180,10 +180,9 @@ func utmIndex(name []byte) int {
 
 // appendEscaped changes only what a header cannot carry, or what would end the query.
 func appendEscaped(out, pair []byte) []byte {
-	const hex = "0123456789ABCDEF"
 	for _, c := range pair {
 		if c <= ' ' || c >= 0x7f || c == '#' {
-			out = append(out, '%', hex[c>>4], hex[c&15])
+			out = appendPercent(out, c)
 		} else {
 			out = append(out, c)
 		}

@@ -34,10 +34,7 @@ func Split(uri []byte) (path, query []byte) {
 
 // Code decodes the code that a path asks for into buffer. It is nil if no link can have it.
 func Code(buffer *[MaxCodeBytes]byte, path []byte) []byte {
-	path, found := bytes.CutPrefix(path, []byte(link.VisitPrefix))
-	if !found {
-		path = bytes.TrimPrefix(path, []byte("/"))
-	}
+	path = afterRoot(path)
 	n := 0
 	for ; len(path) > 0; n++ {
 		if n == len(buffer) {
@@ -49,6 +46,15 @@ func Code(buffer *[MaxCodeBytes]byte, path []byte) []byte {
 		return nil
 	}
 	return buffer[:n]
+}
+
+// afterRoot returns a path from its code on.
+func afterRoot(path []byte) []byte {
+	path, found := bytes.CutPrefix(path, []byte(link.VisitPrefix))
+	if !found {
+		path = bytes.TrimPrefix(path, []byte("/"))
+	}
+	return path
 }
 
 // NextByte decodes the first byte of percent-encoded text. A stray percent sign stands for itself.

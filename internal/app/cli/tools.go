@@ -69,6 +69,7 @@ func dryRunCommand() *cobra.Command {
 	visitor := passOn(cmd, map[string]string{
 		"ip": "the visitor's address", "user-agent": "the visitor's User-Agent", "language": "a tag such as de, or an Accept-Language header",
 		"query": "the visit's query string", "country": "instead of what --ip tells", "device": "desktop, mobile, tablet or tv", "os": "such as iOS",
+		"path": "what follows the code, for a link with --forward-path",
 	})
 	at := cmd.Flags().String("at", "", "the visit's time (default: now)")
 	return linkCommand(cmd, func(ctx context.Context, in *invocation, t target) error {

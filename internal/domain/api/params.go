@@ -83,6 +83,7 @@ type DryRunParams struct {
 	UserAgent string    `query:"user_agent" doc:"The visitor's User-Agent header."`
 	Language  string    `query:"language" doc:"A tag such as de, or a whole Accept-Language header."`
 	Query     string    `query:"query" doc:"The visit's query string."`
+	Path      string    `query:"path" doc:"What follows the code in the visit's path, for a link with forward_path."`
 	At        time.Time `query:"at" doc:"When the visit takes place. Now by default."`
 	Country   string    `query:"country" doc:"The visitor's country, such as DE, instead of what ip tells."`
 	Device    string    `query:"device" doc:"The visitor's kind of device, instead of what user_agent tells."`

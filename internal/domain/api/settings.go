@@ -20,6 +20,7 @@ var Settings = []Setting{
 		Name: "forward_query", Label: "Forward query", Flag: "forward-query", Default: true, storedAs: "drop_query", convert: asInverse,
 		Help: "pass a visit's query on to the destination",
 	},
+	{Name: "forward_path", Label: "Forward path", Flag: "forward-path", Help: "lead /CODE/a/b to the destination with /a/b after its path"},
 	{Name: "redirect_status", Label: "Redirect status", Flag: "redirect-status", Default: uint32(302), Help: "301, 302, 307 or 308"},
 	{
 		Name: "cache_ttl_seconds", Label: "Cache seconds", Flag: "cache-ttl-seconds",
@@ -74,6 +75,7 @@ type Options struct {
 	MaxClicks   *uint64    `json:"max_clicks,omitempty" nullable:"true" doc:"How many people are redirected. 0 means any number."`
 	Confirm     *bool      `json:"confirm,omitempty" nullable:"true" doc:"Put a button before the redirect."`
 	Rules       []Rule     `json:"rules,omitzero" doc:"The first that matches decides; without one, long_url does. An edit replaces all."`
+	ForwardPath *bool      `json:"forward_path,omitempty" nullable:"true" doc:"Lead /CODE/a/b to the destination with /a/b after its path. Other owners then cannot take a code beneath this one."`
 
 	TrackConversions *bool `json:"track_conversions,omitempty" nullable:"true" doc:"Add wp_click=TOKEN to a person's redirect, for POST /v1/conversions. The redirect is then never cached."`
 }
@@ -88,6 +90,7 @@ type Link struct {
 	Tags             []string   `json:"tags" nullable:"false" doc:"Labels, for filtering."`
 	ExpiresAt        *time.Time `json:"expires_at" nullable:"true" doc:"From then on, visitors get 410 or the fallback."`
 	ForwardQuery     bool       `json:"forward_query" doc:"Pass a visit's query on to the destination. True by default."`
+	ForwardPath      bool       `json:"forward_path" doc:"Whether /CODE/a/b leads to the destination with /a/b after its path."`
 	RedirectStatus   uint32     `json:"redirect_status" doc:"The redirect's HTTP status: 301, 302, 307 or 308."`
 	CacheTTLSeconds  uint32     `json:"cache_ttl_seconds" doc:"How long browsers and CDNs may keep the redirect. 0 means not at all."`
 	StartsAt         *time.Time `json:"starts_at" nullable:"true" doc:"Until then, visitors get 404 or the fallback."`

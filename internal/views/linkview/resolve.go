@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"waypost/internal/domain/link"
@@ -61,10 +62,16 @@ func (v *View) ResolveVisit(ctx context.Context, spellings ...link.Key) (Answer,
 	return Answer{Provisional: provisional}, unconfirmed
 }
 
+// ResolveLocal is Resolve as far as the logs have been applied. It asks no region.
+func (v *View) ResolveLocal(ctx context.Context, spellings ...link.Key) (Answer, error) {
+	found, err := v.find(ctx, link.WithEmojiSpellings(spellings))
+	return Answer{Link: found}, err
+}
+
 // Taken reports whether a visit to the key would find a link, even a deleted or erased one, as far as the logs have been applied.
 func (v *View) Taken(ctx context.Context, key link.Key) (bool, error) {
-	found, err := v.find(ctx, link.WithEmojiSpellings([]link.Key{key}))
-	return found != nil, err
+	found, err := v.ResolveLocal(ctx, key)
+	return found.Link != nil, err
 }
 
 func (v *View) find(ctx context.Context, spellings []link.Key) (*pb.LinkEvent, error) {
@@ -92,7 +99,7 @@ func (v *View) mayHaveArrived(spellings []link.Key, since []*pb.Position) bool {
 	return slices.ContainsFunc(since, func(p *pb.Position) bool { return v.tail.droppedAfter(p.GetOrigin(), p.GetSequence()) })
 }
 
-// confirm catches up with every origin that could hold one of the keys.
+// confirm catches up with every origin that could hold one of the keys, or a link above one that forwards its path.
 func (v *View) confirm(ctx context.Context, keys []link.Key) (provisional bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, confirmTimeout)
 	defer cancel()
@@ -101,7 +108,8 @@ func (v *View) confirm(ctx context.Context, keys []link.Key) (provisional bool, 
 	atHome := make(chan error, 1)
 	go func() { atHome <- catchUp(ctx, home) }()
 	for _, key := range keys {
-		if minter := v.Minter(key); minter != nil {
+		firstSegment, _, _ := strings.Cut(key.Code, "/")
+		if minter := v.Minter(link.Key{Domain: key.Domain, Code: firstSegment}); minter != nil {
 			if err := catchUp(ctx, minter); err != nil {
 				return false, errOutOfReach(minter)
 			}

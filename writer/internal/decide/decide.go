@@ -60,6 +60,9 @@ func (c Context) Create(key link.Key, kind pb.CodeKind, owner string) (*pb.LinkE
 	if err != nil {
 		return nil, err
 	}
+	if err := link.CheckForwarding(key.Code, settings.GetForwardPath()); err != nil {
+		return nil, err
+	}
 	now, past := timestamppb.New(c.Now), c.imported()
 	event := c.next(&pb.LinkEvent{
 		Key: key.Proto(), Origin: c.Origin, Owner: owner, CodeKind: kind, ClaimedAt: now, CreatedAt: cmp.Or(past.GetCreatedAt(), now),
@@ -107,6 +110,9 @@ func (c Context) Edit(current *pb.LinkEvent) (*pb.LinkEvent, error) {
 	}
 	settings, err := c.patched(current.GetSettings(), edit.GetPatch())
 	if err != nil {
+		return nil, err
+	}
+	if err := link.CheckForwarding(current.GetKey().GetCode(), settings.GetForwardPath()); err != nil {
 		return nil, err
 	}
 	event := c.next(current, pb.Change_CHANGE_EDITED)

@@ -125,6 +125,7 @@ export function linkForm(values, { link, domains, passwordLost = false }) {
   const confirm = checkbox('confirm', values.confirm ?? false);
   const utm = utmFields.map((name) => input(`utm.${name}`, values[`utm.${name}`]));
   const forward = checkbox('forward_query', values.forward_query);
+  const forwardPath = checkbox('forward_path', values.forward_path ?? false);
   const track = checkbox('track_conversions', values.track_conversions ?? false);
   const status = select('redirect_status', statuses, String(values.redirect_status));
   const cache = input('cache_ttl_seconds', values.cache_ttl_seconds ?? 0, { type: 'number', min: 0 });
@@ -165,6 +166,7 @@ export function linkForm(values, { link, domains, passwordLost = false }) {
           labelled(cache, 'Cached clicks are not counted.'),
         ),
         labelled(forward),
+        labelled(forwardPath, 'A visit to /code/a/b goes to the destination with /a/b after its path.'),
         labelled(
           track,
           'Adds wp_click=TOKEN to the destination, with which your server reports sign-ups and sales. The redirect is then never cached.',
@@ -186,6 +188,7 @@ export function linkForm(values, { link, domains, passwordLost = false }) {
       confirm: confirm.checked,
       ...Object.fromEntries(utm.map((control) => [control.name, control.value])),
       forward_query: forward.checked,
+      forward_path: forwardPath.checked,
       track_conversions: track.checked,
       redirect_status: Number(status.value),
       cache_ttl_seconds: Number(cache.value),

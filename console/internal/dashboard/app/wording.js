@@ -18,6 +18,7 @@ const linkLabels = {
   confirm: 'Put a button before the redirect',
   utm: 'UTM',
   forward_query: "Pass a visit's query on",
+  forward_path: "Pass a visit's extra path on",
   redirect_status: 'Status',
   cache_ttl_seconds: 'Cache for seconds',
   q: 'Search',
