@@ -49,6 +49,11 @@ func (a *Analytics) list(ctx context.Context, query *pb.ListQuery) (page *pb.Lin
 	// A console of an earlier release names no caller.
 	caller := cmp.Or(rpc.Caller(ctx), query.GetOwner())
 	err = a.turns.lists.Do(ctx, caller, func() (err error) {
+		if query.GetCountOnly() {
+			count, err := a.store.CountLinks(ctx, query.GetOwner())
+			page = &pb.LinkPage{Count: &count}
+			return err
+		}
 		page, err = a.catalogue.List(ctx, request)
 		if err != nil || !query.GetTrend() {
 			return err

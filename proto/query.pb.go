@@ -1010,8 +1010,10 @@ type ListQuery struct {
 	ShortUrls map[string]*LinkKey `protobuf:"bytes,14,rep,name=short_urls,json=shortUrls,proto3" json:"short_urls,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Spares an export the sums of conversions.
 	WithoutConversions bool `protobuf:"varint,15,opt,name=without_conversions,json=withoutConversions,proto3" json:"without_conversions,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	// Instead of a page: how many live links the owner has, on all domains.
+	CountOnly     bool `protobuf:"varint,16,opt,name=count_only,json=countOnly,proto3" json:"count_only,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListQuery) Reset() {
@@ -1149,12 +1151,21 @@ func (x *ListQuery) GetWithoutConversions() bool {
 	return false
 }
 
+func (x *ListQuery) GetCountOnly() bool {
+	if x != nil {
+		return x.CountOnly
+	}
+	return false
+}
+
 type LinkPage struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Links      []*ListedLink          `protobuf:"bytes,1,rep,name=links,proto3" json:"links,omitempty"`
 	NextCursor string                 `protobuf:"bytes,2,opt,name=next_cursor,json=nextCursor,proto3" json:"next_cursor,omitempty"`
 	// Repeats the query's, so that a caller notices an older build that ignored it.
-	EveryDomain   bool `protobuf:"varint,3,opt,name=every_domain,json=everyDomain,proto3" json:"every_domain,omitempty"`
+	EveryDomain bool `protobuf:"varint,3,opt,name=every_domain,json=everyDomain,proto3" json:"every_domain,omitempty"`
+	// Answers count_only. An older build leaves it out.
+	Count         *uint64 `protobuf:"varint,4,opt,name=count,proto3,oneof" json:"count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1208,6 +1219,13 @@ func (x *LinkPage) GetEveryDomain() bool {
 		return x.EveryDomain
 	}
 	return false
+}
+
+func (x *LinkPage) GetCount() uint64 {
+	if x != nil && x.Count != nil {
+		return *x.Count
+	}
+	return 0
 }
 
 type ListedLink struct {
@@ -1619,7 +1637,7 @@ const file_query_proto_rawDesc = "" +
 	"\x06clicks\x18\x02 \x01(\x04R\x06clicks\x12\x10\n" +
 	"\x03low\x18\x03 \x01(\x04R\x03low\x12\x12\n" +
 	"\x04high\x18\x04 \x01(\x04R\x04high\x12 \n" +
-	"\vconversions\x18\x05 \x01(\x04R\vconversions\"\xa6\x04\n" +
+	"\vconversions\x18\x05 \x01(\x04R\vconversions\"\xc5\x04\n" +
 	"\tListQuery\x12\x14\n" +
 	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x16\n" +
 	"\x06domain\x18\x02 \x01(\tR\x06domain\x12\x16\n" +
@@ -1637,15 +1655,19 @@ const file_query_proto_rawDesc = "" +
 	"\fevery_domain\x18\r \x01(\bR\veveryDomain\x12C\n" +
 	"\n" +
 	"short_urls\x18\x0e \x03(\v2$.waypost.v1.ListQuery.ShortUrlsEntryR\tshortUrls\x12/\n" +
-	"\x13without_conversions\x18\x0f \x01(\bR\x12withoutConversions\x1aQ\n" +
+	"\x13without_conversions\x18\x0f \x01(\bR\x12withoutConversions\x12\x1d\n" +
+	"\n" +
+	"count_only\x18\x10 \x01(\bR\tcountOnly\x1aQ\n" +
 	"\x0eShortUrlsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12)\n" +
-	"\x05value\x18\x02 \x01(\v2\x13.waypost.v1.LinkKeyR\x05value:\x028\x01\"|\n" +
+	"\x05value\x18\x02 \x01(\v2\x13.waypost.v1.LinkKeyR\x05value:\x028\x01\"\xa1\x01\n" +
 	"\bLinkPage\x12,\n" +
 	"\x05links\x18\x01 \x03(\v2\x16.waypost.v1.ListedLinkR\x05links\x12\x1f\n" +
 	"\vnext_cursor\x18\x02 \x01(\tR\n" +
 	"nextCursor\x12!\n" +
-	"\fevery_domain\x18\x03 \x01(\bR\veveryDomain\"\xc1\x01\n" +
+	"\fevery_domain\x18\x03 \x01(\bR\veveryDomain\x12\x19\n" +
+	"\x05count\x18\x04 \x01(\x04H\x00R\x05count\x88\x01\x01B\b\n" +
+	"\x06_count\"\xc1\x01\n" +
 	"\n" +
 	"ListedLink\x12)\n" +
 	"\x04link\x18\x01 \x01(\v2\x15.waypost.v1.LinkEventR\x04link\x12\x16\n" +
@@ -1774,6 +1796,7 @@ func file_query_proto_init() {
 	file_query_proto_msgTypes[2].OneofWrappers = []any{}
 	file_query_proto_msgTypes[3].OneofWrappers = []any{}
 	file_query_proto_msgTypes[8].OneofWrappers = []any{}
+	file_query_proto_msgTypes[12].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -100,6 +100,9 @@ type Catalogue interface {
 	List(ctx context.Context, listing Listing) ([]Entry, error)
 	// Domains lists the domains in which an owner, or for "" anyone, has links on a shelf. It may add others.
 	Domains(ctx context.Context, owner string, shelf pb.Shelf) ([]string, error)
+	// CountLinks is how many live links an owner, or for "" everyone, has on all domains.
+	// If two regions claimed the same code, it may count both.
+	CountLinks(ctx context.Context, owner string) (uint64, error)
 	// LinkConversions passes visit some links' conversions of all time, by event and currency. Each link's are ordered by event.
 	LinkConversions(ctx context.Context, domain string, codes []string, visit func(code string, sum ConversionSum)) error
 	// RefreshSearch rewrites each SearchText that was stored without its plain spellings.

@@ -28,6 +28,7 @@ func Run(t *testing.T, create func(*testing.T) Opener) {
 		"MostClickedOfAFew":            mostClickedOfAFew,
 		"LargeLinksFillAPage":          largeLinksFillAPage,
 		"TopOfManyLinks":               topOfManyLinks,
+		"LiveLinksAreCounted":          liveLinksAreCounted,
 		"ListsSelect":                  listsSelect,
 		"SearchFoldsSpellings":         searchFoldsSpellings,
 		"SearchFindsOtherCodes":        searchFindsOtherCodes,
