@@ -21,6 +21,7 @@ import (
 	"waypost/console/internal/rest"
 	"waypost/console/internal/service"
 	"waypost/console/internal/signon"
+	"waypost/console/internal/yourls"
 	"waypost/internal/domain/budget"
 	"waypost/internal/domain/clicktoken"
 	"waypost/internal/domain/policy"
@@ -95,6 +96,7 @@ func New(config Config) (*Console, error) {
 	c.addRoutes()
 	c.addPeopleRoutes()
 	c.addSessionRoutes()
+	yourls.Add(c.api, s)
 	if err := c.addSignOnRoutes(); err != nil {
 		return nil, err
 	}
