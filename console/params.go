@@ -16,6 +16,8 @@ type (
 	HostParams = api.HostParams
 	// AmongParams pick many links.
 	AmongParams = api.AmongParams
+	// QRParams say how QR codes are drawn.
+	QRParams = api.QRParams
 	// StatsParams pick a range and filter it.
 	StatsParams = api.StatsParams
 	// RangeParams pick a part of a list that is held in memory.

@@ -100,6 +100,7 @@ var decisions = []decision{
 	{"POST /v1/links/{code}/codes", editors, func(*cast) aimed { return aimed{}.with(`{"alias": %q}`, unique("extra")) }},
 	{"GET /v1/links/{code}/dry-run", readers, plainly},
 	{"GET /v1/links/{code}/qr", readers, plainly},
+	{"GET /v1/tags/{tag}/qr", readers, func(c *cast) aimed { return aimed{path: []string{c.newTag()}, query: "owner=" + c.owner.name} }},
 
 	{"GET /v1/links/{code}/stats", readers, plainly},
 	{"GET /v1/links/{code}/stats.csv", readers, plainly},

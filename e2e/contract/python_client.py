@@ -54,6 +54,7 @@ from waypost_client.api.default import (
     get_stats_csv,
     get_status,
     get_status_history,
+    get_tag_qr,
     get_webhook,
     import_,
     invite_member,
@@ -254,6 +255,7 @@ def many_links() -> None:
     assert call(bulk_create, body=models.BulkNewLink(links=new)).results[1].problem.field == "long_url"
     edit = models.BulkEdit(code="python-bulk", tags=["a"], if_version=1)
     assert call(bulk_edit, body=models.BulkBulkEdit(links=[edit])).results[0].link.tags == ["a"]
+    assert call(get_tag_qr, "a", color="003366", margin=2, level=models.GetTagQrLevel.H).payload.read().startswith(b"PK")
     assert call(bulk_delete, body=models.BulkBulkTarget(links=[models.BulkTarget(code="python-bulk")])).failed == 0
     report = call(import_, body=File(io.BytesIO(b"code,long_url\npython-import,https://example.org/\n")))
     assert json.loads(report.payload.readlines()[-1])["summary"]["created"] == 1

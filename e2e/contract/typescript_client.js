@@ -128,6 +128,8 @@ async function manyLinks() {
   const alias = 'typescript-bulk';
   equal((await ok(POST('/v1/bulk/create', { body: { links: [{ long_url, alias }] } }))).failed, 0);
   equal((await ok(POST('/v1/bulk/edit', { body: { links: [{ code: alias, if_version: 1, tags: ['a'] }] } }))).failed, 0);
+  const styled = { path: { tag: 'a' }, query: { color: '003366', margin: 2 } };
+  equal((await ok(GET('/v1/tags/{tag}/qr', { params: styled, parseAs: 'blob' }))).type, 'application/zip');
   equal((await ok(POST('/v1/bulk/delete', { body: { links: [{ code: alias }] } }))).failed, 0);
   const report = await ok(
     POST('/v1/import', {

@@ -1,4 +1,4 @@
-// Package qrcode draws QR codes as PNG and SVG.
+// Package qrcode draws QR codes as PNG and SVG. It also says when one may not scan, and names their files.
 package qrcode
 
 import (
@@ -7,74 +7,92 @@ import (
 	"image/color"
 	"image/png"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/boombuler/barcode/qr"
 )
 
-// quietZone is the margin, in modules, that the standard asks for.
-const quietZone = 4
+var levels = map[string]qr.ErrorCorrectionLevel{"L": qr.L, "M": qr.M, "Q": qr.Q, "H": qr.H}
 
-// Code is a square of modules, true for dark, with its margin.
-type Code [][]bool
+// Style is how a code is drawn.
+type Style struct {
+	Color, Background Color
+	// Margin is in modules.
+	Margin int
+	// Level is that of error correction: L, M, Q or H.
+	Level string
+}
 
-// New encodes a text so that it survives the loss of 15% of the code.
-func New(text string) (Code, error) {
-	encoded, err := qr.Encode(text, qr.M, qr.Auto)
+// Code is an encoded text, ready to draw.
+type Code struct {
+	style Style
+	// modules is a square that includes the margin. False is the background.
+	modules [][]bool
+}
+
+// New encodes a text. It fails if the text is too long for the style's level.
+func New(text string, style Style) (Code, error) {
+	encoded, err := qr.Encode(text, levels[style.Level], qr.Auto)
 	if err != nil {
-		return nil, fmt.Errorf("encode a QR code: %w", err)
+		return Code{}, fmt.Errorf("encode a QR code: %w", err)
 	}
 	side := encoded.Bounds().Dx()
-	code := make(Code, side+2*quietZone)
-	for y := range code {
-		code[y] = make([]bool, len(code))
+	modules := make([][]bool, side+2*style.Margin)
+	for y := range modules {
+		modules[y] = make([]bool, len(modules))
 	}
 	for i := range side * side {
 		red, _, _, _ := encoded.At(i%side, i/side).RGBA()
-		code[i/side+quietZone][i%side+quietZone] = red == 0
+		modules[i/side+style.Margin][i%side+style.Margin] = red == 0
 	}
-	return code, nil
+	return Code{style: style, modules: modules}, nil
 }
 
 // PNG gives each module whole pixels, and widens the margin to make up the size.
 func (c Code) PNG(out io.Writer, size int) error {
-	size = max(size, len(c))
-	scale := size / len(c)
-	margin := (size - scale*len(c)) / 2
-	modules := make([]int, size) // The margin keeps module 0, which is light.
-	for i := range scale * len(c) {
-		modules[margin+i] = i / scale
+	side := len(c.modules)
+	size = max(size, side)
+	scale := size / side
+	padding := (size - scale*side) / 2
+	moduleAt := slices.Repeat([]int{noModule}, size)
+	for i := range scale * side {
+		moduleAt[padding+i] = i / scale
 	}
-	return png.Encode(out, &picture{code: c, modules: modules})
+	palette := color.Palette{c.style.Background.rgba(), c.style.Color.rgba()}
+	return png.Encode(out, &picture{modules: c.modules, moduleAt: moduleAt, palette: palette})
 }
 
-var palette = color.Palette{color.White, color.Black}
+// noModule marks the pixels that only make up the size.
+const noModule = -1
 
 // picture is an image.PalettedImage that holds no pixels.
 type picture struct {
-	code Code
-	// modules gives the module of each pixel along a side.
-	modules []int
+	modules [][]bool
+	// moduleAt gives the module of each pixel along a side.
+	moduleAt []int
+	palette  color.Palette
 }
 
-func (p *picture) ColorModel() color.Model { return palette }
-func (p *picture) Bounds() image.Rectangle { return image.Rect(0, 0, len(p.modules), len(p.modules)) }
-func (p *picture) At(x, y int) color.Color { return palette[p.ColorIndexAt(x, y)] }
+func (p *picture) ColorModel() color.Model { return p.palette }
+func (p *picture) Bounds() image.Rectangle { return image.Rect(0, 0, len(p.moduleAt), len(p.moduleAt)) }
+func (p *picture) At(x, y int) color.Color { return p.palette[p.ColorIndexAt(x, y)] }
 
 func (p *picture) ColorIndexAt(x, y int) uint8 {
-	if p.code[p.modules[y]][p.modules[x]] {
+	row, column := p.moduleAt[y], p.moduleAt[x]
+	if row != noModule && column != noModule && p.modules[row][column] {
 		return 1
 	}
 	return 0
 }
 
-// SVG draws each run of dark modules as one rectangle of a path.
+// SVG draws each run of modules as one rectangle of a path.
 func (c Code) SVG(out io.Writer, size int) error {
 	var path strings.Builder
-	for y, row := range c {
+	for y, row := range c.modules {
 		run := 0
-		for x, dark := range row { // The margin ends the last run.
-			if dark {
+		for x := range len(row) + 1 { // One step past the row, to end a run that no margin follows.
+			if x < len(row) && row[x] {
 				run++
 			} else if run > 0 {
 				fmt.Fprintf(&path, "M%d %dh%dv1h-%[3]dz", x-run, y, run)
@@ -82,7 +100,12 @@ func (c Code) SVG(out io.Writer, size int) error {
 			}
 		}
 	}
+	fill := ""
+	if c.style.Color != black { // SVG's default.
+		fill = fmt.Sprintf(` fill="%s"`, c.style.Color.css())
+	}
 	_, err := fmt.Fprintf(out, `<svg xmlns="http://www.w3.org/2000/svg" width="%[1]d" height="%[1]d" viewBox="0 0 %[2]d %[2]d" shape-rendering="crispEdges">`+
-		`<rect width="%[2]d" height="%[2]d" fill="#fff"/><path d="%[3]s"/></svg>`+"\n", size, len(c), path.String())
+		`<rect width="%[2]d" height="%[2]d" fill="%[3]s"/><path%[4]s d="%[5]s"/></svg>`+"\n",
+		size, len(c.modules), c.style.Background.css(), fill, path.String())
 	return err
 }
