@@ -1,19 +1,10 @@
 package e2e
 
 import (
-	"bytes"
-	"image"
-	"image/color"
-	"image/png"
 	"net/http"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
-
-	"github.com/makiuchi-d/gozxing"
-	"github.com/makiuchi-d/gozxing/qrcode"
 
 	"waypost/internal/app/client"
 	"waypost/internal/domain/api"
@@ -80,44 +71,6 @@ func TestExtraCodesShareTheLink(t *testing.T) {
 	check(t, u.Delete(t.Context(), extra))
 	u.visitGets(extra, http.StatusGone)
 	u.visitGets(code, http.StatusFound)
-}
-
-// rasterize draws the rectangles of an SVG code's path, 8 pixels to a module.
-func rasterize(t *testing.T, svg string) image.Image {
-	number := func(text string) int {
-		n, err := strconv.Atoi(text)
-		check(t, err)
-		return 8 * n
-	}
-	side := number(regexp.MustCompile(`viewBox="0 0 (\d+)`).FindStringSubmatch(svg)[1])
-	picture := image.NewPaletted(image.Rect(0, 0, side, side), color.Palette{color.White, color.Black})
-	for _, run := range regexp.MustCompile(`M(\d+) (\d+)h(\d+)v1h-\d+z`).FindAllStringSubmatch(svg, -1) {
-		for i := range 8 * number(run[3]) {
-			picture.SetColorIndex(number(run[1])+i/8, number(run[2])+i%8, 1)
-		}
-	}
-	return picture
-}
-
-func TestQRCodesDecodeAndCountApart(t *testing.T) {
-	u := begin(t)
-	link := u.create(api.NewLink{LongURL: somewhere, Alias: unique("menü")})
-	var asPNG, asSVG bytes.Buffer
-	check(t, u.QR(t.Context(), link.Code, &asPNG, client.Param("size", "300")))
-	check(t, u.QR(t.Context(), link.Code, &asSVG, client.Param("format", "svg")))
-	picture, err := png.Decode(&asPNG)
-	check(t, err)
-	equal(t, "size", picture.Bounds().Dx(), 300)
-	for _, picture := range []image.Image{picture, rasterize(t, asSVG.String())} {
-		bitmap, err := gozxing.NewBinaryBitmapFromImage(picture)
-		check(t, err)
-		decoded, err := qrcode.NewQRCodeReader().Decode(bitmap, map[gozxing.DecodeHintType]any{gozxing.DecodeHintType_PURE_BARCODE: true})
-		check(t, err)
-		equal(t, "the code's text", decoded.GetText(), link.ShortURL+"?qr=1")
-		u.leadsTo(strings.TrimPrefix(decoded.GetText(), baseURL), somewhere)
-	}
-	u.visitGets(link.Code, http.StatusFound)
-	equal(t, "triggers", shares(u.awaitClicks(link.Code, 3, 0), "trigger"), map[string]uint64{"qr": 2, "link": 1})
 }
 
 func TestAddingACodeCanBeRetriedAfterItsLinkIsDeleted(t *testing.T) {

@@ -38,7 +38,7 @@ func Groups() []Group {
 	return []Group{
 		{"Links", []*cobra.Command{
 			shortenCommand(), getCommand(), listCommand(), editCommand(), deleteCommand(), restoreCommand(),
-			historyCommand(), handOverCommand(), codesCommand(), dryRunCommand(), qrCommand(),
+			historyCommand(), handOverCommand(), codesCommand(), dryRunCommand(), qrCommand(), qrZipCommand(),
 		}},
 		{"Stats", []*cobra.Command{statsCommand(), watchCommand(), sharesCommand(), convertCommand(), unknownCodesCommand()}},
 		{"Feed and webhooks", []*cobra.Command{feedCommand(), webhooksCommand()}},

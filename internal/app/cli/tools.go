@@ -2,10 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"io"
-	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
@@ -91,26 +87,5 @@ func dryRunCommand() *cobra.Command {
 				in.out.linef("  %s", step)
 			}
 		})
-	})
-}
-
-func qrCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "qr CODE [FILE]", Short: "Save a link's QR code as a .png or .svg file (default: CODE.png)"}
-	size := cmd.Flags().Int("size", 512, "in pixels")
-	return linkCommand(cmd, func(ctx context.Context, in *invocation, t target) error {
-		path := t.code + ".png"
-		if len(in.args) > 1 {
-			path = in.args[1]
-		}
-		format := strings.ToLower(strings.TrimPrefix(filepath.Ext(path), "."))
-		if format != "png" && format != "svg" {
-			return errors.New("FILE must end in .png or .svg")
-		}
-		if err := in.save(path, func(out io.Writer) error {
-			return in.api.QR(ctx, t.code, out, t.with(client.Param("format", format), client.Param("size", strconv.Itoa(*size)))...)
-		}); err != nil {
-			return err
-		}
-		return in.show(map[string]string{"file": path}, func() { in.out.linef("%s", path) })
 	})
 }

@@ -51,9 +51,15 @@ func (c *Client) download(ctx context.Context, path string, to io.Writer, option
 	})
 }
 
-// QR writes a link's QR code. It takes the Params format and size.
+// QR writes a link's QR code. It takes the Params format, size, color, background, margin and level.
+// The answer's api.WarningHeader says if the code may not scan.
 func (c *Client) QR(ctx context.Context, code string, to io.Writer, options ...Option) error {
 	return c.download(ctx, linkPath(code)+"/qr", to, options)
+}
+
+// TagQR writes the QR codes of a tag's links as a ZIP file. It takes QR's Params, and owner and domain.
+func (c *Client) TagQR(ctx context.Context, tag string, to io.Writer, options ...Option) error {
+	return c.download(ctx, "/v1/tags/"+segment(tag)+"/qr", to, options)
 }
 
 // StatsCSV is Stats as a table.
