@@ -1,26 +1,11 @@
 // A link's QR code and extra codes.
 import { change, ifMatch, linkURL } from './api.js';
 import { button, card, copyButton, div, h, reload, toast } from './dom.js';
-import { field, form, hint, input } from './form.js';
+import { field, form, input } from './form.js';
 import { pageOf, shortName } from './format.js';
+import { qrCode } from './qr.js';
 
 /** @import { Code, CodeList, Link } from '../openapi.js' */
-
-/** @param {Link} link */
-function qrCode(link) {
-  const image = h('img', {
-    class: 'qr',
-    src: linkURL(link, '/qr', { format: 'svg' }),
-    alt: `QR code of ${link.short_url}`,
-    width: 136,
-    height: 136,
-  });
-  const downloads = ['png', 'svg'].map((format) => {
-    const href = linkURL(link, '/qr', { format, size: 1024 });
-    return h('a', { class: 'button', href, download: `${link.code}.${format}` }, format.toUpperCase());
-  });
-  return div('row', image, div('stack tight', div('row', ...downloads), hint('Scans are counted apart.')));
-}
 
 /**
  * @param {Link} link

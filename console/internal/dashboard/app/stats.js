@@ -38,6 +38,7 @@ export async function page(context) {
     statsTabs(context.me, '/stats'),
     div('row', div('grow', heading(scope.tag ? `Links tagged ${scope.tag}` : 'All links')), picker),
     statsPanel(context, '/v1', scope),
+    scope.tag && (await import('./qr.js')).tagCodesCard(scope, context.signal),
     scope.tag && (await tagSharing(context, scope)),
   ];
 }
