@@ -5,5 +5,8 @@ export default [
   { ignores: ['.cache/'] },
   js.configs.recommended,
   { languageOptions: { globals: globals.browser } },
-  { files: ['e2e/browser/*', 'console/internal/dashboard/worldmap/*'], languageOptions: { globals: globals.node } },
+  {
+    files: ['e2e/browser/*', 'e2e/contract/shlink_sdk.js', 'console/internal/dashboard/worldmap/*'],
+    languageOptions: { globals: globals.node },
+  },
 ];

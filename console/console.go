@@ -20,6 +20,7 @@ import (
 	"waypost/console/internal/keyuses"
 	"waypost/console/internal/rest"
 	"waypost/console/internal/service"
+	"waypost/console/internal/shlink"
 	"waypost/console/internal/signon"
 	"waypost/console/internal/yourls"
 	"waypost/internal/domain/budget"
@@ -59,6 +60,8 @@ type Config struct {
 	// TrustedProxies are believed about the address of someone who signs in, which they write in AddressHeader.
 	TrustedProxies []netip.Prefix
 	AddressHeader  string
+	// CORSOrigins are those of the pages that may call the APIs with a key, or "*" for all.
+	CORSOrigins []string
 }
 
 // Console serves the API.
@@ -89,7 +92,7 @@ func New(config Config) (*Console, error) {
 		importer: importer.New(s, config.Budgets),
 		api: rest.New(rest.Config{
 			Version: config.Version, Authenticate: config.Control.Bearer, Admits: config.Control.Admits,
-			Proxies: config.TrustedProxies, AddressHeader: config.AddressHeader,
+			Proxies: config.TrustedProxies, AddressHeader: config.AddressHeader, Origins: config.CORSOrigins,
 			Logger: config.Logger, Metrics: config.Metrics, Budgets: config.Budgets, KeyUsed: keyUses.Note,
 		}),
 	}
@@ -97,6 +100,7 @@ func New(config Config) (*Console, error) {
 	c.addPeopleRoutes()
 	c.addSessionRoutes()
 	yourls.Add(c.api, s)
+	shlink.Add(c.api, s, c.Ready)
 	if err := c.addSignOnRoutes(); err != nil {
 		return nil, err
 	}

@@ -37,7 +37,7 @@ func run(m *testing.M) (err error) {
 	defer func() { err = errors.Join(err, program.Remove()) }()
 	shared, err = program.Serve(rig.Options{Args: []string{
 		"--base-url", baseURL, "--trusted-proxies", "loopback,192.0.2.0/24", "--country-header", countryHeader,
-		"--allow-schemes", "tel", "--outbound-allow", "loopback",
+		"--allow-schemes", "tel", "--outbound-allow", "loopback", "--cors-origins", listedOrigin,
 	}})
 	if err != nil {
 		return err

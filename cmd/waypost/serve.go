@@ -49,6 +49,7 @@ func serveCommand(action serveAction) *cobra.Command {
 	flags.StringVar(&config.ACMEEmail, "acme-email", "", "`address` that the authority can write to")
 	flags.StringVar(&config.AdminKey, "admin-key", "", "admin `key` to use instead of a generated one; WAYPOST_ADMIN_KEY keeps it out of the process list")
 	signOnFlags(flags, &config)
+	origins := flags.StringSlice("cors-origins", nil, "`origins` of the web pages that may call the API with a key, such as https://app.example, or * for all")
 	proxies := flags.StringSlice("trusted-proxies", nil, "`networks` whose forwarding headers are believed: CIDR ranges, loopback or private")
 	flags.BoolVar(&config.ProxyProtocol, "proxy-protocol", false, "trusted proxies begin their connections with a PROXY header, version 1 or 2")
 	flags.StringVar(&config.AddressHeader, "address-header", "", "the `header` that trusted proxies write, X-Forwarded-For (the default) or Forwarded")
@@ -87,6 +88,10 @@ func serveCommand(action serveAction) *cobra.Command {
 		config.Notifier.OutboundAllow, err = flagsource.Networks(*outbound)
 		if err != nil {
 			return fmt.Errorf("--outbound-allow: %w", err)
+		}
+		config.CORSOrigins, err = flagsource.Origins(*origins)
+		if err != nil {
+			return fmt.Errorf("--cors-origins: %w", err)
 		}
 		config.GeoIPFile, config.SecondGeoIPFile, err = geoIPFiles(*geoIP)
 		if err != nil {

@@ -32,7 +32,7 @@ groups:
 
       - alert: WaypostAPIFailing
         expr: |
-          sum by (region) (rate(waypost_console_requests_total{status=~"5.."}[5m]))
+          sum by (region) (rate(waypost_console_requests_total{status=~"5..", status!="501"}[5m]))
             / sum by (region) (rate(waypost_console_requests_total[5m])) > 0.05
         for: 5m
         labels: {severity: page}

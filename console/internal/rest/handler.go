@@ -27,7 +27,11 @@ func (a *API) ServeHTTP(writer http.ResponseWriter, r *http.Request) {
 
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
+	isPreflight := a.shareWithOrigin(w, r)
 	switch {
+	case isPreflight:
+		route = preflight
+		w.WriteHeader(http.StatusNoContent)
 	case headBytes(r) > maxHeadBytes:
 		a.refuse(w, r, newRefusal(problem.New(http.StatusRequestHeaderFieldsTooLarge, "", "the request's head is larger than the limit of 32 KiB")))
 	case route == "":

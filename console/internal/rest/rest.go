@@ -35,27 +35,31 @@ type Config struct {
 	// Proxies are believed about a caller's address, which they write in AddressHeader.
 	Proxies       proxy.Trusted
 	AddressHeader string
-	Budgets       *budget.Budgets
-	Logger        *slog.Logger
-	Metrics       prometheus.Registerer
+	// Origins are those of the pages that may call with a key, or "*" for all.
+	Origins []string
+	Budgets *budget.Budgets
+	Logger  *slog.Logger
+	Metrics prometheus.Registerer
 }
 
 // API is a set of routes, and their http.Handler.
 type API struct {
-	mux           *http.ServeMux
-	huma          huma.API
-	authenticate  func(ctx context.Context, token string) (access.Principal, error)
-	admits        func(access.Principal) bool
-	keyUsed       func(keyID string)
-	proxies       proxy.Trusted
-	addressHeader string
-	shares        shares
-	connections   *connections
-	logger        *slog.Logger
-	metrics       metrics
-	resume        Resume // Nil without a dashboard.
-	cookie        string
-	foreign       map[string]Foreign // By pattern.
+	mux             *http.ServeMux
+	huma            huma.API
+	authenticate    func(ctx context.Context, token string) (access.Principal, error)
+	admits          func(access.Principal) bool
+	keyUsed         func(keyID string)
+	proxies         proxy.Trusted
+	addressHeader   string
+	shares          shares
+	connections     *connections
+	logger          *slog.Logger
+	metrics         metrics
+	resume          Resume // Nil without a dashboard.
+	cookie          string
+	foreign         map[string]Foreign // By pattern.
+	origins         []string
+	descriptionPath string
 	// stopping is closed when the server begins to stop.
 	stopping chan struct{}
 }
@@ -65,7 +69,7 @@ func New(config Config) *API {
 	mux := http.NewServeMux()
 	return &API{
 		mux: mux, authenticate: config.Authenticate, logger: config.Logger, metrics: newMetrics(config.Metrics),
-		admits: config.Admits, shares: newShares(config.Budgets), connections: newConnections(), foreign: map[string]Foreign{},
+		origins: config.Origins, admits: config.Admits, shares: newShares(config.Budgets), connections: newConnections(), foreign: map[string]Foreign{},
 		stopping: make(chan struct{}), proxies: config.Proxies, addressHeader: config.AddressHeader, keyUsed: config.KeyUsed,
 		huma: humago.New(mux, huma.Config{
 			OpenAPI: &huma.OpenAPI{
@@ -170,6 +174,7 @@ func (a *API) Publish(path string) error {
 		w.Header().Set("Content-Type", jsonType)
 		_, _ = w.Write(description) // fails only if the caller has gone
 	}
+	a.descriptionPath = path
 	a.mux.Handle("GET "+path, compressed(http.HandlerFunc(serve)))
 	return nil
 }

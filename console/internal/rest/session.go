@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// csrfHeader cannot be sent by another origin's page, since the API allows none to ask for it.
+	// csrfHeader cannot be sent by another origin's page, since no preflight allows it.
 	// SameSite alone would trust a sibling subdomain, and another port.
 	csrfHeader = "X-Waypost-Dashboard"
 	// principalHeader names the key or the person that a tab shows as signed in, and ownerHeader the owner.

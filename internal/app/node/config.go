@@ -64,6 +64,7 @@ type Config struct {
 
 	SignOn      console.SignOn
 	NoPasswords bool
+	CORSOrigins []string
 
 	Notifier notifier.Settings
 

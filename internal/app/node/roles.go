@@ -184,7 +184,7 @@ func (n *node) addConsole() error {
 		Secret: n.Secret, BaseURL: n.started.BaseURL, Version: n.config.Version, Notice: n.config.Notice,
 		Tokens: clicktoken.New(n.Secret), ConversionWindow: n.config.ConversionWindow,
 		SignOn: n.config.SignOn, NoPasswords: n.config.NoPasswords, TrustedProxies: n.config.TrustedProxies, AddressHeader: n.config.AddressHeader,
-		Logger: n.Logger.With("role", roleConsole), Metrics: n.metrics, Budgets: n.budgets,
+		Logger: n.Logger.With("role", roleConsole), Metrics: n.metrics, Budgets: n.budgets, CORSOrigins: n.config.CORSOrigins,
 	})
 	n.include(&n.front, roleConsole, role)
 	return err

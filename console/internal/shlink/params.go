@@ -1,0 +1,155 @@
+package shlink
+
+import (
+	"cmp"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"waypost/internal/domain/problem"
+)
+
+const (
+	// timeLayout has an offset and never a Z, as in Shlink's answers.
+	timeLayout = "2006-01-02T15:04:05-07:00"
+	everyItem  = -1
+)
+
+func formatTime(at *time.Time) *string {
+	if at == nil {
+		return nil
+	}
+	return new(at.UTC().Format(timeLayout))
+}
+
+// parseTime reads the common forms of ISO 8601, in UTC unless they have an offset. It gives nil for "".
+func parseTime(field, text string) (*time.Time, error) {
+	if text == "" {
+		return nil, nil
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", time.DateOnly} {
+		if at, err := time.Parse(layout, text); err == nil {
+			return &at, nil
+		}
+	}
+	return nil, problem.Invalid(field, "%s has %.64q, which is not a time such as 2030-01-31T18:00:00+00:00", field, text)
+}
+
+// query reads a request's parameters, and keeps the first fault. An empty value counts as not given.
+type query struct {
+	unread url.Values
+	fault  error
+}
+
+func queryOf(r *http.Request) *query { return &query{unread: maps.Clone(r.Form)} }
+
+// check reports the first fault, or a parameter that nothing has read, since ignoring it would change the answer.
+func (q *query) check() error {
+	for _, name := range slices.Sorted(maps.Keys(q.unread)) {
+		if len(q.values(name)) > 0 {
+			q.fail(problem.Invalid("query", "the parameter %.24q is not supported on this route", name))
+		}
+	}
+	return q.fault
+}
+
+func (q *query) fail(err error) { q.fault = cmp.Or(q.fault, err) }
+
+func (q *query) values(name string) (values []string) {
+	for _, value := range q.unread[name] {
+		if !utf8.ValidString(value) {
+			q.fail(problem.Invalid("query", "the parameter %.24q is not valid UTF-8", name))
+		} else if value != "" {
+			values = append(values, value)
+		}
+	}
+	delete(q.unread, name)
+	return values
+}
+
+func (q *query) text(name string) string {
+	values := q.values(name)
+	if len(values) > 1 {
+		q.fail(problem.Invalid(name, "%s is given more than once", name))
+	}
+	return cmp.Or(values...)
+}
+
+// choice gives one of the choices, the first by default.
+func (q *query) choice(name string, choices ...string) string {
+	value := cmp.Or(q.text(name), choices[0])
+	if !slices.Contains(choices, value) {
+		q.fail(problem.Invalid(name, "%s must be one of %s", name, strings.Join(choices, ", ")))
+	}
+	return value
+}
+
+func (q *query) flag(name string) bool { return q.choice(name, "false", "true") == "true" }
+
+func (q *query) time(name string) *time.Time {
+	at, err := parseTime(name, q.text(name))
+	q.fail(err)
+	return at
+}
+
+// order reads orderBy, which is a field and a direction as in title-ASC.
+func order[T any](q *query, fields map[string]func(a, b T) int, usual string) func(a, b T) int {
+	field, direction, _ := strings.Cut(cmp.Or(q.text("orderBy"), usual), "-")
+	compare := fields[field]
+	if compare == nil || !slices.Contains([]string{"", "ASC", "DESC"}, direction) {
+		q.fail(problem.Invalid("orderBy", "orderBy must be one of %s, and then -ASC or -DESC", strings.Join(slices.Sorted(maps.Keys(fields)), ", ")))
+	}
+	if direction == "DESC" {
+		return func(a, b T) int { return compare(b, a) }
+	}
+	return compare
+}
+
+// paging is the page that a request asks for.
+type paging struct{ number, size int }
+
+func (q *query) paging(usualSize int) paging {
+	number, err := strconv.ParseInt(cmp.Or(q.text("page"), "1"), 10, 32)
+	if err != nil || number < 1 {
+		q.fail(problem.Invalid("page", "page must be a whole number from 1"))
+	}
+	size, err := strconv.ParseInt(cmp.Or(q.text("itemsPerPage"), strconv.Itoa(usualSize)), 10, 32)
+	if err != nil || size < 1 && size != everyItem {
+		q.fail(problem.Invalid("itemsPerPage", "itemsPerPage must be a whole number from 1, or -1 for all"))
+	}
+	return paging{number: int(number), size: int(size)}
+}
+
+type page[T any] struct {
+	Data       []T        `json:"data"`
+	Pagination pagination `json:"pagination"`
+}
+
+type pagination struct {
+	CurrentPage        int `json:"currentPage"`
+	PagesCount         int `json:"pagesCount"`
+	ItemsPerPage       int `json:"itemsPerPage"`
+	ItemsInCurrentPage int `json:"itemsInCurrentPage"`
+	TotalItems         int `json:"totalItems"`
+}
+
+func pageOf[T any](all []T, asked paging) page[T] {
+	size := asked.size
+	if size == everyItem {
+		size = max(len(all), 1)
+	}
+	pages := 1 + max(len(all)-1, 0)/size
+	data := []T{}
+	if asked.number <= pages {
+		rest := all[(asked.number-1)*size:]
+		data = append(data, rest[:min(size, len(rest))]...)
+	}
+	return page[T]{Data: data, Pagination: pagination{
+		CurrentPage: asked.number, PagesCount: pages, ItemsPerPage: size, ItemsInCurrentPage: len(data), TotalItems: len(all),
+	}}
+}

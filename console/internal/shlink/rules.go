@@ -1,0 +1,101 @@
+package shlink
+
+import (
+	"net/http"
+	"reflect"
+	"slices"
+
+	"waypost/internal/domain/access"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/problem"
+	pb "waypost/proto"
+)
+
+// maxRules repeats the writer's limit, since comparing rules takes quadratic time.
+const maxRules = 50
+
+type ruleList struct {
+	DefaultLongURL string `json:"defaultLongUrl"`
+	RedirectRules  []rule `json:"redirectRules"`
+}
+
+type rule struct {
+	LongURL string `json:"longUrl"`
+	// Priority counts from 1. In a request the order decides instead.
+	Priority   int         `json:"priority"`
+	Conditions []condition `json:"conditions"`
+}
+
+type rulesBody struct {
+	RedirectRules []rule `json:"redirectRules"`
+}
+
+func (s *server) getRules(r *http.Request, who access.Principal) (any, error) {
+	link, err := s.read(r.Context(), who, linkIn(r))
+	if err != nil {
+		return nil, err
+	}
+	return ruleListOf(link)
+}
+
+func (s *server) setRules(r *http.Request, who access.Principal) (any, error) {
+	body, err := readBody[rulesBody](r)
+	if err != nil {
+		return nil, err
+	}
+	if len(body.Value.RedirectRules) > maxRules {
+		return nil, problem.Invalid("redirectRules", "redirectRules has more than the limit of %d rules", maxRules)
+	}
+	rules := make([]api.Rule, len(body.Value.RedirectRules))
+	for i, given := range body.Value.RedirectRules {
+		rules[i], err = ourRule(given)
+		if err != nil {
+			return nil, problem.Invalid("redirectRules", "redirectRules[%d]: %v", i, err)
+		}
+	}
+	link, err := s.change(r.Context(), who, linkIn(r), func(link *api.Link) (*pb.SettingsPatch, error) {
+		// The caller cannot have seen rules that have no form here, so it must not replace them.
+		_, err := ruleListOf(link)
+		return patchOf(api.Edit{Options: api.Options{Rules: withNames(rules, link.Rules)}}, "rules"), err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return ruleListOf(link)
+}
+
+func ruleListOf(link *api.Link) (ruleList, error) {
+	list := ruleList{DefaultLongURL: link.LongURL, RedirectRules: make([]rule, len(link.Rules))}
+	for i, ours := range link.Rules {
+		conditions, expressible := conditionsOf(ours)
+		if !expressible {
+			return ruleList{}, problem.Conflict("", "this link's rule %q has no form in Shlink's API: use Waypost's own API or dashboard for its rules", ours.Name)
+		}
+		list.RedirectRules[i] = rule{LongURL: ours.LongURL, Priority: i + 1, Conditions: conditions}
+	}
+	return list, nil
+}
+
+// withNames gives each rule the name of an earlier one with the same conditions, or else with the same
+// destination. Stats go by that name, which Shlink's form lacks.
+func withNames(rules, earlier []api.Rule) []api.Rule {
+	rules, earlier = slices.Clone(rules), slices.Clone(earlier)
+	sameConditions := func(a, b api.Rule) bool {
+		first, _ := conditionsOf(a)
+		second, _ := conditionsOf(b)
+		return reflect.DeepEqual(first, second)
+	}
+	sameDestination := func(a, b api.Rule) bool { return a.LongURL == b.LongURL }
+	for _, same := range []func(a, b api.Rule) bool{sameConditions, sameDestination} {
+		for i := range rules {
+			if rules[i].Name != "" {
+				continue
+			}
+			if at := slices.IndexFunc(earlier, func(old api.Rule) bool { return same(rules[i], old) }); at >= 0 {
+				rules[i].Name = earlier[at].Name
+				earlier = slices.Delete(earlier, at, at+1)
+			}
+		}
+	}
+	return rules
+}

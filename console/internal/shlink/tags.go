@@ -1,0 +1,211 @@
+package shlink
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"waypost/console/internal/service"
+	"waypost/internal/domain/access"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/problem"
+	pb "waypost/proto"
+)
+
+// A tag exists only on its links, so to rename or delete it is to edit each of them.
+const (
+	maxRetagged     = 1000
+	maxTagsDeleted  = 50
+	concurrentEdits = 8
+	// retagTimeout ends a call well before the server would cut its answer off.
+	retagTimeout = 30 * time.Second
+	// longestEditWait is the longest Retry-After that an edit waits for.
+	longestEditWait = 10 * time.Second
+)
+
+type tagStats struct {
+	Tag            string        `json:"tag"`
+	ShortURLsCount int           `json:"shortUrlsCount"`
+	VisitsSummary  visitsSummary `json:"visitsSummary"`
+
+	folded string
+}
+
+var tagOrders = map[string]func(a, b *tagStats) int{
+	"tag":            func(a, b *tagStats) int { return cmp.Compare(a.folded, b.folded) },
+	"shortUrlsCount": func(a, b *tagStats) int { return cmp.Compare(a.ShortURLsCount, b.ShortURLsCount) },
+	"visits":         func(a, b *tagStats) int { return cmp.Compare(a.VisitsSummary.Total, b.VisitsSummary.Total) },
+	"nonBotVisits":   func(a, b *tagStats) int { return cmp.Compare(a.VisitsSummary.NonBots, b.VisitsSummary.NonBots) },
+}
+
+func (s *server) listTags(r *http.Request, who access.Principal) (any, error) {
+	tags, err := s.tagPage(r, who)
+	names := make([]string, len(tags.Data))
+	for i, tag := range tags.Data {
+		names[i] = tag.Tag
+	}
+	return map[string]any{"tags": page[string]{Data: names, Pagination: tags.Pagination}}, err
+}
+
+func (s *server) listTagStats(r *http.Request, who access.Principal) (any, error) {
+	tags, err := s.tagPage(r, who)
+	return map[string]any{"tags": tags}, err
+}
+
+func (s *server) tagPage(r *http.Request, who access.Principal) (page[*tagStats], error) {
+	q := queryOf(r)
+	search, asked, compare := api.FoldTag(q.text("searchTerm")), q.paging(everyItem), order(q, tagOrders, "tag-ASC")
+	if err := q.check(); err != nil {
+		return page[*tagStats]{}, err
+	}
+	links, err := s.collect(r.Context(), who, filter{})
+	if err != nil {
+		return page[*tagStats]{}, err
+	}
+	began := time.Now()
+	tags := slices.DeleteFunc(tagsOf(links), func(tag *tagStats) bool { return !strings.Contains(tag.folded, search) })
+	slices.SortStableFunc(tags, compare)
+	s.api.Charge(r.Context(), time.Since(began))
+	return pageOf(tags, asked), nil
+}
+
+// tagsOf sums the links by tag, in the order of the tags' names. A tag is spelled as on its first link.
+func tagsOf(links []*shortURL) []*tagStats {
+	tags := map[string]*tagStats{}
+	for _, link := range links {
+		for _, name := range link.Tags {
+			folded := api.FoldTag(name)
+			if tags[folded] == nil {
+				tags[folded] = &tagStats{Tag: name, folded: folded}
+			}
+			tags[folded].ShortURLsCount++
+			tags[folded].VisitsSummary.add(link.VisitsSummary)
+		}
+	}
+	return slices.SortedFunc(maps.Values(tags), tagOrders["tag"])
+}
+
+type renameBody struct {
+	OldName string `json:"oldName"`
+	NewName string `json:"newName"`
+}
+
+func (s *server) renameTag(r *http.Request, who access.Principal) (any, error) {
+	ctx := r.Context()
+	body, err := readBody[renameBody](r)
+	from, to := body.Value.OldName, body.Value.NewName
+	switch {
+	case err != nil:
+		return nil, err
+	case api.FoldTag(from) == "":
+		return nil, problem.Invalid("oldName", "oldName is empty")
+	case api.FoldTag(to) == "":
+		return nil, problem.Invalid("newName", "newName is empty")
+	}
+	links, err := s.tagged(ctx, who, []string{from})
+	if err != nil {
+		return nil, err
+	}
+	if len(links) == 0 {
+		return nil, newFailure(http.StatusNotFound, "tag-not-found", map[string]any{"tag": from}, "no link has the tag %.64q", from)
+	}
+	old := newTagSet([]string{from}, false)
+	if !old.has(to) {
+		taken, err := s.service.Links(ctx, who, api.ListParams{Tag: to, Domain: "*", Sort: "newest", Limit: 1})
+		if err != nil {
+			return nil, err
+		}
+		if len(taken.Links) > 0 {
+			return nil, newFailure(http.StatusConflict, "tag-conflict", map[string]any{"oldName": from, "newName": to}, "the tag %.64q is in use", to)
+		}
+	}
+	return nil, s.retag(ctx, who, links, old, to)
+}
+
+func (s *server) deleteTags(r *http.Request, who access.Principal) (any, error) {
+	q := queryOf(r)
+	tags := q.values("tags[]")
+	if err := q.check(); err != nil {
+		return nil, err
+	}
+	isBlank := func(tag string) bool { return api.FoldTag(tag) == "" }
+	if len(tags) == 0 || len(tags) > maxTagsDeleted || slices.ContainsFunc(tags, isBlank) {
+		return nil, problem.Invalid("tags", "tags[] must name from 1 to %d tags", maxTagsDeleted)
+	}
+	links, err := s.tagged(r.Context(), who, tags)
+	if err != nil {
+		return nil, err
+	}
+	return nil, s.retag(r.Context(), who, links, newTagSet(tags, false), "")
+}
+
+// tagged names the links that have any of the tags.
+func (s *server) tagged(ctx context.Context, who access.Principal, tags []string) (map[api.LinkParams]bool, error) {
+	links := map[api.LinkParams]bool{}
+	for _, tag := range tags {
+		walk, done := context.WithCancel(ctx) // Gives its page back before the next begins.
+		err := s.service.EachLink(walk, who, api.AmongParams{}, "", tag, func(link *api.ListedLink) error {
+			links[nameOf(&link.Link)] = true
+			if len(links) > maxRetagged {
+				return problem.Invalid("tags", "this would change more than the limit of %d links: use /v1/bulk/edit", maxRetagged)
+			}
+			return nil
+		})
+		done()
+		if err != nil {
+			return nil, err
+		}
+	}
+	return links, nil
+}
+
+// retag replaces the old tags of each link by another, or by none if that is empty.
+func (s *server) retag(ctx context.Context, who access.Principal, links map[api.LinkParams]bool, old tagSet, replacement string) error {
+	patch := func(link *api.Link) (*pb.SettingsPatch, error) {
+		var edit api.Edit
+		for _, tag := range link.Tags {
+			if !old.has(tag) {
+				edit.Tags = append(edit.Tags, tag)
+			} else if replacement != "" {
+				edit.Tags = append(edit.Tags, replacement)
+			}
+		}
+		return patchOf(edit, differing(link, edit, []string{"tags"})...), nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, retagTimeout)
+	defer cancel()
+	editing, ctx := errgroup.WithContext(ctx)
+	editing.SetLimit(concurrentEdits)
+	var done atomic.Int64
+	for name := range links {
+		editing.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			err := service.WaitOutLimits(ctx, longestEditWait, func() error {
+				_, err := s.change(ctx, who, name, patch)
+				return err
+			})
+			if cause := problem.As(err); err != nil && (cause == nil || !meansNoLink(cause)) {
+				return err
+			}
+			done.Add(1)
+			return nil
+		})
+	}
+	err := editing.Wait()
+	if err == nil || done.Load() == 0 {
+		return err
+	}
+	cause := *cmp.Or(problem.As(err), problem.Unavailable("this call ran out of time, or a server did not answer"))
+	cause.Message += fmt.Sprintf("; at least %d of the %d links were changed before that", done.Load(), len(links))
+	return &cause
+}

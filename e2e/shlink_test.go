@@ -1,0 +1,102 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"waypost/internal/domain/api"
+	"waypost/internal/testing/rig"
+)
+
+// shlink calls Shlink's API by a route such as "GET /tags", and expects a status and some parts of the answer.
+func shlink(t *testing.T, key, route, body string, status int, parts ...string) string {
+	t.Helper()
+	method, path, _ := strings.Cut(route, " ")
+	response, err := rig.Send(t.Context(), shared.APIURL, rig.Request{Method: method, Target: "/rest/v3" + path, Header: rig.Header{"X-Api-Key": key}, Body: body})
+	check(t, err)
+	if response.Status != status {
+		t.Fatalf("%s: got %d %s, want %d", route, response.Status, response.Body, status)
+	}
+	contains(t, response.Body, parts...)
+	return response.Body
+}
+
+func TestShlinkAPIHasOurPermissions(t *testing.T) {
+	ana, ctx := begin(t), t.Context()
+	ben, code := newUser(t, shared), unique("menu")
+	path, anasLink := "/short-urls/"+code, `{"longUrl": "`+somewhere+code+`", "findIfExists": true}`
+	ana.create(api.NewLink{LongURL: somewhere + code, Alias: code, Tags: []string{"food"}})
+	changes := map[string]string{"PATCH " + path: `{"title": "Mine"}`, "POST " + path + "/redirect-rules": `{"redirectRules": []}`, "DELETE " + path: ""}
+
+	for _, route := range []string{"GET " + path, "GET " + path + "/redirect-rules"} {
+		shlink(t, ben.Key, route, "", 404, "error/short-url-not-found")
+	}
+	for route, body := range changes {
+		shlink(t, ben.Key, route, body, 404, "error/short-url-not-found")
+	}
+	shlink(t, ben.Key, "GET /short-urls", "", 200, `"data":[]`, `"totalItems":0`)
+	shlink(t, ben.Key, "GET /tags/stats", "", 200, `"data":[]`)
+	shlink(t, ben.Key, "PUT /tags", `{"oldName": "food", "newName": "mine"}`, 404, "error/tag-not-found")
+	shlink(t, ben.Key, "DELETE /tags?tags[]=food", "", 204)
+	if found := shlink(t, ben.Key, "POST /short-urls", anasLink, 200); strings.Contains(found, `"shortCode":"`+code) {
+		t.Errorf("findIfExists gave another owner's link: %s", found)
+	}
+
+	reader, err := ana.CreateKey(ctx, api.NewKey{Name: "reader", Scope: "read"})
+	check(t, err)
+	shlink(t, reader.Token, "GET "+path, "", 200, `"tags":["food"]`)
+	for route, body := range changes {
+		shlink(t, reader.Token, route, body, 403, "scope")
+	}
+	shlink(t, reader.Token, "POST /short-urls", anasLink, 403, "scope")
+	shlink(t, "", "GET /short-urls/shorten?longUrl=example.org&apiKey="+reader.Token, "", 403, "scope")
+	shlink(t, reader.Token, "DELETE /tags?tags[]=food", "", 403, "error/forbidden-tag-operation")
+	equal(t, "version after all refusals", ana.get(code).Version, 1)
+
+	check(t, ana.RevokeKey(ctx, reader.ID))
+	shlink(t, reader.Token, "GET "+path, "", 401, "error/invalid-api-key")
+	shlink(t, "", "GET "+path, "", 401, "error/missing-authentication")
+}
+
+func TestShlinkAPIKeepsWhatItCannotShow(t *testing.T) {
+	ana, code := begin(t), unique("menu")
+	path := "/short-urls/" + code
+	split := api.Rule{Name: "trial", Split: []api.Variant{{LongURL: somewhere + "a"}, {LongURL: somewhere + "b"}}}
+	ana.create(api.NewLink{LongURL: somewhere, Alias: code, Options: api.Options{Rules: []api.Rule{split}, Confirm: new(true)}})
+
+	shlink(t, ana.Key, "GET "+path+"/redirect-rules", "", 409, "trial")
+	shlink(t, ana.Key, "POST "+path+"/redirect-rules", `{"redirectRules": []}`, 409, "trial")
+	shlink(t, ana.Key, "PATCH "+path, `{"title": "Menu", "maxVisits": null}`, 200, `"title":"Menu"`)
+	kept := ana.get(code)
+	equal(t, "version, rules and button", []any{kept.Version, len(kept.Rules), kept.Confirm}, []any{uint64(2), 1, true})
+
+	ana.edit(code, api.Edit{Options: api.Options{Rules: []api.Rule{{Name: "germany", Country: api.AnyOf{"DE"}, LongURL: somewhere}}}})
+	moved := `{"redirectRules": [{"longUrl": "https://example.org/de", "conditions": [{"type": "geolocation-country-code", "matchValue": "de"}]}]}`
+	shlink(t, ana.Key, "POST "+path+"/redirect-rules", moved, 200, "example.org/de")
+	equal(t, "the rule's name", ana.get(code).Rules[0].Name, "germany")
+}
+
+func TestShlinkAPIShortensInOneStepAndNamesFaults(t *testing.T) {
+	ana := begin(t)
+	oneStep := "GET /short-urls/shorten?apiKey=" + ana.Key
+	shortURL := shlink(t, "", oneStep+"&format=txt&longUrl="+somewhere+"one", "", 200)
+	ana.leadsTo(strings.TrimPrefix(shortURL, baseURL), somewhere+"one")
+	shlink(t, "", oneStep+"&longUrl="+somewhere+"two", "", 200, `"longUrl":"`+somewhere+`two"`)
+	equal(t, "an error as text", shlink(t, "", oneStep+"&format=txt", "", 400), "longUrl is required")
+
+	shlink(t, ana.Key, "POST /short-urls", `{"longUrl": `, 400, "error/invalid-data", "not valid JSON")
+	shlink(t, ana.Key, "POST /short-urls", `{"longUrl": "example.org", "password": "x"}`, 400, `"invalidElements":["password"]`)
+	shlink(t, ana.Key, "POST /short-urls", `{"longUrl": "example.org", "validUntil": "2001-01-01"}`, 400, `"invalidElements":["validUntil"]`)
+	shlink(t, ana.Key, "POST /short-urls", strings.Repeat(" ", 1<<20+1), 413, "1 MiB")
+	shlink(t, ana.Key, "GET /short-urls?page=0", "", 400, `"invalidElements":["page"]`)
+	shlink(t, ana.Key, "GET /short-urls?orderBy=colour-ASC", "", 400, `"invalidElements":["orderBy"]`)
+	shlink(t, ana.Key, "DELETE /tags?tags[]=%20", "", 400, `"invalidElements":["tags"]`)
+	shlink(t, ana.Key, "GET /nothing", "", 404, "error/not-found")
+
+	if strings.Contains(shared.Logs(), ana.Key) {
+		t.Error("the key is in the log")
+	}
+	if strings.Contains(ana.send(rig.Request{Target: "/openapi.json"}).Body, "/rest/") {
+		t.Error("Shlink's routes are in our description")
+	}
+}
