@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -47,4 +49,28 @@ func TestEachDomainHasItsOwnCodesAndOwners(t *testing.T) {
 	equal(t, "once removed", at("/"+alias), []any{http.StatusNotFound, ""})
 	check(t, failure(admin.AddDomain(t.Context(), api.NewDomain{Host: host})))
 	equal(t, "once back", at("/"+minted), []any{302, somewhere})
+}
+
+func TestADomainServesTheFilesThatOpenItsLinksInApps(t *testing.T) {
+	u, admin := begin(t), shared.Admin()
+	const apple, android = "/.well-known/apple-app-site-association", "/.well-known/assetlinks.json"
+	host := u.addDomain(api.DomainSettings{NotFoundURL: new(somewhere), AppleAppSiteAssociation: []byte(`{"applinks": {"details": []}}`)})
+	at := func(target string) *rig.Response {
+		return u.visit(rig.Request{Target: target, Header: rig.Header{"Host": host}})
+	}
+	equal(t, "Apple's file", at(apple).Body, `{"applinks":{"details":[]}}`)
+	equal(t, "its type", at(apple).Header.Get("Content-Type"), "application/json")
+	equal(t, "a file that is not set", at(android).Status, 404)
+	equal(t, "on another domain", u.visit(rig.Request{Target: apple}).Status, 404)
+
+	file := filepath.Join(t.TempDir(), "assetlinks.json")
+	check(t, os.WriteFile(file, []byte("\ufeff[\r\n {\"relation\": []}\r\n]\r\n"), 0o600))
+	succeeds(t, shared.CLI(admin.Key, "domains", "edit", host, "--assetlinks", file, "--apple-app-site-association", ""))
+	equal(t, "Android's file", at(android).Body, `[{"relation":[]}]`)
+	equal(t, "a removed file", at(apple).Status, 404)
+
+	refused(t, failure(admin.EditDomain(t.Context(), host, api.DomainSettings{AssetLinks: []byte(`{}`)})), 422, "assetlinks", "array")
+	large := []byte(`["` + strings.Repeat("a", 32<<10) + `"]`)
+	refused(t, failure(admin.EditDomain(t.Context(), host, api.DomainSettings{AssetLinks: large})), 422, "assetlinks", "32 KiB")
+	equal(t, "an owner's edit", client.Status(failure(u.EditDomain(t.Context(), host, api.DomainSettings{AssetLinks: []byte(`[]`)}))), 403)
 }

@@ -112,7 +112,8 @@ func inhabit(t *testing.T, system *rig.System) []answer {
 	blocked, lifted, suspended := ana.shorten(somewhere+"blocked"), ana.shorten(somewhere+"lifted"), ben.shorten(somewhere+"suspended")
 	check(t, errors.Join(failure(admin.Block(ctx, blocked, "phishing")), failure(admin.Block(ctx, lifted, "a mistake")), admin.Unblock(ctx, lifted)))
 	check(t, admin.Suspend(ctx, ben.name, "spam"))
-	host := ana.addDomain(api.DomainSettings{Owners: []string{ana.name}, RootURL: new(somewhere + "home")})
+	host := ana.addDomain(api.DomainSettings{Owners: []string{ana.name}, RootURL: new(somewhere + "home"), AssetLinks: []byte(`[]`)})
+	ana.create(api.NewLink{LongURL: somewhere + "docs", Alias: "docs", Options: api.Options{ForwardPath: new(true), Card: &api.Card{Title: "Docs"}}})
 	ana.create(api.NewLink{LongURL: somewhere + "own", Alias: "own", Domain: host})
 	revoked, err := admin.CreateKey(ctx, api.NewKey{Name: "lost", Scope: "read", Owner: ana.name})
 	check(t, err)
@@ -136,6 +137,9 @@ func inhabit(t *testing.T, system *rig.System) []answer {
 	visit(rig.Request{Target: "/men%C3%BC"}, 307, somewhere+"second?utm_source=flyer")
 	visit(rig.Request{Target: "/extra"}, 307, somewhere+"second?utm_source=flyer")
 	visit(rig.Request{Target: "/" + ruled, Header: rig.Header{countryHeader: "DE"}}, 302, somewhere+"de")
+	visit(rig.Request{Target: "/docs/a/b"}, 302, somewhere+"docs/a/b")
+	visit(rig.Request{Target: "/docs", Header: rig.Header{"User-Agent": slack}}, 200, "")
+	visit(rig.Request{Target: "/.well-known/assetlinks.json", Header: rig.Header{"Host": host}}, 200, "")
 	visit(rig.Request{Target: "/" + guarded}, 200, "")
 	visit(rig.Request{
 		Method: http.MethodPost, Target: "/" + guarded, Body: "password=sesame", Header: rig.Header{"Content-Type": "application/x-www-form-urlencoded"},

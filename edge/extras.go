@@ -38,7 +38,7 @@ func closedPage(l *cache.Link, now time.Time) *page.Page {
 	return nil
 }
 
-// visitWithExtras is visit for a link with rules, a gate, a fallback or tracking.
+// visitWithExtras is visit for a link with rules, a gate, a card, a fallback or tracking.
 func (h *handler) visitWithExtras(ctx *fasthttp.RequestCtx, v *visit) *page.Page {
 	l, now := v.link, v.click.At
 	status, fallbackStatus := l.Status, fasthttp.StatusFound
@@ -50,6 +50,9 @@ func (h *handler) visitWithExtras(ctx *fasthttp.RequestCtx, v *visit) *page.Page
 		status, fallbackStatus = fasthttp.StatusSeeOther, fasthttp.StatusSeeOther
 	}
 	refusal := closedPage(l, now)
+	if refusal == nil && h.wantsCard(ctx, v) {
+		return h.card(ctx, v)
+	}
 	if refusal == nil && l.Extras.Gated() {
 		refusal = h.pass(ctx, v)
 		if refusal != nil && refusal != page.UsedUp {

@@ -79,6 +79,10 @@ func (h *handler) answer(ctx *fasthttp.RequestCtx) {
 		ctx.SetContentType("text/plain; charset=utf-8")
 		ctx.SetBodyString(robots)
 		h.responses.count(fasthttp.StatusOK)
+	case "/.well-known/apple-app-site-association":
+		h.showAppFile(ctx, domains[domain].GetAppleAppSiteAssociation())
+	case "/.well-known/assetlinks.json":
+		h.showAppFile(ctx, domains[domain].GetAssetlinks())
 	case "/favicon.ico":
 		ctx.SetStatusCode(fasthttp.StatusNoContent)
 		ctx.Response.Header.Set("Cache-Control", "max-age=86400")

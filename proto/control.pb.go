@@ -952,13 +952,16 @@ type Domain struct {
 	// The region that decides its codes. It never changes.
 	Home uint32 `protobuf:"varint,2,opt,name=home,proto3" json:"home,omitempty"`
 	// Who may make links on it, beside admins. Empty means everyone.
-	Owners        []string `protobuf:"bytes,3,rep,name=owners,proto3" json:"owners,omitempty"`
-	RootUrl       string   `protobuf:"bytes,4,opt,name=root_url,json=rootUrl,proto3" json:"root_url,omitempty"`
-	NotFoundUrl   string   `protobuf:"bytes,5,opt,name=not_found_url,json=notFoundUrl,proto3" json:"not_found_url,omitempty"`
-	CodeStyle     string   `protobuf:"bytes,6,opt,name=code_style,json=codeStyle,proto3" json:"code_style,omitempty"`
-	Removed       bool     `protobuf:"varint,7,opt,name=removed,proto3" json:"removed,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Owners      []string `protobuf:"bytes,3,rep,name=owners,proto3" json:"owners,omitempty"`
+	RootUrl     string   `protobuf:"bytes,4,opt,name=root_url,json=rootUrl,proto3" json:"root_url,omitempty"`
+	NotFoundUrl string   `protobuf:"bytes,5,opt,name=not_found_url,json=notFoundUrl,proto3" json:"not_found_url,omitempty"`
+	CodeStyle   string   `protobuf:"bytes,6,opt,name=code_style,json=codeStyle,proto3" json:"code_style,omitempty"`
+	Removed     bool     `protobuf:"varint,7,opt,name=removed,proto3" json:"removed,omitempty"`
+	// The JSON files that are served under /.well-known/, or empty.
+	AppleAppSiteAssociation string `protobuf:"bytes,8,opt,name=apple_app_site_association,json=appleAppSiteAssociation,proto3" json:"apple_app_site_association,omitempty"`
+	Assetlinks              string `protobuf:"bytes,9,opt,name=assetlinks,proto3" json:"assetlinks,omitempty"`
+	unknownFields           protoimpl.UnknownFields
+	sizeCache               protoimpl.SizeCache
 }
 
 func (x *Domain) Reset() {
@@ -1038,6 +1041,20 @@ func (x *Domain) GetRemoved() bool {
 		return x.Removed
 	}
 	return false
+}
+
+func (x *Domain) GetAppleAppSiteAssociation() string {
+	if x != nil {
+		return x.AppleAppSiteAssociation
+	}
+	return ""
+}
+
+func (x *Domain) GetAssetlinks() string {
+	if x != nil {
+		return x.Assetlinks
+	}
+	return ""
 }
 
 // Erasure covers one link, or without a key all that an owner has.
@@ -1227,7 +1244,7 @@ const file_control_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12\x1b\n" +
 	"\tblock_ids\x18\x02 \x03(\tR\bblockIds\x12\x14\n" +
 	"\x05owner\x18\x03 \x01(\tR\x05owner\x12\x1a\n" +
-	"\bfindings\x182 \x03(\fR\bfindings\"\xc0\x01\n" +
+	"\bfindings\x182 \x03(\fR\bfindings\"\x9d\x02\n" +
 	"\x06Domain\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x12\n" +
 	"\x04home\x18\x02 \x01(\rR\x04home\x12\x16\n" +
@@ -1236,7 +1253,11 @@ const file_control_proto_rawDesc = "" +
 	"\rnot_found_url\x18\x05 \x01(\tR\vnotFoundUrl\x12\x1d\n" +
 	"\n" +
 	"code_style\x18\x06 \x01(\tR\tcodeStyle\x12\x18\n" +
-	"\aremoved\x18\a \x01(\bR\aremoved\"F\n" +
+	"\aremoved\x18\a \x01(\bR\aremoved\x12;\n" +
+	"\x1aapple_app_site_association\x18\b \x01(\tR\x17appleAppSiteAssociation\x12\x1e\n" +
+	"\n" +
+	"assetlinks\x18\t \x01(\tR\n" +
+	"assetlinks\"F\n" +
 	"\aErasure\x12%\n" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\"B\n" +

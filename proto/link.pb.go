@@ -436,6 +436,7 @@ type LinkSettings struct {
 	// Where visitors go before the start, after the expiry and once used up.
 	FallbackUrl string `protobuf:"bytes,9,opt,name=fallback_url,json=fallbackUrl,proto3" json:"fallback_url,omitempty"`
 	Utm         *Utm   `protobuf:"bytes,10,opt,name=utm,proto3" json:"utm,omitempty"`
+	Card        *Card  `protobuf:"bytes,17,opt,name=card,proto3" json:"card,omitempty"`
 	// Argon2id, as a PHC string.
 	PasswordHash string `protobuf:"bytes,11,opt,name=password_hash,json=passwordHash,proto3" json:"password_hash,omitempty"`
 	// Zero means no limit.
@@ -551,6 +552,13 @@ func (x *LinkSettings) GetUtm() *Utm {
 	return nil
 }
 
+func (x *LinkSettings) GetCard() *Card {
+	if x != nil {
+		return x.Card
+	}
+	return nil
+}
+
 func (x *LinkSettings) GetPasswordHash() string {
 	if x != nil {
 		return x.PasswordHash
@@ -593,6 +601,67 @@ func (x *LinkSettings) GetForwardPath() bool {
 	return false
 }
 
+// Card is what chats and social sites show in place of the destination's own preview.
+type Card struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Title         string                 `protobuf:"bytes,1,opt,name=title,proto3" json:"title,omitempty"`
+	Description   string                 `protobuf:"bytes,2,opt,name=description,proto3" json:"description,omitempty"`
+	ImageUrl      string                 `protobuf:"bytes,3,opt,name=image_url,json=imageUrl,proto3" json:"image_url,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Card) Reset() {
+	*x = Card{}
+	mi := &file_link_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Card) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Card) ProtoMessage() {}
+
+func (x *Card) ProtoReflect() protoreflect.Message {
+	mi := &file_link_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Card.ProtoReflect.Descriptor instead.
+func (*Card) Descriptor() ([]byte, []int) {
+	return file_link_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Card) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *Card) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *Card) GetImageUrl() string {
+	if x != nil {
+		return x.ImageUrl
+	}
+	return ""
+}
+
 type Utm struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Source        string                 `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
@@ -606,7 +675,7 @@ type Utm struct {
 
 func (x *Utm) Reset() {
 	*x = Utm{}
-	mi := &file_link_proto_msgTypes[3]
+	mi := &file_link_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -618,7 +687,7 @@ func (x *Utm) String() string {
 func (*Utm) ProtoMessage() {}
 
 func (x *Utm) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[3]
+	mi := &file_link_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -631,7 +700,7 @@ func (x *Utm) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Utm.ProtoReflect.Descriptor instead.
 func (*Utm) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{3}
+	return file_link_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Utm) GetSource() string {
@@ -695,7 +764,7 @@ type Rule struct {
 
 func (x *Rule) Reset() {
 	*x = Rule{}
-	mi := &file_link_proto_msgTypes[4]
+	mi := &file_link_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -707,7 +776,7 @@ func (x *Rule) String() string {
 func (*Rule) ProtoMessage() {}
 
 func (x *Rule) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[4]
+	mi := &file_link_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -720,7 +789,7 @@ func (x *Rule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rule.ProtoReflect.Descriptor instead.
 func (*Rule) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{4}
+	return file_link_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Rule) GetName() string {
@@ -825,7 +894,7 @@ type Variant struct {
 
 func (x *Variant) Reset() {
 	*x = Variant{}
-	mi := &file_link_proto_msgTypes[5]
+	mi := &file_link_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -837,7 +906,7 @@ func (x *Variant) String() string {
 func (*Variant) ProtoMessage() {}
 
 func (x *Variant) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[5]
+	mi := &file_link_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -850,7 +919,7 @@ func (x *Variant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Variant.ProtoReflect.Descriptor instead.
 func (*Variant) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{5}
+	return file_link_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Variant) GetName() string {
@@ -895,7 +964,7 @@ type Actor struct {
 
 func (x *Actor) Reset() {
 	*x = Actor{}
-	mi := &file_link_proto_msgTypes[6]
+	mi := &file_link_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -907,7 +976,7 @@ func (x *Actor) String() string {
 func (*Actor) ProtoMessage() {}
 
 func (x *Actor) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[6]
+	mi := &file_link_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -920,7 +989,7 @@ func (x *Actor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Actor.ProtoReflect.Descriptor instead.
 func (*Actor) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{6}
+	return file_link_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Actor) GetOwner() string {
@@ -984,7 +1053,7 @@ type Undoing struct {
 
 func (x *Undoing) Reset() {
 	*x = Undoing{}
-	mi := &file_link_proto_msgTypes[7]
+	mi := &file_link_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -996,7 +1065,7 @@ func (x *Undoing) String() string {
 func (*Undoing) ProtoMessage() {}
 
 func (x *Undoing) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[7]
+	mi := &file_link_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1009,7 +1078,7 @@ func (x *Undoing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Undoing.ProtoReflect.Descriptor instead.
 func (*Undoing) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{7}
+	return file_link_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Undoing) GetActorId() string {
@@ -1039,7 +1108,7 @@ type Idempotency struct {
 
 func (x *Idempotency) Reset() {
 	*x = Idempotency{}
-	mi := &file_link_proto_msgTypes[8]
+	mi := &file_link_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1051,7 +1120,7 @@ func (x *Idempotency) String() string {
 func (*Idempotency) ProtoMessage() {}
 
 func (x *Idempotency) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[8]
+	mi := &file_link_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1064,7 +1133,7 @@ func (x *Idempotency) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Idempotency.ProtoReflect.Descriptor instead.
 func (*Idempotency) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{8}
+	return file_link_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Idempotency) GetKeyHash() []byte {
@@ -1092,7 +1161,7 @@ type LinkPointer struct {
 
 func (x *LinkPointer) Reset() {
 	*x = LinkPointer{}
-	mi := &file_link_proto_msgTypes[9]
+	mi := &file_link_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1104,7 +1173,7 @@ func (x *LinkPointer) String() string {
 func (*LinkPointer) ProtoMessage() {}
 
 func (x *LinkPointer) ProtoReflect() protoreflect.Message {
-	mi := &file_link_proto_msgTypes[9]
+	mi := &file_link_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1117,7 +1186,7 @@ func (x *LinkPointer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LinkPointer.ProtoReflect.Descriptor instead.
 func (*LinkPointer) Descriptor() ([]byte, []int) {
-	return file_link_proto_rawDescGZIP(), []int{9}
+	return file_link_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *LinkPointer) GetKey() *LinkKey {
@@ -1169,7 +1238,7 @@ const file_link_proto_rawDesc = "" +
 	"\rformer_owners\x18\x15 \x03(\tR\fformerOwners\"5\n" +
 	"\aLinkKey\x12\x16\n" +
 	"\x06domain\x18\x01 \x01(\tR\x06domain\x12\x12\n" +
-	"\x04code\x18\x02 \x01(\tR\x04code\"\xd7\x04\n" +
+	"\x04code\x18\x02 \x01(\tR\x04code\"\xfd\x04\n" +
 	"\fLinkSettings\x12\x19\n" +
 	"\blong_url\x18\x01 \x01(\tR\alongUrl\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12\x12\n" +
@@ -1183,14 +1252,19 @@ const file_link_proto_rawDesc = "" +
 	"\tstarts_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\bstartsAt\x12!\n" +
 	"\ffallback_url\x18\t \x01(\tR\vfallbackUrl\x12!\n" +
 	"\x03utm\x18\n" +
-	" \x01(\v2\x0f.waypost.v1.UtmR\x03utm\x12#\n" +
+	" \x01(\v2\x0f.waypost.v1.UtmR\x03utm\x12$\n" +
+	"\x04card\x18\x11 \x01(\v2\x10.waypost.v1.CardR\x04card\x12#\n" +
 	"\rpassword_hash\x18\v \x01(\tR\fpasswordHash\x12\x1d\n" +
 	"\n" +
 	"max_clicks\x18\f \x01(\x04R\tmaxClicks\x12\x18\n" +
 	"\aconfirm\x18\r \x01(\bR\aconfirm\x12&\n" +
 	"\x05rules\x18\x0e \x03(\v2\x10.waypost.v1.RuleR\x05rules\x12+\n" +
 	"\x11track_conversions\x18\x0f \x01(\bR\x10trackConversions\x12!\n" +
-	"\fforward_path\x18\x10 \x01(\bR\vforwardPath\"\x7f\n" +
+	"\fforward_path\x18\x10 \x01(\bR\vforwardPath\"[\n" +
+	"\x04Card\x12\x14\n" +
+	"\x05title\x18\x01 \x01(\tR\x05title\x12 \n" +
+	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x1b\n" +
+	"\timage_url\x18\x03 \x01(\tR\bimageUrl\"\x7f\n" +
 	"\x03Utm\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x16\n" +
 	"\x06medium\x18\x02 \x01(\tR\x06medium\x12\x1a\n" +
@@ -1266,49 +1340,51 @@ func file_link_proto_rawDescGZIP() []byte {
 }
 
 var file_link_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_link_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_link_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_link_proto_goTypes = []any{
 	(Change)(0),                   // 0: waypost.v1.Change
 	(CodeKind)(0),                 // 1: waypost.v1.CodeKind
 	(*LinkEvent)(nil),             // 2: waypost.v1.LinkEvent
 	(*LinkKey)(nil),               // 3: waypost.v1.LinkKey
 	(*LinkSettings)(nil),          // 4: waypost.v1.LinkSettings
-	(*Utm)(nil),                   // 5: waypost.v1.Utm
-	(*Rule)(nil),                  // 6: waypost.v1.Rule
-	(*Variant)(nil),               // 7: waypost.v1.Variant
-	(*Actor)(nil),                 // 8: waypost.v1.Actor
-	(*Undoing)(nil),               // 9: waypost.v1.Undoing
-	(*Idempotency)(nil),           // 10: waypost.v1.Idempotency
-	(*LinkPointer)(nil),           // 11: waypost.v1.LinkPointer
-	nil,                           // 12: waypost.v1.Rule.QueryEntry
-	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
+	(*Card)(nil),                  // 5: waypost.v1.Card
+	(*Utm)(nil),                   // 6: waypost.v1.Utm
+	(*Rule)(nil),                  // 7: waypost.v1.Rule
+	(*Variant)(nil),               // 8: waypost.v1.Variant
+	(*Actor)(nil),                 // 9: waypost.v1.Actor
+	(*Undoing)(nil),               // 10: waypost.v1.Undoing
+	(*Idempotency)(nil),           // 11: waypost.v1.Idempotency
+	(*LinkPointer)(nil),           // 12: waypost.v1.LinkPointer
+	nil,                           // 13: waypost.v1.Rule.QueryEntry
+	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
 }
 var file_link_proto_depIdxs = []int32{
 	3,  // 0: waypost.v1.LinkEvent.key:type_name -> waypost.v1.LinkKey
 	0,  // 1: waypost.v1.LinkEvent.change:type_name -> waypost.v1.Change
-	13, // 2: waypost.v1.LinkEvent.at:type_name -> google.protobuf.Timestamp
-	8,  // 3: waypost.v1.LinkEvent.actor:type_name -> waypost.v1.Actor
+	14, // 2: waypost.v1.LinkEvent.at:type_name -> google.protobuf.Timestamp
+	9,  // 3: waypost.v1.LinkEvent.actor:type_name -> waypost.v1.Actor
 	1,  // 4: waypost.v1.LinkEvent.code_kind:type_name -> waypost.v1.CodeKind
-	13, // 5: waypost.v1.LinkEvent.claimed_at:type_name -> google.protobuf.Timestamp
-	13, // 6: waypost.v1.LinkEvent.created_at:type_name -> google.protobuf.Timestamp
+	14, // 5: waypost.v1.LinkEvent.claimed_at:type_name -> google.protobuf.Timestamp
+	14, // 6: waypost.v1.LinkEvent.created_at:type_name -> google.protobuf.Timestamp
 	4,  // 7: waypost.v1.LinkEvent.settings:type_name -> waypost.v1.LinkSettings
-	10, // 8: waypost.v1.LinkEvent.idempotency:type_name -> waypost.v1.Idempotency
+	11, // 8: waypost.v1.LinkEvent.idempotency:type_name -> waypost.v1.Idempotency
 	3,  // 9: waypost.v1.LinkEvent.same_as:type_name -> waypost.v1.LinkKey
-	13, // 10: waypost.v1.LinkSettings.expires_at:type_name -> google.protobuf.Timestamp
-	13, // 11: waypost.v1.LinkSettings.starts_at:type_name -> google.protobuf.Timestamp
-	5,  // 12: waypost.v1.LinkSettings.utm:type_name -> waypost.v1.Utm
-	6,  // 13: waypost.v1.LinkSettings.rules:type_name -> waypost.v1.Rule
-	12, // 14: waypost.v1.Rule.query:type_name -> waypost.v1.Rule.QueryEntry
-	13, // 15: waypost.v1.Rule.from:type_name -> google.protobuf.Timestamp
-	13, // 16: waypost.v1.Rule.to:type_name -> google.protobuf.Timestamp
-	7,  // 17: waypost.v1.Rule.split:type_name -> waypost.v1.Variant
-	9,  // 18: waypost.v1.Actor.undoing:type_name -> waypost.v1.Undoing
-	3,  // 19: waypost.v1.LinkPointer.key:type_name -> waypost.v1.LinkKey
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	14, // 10: waypost.v1.LinkSettings.expires_at:type_name -> google.protobuf.Timestamp
+	14, // 11: waypost.v1.LinkSettings.starts_at:type_name -> google.protobuf.Timestamp
+	6,  // 12: waypost.v1.LinkSettings.utm:type_name -> waypost.v1.Utm
+	5,  // 13: waypost.v1.LinkSettings.card:type_name -> waypost.v1.Card
+	7,  // 14: waypost.v1.LinkSettings.rules:type_name -> waypost.v1.Rule
+	13, // 15: waypost.v1.Rule.query:type_name -> waypost.v1.Rule.QueryEntry
+	14, // 16: waypost.v1.Rule.from:type_name -> google.protobuf.Timestamp
+	14, // 17: waypost.v1.Rule.to:type_name -> google.protobuf.Timestamp
+	8,  // 18: waypost.v1.Rule.split:type_name -> waypost.v1.Variant
+	10, // 19: waypost.v1.Actor.undoing:type_name -> waypost.v1.Undoing
+	3,  // 20: waypost.v1.LinkPointer.key:type_name -> waypost.v1.LinkKey
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_link_proto_init() }
@@ -1322,7 +1398,7 @@ func file_link_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_link_proto_rawDesc), len(file_link_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -340,3 +340,16 @@ test('signing out asks before it discards a draft', async () => {
   await sees('Sign in to Waypost');
   assert.doesNotMatch(await stored(), /example/);
 });
+
+test('the editor sketches a card as it is typed, and an edit of one field keeps the others', async () => {
+  await create('carded', { card: { title: 'Menu', image_url: 'https://example.org/menu.jpg' }, utm: { source: 'flyer' } });
+  await open('edit', 'carded');
+  await control('Card description').fill('<b>From March</b>');
+  await page.getByRole('group', { name: 'How the card will look' }).getByText('<b>From March</b>').waitFor();
+  await checkAccess(page);
+  await press('Save');
+  await saved();
+  const { card, utm } = await read('carded');
+  assert.deepEqual(card, { title: 'Menu', description: '<b>From March</b>', image_url: 'https://example.org/menu.jpg' });
+  assert.deepEqual(utm, { source: 'flyer' });
+});

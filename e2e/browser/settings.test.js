@@ -58,6 +58,19 @@ test('saving a domain keeps what was changed elsewhere', async () => {
   assert.deepEqual([saved.owners, saved.root_url], [['admin'], 'https://example.org/home']);
 });
 
+test("a domain's file for apps is saved as JSON, and a mistake in it is shown beside it", async () => {
+  const editor = page.locator('details', { hasText: 'redraw.example' });
+  const file = editor.getByLabel('File for Android apps');
+  await file.fill('[{');
+  await editor.getByRole('button', { name: 'Save' }).click();
+  await file.and(page.locator('[aria-invalid=true]')).waitFor();
+  await file.fill('[{"relation": []}]');
+  const answered = page.waitForResponse((response) => response.request().method() === 'PATCH');
+  await editor.getByRole('button', { name: 'Save' }).click();
+  await answered;
+  assert.deepEqual((await domain('redraw.example')).assetlinks, [{ relation: [] }]);
+});
+
 test('the Blocked card follows blocks made elsewhere', async () => {
   await follow('Operations');
   await sees('No link is blocked');

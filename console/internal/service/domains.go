@@ -31,7 +31,8 @@ func (s *Service) domainOf(domain *pb.Domain, who access.Principal) api.Domain {
 	shown := api.Domain{
 		Host: s.HostOf(domain.GetHost()), Default: domain.GetHost() == link.DefaultDomain, Owners: []string{},
 		HomeRegion: s.mesh.RegionName(domain.GetHome()), RootURL: domain.GetRootUrl(), NotFoundURL: domain.GetNotFoundUrl(),
-		CodeStyle: cmp.Or(domain.GetCodeStyle(), "snowflake"),
+		CodeStyle:               cmp.Or(domain.GetCodeStyle(), "snowflake"),
+		AppleAppSiteAssociation: []byte(domain.GetAppleAppSiteAssociation()), AssetLinks: []byte(domain.GetAssetlinks()),
 	}
 	if shown.Default {
 		shown.HomeRegion = s.mesh.DefaultHome().Name
@@ -77,6 +78,7 @@ func domainValues(identity string, settings api.DomainSettings) *pb.Domain {
 	return &pb.Domain{
 		Host: identity, Owners: settings.Owners, RootUrl: parse.Value(settings.RootURL),
 		NotFoundUrl: parse.Value(settings.NotFoundURL), CodeStyle: parse.Value(settings.CodeStyle),
+		AppleAppSiteAssociation: string(settings.AppleAppSiteAssociation), Assetlinks: string(settings.AssetLinks),
 	}
 }
 

@@ -148,6 +148,11 @@ func domainSet(e *pb.ControlEvent, _ *control.State) Description {
 		"host": domain.GetHost(), "owners": strings.Join(domain.GetOwners(), ", "),
 		"root_url": domain.GetRootUrl(), "not_found_url": domain.GetNotFoundUrl(), "code_style": domain.GetCodeStyle(),
 	}}
+	for name, content := range map[string]string{"apple_app_site_association": domain.GetAppleAppSiteAssociation(), "assetlinks": domain.GetAssetlinks()} {
+		if content != "" {
+			d.Details[name] = content
+		}
+	}
 	if domain.GetRemoved() {
 		d.Type = "domain.removed"
 	}

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"waypost/edge/internal/forward"
+	"waypost/edge/internal/page"
 	"waypost/edge/internal/rules"
 	"waypost/internal/domain/clicktoken"
 	"waypost/internal/domain/link"
@@ -43,6 +44,8 @@ type Extras struct {
 	Fallback     *forward.Destination
 	PasswordHash string
 	Confirm      bool
+	// Card is what previewers get in place of the redirect, or nil.
+	Card *page.Page
 	// Tracked means that a person's redirect gains a token, and that no redirect may be cached.
 	Tracked bool
 	// Limited means that the region Home must grant each redirect. UsedUp is set once no use is known to be left.
@@ -83,7 +86,7 @@ func (c *Cache) newLink(event *pb.LinkEvent) *Link {
 		l.expiresAt = expiry.AsTime().UnixMilli()
 	}
 	// Browsers and CDNs must not cache an answer that depends on the visitor.
-	if l.Extras == nil || (l.Extras.Rules.Empty() && !l.Extras.Gated()) {
+	if l.Extras == nil || (l.Extras.Rules.Empty() && !l.Extras.Gated() && l.Extras.Card == nil) {
 		l.cacheSeconds = int64(settings.GetCacheTtlSeconds())
 	}
 	l.Blocked = c.config.Blocked(l)
@@ -97,7 +100,7 @@ func extrasOf(event *pb.LinkEvent, destination func(string) forward.Destination)
 	}
 	if len(settings.GetRules()) == 0 && settings.GetFallbackUrl() == "" && settings.GetPasswordHash() == "" &&
 		!settings.GetConfirm() && settings.GetMaxClicks() == 0 && settings.GetStartsAt() == nil && settings.GetUtm() == nil &&
-		!settings.GetForwardPath() && !settings.GetTrackConversions() {
+		settings.GetCard() == nil && !settings.GetForwardPath() && !settings.GetTrackConversions() {
 		return nil
 	}
 	x := &Extras{
@@ -113,6 +116,10 @@ func extrasOf(event *pb.LinkEvent, destination func(string) forward.Destination)
 	}
 	x.forwardsPath = settings.GetForwardPath()
 	x.bytes = bytesOf(settings)
+	if settings.GetCard() != nil {
+		x.Card = page.Card(settings.GetCard())
+		x.bytes += x.Card.Bytes()
+	}
 	return x
 }
 

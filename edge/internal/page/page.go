@@ -63,6 +63,7 @@ type Page struct {
 	URLs   []string
 	Onward string
 
+	// text is nil on a page that is HTML for everyone.
 	html, text []byte
 }
 
@@ -135,7 +136,7 @@ func (p *Page) Write(ctx *fasthttp.RequestCtx) {
 	case fasthttp.StatusServiceUnavailable, fasthttp.StatusTooManyRequests:
 		header.Set("Retry-After", "1")
 	}
-	if p.Form != "" || bytes.Contains(ctx.Request.Header.Peek("Accept"), []byte("text/html")) {
+	if p.Form != "" || p.text == nil || bytes.Contains(ctx.Request.Header.Peek("Accept"), []byte("text/html")) {
 		header.SetContentType("text/html; charset=utf-8")
 		header.Set("Content-Security-Policy", securityPolicy)
 		ctx.SetBody(p.html)

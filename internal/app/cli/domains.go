@@ -3,6 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -39,12 +42,14 @@ func listDomainsCommand(use, short string) *cobra.Command {
 	})
 }
 
-func addDomainFlags(cmd *cobra.Command) func() api.DomainSettings {
+func addDomainFlags(cmd *cobra.Command) func() (api.DomainSettings, error) {
 	flags := cmd.Flags()
 	owners := flags.StringSlice("owners", nil, "all who may make links on it, beside admins; '' for everyone")
 	flags.String("root-url", "", "where a visit without a code goes; '' for a plain page")
 	flags.String("not-found-url", "", "where a visit to an unknown code goes; '' for a 404")
 	flags.String("code-style", "", "snowflake, short or random")
+	flags.String("apple-app-site-association", "", "the JSON file with which iOS opens its links in an app; '' for none")
+	flags.String("assetlinks", "", "the JSON file with which Android opens its links in an app; '' for none")
 	flagsource.CommandLineOnly(flags)
 	given := func(name string) *string {
 		if flag := flags.Lookup(name); flag.Changed {
@@ -52,21 +57,47 @@ func addDomainFlags(cmd *cobra.Command) func() api.DomainSettings {
 		}
 		return nil
 	}
-	return func() api.DomainSettings {
+	return func() (api.DomainSettings, error) {
 		settings := api.DomainSettings{RootURL: given("root-url"), NotFoundURL: given("not-found-url"), CodeStyle: given("code-style")}
 		if flags.Changed("owners") {
 			settings.Owners = append([]string{}, *owners...)
 		}
-		return settings
+		var appleErr, androidErr error
+		settings.AppleAppSiteAssociation, appleErr = readAppFile(given("apple-app-site-association"))
+		settings.AssetLinks, androidErr = readAppFile(given("assetlinks"))
+		return settings, errors.Join(appleErr, androidErr)
 	}
+}
+
+// readAppFile gives nil for a flag that is not set, and null for an empty path, which removes the file.
+func readAppFile(path *string) (json.RawMessage, error) {
+	if path == nil {
+		return nil, nil
+	}
+	if *path == "" {
+		return json.RawMessage("null"), nil
+	}
+	text, err := flagsource.ReadText(*path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", *path, err)
+	}
+	var content json.RawMessage
+	if err := json.Unmarshal(text, &content); err != nil {
+		return nil, fmt.Errorf("%s is not JSON: %w", *path, err)
+	}
+	return content, nil
 }
 
 func addDomainCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "add HOST", Short: "Register a domain, or bring a removed one back with its settings (admins only)"}
 	home := cmd.Flags().String("home-region", "", "where its aliases are claimed, for good (default: the server's)")
-	settings := addDomainFlags(cmd)
+	readSettings := addDomainFlags(cmd)
 	return apiCommand(cmd, func(ctx context.Context, in *invocation) error {
-		domain, err := in.api.AddDomain(ctx, api.NewDomain{Host: in.args[0], HomeRegion: *home, DomainSettings: settings()})
+		settings, err := readSettings()
+		if err != nil {
+			return err
+		}
+		domain, err := in.api.AddDomain(ctx, api.NewDomain{Host: in.args[0], HomeRegion: *home, DomainSettings: settings})
 		if err != nil {
 			return err
 		}
@@ -76,9 +107,13 @@ func addDomainCommand() *cobra.Command {
 
 func editDomainCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "edit HOST", Short: "Change a domain, the default one too (admins only)"}
-	settings := addDomainFlags(cmd)
+	readSettings := addDomainFlags(cmd)
 	return apiCommand(cmd, func(ctx context.Context, in *invocation) error {
-		domain, err := in.api.EditDomain(ctx, in.args[0], settings())
+		settings, err := readSettings()
+		if err != nil {
+			return err
+		}
+		domain, err := in.api.EditDomain(ctx, in.args[0], settings)
 		if err != nil {
 			return err
 		}

@@ -38,7 +38,7 @@ func addPartialFlags(cmd *cobra.Command, settings settingFlags) partialFlags {
 
 func (f partialFlags) changeTags() bool { return f.Changed("add-tag") || f.Changed("remove-tag") }
 
-func (f partialFlags) given() bool { return f.Changed("utm") || f.changeTags() }
+func (f partialFlags) given() bool { return f.Changed("utm") || f.Changed("card") || f.changeTags() }
 
 // merged completes an edit with the parts of the link that the flags leave alone.
 func (f partialFlags) merged(edit api.Edit, link *api.Link) (api.Edit, error) {
@@ -48,16 +48,21 @@ func (f partialFlags) merged(edit api.Edit, link *api.Link) (api.Edit, error) {
 		})
 		edit.Tags = append(kept, *f.addTags...) // The server drops repeats.
 	}
-	if !f.Changed("utm") {
-		return edit, nil
+	if pairs, _ := f.GetStringArray("utm"); len(pairs) > 0 {
+		utm, err := changedUTM(link.UTM, pairs)
+		if err != nil {
+			return edit, err
+		}
+		edit.UTM = &utm
 	}
-	pairs, err := f.GetStringArray("utm")
-	if err != nil {
-		return edit, err
+	if pairs, _ := f.GetStringArray("card"); len(pairs) > 0 {
+		card, err := changedCard(link.Card, pairs)
+		if err != nil {
+			return edit, err
+		}
+		edit.Card = &card
 	}
-	utm, err := changedUTM(link.UTM, pairs)
-	edit.UTM = &utm
-	return edit, err
+	return edit, nil
 }
 
 // edit reads the link, and changes it only if it is still at that version. If someone else was

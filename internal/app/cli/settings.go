@@ -42,7 +42,7 @@ func addSettingFlags(cmd *cobra.Command) settingFlags {
 			flags.Uint64(name, value, help)
 		case []string:
 			flags.StringSlice(name, value, help)
-		case api.UTM:
+		case api.UTM, api.Card:
 			flags.StringArray(name, nil, help)
 		default:
 			flags.String(name, "", help)
@@ -95,6 +95,8 @@ func (f settingFlags) valueOf(setting api.Setting, stdin io.Reader) (any, error)
 		return parseTime("--"+name, texts[0], time.Local)
 	case api.UTM:
 		return changedUTM(api.UTM{}, texts)
+	case api.Card:
+		return changedCard(api.Card{}, texts)
 	case []api.Rule:
 		return parseRules(texts[0])
 	}
@@ -131,17 +133,28 @@ func parseTime(flag, text string, zone *time.Location) (time.Time, error) {
 	return time.Time{}, errors.New(flag + " must look like 2030-01-31, '2030-01-31 18:00' or 2030-01-31T18:00:00Z")
 }
 
-// changedUTM applies pairs such as source=newsletter. An empty value removes its field.
 func changedUTM(utm api.UTM, pairs []string) (api.UTM, error) {
 	fields := map[string]*string{"source": &utm.Source, "medium": &utm.Medium, "campaign": &utm.Campaign, "term": &utm.Term, "content": &utm.Content}
+	err := setPairs(fields, "utm_", pairs, "--utm takes source, medium, campaign, term or content, as in source=newsletter")
+	return utm, err
+}
+
+func changedCard(card api.Card, pairs []string) (api.Card, error) {
+	fields := map[string]*string{"title": &card.Title, "description": &card.Description, "image_url": &card.ImageURL}
+	err := setPairs(fields, "", pairs, "--card takes title, description or image_url, as in title=Menu")
+	return card, err
+}
+
+// setPairs applies pairs such as source=newsletter, whose names may have the prefix. An empty value removes its field.
+func setPairs(fields map[string]*string, prefix string, pairs []string, usage string) error {
 	for _, pair := range pairs {
-		name, value, isPair := strings.Cut(strings.TrimPrefix(pair, "utm_"), "=")
+		name, value, isPair := strings.Cut(strings.TrimPrefix(pair, prefix), "=")
 		if fields[name] == nil || !isPair {
-			return utm, fmt.Errorf("--utm takes source, medium, campaign, term or content, as in source=newsletter, not %q", pair)
+			return fmt.Errorf("%s, not %q", usage, pair)
 		}
 		*fields[name] = value
 	}
-	return utm, nil
+	return nil
 }
 
 // parseRules reads a JSON array, a single rule, or the file that holds either.

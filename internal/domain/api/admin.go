@@ -1,6 +1,9 @@
 package api
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // DomainSettings is the body of PATCH /v1/domains/{host}. A nil field stays as it is.
 type DomainSettings struct {
@@ -8,6 +11,9 @@ type DomainSettings struct {
 	RootURL     *string  `json:"root_url,omitempty" nullable:"true" doc:"Where a visit without a code goes."`
 	NotFoundURL *string  `json:"not_found_url,omitempty" nullable:"true" doc:"Where a visit to an unknown code goes."`
 	CodeStyle   *string  `json:"code_style,omitempty" nullable:"true" doc:"snowflake (the default), short or random."`
+
+	AppleAppSiteAssociation json.RawMessage `json:"apple_app_site_association,omitempty" doc:"The object to serve as /.well-known/apple-app-site-association. Null removes it."`
+	AssetLinks              json.RawMessage `json:"assetlinks,omitempty" doc:"The array to serve as /.well-known/assetlinks.json. Null removes it."`
 }
 
 // NewDomain is the body of POST /v1/domains.
@@ -26,6 +32,9 @@ type Domain struct {
 	RootURL     string   `json:"root_url" doc:"Where a visit without a code goes. Empty means a plain page."`
 	NotFoundURL string   `json:"not_found_url" doc:"Where a visit to an unknown code goes. Empty means a 404."`
 	CodeStyle   string   `json:"code_style" doc:"How codes are minted unless a link asks otherwise: snowflake, short or random."`
+
+	AppleAppSiteAssociation json.RawMessage `json:"apple_app_site_association,omitempty" doc:"The object that is served as /.well-known/apple-app-site-association, if any."`
+	AssetLinks              json.RawMessage `json:"assetlinks,omitempty" doc:"The array that is served as /.well-known/assetlinks.json, if any."`
 }
 
 // DomainList answers GET /v1/domains.

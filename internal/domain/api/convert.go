@@ -25,6 +25,7 @@ var (
 	asTimestamp = convertBy((*timestamppb.Timestamp).AsTime, timestamppb.New)
 	asInverse   = convertBy(not, not)
 	asUTM       = convertBy(utmOf, storedUTM)
+	asCard      = convertBy(cardOf, storedCard)
 	asRules     = convertBy(rulesOf, storedRules)
 )
 

@@ -36,6 +36,10 @@ var Settings = []Setting{
 	},
 	{Name: "utm", Label: "UTM", Flag: "utm", Clear: "utm", convert: asUTM, Help: "a field such as source=newsletter; can be repeated"},
 	{
+		Name: "card", Label: "Card", Flag: "card", Clear: "card", convert: asCard,
+		Help: "the preview in chats: title=…, description=… or image_url=…; can be repeated",
+	},
+	{
 		Name: "password", Label: "Password", Flag: "password", Clear: "password", InputOnly: true,
 		Help: "ask visitors for this; - reads it from standard input",
 	},
@@ -71,6 +75,7 @@ type Options struct {
 	StartsAt    *time.Time `json:"starts_at,omitempty" nullable:"true" doc:"Until then, visitors get 404 or the fallback."`
 	FallbackURL *string    `json:"fallback_url,omitempty" nullable:"true" doc:"Where visitors go before the start, after the expiry and once max_clicks is used up."`
 	UTM         *UTM       `json:"utm,omitempty" doc:"Added to every destination. An edit replaces all five."`
+	Card        *Card      `json:"card,omitempty" doc:"What chats and social sites show as its preview. An edit replaces all three fields."`
 	Password    *string    `json:"password,omitempty" nullable:"true" doc:"Visitors must enter it. Only a hash is kept."`
 	MaxClicks   *uint64    `json:"max_clicks,omitempty" nullable:"true" doc:"How many people are redirected. 0 means any number."`
 	Confirm     *bool      `json:"confirm,omitempty" nullable:"true" doc:"Put a button before the redirect."`
@@ -96,6 +101,7 @@ type Link struct {
 	StartsAt         *time.Time `json:"starts_at" nullable:"true" doc:"Until then, visitors get 404 or the fallback."`
 	FallbackURL      *string    `json:"fallback_url" doc:"Where visitors go before the start, after the expiry and once max_clicks is used up."`
 	UTM              UTM        `json:"utm" doc:"Campaign fields that are added to the destination."`
+	Card             Card       `json:"card" doc:"What chats and social sites show as its preview. Empty means that they are redirected."`
 	HasPassword      bool       `json:"has_password" doc:"Whether visitors must enter a password."`
 	MaxClicks        *uint64    `json:"max_clicks" doc:"How many people are redirected. Null means any number."`
 	Uses             *uint64    `json:"uses,omitempty" doc:"How much of max_clicks is used. Only when one link is read, and in lists."`

@@ -1,7 +1,9 @@
 package decide
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"regexp"
 	"slices"
 
@@ -16,6 +18,7 @@ const (
 	maxDomains      = 10_000
 	maxDomainOwners = 1000
 	maxHostBytes    = 253
+	maxAppFileBytes = 32 << 10
 )
 
 // CodeStyles are the ways to mint a code.
@@ -50,6 +53,10 @@ func (c Context) domain(state Accounts, set *pb.SetDomain) (*pb.Domain, error) {
 		case "code_style":
 			next.CodeStyle = given.GetCodeStyle()
 			err = CheckCodeStyle(next.GetCodeStyle())
+		case "apple_app_site_association":
+			next.AppleAppSiteAssociation, err = checkAppFile(field, given.GetAppleAppSiteAssociation(), '{', "object")
+		case "assetlinks":
+			next.Assetlinks, err = checkAppFile(field, given.GetAssetlinks(), '[', "array")
 		case "removed":
 			next.Removed = true
 			if host == link.DefaultDomain {
@@ -108,4 +115,20 @@ func (c Context) domainDestination(host, field, given string) (string, error) {
 		return "", problem.Invalid(field, "%s is on the domain itself, so it could loop", field)
 	}
 	return location, err
+}
+
+// checkAppFile returns the JSON to serve, without its spacing. null removes the file.
+func checkAppFile(field, given string, opening byte, kind string) (string, error) {
+	if given == "" || given == "null" {
+		return "", nil
+	}
+	var compact bytes.Buffer
+	err := json.Compact(&compact, []byte(given))
+	switch {
+	case err != nil || compact.Bytes()[0] != opening:
+		return "", problem.Invalid(field, "%s must be a JSON %s", field, kind)
+	case compact.Len() > maxAppFileBytes:
+		return "", problem.Invalid(field, "%s is larger than the limit of %d KiB", field, maxAppFileBytes>>10)
+	}
+	return compact.String(), nil
 }

@@ -88,6 +88,8 @@ func (c Context) checkSetting(field string, s *pb.LinkSettings, patch *pb.Settin
 		s.FallbackUrl, err = c.optionalDestination(field, s.GetFallbackUrl())
 	case "utm":
 		s.Utm, err = checkUTM(s.GetUtm())
+	case "card":
+		s.Card, err = c.checkCard(s.GetCard())
 	case "password":
 		s.PasswordHash, err = c.passwordHash(patch)
 	case "max_clicks":

@@ -124,7 +124,7 @@ function updater(opened, box) {
     if (!Object.keys(kept).length) return latest;
     if (kept.tags) kept.tags = mergeTags(kept.tags, meanwhile);
     try {
-      return await change('PATCH', linkURL(latest), bodyOf(kept, latest.utm), ifMatch(latest));
+      return await change('PATCH', linkURL(latest), bodyOf(kept, latest), ifMatch(latest));
     } catch (error) {
       if (!(error instanceof Problem && error.status === 412)) throw error;
       meanwhile = await changesSince(opened);

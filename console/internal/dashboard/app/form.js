@@ -9,7 +9,7 @@ let fieldCount = 0;
 /**
  * A labelled control. Name the control after its API field, so that an error is shown beside it.
  * @param {string} label
- * @param {HTMLInputElement | HTMLSelectElement} control
+ * @param {HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement} control
  * @param {string} [hint]
  */
 export function field(label, control, hint = '') {
@@ -108,7 +108,7 @@ export function form(classes, submit, ...children) {
  * @param {unknown} error
  */
 function showInForm(element, general, error) {
-  const controls = /** @type {HTMLInputElement[]} */ ([...element.querySelectorAll('input, select')]);
+  const controls = /** @type {HTMLInputElement[]} */ ([...element.querySelectorAll('input, select, textarea')]);
   const labels = controls.map((control) => [control.name, control.labels?.[0]?.textContent ?? control.ariaLabel]);
   const message = messageOf(error, Object.fromEntries(labels));
   const control = controlAtFault(controls, error);

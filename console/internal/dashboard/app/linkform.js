@@ -1,4 +1,5 @@
 // The controls for a link's settings, and the plain values that they are filled from and read into.
+import { cardControls } from './cardform.js';
 import { card, div, p } from './dom.js';
 import { checkbox, field, hint, input, listOf, select, timeInput } from './form.js';
 import { zone } from './format.js';
@@ -7,7 +8,7 @@ import { labelOf, messageOf } from './wording.js';
 
 /** @import { Domain, Link } from '../openapi.js' */
 
-/** @typedef {Record<string, any>} Values By control. Each UTM field is a value of its own, such as utm.source. */
+/** @typedef {Record<string, any>} Values By control. Each field of the UTM or card is a value of its own, such as utm.source. */
 
 /** A new link's settings, where they are not empty. */
 const defaults = { forward_query: true, redirect_status: 302 };
@@ -37,21 +38,26 @@ export const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
  * @param {string} [domain] The one that a new link begins on, if not the first.
  */
 export function valuesOf(link, domains = [], domain) {
-  const utm = Object.entries(link?.utm ?? {}).map(([name, value]) => [`utm.${name}`, value]);
-  return linkForm({ ...defaults, domain, ...link, ...Object.fromEntries(utm) }, { link, domains }).read();
+  const members = { ...membersOf('utm', link?.utm), ...membersOf('card', link?.card) };
+  return linkForm({ ...defaults, domain, ...link, ...members }, { link, domains }).read();
+}
+
+/** @param {string} name @param {object} [group] @returns {Values} */
+function membersOf(name, group = {}) {
+  return Object.fromEntries(Object.entries(group).map(([member, value]) => [`${name}.${member}`, value]));
 }
 
 /**
  * Turns values into a request's body.
  * @param {Values} values
- * @param {Link['utm']} [utm] The link's UTM fields, since the API takes them all at once.
+ * @param {Record<string, any>} [link] As it is now, since the API takes all UTM fields, or a whole card, at once.
  */
-export function bodyOf(values, utm = {}) {
+export function bodyOf(values, link = {}) {
   /** @type {Record<string, any>} */
   const body = {};
   for (const [path, value] of Object.entries(values)) {
     const [name, member] = path.split('.');
-    body[name] = member ? { ...utm, ...body[name], [member]: value } : value;
+    body[name] = member ? { ...link[name], ...body[name], [member]: value } : value;
   }
   return body;
 }
@@ -129,6 +135,7 @@ export function linkForm(values, { link, domains, passwordLost = false }) {
   const track = checkbox('track_conversions', values.track_conversions ?? false);
   const status = select('redirect_status', statuses, String(values.redirect_status));
   const cache = input('cache_ttl_seconds', values.cache_ttl_seconds ?? 0, { type: 'number', min: 0 });
+  const preview = cardControls(values);
   const rules = rulesEditor(values.rules ?? []);
   return {
     cards: [
@@ -157,6 +164,7 @@ export function linkForm(values, { link, domains, passwordLost = false }) {
         ...(link?.warnings ?? []).map((warning) => p('note', messageOf(warning))),
         rules.element,
       ),
+      card('Preview in chats', preview.element),
       card(
         'Campaign and redirect',
         div(
@@ -187,6 +195,7 @@ export function linkForm(values, { link, domains, passwordLost = false }) {
       max_clicks: limit.value ? Number(limit.value) : null,
       confirm: confirm.checked,
       ...Object.fromEntries(utm.map((control) => [control.name, control.value])),
+      ...preview.read(),
       forward_query: forward.checked,
       forward_path: forwardPath.checked,
       track_conversions: track.checked,

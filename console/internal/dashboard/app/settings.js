@@ -1,8 +1,9 @@
-import { change, get } from './api.js';
+import { Problem, change, get } from './api.js';
 import { defaultDomainForm, defaultDomainOf } from './defaultdomain.js';
 import { button, card, div, h, heading, p, reload, toast } from './dom.js';
 import { field, form, hint, input, listOf, select, submitButton } from './form.js';
 import { keysCard } from './keys.js';
+import { same } from './linkform.js';
 import { canManage } from './rights.js';
 import { allSharesCard } from './shares.js';
 
@@ -12,6 +13,20 @@ import { allSharesCard } from './shares.js';
 /** @param {Context} context */
 export async function page(context) {
   return [heading('Settings'), await keysCard(context), allSharesCard(context), await domainsCard(context)];
+}
+
+/** @param {string} name @param {unknown} content */
+function jsonInput(name, content) {
+  const text = content ? JSON.stringify(content, null, 2) : '';
+  const control = h('textarea', { name, rows: 4, spellcheck: 'false' }, text);
+  const read = () => {
+    try {
+      return JSON.parse(control.value.trim() || 'null');
+    } catch {
+      throw new Problem(422, 'This is not valid JSON.', name);
+    }
+  };
+  return { control, read };
 }
 
 /** @param {Domain} domain */
@@ -29,18 +44,22 @@ function domainEditor(domain) {
     ],
     domain.code_style,
   );
+  const apple = jsonInput('apple_app_site_association', domain.apple_app_site_association);
+  const android = jsonInput('assetlinks', domain.assetlinks);
   const read = () => ({
     owners: listOf(owners.value),
     root_url: root.value,
     not_found_url: missing.value,
     code_style: style.value,
+    apple_app_site_association: apple.read(),
+    assetlinks: android.read(),
   });
   /** @type {Record<string, unknown>} */
   let saved = read();
   // Only what was edited here is sent, so that a page that is out of date undoes nobody's change.
   const save = async () => {
     const typed = read();
-    const edited = Object.entries(typed).filter(([name, value]) => String(value) !== String(saved[name]));
+    const edited = Object.entries(typed).filter(([name, value]) => !same(value, saved[name]));
     if (edited.length) await change('PATCH', route, Object.fromEntries(edited));
     saved = typed;
     toast('Saved.');
@@ -69,6 +88,11 @@ function domainEditor(domain) {
         field('Root goes to', root),
         field('Unknown codes go to', missing),
         field('Generated codes', style),
+      ),
+      div(
+        'halves',
+        field('File for iOS apps', apple.control, 'Served as /.well-known/apple-app-site-association.'),
+        field('File for Android apps', android.control, 'Served as /.well-known/assetlinks.json.'),
       ),
       div('row', submitButton('Save'), !domain.default && button('Remove', remove, { class: 'danger' })),
     ),

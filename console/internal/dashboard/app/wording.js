@@ -17,6 +17,7 @@ const linkLabels = {
   max_clicks: 'Click limit',
   confirm: 'Put a button before the redirect',
   utm: 'UTM',
+  'card.image_url': 'Card image',
   forward_query: "Pass a visit's query on",
   forward_path: "Pass a visit's extra path on",
   redirect_status: 'Status',
@@ -47,6 +48,8 @@ export const ruleLabel = (name) => ruleLabels[name] ?? labelFrom(name);
 export function labelOf(field) {
   const inRule = /^rules\[(\d+)\](?:\.split\[(\d+)\])?(?:\.(\w+)(?:\.(.*))?)?/.exec(field);
   if (!inRule) {
+    const label = linkLabels[field];
+    if (label) return label;
     const [name, ...members] = field.replace(/\[\d+\]/g, '').split('.');
     return [linkLabels[name] ?? labelFrom(name), ...members].join(' ');
   }
