@@ -36,6 +36,7 @@ func TestListedOriginsCallWithAKeyAndNeverWithTheCookie(t *testing.T) {
 		contains(t, answer.Header.Get("Access-Control-Expose-Headers"), "ETag", "Retry-After")
 		equal(t, "allowed to an origin that is not listed", allowed(ask(listedOrigin+".evil.example", target)), "")
 	}
+	equal(t, "allowed on YOURLS's API", allowed(ask(listedOrigin, "/yourls-api.php")), listedOrigin)
 	equal(t, "allowed on a session route", allowed(ask(listedOrigin, "/session")), "")
 
 	person, err := shared.NewPerson(ctx, ana.name, unique("ana")+"@example.org", "editor")

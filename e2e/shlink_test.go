@@ -1,11 +1,14 @@
 package e2e
 
 import (
+	"errors"
+	"slices"
 	"strings"
 	"testing"
 
 	"waypost/internal/domain/api"
 	"waypost/internal/testing/rig"
+	"waypost/internal/testing/testkit"
 )
 
 // shlink calls Shlink's API by a route such as "GET /tags", and expects a status and some parts of the answer.
@@ -74,6 +77,21 @@ func TestShlinkAPIKeepsWhatItCannotShow(t *testing.T) {
 	moved := `{"redirectRules": [{"longUrl": "https://example.org/de", "conditions": [{"type": "geolocation-country-code", "matchValue": "de"}]}]}`
 	shlink(t, ana.Key, "POST "+path+"/redirect-rules", moved, 200, "example.org/de")
 	equal(t, "the rule's name", ana.get(code).Rules[0].Name, "germany")
+}
+
+func TestShlinkAPIFindsAndCountsBeyondOnePageOfTheCatalogue(t *testing.T) {
+	ana := begin(t)
+	wanted := ana.create(api.NewLink{LongURL: somewhere})
+	longer := slices.Repeat([]api.NewLink{{LongURL: somewhere + "longer"}}, 200)
+	check(t, failure(ana.Bulk(t.Context(), "create", longer)))
+	testkit.Eventually(t, func() error {
+		response := ana.send(rig.Request{Target: "/rest/v3/short-urls?itemsPerPage=1", Header: rig.Header{"X-Api-Key": ana.Key}})
+		if !strings.Contains(response.Body, `"totalItems":201`) {
+			return errors.New(response.Body)
+		}
+		return nil
+	})
+	shlink(t, ana.Key, "POST /short-urls", `{"longUrl": "`+somewhere+`", "findIfExists": true}`, 200, `"shortCode":"`+wanted.Code+`"`)
 }
 
 func TestShlinkAPIShortensInOneStepAndNamesFaults(t *testing.T) {

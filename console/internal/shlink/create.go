@@ -3,6 +3,7 @@ package shlink
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"slices"
@@ -15,11 +16,10 @@ import (
 	"waypost/internal/domain/problem"
 )
 
-const (
-	// maxCandidates is how many of the newest links findIfExists compares, of those that a search for the destination finds.
-	maxCandidates  = 200
-	maxSearchBytes = 256
-)
+const maxSearchBytes = 256
+
+// errEnough ends a walk through links early.
+var errEnough = errors.New("enough links were read")
 
 type createBody struct {
 	editBody
@@ -132,11 +132,23 @@ func (s *server) findMatch(ctx context.Context, who access.Principal, request se
 		}
 		return s.withVisits(ctx, who, link)
 	}
-	page, err := s.service.Links(ctx, who, api.ListParams{Owner: who.Owner, Domain: host, Search: searchFor(*edit.LongURL), Limit: maxCandidates})
-	for i := range page.Links {
-		if link := &page.Links[i]; matches(&link.Link) {
-			return shortURLOf(&link.Link, listedVisits(link), defaultHost), nil
+	ctx, cancel := context.WithCancel(ctx) // Gives the walk's page back before a link is made.
+	defer cancel()
+	var found *shortURL
+	read := 0
+	among := api.AmongParams{Owner: who.Owner, Domain: host}
+	err := s.service.EachLink(ctx, who, among, searchFor(*edit.LongURL), "", func(link *api.ListedLink) error {
+		read++
+		if link.LongURL == *edit.LongURL && matches(&link.Link) {
+			found = shortURLOf(&link.Link, listedVisits(link), defaultHost)
 		}
+		if found != nil || read == maxRead {
+			return errEnough
+		}
+		return nil
+	})
+	if errors.Is(err, errEnough) {
+		return found, nil
 	}
 	return nil, err
 }
