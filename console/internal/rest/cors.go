@@ -46,6 +46,15 @@ func (a *API) shareWithOrigin(w http.ResponseWriter, r *http.Request) (isPreflig
 
 // takesKeys tells the APIs and their description from the dashboard's pages and session routes.
 func (a *API) takesKeys(r *http.Request) bool {
-	_, isForeign := a.foreign[r.Pattern]
-	return isForeign || strings.HasPrefix(r.URL.Path, "/v1/") || r.URL.Path == a.descriptionPath
+	path := r.URL.Path
+	if _, isForeign := a.foreign[r.Pattern]; isForeign || strings.HasPrefix(path, "/v1/") || path == a.descriptionPath {
+		return true
+	}
+	// A preflight matches no pattern that names a method.
+	for pattern := range a.foreign {
+		if strings.HasSuffix(pattern, " "+path) {
+			return true
+		}
+	}
+	return false
 }
