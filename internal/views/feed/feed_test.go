@@ -483,8 +483,8 @@ func TestATailSendsItsReadersToALogThatWasReplaced(t *testing.T) {
 
 func TestAsOfWaitsForTheCopyOfAnErasedBatch(t *testing.T) {
 	w := newWorld(t)
-	for _, hoursAgo := range []time.Duration{4, 3, 2, 1} {
-		at := timestamppb.New(time.Now().Add(-hoursAgo * time.Hour))
+	for _, hoursAgo := range []int{4, 3, 2, 1} {
+		at := timestamppb.New(time.Now().Add(-time.Duration(hoursAgo) * time.Hour))
 		tally := &pb.Tally{Key: &pb.LinkKey{Code: "a"}, Owner: "ana", Minute: 1, Clicks: 1}
 		w.publish(&pb.ClickBatch{Counter: uint64(hoursAgo), FlushedAt: at, Tallies: []*pb.Tally{tally}})
 	}
