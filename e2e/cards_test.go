@@ -61,3 +61,11 @@ func TestABadCardIsRefused(t *testing.T) {
 	refused(t, try(api.Card{Title: strings.Repeat("t", 257)}), 422, "card.title", "256")
 	refused(t, try(api.Card{Title: "t", ImageURL: "javascript:alert(1)"}), 422, "card.image_url", "")
 }
+
+func TestAUsedUpLinkShowsNoCard(t *testing.T) {
+	u := begin(t)
+	code := u.with(api.Options{MaxClicks: new(uint64(1)), Card: &api.Card{Title: "Invitation"}})
+	u.click(code, nil)
+	u.edit(code, api.Edit{Title: new("A new version, whose uses the edge has not read")})
+	equal(t, "status", u.visitAs(slack, code).Status, 410)
+}

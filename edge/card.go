@@ -16,9 +16,13 @@ func (h *handler) wantsCard(ctx *fasthttp.RequestCtx, v *visit) bool {
 	return class.Previews(ctx.Request.Header.UserAgent())
 }
 
-// card returns the link's card. The visit counts as a bot's, unless a form would have stopped it.
+// card returns the link's card, unless the link is used up. The visit counts as a bot's, unless a form would have stopped it.
 func (h *handler) card(ctx *fasthttp.RequestCtx, v *visit) *page.Page {
 	extras := v.link.Extras
+	h.gates.counts.refresh(v.link)
+	if extras.UsedUp.Load() {
+		return page.UsedUp
+	}
 	if extras.PasswordHash == "" && !extras.Confirm {
 		h.clicks.Record(server.Lane(ctx), &v.click)
 	}

@@ -42,7 +42,10 @@ func (l *loader) match(domain string, code, path []byte) (best *cache.Link, extr
 		return best, 0, nil
 	}
 	var buffer [link.MaxForwardingSegments]target.Prefix
-	prefixes := target.Prefixes(&buffer, path)
+	var prefixes []target.Prefix
+	if mayBeForwarded(code) {
+		prefixes = target.Prefixes(&buffer, path)
+	}
 	reach := cache.Local
 	if l.hasCachedForwarder(domain, code, prefixes) {
 		// The visit has somewhere to go, so no other region is asked whether it has just created a better match.
@@ -70,6 +73,14 @@ func (l *loader) match(domain string, code, path []byte) (best *cache.Link, extr
 		}
 	}
 	return best, extraBytes, nil
+}
+
+// unforwarded are paths that no owner may capture with a prefix. Whoever answers the first can get a
+// certificate for the domain, and clients of Shlink that still call the short domain send keys to the others.
+var unforwarded = [][]byte{[]byte(".well-known/"), []byte("rest/v1/"), []byte("rest/v2/"), []byte("rest/v3/")}
+
+func mayBeForwarded(code []byte) bool {
+	return !slices.ContainsFunc(unforwarded, func(prefix []byte) bool { return bytes.HasPrefix(code, prefix) })
 }
 
 // isSettled reports whether there is a link, and the visit spells all but its last segment as it does. No prefix overrules it then.

@@ -119,7 +119,9 @@ func (s *server) renameTag(r *http.Request, who access.Principal) (any, error) {
 	}
 	old := newTagSet([]string{from}, false)
 	if !old.has(to) {
-		taken, err := s.service.Links(ctx, who, api.ListParams{Tag: to, Domain: "*", Sort: "newest", Limit: 1})
+		look, done := context.WithCancel(ctx) // Gives its page back before the edits need one.
+		taken, err := s.service.Links(look, who, api.ListParams{Tag: to, Domain: "*", Sort: "newest", Limit: 1})
+		done()
 		if err != nil {
 			return nil, err
 		}
@@ -206,6 +208,6 @@ func (s *server) retag(ctx context.Context, who access.Principal, links map[api.
 		return err
 	}
 	cause := *cmp.Or(problem.As(err), problem.Unavailable("this call ran out of time, or a server did not answer"))
-	cause.Message += fmt.Sprintf("; at least %d of the %d links were changed before that", done.Load(), len(links))
+	cause.Message += fmt.Sprintf("; at least %d of the %d links were changed before that, and /v1/bulk/edit can change the rest", done.Load(), len(links))
 	return &cause
 }
