@@ -256,7 +256,7 @@ func TestEveryNameExists(t *testing.T) {
 	program, err := rig.Build(rig.Release)
 	must(t, err)
 	t.Cleanup(func() { must(t, program.Remove()) })
-	// Some series appear only with a second region, a scanner, a request and a click.
+	// Some series appear only with a second region, a scanner, a request, a 501 and a click.
 	world, err := program.StartWorld(0, "eu", "us")
 	if world != nil {
 		t.Cleanup(func() { must(t, world.Close()) })
@@ -270,6 +270,9 @@ func TestEveryNameExists(t *testing.T) {
 	link, err := eu.Admin().Shorten(t.Context(), api.NewLink{LongURL: "https://example.org/"})
 	must(t, err)
 	_, err = rig.Send(t.Context(), eu.VisitorURL, rig.Request{Target: "/" + link.Code})
+	must(t, err)
+	unsupported := rig.Request{Target: "/rest/v3/mercure-info", Header: rig.Header{"X-Api-Key": eu.AdminKey}}
+	_, err = rig.Send(t.Context(), eu.APIURL, unsupported)
 	must(t, err)
 
 	b := &binary{Program: program, helps: map[string]string{}, labels: map[string]map[string][]string{}}
