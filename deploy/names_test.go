@@ -291,7 +291,7 @@ func TestEveryNameExists(t *testing.T) {
 		{"compose/compose.yaml", "WAYPOST_NATS:", "WAYPOST_NATS_URL:", "no variable WAYPOST_NATS_URL"},
 		{"systemd/waypost.toml", "# console-domain", "# api-domain", "no key api-domain"},
 		{alertsFile, "waypost_edge_spool_bytes", "waypost_spool_bytes", "no metric waypost_spool_bytes"},
-		{alertsFile, `{status=~"5.."}`, `{code=~"5.."}`, `has no code=~"5.."`},
+		{alertsFile, `{status=~"5.."`, `{code=~"5.."`, `has no code=~"5.."`},
 		{alertsFile, `"NORMAL"`, `"normal"`, `has no mode="normal"`},
 		{alertsFile, "$labels.reason", "$labels.cause", "the label cause"},
 		{"monitoring/dashboard.json", "by (result)", "by (outcome)", "the label outcome"},

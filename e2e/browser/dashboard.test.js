@@ -59,7 +59,7 @@ test('a visit makes the count rise, and a breakdown filters', async () => {
 
 test('the editor shows errors beside their fields, keeps what was typed and notices another edit', async () => {
   await follow('Edit');
-  await page.getByLabel('Title').fill(hostile);
+  await page.getByLabel('Title', { exact: true }).fill(hostile);
   await page.getByLabel('Tags').fill(`${hostile}, print`);
   await follow('Stats');
   await sees('All links');

@@ -32,7 +32,7 @@ test("a second Enter does not replace another tab's edit, and the warning's butt
   await create('twice', { title: 'First' });
   await open('edit', 'twice');
   const other = await newTab(addressOf('edit', 'twice'));
-  await other.page.getByLabel('Title').fill('Theirs');
+  await other.page.getByLabel('Title', { exact: true }).fill('Theirs');
   await other.press('Save');
   await other.sees('Title: First → Theirs');
   await other.page.close();
@@ -249,6 +249,19 @@ test('a rule that can never apply is saved with a warning', async () => {
   await inView(page.getByText(/Rule 3 can never apply: .*country/));
 });
 
+test('the editor sketches a card as it is typed, and an edit of one field keeps the others', async () => {
+  await create('carded', { card: { title: 'Menu', image_url: 'https://example.org/menu.jpg' }, utm: { source: 'flyer' } });
+  await open('edit', 'carded');
+  await control('Card description').fill('<b>From March</b>');
+  await page.getByRole('group', { name: 'How the card will look' }).getByText('<b>From March</b>').waitFor();
+  await checkAccess(page);
+  await press('Save');
+  await saved();
+  const { card, utm } = await read('carded');
+  assert.deepEqual(card, { title: 'Menu', description: '<b>From March</b>', image_url: 'https://example.org/menu.jpg' });
+  assert.deepEqual(utm, { source: 'flyer' });
+});
+
 test('a used-up link has a badge', async () => {
   const link = await create('once', { max_clicks: 1 });
   await open('link', 'once');
@@ -339,17 +352,4 @@ test('signing out asks before it discards a draft', async () => {
   await press('Sign out');
   await sees('Sign in to Waypost');
   assert.doesNotMatch(await stored(), /example/);
-});
-
-test('the editor sketches a card as it is typed, and an edit of one field keeps the others', async () => {
-  await create('carded', { card: { title: 'Menu', image_url: 'https://example.org/menu.jpg' }, utm: { source: 'flyer' } });
-  await open('edit', 'carded');
-  await control('Card description').fill('<b>From March</b>');
-  await page.getByRole('group', { name: 'How the card will look' }).getByText('<b>From March</b>').waitFor();
-  await checkAccess(page);
-  await press('Save');
-  await saved();
-  const { card, utm } = await read('carded');
-  assert.deepEqual(card, { title: 'Menu', description: '<b>From March</b>', image_url: 'https://example.org/menu.jpg' });
-  assert.deepEqual(utm, { source: 'flyer' });
 });
