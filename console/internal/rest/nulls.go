@@ -18,6 +18,7 @@ func allowNulls(registry huma.Registry, schema *huma.Schema) {
 		allowNulls(registry, member)
 		switch {
 		case slices.Contains(schema.Required, name) || member.AnyOf != nil:
+		case member.Type == "": // Any JSON value is allowed, and so null already is.
 		case member.Ref != "":
 			member.AnyOf, member.Ref = []*huma.Schema{{Ref: member.Ref}, {Type: "null"}}, ""
 		default:
