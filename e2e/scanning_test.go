@@ -63,6 +63,7 @@ func TestAnUnblockOutlastsItsFinding(t *testing.T) {
 	check(t, system.Stop())
 	endsWith(t, system.Command("backup", backup), 0)
 	check(t, os.RemoveAll(system.DataDir))
+	check(t, system.Options.Stores.Drop())
 	endsWith(t, system.Command("restore", backup), 0)
 	before := len(service.Asked())
 	check(t, system.Start())
