@@ -78,7 +78,7 @@ func TestAnUnblockOutlastsItsFinding(t *testing.T) {
 	check(t, system.Start())
 	u.reconnect()
 	awaitScanner(t, system, "web-risk", func(api.Scanner) bool { return true })
-	u.click(other, nil)
+	u.visit(rig.Request{Target: "/" + other}) // It gets 410 if the scanner repeated its last checks after the restart.
 	contains(t, u.awaitBlock(other), "unwanted software")
 	u.leadsTo("/"+code, mistaken)
 
