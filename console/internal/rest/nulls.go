@@ -18,9 +18,9 @@ func allowNulls(registry huma.Registry, schema *huma.Schema) {
 		allowNulls(registry, member)
 		switch {
 		case slices.Contains(schema.Required, name) || member.AnyOf != nil:
-		case member.Type == "": // Any JSON value is allowed, and so null already is.
 		case member.Ref != "":
 			member.AnyOf, member.Ref = []*huma.Schema{{Ref: member.Ref}, {Type: "null"}}, ""
+		case member.Type == "": // Any JSON value is allowed, and so null already is.
 		default:
 			member.Nullable = true
 			if member.Enum != nil && !slices.Contains(member.Enum, nil) {
