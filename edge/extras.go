@@ -6,11 +6,11 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"waypost/edge/internal/agent"
 	"waypost/edge/internal/cache"
 	"waypost/edge/internal/geo"
 	"waypost/edge/internal/page"
 	"waypost/edge/internal/rules"
+	"waypost/internal/domain/agent"
 	"waypost/internal/domain/link"
 )
 

@@ -6,10 +6,10 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"waypost/edge/internal/agent"
 	"waypost/edge/internal/cache"
 	"waypost/edge/internal/page"
 	"waypost/edge/internal/server"
+	"waypost/internal/domain/agent"
 	"waypost/internal/domain/problem"
 	"waypost/internal/logs/mesh"
 )

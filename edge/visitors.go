@@ -9,10 +9,10 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"waypost/edge/internal/agent"
 	"waypost/edge/internal/clicks"
 	"waypost/edge/internal/geo"
 	"waypost/internal/base/proxy"
+	"waypost/internal/domain/agent"
 )
 
 var (

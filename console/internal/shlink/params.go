@@ -12,30 +12,27 @@ import (
 	"unicode/utf8"
 
 	"waypost/internal/domain/problem"
+	"waypost/internal/domain/shlinkrule"
 )
 
 const (
-	// timeLayout has an offset and never a Z, as in Shlink's answers.
-	timeLayout = "2006-01-02T15:04:05-07:00"
-	everyItem  = -1
+	everyItem = -1
 )
 
 func formatTime(at *time.Time) *string {
 	if at == nil {
 		return nil
 	}
-	return new(at.UTC().Format(timeLayout))
+	return new(shlinkrule.FormatTime(*at))
 }
 
-// parseTime reads the common forms of ISO 8601, in UTC unless they have an offset. It gives nil for "".
+// parseTime gives nil for "".
 func parseTime(field, text string) (*time.Time, error) {
 	if text == "" {
 		return nil, nil
 	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", time.DateOnly} {
-		if at, err := time.Parse(layout, text); err == nil {
-			return &at, nil
-		}
+	if at, valid := shlinkrule.ParseTime(text); valid {
+		return &at, nil
 	}
 	return nil, problem.Invalid(field, "%s has %.64q, which is not a time such as 2030-01-31T18:00:00+00:00", field, text)
 }

@@ -8,6 +8,7 @@ import (
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
 	"waypost/internal/domain/problem"
+	"waypost/internal/domain/shlinkrule"
 	pb "waypost/proto"
 )
 
@@ -15,19 +16,12 @@ import (
 const maxRules = 50
 
 type ruleList struct {
-	DefaultLongURL string `json:"defaultLongUrl"`
-	RedirectRules  []rule `json:"redirectRules"`
-}
-
-type rule struct {
-	LongURL string `json:"longUrl"`
-	// Priority counts from 1. In a request the order decides instead.
-	Priority   int         `json:"priority"`
-	Conditions []condition `json:"conditions"`
+	DefaultLongURL string            `json:"defaultLongUrl"`
+	RedirectRules  []shlinkrule.Rule `json:"redirectRules"`
 }
 
 type rulesBody struct {
-	RedirectRules []rule `json:"redirectRules"`
+	RedirectRules []shlinkrule.Rule `json:"redirectRules"`
 }
 
 func (s *server) getRules(r *http.Request, who access.Principal) (any, error) {
@@ -48,7 +42,7 @@ func (s *server) setRules(r *http.Request, who access.Principal) (any, error) {
 	}
 	rules := make([]api.Rule, len(body.Value.RedirectRules))
 	for i, given := range body.Value.RedirectRules {
-		rules[i], err = ourRule(given)
+		rules[i], err = shlinkrule.Ours(given)
 		if err != nil {
 			return nil, problem.Invalid("redirectRules", "redirectRules[%d]: %v", i, err)
 		}
@@ -65,13 +59,13 @@ func (s *server) setRules(r *http.Request, who access.Principal) (any, error) {
 }
 
 func ruleListOf(link *api.Link) (ruleList, error) {
-	list := ruleList{DefaultLongURL: link.LongURL, RedirectRules: make([]rule, len(link.Rules))}
+	list := ruleList{DefaultLongURL: link.LongURL, RedirectRules: make([]shlinkrule.Rule, len(link.Rules))}
 	for i, ours := range link.Rules {
-		conditions, expressible := conditionsOf(ours)
+		conditions, expressible := shlinkrule.ConditionsOf(ours)
 		if !expressible {
 			return ruleList{}, problem.Conflict("", "this link's rule %q has no form in Shlink's API: use Waypost's own API or dashboard for its rules", ours.Name)
 		}
-		list.RedirectRules[i] = rule{LongURL: ours.LongURL, Priority: i + 1, Conditions: conditions}
+		list.RedirectRules[i] = shlinkrule.Rule{LongURL: ours.LongURL, Priority: i + 1, Conditions: conditions}
 	}
 	return list, nil
 }
@@ -81,8 +75,8 @@ func ruleListOf(link *api.Link) (ruleList, error) {
 func withNames(rules, earlier []api.Rule) []api.Rule {
 	rules, earlier = slices.Clone(rules), slices.Clone(earlier)
 	sameConditions := func(a, b api.Rule) bool {
-		first, _ := conditionsOf(a)
-		second, _ := conditionsOf(b)
+		first, _ := shlinkrule.ConditionsOf(a)
+		second, _ := shlinkrule.ConditionsOf(b)
 		return reflect.DeepEqual(first, second)
 	}
 	sameDestination := func(a, b api.Rule) bool { return a.LongURL == b.LongURL }

@@ -5,8 +5,8 @@ import (
 	"net/netip"
 	"sync"
 
-	"waypost/edge/internal/agent"
 	"waypost/edge/internal/geo"
+	"waypost/internal/domain/agent"
 	"waypost/internal/domain/dimension"
 )
 

@@ -15,10 +15,10 @@ import (
 	"github.com/minio/highwayhash"
 	"github.com/prometheus/client_golang/prometheus"
 
-	"waypost/edge/internal/agent"
 	"waypost/edge/internal/forward"
 	"waypost/edge/internal/geo"
 	"waypost/edge/internal/mode"
+	"waypost/internal/domain/agent"
 	"waypost/internal/domain/budget"
 	"waypost/internal/domain/dimension"
 	"waypost/internal/domain/link"

@@ -5,10 +5,11 @@ import (
 	"context"
 	"time"
 
-	"waypost/edge/internal/agent"
 	"waypost/edge/internal/geo"
+	"waypost/internal/domain/agent"
 	"waypost/internal/domain/budget"
 	"waypost/internal/domain/dimension"
+	"waypost/internal/domain/referrer"
 )
 
 // maxRows is the size at which a table is flushed early, which bounds it without losing anything.
@@ -77,7 +78,7 @@ func (t *table) keyOf(of *tally, c *queued, texts *Texts) detailKey {
 		case len(raw) == 0:
 			key.texts[id] = firstAbsent + uint32(id)
 		case id == dimension.Referrer:
-			key.texts[id] = t.number(t.hosts, hostOf(raw), cleanHost)
+			key.texts[id] = t.number(t.hosts, referrer.HostOf(raw), referrer.Site)
 		default:
 			key.texts[id] = t.number(t.otherTexts, raw, cleanValue)
 		}

@@ -1,4 +1,5 @@
-package clicks
+// Package referrer reduces a Referer header to the site under which its click counts.
+package referrer
 
 import (
 	"bytes"
@@ -45,8 +46,8 @@ var (
 	}
 )
 
-// hostOf cuts the host out of a referrer, whose other parts can be private.
-func hostOf(referrer []byte) []byte {
+// HostOf cuts the host out of a referrer, whose other parts can be private.
+func HostOf(referrer []byte) []byte {
 	_, host, _ := bytes.Cut(referrer, []byte("://"))
 	if end := bytes.IndexAny(host, `/?#\`); end >= 0 {
 		host = host[:end]
@@ -55,9 +56,9 @@ func hostOf(referrer []byte) []byte {
 	return host
 }
 
-// cleanHost gives the name under which a referring host counts, or "" if raw is not a host name. That includes
+// Site gives the name under which a referring host counts, or "" if raw is not a host name. That includes
 // an IP address, which can be the visitor's own.
-func cleanHost(raw []byte) string {
+func Site(raw []byte) string {
 	foreign := func(r rune) bool {
 		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-._", r)
 	}

@@ -1,4 +1,4 @@
-package shlink
+package shlinkrule
 
 import (
 	"reflect"
@@ -7,25 +7,25 @@ import (
 	"waypost/internal/domain/api"
 )
 
-func conditionOn(kind, key, value string) condition {
-	return condition{Type: kind, MatchKey: unlessEmpty(key), MatchValue: unlessEmpty(value)}
+func conditionOn(kind, key, value string) Condition {
+	return Condition{Type: kind, MatchKey: Text(key), MatchValue: Text(value)}
 }
 
 func TestConditionsComeBackAsTheyWereSet(t *testing.T) {
-	want := []condition{
+	want := []Condition{
 		conditionOn(onDevice, "", "mobile"), conditionOn(onDevice, "", "ios"), conditionOn(onLanguage, "", "de"), conditionOn(onCountry, "", "AT"),
 		conditionOn(onParameter, "a", "1"), conditionOn(onAnyValue, "b", ""),
 		conditionOn(onTimeAfter, "", "2030-01-01T00:00:00+00:00"), conditionOn(onTimeBefore, "", "2031-01-01T00:00:00+00:00"),
 	}
-	ours, err := ourRule(rule{LongURL: "https://example.org/", Conditions: want})
-	got, expressible := conditionsOf(ours)
+	ours, err := Ours(Rule{LongURL: "https://example.org/", Conditions: want})
+	got, expressible := ConditionsOf(ours)
 	if err != nil || !expressible || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v by way of %+v", got, err, ours)
 	}
 }
 
 func TestRulesThatWouldChangeTheirMeaningAreRefused(t *testing.T) {
-	for name, conditions := range map[string][]condition{
+	for name, conditions := range map[string][]Condition{
 		"no condition":      nil,
 		"two languages":     {conditionOn(onLanguage, "", "de"), conditionOn(onLanguage, "", "fr")},
 		"one key twice":     {conditionOn(onParameter, "a", "1"), conditionOn(onAnyValue, "a", "")},
@@ -34,7 +34,7 @@ func TestRulesThatWouldChangeTheirMeaningAreRefused(t *testing.T) {
 		"an unknown device": {conditionOn(onDevice, "", "watch")},
 		"a browser":         {conditionOn("browser", "", "firefox")},
 	} {
-		if _, err := ourRule(rule{LongURL: "https://example.org/", Conditions: conditions}); err == nil {
+		if _, err := Ours(Rule{LongURL: "https://example.org/", Conditions: conditions}); err == nil {
 			t.Errorf("%s was accepted", name)
 		}
 	}
@@ -48,7 +48,7 @@ func TestRulesThatWouldChangeTheirMeaningAreRefused(t *testing.T) {
 		"days":          {Language: german, Days: api.AnyOf{"mon"}},
 		"a split":       {Language: german, Split: []api.Variant{{}}},
 	} {
-		if _, expressible := conditionsOf(ours); expressible {
+		if _, expressible := ConditionsOf(ours); expressible {
 			t.Errorf("%s was given a form", name)
 		}
 	}

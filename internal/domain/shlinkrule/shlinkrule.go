@@ -1,6 +1,8 @@
-package shlink
+// Package shlinkrule translates between Shlink's redirect rules and ours, for Shlink's API and for a pull from Shlink.
+package shlinkrule
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -8,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"waypost/console/internal/parse"
 	"waypost/internal/domain/api"
 )
 
@@ -34,13 +35,34 @@ var (
 	}
 )
 
-type condition struct {
-	Type       string  `json:"type"`
-	MatchKey   *string `json:"matchKey"`
-	MatchValue *string `json:"matchValue"`
+// Rule is a rule in Shlink's form.
+type Rule struct {
+	LongURL string `json:"longUrl"`
+	// Priority counts from 1. In a request the order decides instead.
+	Priority   int         `json:"priority"`
+	Conditions []Condition `json:"conditions"`
 }
 
-func ourRule(given rule) (api.Rule, error) {
+// Condition is one of the conditions that must all hold for a Rule to match.
+type Condition struct {
+	Type       string `json:"type"`
+	MatchKey   Text   `json:"matchKey"`
+	MatchValue Text   `json:"matchValue"`
+}
+
+// Text is null in JSON when it is empty.
+type Text string
+
+// MarshalJSON implements json.Marshaler.
+func (t Text) MarshalJSON() ([]byte, error) {
+	if t == "" {
+		return []byte("null"), nil
+	}
+	return json.Marshal(string(t))
+}
+
+// Ours gives the same rule in our form, or says which condition has none.
+func Ours(given Rule) (api.Rule, error) {
 	ours := api.Rule{LongURL: given.LongURL, Query: map[string]string{}}
 	switch {
 	case given.LongURL == "":
@@ -59,8 +81,8 @@ func ourRule(given rule) (api.Rule, error) {
 // errRepeated is needed since all of Shlink's conditions must hold, and any one of a list of ours.
 var errRepeated = errors.New("repeats a kind that a rule can have only once")
 
-func (c condition) addTo(ours *api.Rule) error {
-	value := parse.Value(c.MatchValue)
+func (c Condition) addTo(ours *api.Rule) error {
+	value := string(c.MatchValue)
 	switch c.Type {
 	case onDevice:
 		if kinds, isKind := devices[value]; isKind {
@@ -78,9 +100,9 @@ func (c condition) addTo(ours *api.Rule) error {
 		if value == "" {
 			return errors.New("needs a matchValue")
 		}
-		return setParameter(ours.Query, parse.Value(c.MatchKey), value)
+		return setParameter(ours.Query, string(c.MatchKey), value)
 	case onAnyValue:
-		return setParameter(ours.Query, parse.Value(c.MatchKey), "")
+		return setParameter(ours.Query, string(c.MatchKey), "")
 	case onTimeAfter:
 		return setTime(&ours.From, value)
 	case onTimeBefore:
@@ -112,17 +134,18 @@ func setTime(bound **time.Time, value string) error {
 	if *bound != nil {
 		return errRepeated
 	}
-	*bound, _ = parseTime("matchValue", value) // Nil for an empty value too.
-	if *bound == nil {
+	at, valid := ParseTime(value)
+	if !valid {
 		return errors.New("needs a matchValue such as 2030-01-31T18:00:00+00:00")
 	}
+	*bound = &at
 	return nil
 }
 
-// conditionsOf gives a rule's conditions in Shlink's form, and reports whether they say all that the rule does.
-func conditionsOf(ours api.Rule) (conditions []condition, expressible bool) {
+// ConditionsOf gives a rule's conditions in Shlink's form, and reports whether they say all that the rule does.
+func ConditionsOf(ours api.Rule) (conditions []Condition, expressible bool) {
 	add := func(kind, key, value string) {
-		conditions = append(conditions, condition{Type: kind, MatchKey: unlessEmpty(key), MatchValue: unlessEmpty(value)})
+		conditions = append(conditions, Condition{Type: kind, MatchKey: Text(key), MatchValue: Text(value)})
 	}
 	device, system := nameIn(devices, ours.Device), nameIn(systems, ours.OS)
 	unnamed := len(ours.Device) > 0 && device == "" || len(ours.OS) > 0 && system == ""
@@ -149,10 +172,10 @@ func conditionsOf(ours api.Rule) (conditions []condition, expressible bool) {
 		}
 	}
 	if ours.From != nil {
-		add(onTimeAfter, "", *formatTime(ours.From))
+		add(onTimeAfter, "", FormatTime(*ours.From))
 	}
 	if ours.To != nil {
-		add(onTimeBefore, "", *formatTime(ours.To))
+		add(onTimeBefore, "", FormatTime(*ours.To))
 	}
 	return conditions, len(conditions) > 0
 }
