@@ -59,6 +59,8 @@ require (
 	modernc.org/sqlite v1.63.0
 )
 
+require github.com/cenkalti/backoff/v5 v5.0.3
+
 require (
 	filippo.io/hpke v0.4.0 // indirect
 	github.com/ClickHouse/ch-go v0.75.0 // indirect

@@ -98,6 +98,10 @@ func (a *Analytics) stats(ctx context.Context, query *pb.StatsQuery) (answer *pb
 }
 
 func (a *Analytics) report(ctx context.Context, query *pb.StatsQuery) (*pb.Stats, error) {
+	if query.GetCounted() != nil {
+		counted, err := a.counted(ctx, query.GetCounted())
+		return &pb.Stats{Counted: counted}, err
+	}
 	// Taken before the read, so that it never claims more than the answer holds.
 	asOf := map[string]*timestamppb.Timestamp{}
 	for origin, ingester := range a.ingesters {

@@ -40,6 +40,7 @@ var scenarios = []scenario{
 	{"agents", "how right the verdicts on a corpus of user agents are, and whether a flood changes them", measureAgents},
 	{"rules", "a link with five rules under wrk, against a plain one", measureRules},
 	{"import", "importing a CSV file into the embedded default, at two sizes", measureImport},
+	{"pull", "pulling links and visits from a Shlink, killed halfway, at two sizes", measurePull},
 	{"dashboard", "each page's size and time, with 100,000 links", measureDashboard},
 	{"neighbours", "a second owner's calls while the first overdoes it, and the gates' rates", measureNeighbours},
 	{"erasure", "erasing an owner with 100,000 links: the time, the bytes written, and what is left", measureErasure},
@@ -71,7 +72,7 @@ func main() {
 	flag.DurationVar(&s.load, "load", 40*time.Second, "length of the mixed scenario's run, and of its warm-up")
 	flag.DurationVar(&s.cut, "cut", time.Minute, "length of the regions scenario's cut, up to 4m")
 	flag.DurationVar(&s.soak, "soak", 20*time.Minute, "length of the soak, from 1m to 1h")
-	flag.IntVar(&s.links, "links", 1_000_000, "links in the rebuild, import and undo scenarios")
+	flag.IntVar(&s.links, "links", 1_000_000, "links in the rebuild, import and undo scenarios, and ten times those in pull")
 	flag.IntVar(&s.edits, "edits", 10_000, "edits in the undo scenario")
 	flag.StringVar(&s.inputs, "inputs", "", "parts of the neighbours scenario to run, with commas (all by default): "+strings.Join(neighbourParts(), ", "))
 	flag.StringVar(&s.corpus, "corpus", "", "file of labelled user agents for the agents scenario, in JSON Lines")

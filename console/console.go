@@ -18,6 +18,7 @@ import (
 	"waypost/console/internal/dashboard"
 	"waypost/console/internal/importer"
 	"waypost/console/internal/keyuses"
+	"waypost/console/internal/pastvisits"
 	"waypost/console/internal/rest"
 	"waypost/console/internal/service"
 	"waypost/console/internal/shlink"
@@ -66,12 +67,13 @@ type Config struct {
 
 // Console serves the API.
 type Console struct {
-	config   Config
-	service  *service.Service
-	importer *importer.Importer
-	api      *rest.API
-	signOn   *signon.Client // Nil without an issuer.
-	keyUses  *keyuses.Recorder
+	config      Config
+	service     *service.Service
+	importer    *importer.Importer
+	visitFolder *pastvisits.Folder
+	api         *rest.API
+	signOn      *signon.Client // Nil without an issuer.
+	keyUses     *keyuses.Recorder
 }
 
 // New makes a console. Connections wait until Run.
@@ -86,10 +88,11 @@ func New(config Config) (*Console, error) {
 	}
 	keyUses := keyuses.NewRecorder(config.Mesh, config.Control.State, config.Logger)
 	c := &Console{
-		config:   config,
-		service:  s,
-		keyUses:  keyUses,
-		importer: importer.New(s, config.Budgets),
+		config:      config,
+		service:     s,
+		keyUses:     keyUses,
+		importer:    importer.New(s, config.Budgets),
+		visitFolder: pastvisits.NewFolder(),
 		api: rest.New(rest.Config{
 			Version: config.Version, Authenticate: config.Control.Bearer, Admits: config.Control.Admits,
 			Proxies: config.TrustedProxies, AddressHeader: config.AddressHeader, Origins: config.CORSOrigins,

@@ -71,6 +71,9 @@ func (c *Console) addRoutes() {
 	upload := gives(route(access.CreateLink, "POST /v1/import", "import", "Import another shortener's export, or a spreadsheet"), linesType)
 	upload.Upload = true
 	rest.Add(c.api, upload, c.importFile)
+	visits := route(access.ChangeLink, "POST /v1/import/visits", "import-visits", "Add links' visits at another shortener to their stats")
+	visits.BatchBytes = maxBulkBytes
+	rest.Add(c.api, visits, c.importVisits)
 	rest.Add(c.api, gives(route(access.Read, "GET /v1/export", "export", "Export links"), linesType, "text/csv"), c.export)
 
 	rest.Add(c.api, route(access.Audit, "GET /v1/audit", "list-audit", "List who changed what, the latest first"), rest.WithParams(s.Audit))

@@ -46,7 +46,7 @@ func (a answer) ask(t *testing.T, system *rig.System) answer {
 	got := answer{Key: a.Key, Request: a.Request, Status: response.Status}
 	if response.Status == http.StatusOK {
 		body := decode[map[string]any](t, response.Body)
-		for _, field := range []string{"from", "to", "interval", "series", "as_of"} {
+		for _, field := range []string{"from", "to", "interval", "series", "as_of", "detail_from"} {
 			delete(body, field)
 		}
 		if strings.HasPrefix(a.Request.Target, "/v1/feed") {
@@ -126,7 +126,7 @@ func inhabit(t *testing.T, system *rig.System) []answer {
 	check(t, ana.convert(api.NewConversion{Click: ana.token(tracked, "DE"), Event: "sale", ID: "order-17", Amount: new(int64(1990)), Currency: "EUR"}))
 	ana.awaitConversions(tracked, "sale 1 1 map[EUR:1990]")
 
-	ofTeam := slices.Concat(inhabitTeam(t, system), inhabitEvents(t, system))
+	ofTeam := slices.Concat(inhabitTeam(t, system), inhabitEvents(t, system), inhabitPast(t, system))
 
 	var visits, queries []answer
 	visit := func(request rig.Request, status int, location string) {

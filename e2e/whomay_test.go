@@ -141,6 +141,11 @@ var decisions = []decision{
 	{"POST /v1/bulk/create", editors, func(c *cast) aimed { return byOwner(c).with(`{"links": [{"long_url": %q}]}`, somewhere) }},
 	{"POST /v1/bulk/edit", editors, func(c *cast) aimed { return aimed{}.with(`{"links": [{"code": %q, "title": "new"}]}`, c.newLink()) }},
 	{"POST /v1/bulk/delete", editors, func(c *cast) aimed { return aimed{}.with(`{"links": [{"code": %q}]}`, c.newLink()) }},
+	{"POST /v1/import/visits", editors, func(c *cast) aimed {
+		at := time.Now().Truncate(time.Hour).AddDate(0, 0, -1)
+		return aimed{}.with(`{"links": [{"code": %q, "source": "old.example", "until": %q, "visits": [{"at": %q}]}]}`,
+			c.newLink(), at.Add(time.Second).Format(time.RFC3339), at.Format(time.RFC3339))
+	}},
 	{"POST /v1/import", editors, func(c *cast) aimed { return byOwner(c).with("code,long_url\n%s,%s\n", unique("imported"), somewhere) }},
 	{"GET /v1/export", readers, func(c *cast) aimed { return aimed{query: "format=csv&owner=" + c.owner.name} }},
 	{"GET /v1/export", editors.and(suspendedKey), byOwner}, // JSON Lines holds password hashes.

@@ -42,7 +42,9 @@ type ClickBatch struct {
 	Spikes []*Spike `protobuf:"bytes,9,rep,name=spikes,proto3" json:"spikes,omitempty"`
 	// On the clean copy that an erasure makes: the sequence of the batch that it
 	// replaces.
-	CopyOf        uint64 `protobuf:"varint,10,opt,name=copy_of,json=copyOf,proto3" json:"copy_of,omitempty"`
+	CopyOf uint64 `protobuf:"varint,10,opt,name=copy_of,json=copyOf,proto3" json:"copy_of,omitempty"`
+	// Consoles send these, in batches of their own.
+	Past          []*PastVisits `protobuf:"bytes,11,rep,name=past,proto3" json:"past,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -147,6 +149,92 @@ func (x *ClickBatch) GetCopyOf() uint64 {
 	return 0
 }
 
+func (x *ClickBatch) GetPast() []*PastVisits {
+	if x != nil {
+		return x.Past
+	}
+	return nil
+}
+
+// PastVisits is a run of one link's visits at another shortener.
+type PastVisits struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  *BatchName             `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Key   *LinkKey               `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	Owner string                 `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
+	// Only the minute and the counts are set.
+	Tallies []*Tally `protobuf:"bytes,4,rep,name=tallies,proto3" json:"tallies,omitempty"`
+	// Only the minute, the dimensions and kept are set.
+	Details       []*Detail `protobuf:"bytes,5,rep,name=details,proto3" json:"details,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PastVisits) Reset() {
+	*x = PastVisits{}
+	mi := &file_click_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PastVisits) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PastVisits) ProtoMessage() {}
+
+func (x *PastVisits) ProtoReflect() protoreflect.Message {
+	mi := &file_click_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PastVisits.ProtoReflect.Descriptor instead.
+func (*PastVisits) Descriptor() ([]byte, []int) {
+	return file_click_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *PastVisits) GetName() *BatchName {
+	if x != nil {
+		return x.Name
+	}
+	return nil
+}
+
+func (x *PastVisits) GetKey() *LinkKey {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *PastVisits) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *PastVisits) GetTallies() []*Tally {
+	if x != nil {
+		return x.Tallies
+	}
+	return nil
+}
+
+func (x *PastVisits) GetDetails() []*Detail {
+	if x != nil {
+		return x.Details
+	}
+	return nil
+}
+
 // Tally counts a link's clicks in one minute since the edge's last batch. It
 // is never sampled.
 type Tally struct {
@@ -169,7 +257,7 @@ type Tally struct {
 
 func (x *Tally) Reset() {
 	*x = Tally{}
-	mi := &file_click_proto_msgTypes[1]
+	mi := &file_click_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -181,7 +269,7 @@ func (x *Tally) String() string {
 func (*Tally) ProtoMessage() {}
 
 func (x *Tally) ProtoReflect() protoreflect.Message {
-	mi := &file_click_proto_msgTypes[1]
+	mi := &file_click_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -194,7 +282,7 @@ func (x *Tally) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tally.ProtoReflect.Descriptor instead.
 func (*Tally) Descriptor() ([]byte, []int) {
-	return file_click_proto_rawDescGZIP(), []int{1}
+	return file_click_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Tally) GetKey() *LinkKey {
@@ -257,7 +345,7 @@ type VariantTally struct {
 
 func (x *VariantTally) Reset() {
 	*x = VariantTally{}
-	mi := &file_click_proto_msgTypes[2]
+	mi := &file_click_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -269,7 +357,7 @@ func (x *VariantTally) String() string {
 func (*VariantTally) ProtoMessage() {}
 
 func (x *VariantTally) ProtoReflect() protoreflect.Message {
-	mi := &file_click_proto_msgTypes[2]
+	mi := &file_click_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -282,7 +370,7 @@ func (x *VariantTally) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VariantTally.ProtoReflect.Descriptor instead.
 func (*VariantTally) Descriptor() ([]byte, []int) {
-	return file_click_proto_rawDescGZIP(), []int{2}
+	return file_click_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *VariantTally) GetName() string {
@@ -325,7 +413,7 @@ type Detail struct {
 
 func (x *Detail) Reset() {
 	*x = Detail{}
-	mi := &file_click_proto_msgTypes[3]
+	mi := &file_click_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -337,7 +425,7 @@ func (x *Detail) String() string {
 func (*Detail) ProtoMessage() {}
 
 func (x *Detail) ProtoReflect() protoreflect.Message {
-	mi := &file_click_proto_msgTypes[3]
+	mi := &file_click_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -350,7 +438,7 @@ func (x *Detail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Detail.ProtoReflect.Descriptor instead.
 func (*Detail) Descriptor() ([]byte, []int) {
-	return file_click_proto_rawDescGZIP(), []int{3}
+	return file_click_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Detail) GetKey() *LinkKey {
@@ -428,7 +516,7 @@ type Dimensions struct {
 
 func (x *Dimensions) Reset() {
 	*x = Dimensions{}
-	mi := &file_click_proto_msgTypes[4]
+	mi := &file_click_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -440,7 +528,7 @@ func (x *Dimensions) String() string {
 func (*Dimensions) ProtoMessage() {}
 
 func (x *Dimensions) ProtoReflect() protoreflect.Message {
-	mi := &file_click_proto_msgTypes[4]
+	mi := &file_click_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -453,7 +541,7 @@ func (x *Dimensions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Dimensions.ProtoReflect.Descriptor instead.
 func (*Dimensions) Descriptor() ([]byte, []int) {
-	return file_click_proto_rawDescGZIP(), []int{4}
+	return file_click_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Dimensions) GetCountry() string {
@@ -546,7 +634,8 @@ const file_click_proto_rawDesc = "" +
 	"\n" +
 	"\vclick.proto\x12\n" +
 	"waypost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x10conversion.proto\x1a\n" +
-	"link.proto\x1a\vspike.proto\"\x8a\x03\n" +
+	"link.proto\x1a\n" +
+	"past.proto\x1a\vspike.proto\"\xb6\x03\n" +
 	"\n" +
 	"ClickBatch\x12\x1d\n" +
 	"\n" +
@@ -561,7 +650,15 @@ const file_click_proto_rawDesc = "" +
 	"\vconversions\x18\b \x03(\v2\x16.waypost.v1.ConversionR\vconversions\x12)\n" +
 	"\x06spikes\x18\t \x03(\v2\x11.waypost.v1.SpikeR\x06spikes\x12\x17\n" +
 	"\acopy_of\x18\n" +
-	" \x01(\x04R\x06copyOf\"\xe5\x01\n" +
+	" \x01(\x04R\x06copyOf\x12*\n" +
+	"\x04past\x18\v \x03(\v2\x16.waypost.v1.PastVisitsR\x04past\"\xcf\x01\n" +
+	"\n" +
+	"PastVisits\x12)\n" +
+	"\x04name\x18\x01 \x01(\v2\x15.waypost.v1.BatchNameR\x04name\x12%\n" +
+	"\x03key\x18\x02 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12\x14\n" +
+	"\x05owner\x18\x03 \x01(\tR\x05owner\x12+\n" +
+	"\atallies\x18\x04 \x03(\v2\x11.waypost.v1.TallyR\atallies\x12,\n" +
+	"\adetails\x18\x05 \x03(\v2\x12.waypost.v1.DetailR\adetails\"\xe5\x01\n" +
 	"\x05Tally\x12%\n" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x16\n" +
@@ -616,33 +713,40 @@ func file_click_proto_rawDescGZIP() []byte {
 	return file_click_proto_rawDescData
 }
 
-var file_click_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_click_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_click_proto_goTypes = []any{
 	(*ClickBatch)(nil),            // 0: waypost.v1.ClickBatch
-	(*Tally)(nil),                 // 1: waypost.v1.Tally
-	(*VariantTally)(nil),          // 2: waypost.v1.VariantTally
-	(*Detail)(nil),                // 3: waypost.v1.Detail
-	(*Dimensions)(nil),            // 4: waypost.v1.Dimensions
-	(*timestamppb.Timestamp)(nil), // 5: google.protobuf.Timestamp
-	(*Conversion)(nil),            // 6: waypost.v1.Conversion
-	(*Spike)(nil),                 // 7: waypost.v1.Spike
-	(*LinkKey)(nil),               // 8: waypost.v1.LinkKey
+	(*PastVisits)(nil),            // 1: waypost.v1.PastVisits
+	(*Tally)(nil),                 // 2: waypost.v1.Tally
+	(*VariantTally)(nil),          // 3: waypost.v1.VariantTally
+	(*Detail)(nil),                // 4: waypost.v1.Detail
+	(*Dimensions)(nil),            // 5: waypost.v1.Dimensions
+	(*timestamppb.Timestamp)(nil), // 6: google.protobuf.Timestamp
+	(*Conversion)(nil),            // 7: waypost.v1.Conversion
+	(*Spike)(nil),                 // 8: waypost.v1.Spike
+	(*BatchName)(nil),             // 9: waypost.v1.BatchName
+	(*LinkKey)(nil),               // 10: waypost.v1.LinkKey
 }
 var file_click_proto_depIdxs = []int32{
-	5, // 0: waypost.v1.ClickBatch.flushed_at:type_name -> google.protobuf.Timestamp
-	1, // 1: waypost.v1.ClickBatch.tallies:type_name -> waypost.v1.Tally
-	3, // 2: waypost.v1.ClickBatch.details:type_name -> waypost.v1.Detail
-	6, // 3: waypost.v1.ClickBatch.conversions:type_name -> waypost.v1.Conversion
-	7, // 4: waypost.v1.ClickBatch.spikes:type_name -> waypost.v1.Spike
-	8, // 5: waypost.v1.Tally.key:type_name -> waypost.v1.LinkKey
-	2, // 6: waypost.v1.Tally.variants:type_name -> waypost.v1.VariantTally
-	8, // 7: waypost.v1.Detail.key:type_name -> waypost.v1.LinkKey
-	4, // 8: waypost.v1.Detail.dimensions:type_name -> waypost.v1.Dimensions
-	9, // [9:9] is the sub-list for method output_type
-	9, // [9:9] is the sub-list for method input_type
-	9, // [9:9] is the sub-list for extension type_name
-	9, // [9:9] is the sub-list for extension extendee
-	0, // [0:9] is the sub-list for field type_name
+	6,  // 0: waypost.v1.ClickBatch.flushed_at:type_name -> google.protobuf.Timestamp
+	2,  // 1: waypost.v1.ClickBatch.tallies:type_name -> waypost.v1.Tally
+	4,  // 2: waypost.v1.ClickBatch.details:type_name -> waypost.v1.Detail
+	7,  // 3: waypost.v1.ClickBatch.conversions:type_name -> waypost.v1.Conversion
+	8,  // 4: waypost.v1.ClickBatch.spikes:type_name -> waypost.v1.Spike
+	1,  // 5: waypost.v1.ClickBatch.past:type_name -> waypost.v1.PastVisits
+	9,  // 6: waypost.v1.PastVisits.name:type_name -> waypost.v1.BatchName
+	10, // 7: waypost.v1.PastVisits.key:type_name -> waypost.v1.LinkKey
+	2,  // 8: waypost.v1.PastVisits.tallies:type_name -> waypost.v1.Tally
+	4,  // 9: waypost.v1.PastVisits.details:type_name -> waypost.v1.Detail
+	10, // 10: waypost.v1.Tally.key:type_name -> waypost.v1.LinkKey
+	3,  // 11: waypost.v1.Tally.variants:type_name -> waypost.v1.VariantTally
+	10, // 12: waypost.v1.Detail.key:type_name -> waypost.v1.LinkKey
+	5,  // 13: waypost.v1.Detail.dimensions:type_name -> waypost.v1.Dimensions
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_click_proto_init() }
@@ -652,6 +756,7 @@ func file_click_proto_init() {
 	}
 	file_conversion_proto_init()
 	file_link_proto_init()
+	file_past_proto_init()
 	file_spike_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -659,7 +764,7 @@ func file_click_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_click_proto_rawDesc), len(file_click_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -807,7 +807,9 @@ type Imported struct {
 	Deleted   *bool                  `protobuf:"varint,4,opt,name=deleted,proto3,oneof" json:"deleted,omitempty"`
 	Erased    bool                   `protobuf:"varint,5,opt,name=erased,proto3" json:"erased,omitempty"`
 	// The code was matched only in its own letter case.
-	Exact         bool `protobuf:"varint,6,opt,name=exact,proto3" json:"exact,omitempty"`
+	Exact bool `protobuf:"varint,6,opt,name=exact,proto3" json:"exact,omitempty"`
+	// One more run, with its own count and first visit.
+	Visits        *PulledVisits `protobuf:"bytes,7,opt,name=visits,proto3" json:"visits,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -882,6 +884,13 @@ func (x *Imported) GetExact() bool {
 		return x.Exact
 	}
 	return false
+}
+
+func (x *Imported) GetVisits() *PulledVisits {
+	if x != nil {
+		return x.Visits
+	}
+	return nil
 }
 
 // SetDomain registers a domain, or changes the named fields of one.
@@ -1396,7 +1405,8 @@ const file_command_proto_rawDesc = "" +
 	"\n" +
 	"\rcommand.proto\x12\n" +
 	"waypost.v1\x1a\rcontrol.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\n" +
-	"link.proto\x1a\fpeople.proto\x1a\trpc.proto\x1a\n" +
+	"link.proto\x1a\n" +
+	"past.proto\x1a\fpeople.proto\x1a\trpc.proto\x1a\n" +
 	"scan.proto\x1a\fshares.proto\x1a\x0ewebhooks.proto\"\xd8\x0f\n" +
 	"\aCommand\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x126\n" +
@@ -1465,7 +1475,7 @@ const file_command_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x123\n" +
 	"\bif_match\x18\x02 \x01(\v2\x18.waypost.v1.PreconditionR\aifMatch\x12/\n" +
 	"\x05patch\x18\x03 \x01(\v2\x19.waypost.v1.SettingsPatchR\x05patch\x120\n" +
-	"\bimported\x18\x04 \x01(\v2\x14.waypost.v1.ImportedR\bimported\"\xda\x01\n" +
+	"\bimported\x18\x04 \x01(\v2\x14.waypost.v1.ImportedR\bimported\"\x8c\x02\n" +
 	"\bImported\x129\n" +
 	"\n" +
 	"created_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x1b\n" +
@@ -1473,7 +1483,8 @@ const file_command_proto_rawDesc = "" +
 	"\x04uses\x18\x03 \x01(\x04R\x04uses\x12\x1d\n" +
 	"\adeleted\x18\x04 \x01(\bH\x01R\adeleted\x88\x01\x01\x12\x16\n" +
 	"\x06erased\x18\x05 \x01(\bR\x06erased\x12\x14\n" +
-	"\x05exact\x18\x06 \x01(\bR\x05exactB\t\n" +
+	"\x05exact\x18\x06 \x01(\bR\x05exact\x120\n" +
+	"\x06visits\x18\a \x01(\v2\x18.waypost.v1.PulledVisitsR\x06visitsB\t\n" +
 	"\a_clicksB\n" +
 	"\n" +
 	"\b_deleted\"k\n" +
@@ -1566,11 +1577,12 @@ var file_command_proto_goTypes = []any{
 	(*WebhookNote)(nil),           // 35: waypost.v1.WebhookNote
 	(*Undoing)(nil),               // 36: waypost.v1.Undoing
 	(*Hit)(nil),                   // 37: waypost.v1.Hit
-	(*Domain)(nil),                // 38: waypost.v1.Domain
-	(*LinkSettings)(nil),          // 39: waypost.v1.LinkSettings
-	(*LinkEvent)(nil),             // 40: waypost.v1.LinkEvent
-	(*ControlEvent)(nil),          // 41: waypost.v1.ControlEvent
-	(*Position)(nil),              // 42: waypost.v1.Position
+	(*PulledVisits)(nil),          // 38: waypost.v1.PulledVisits
+	(*Domain)(nil),                // 39: waypost.v1.Domain
+	(*LinkSettings)(nil),          // 40: waypost.v1.LinkSettings
+	(*LinkEvent)(nil),             // 41: waypost.v1.LinkEvent
+	(*ControlEvent)(nil),          // 42: waypost.v1.ControlEvent
+	(*Position)(nil),              // 43: waypost.v1.Position
 }
 var file_command_proto_depIdxs = []int32{
 	12, // 0: waypost.v1.Command.deadline:type_name -> google.protobuf.Timestamp
@@ -1614,22 +1626,23 @@ var file_command_proto_depIdxs = []int32{
 	9,  // 38: waypost.v1.EditLink.patch:type_name -> waypost.v1.SettingsPatch
 	3,  // 39: waypost.v1.EditLink.imported:type_name -> waypost.v1.Imported
 	12, // 40: waypost.v1.Imported.created_at:type_name -> google.protobuf.Timestamp
-	38, // 41: waypost.v1.SetDomain.values:type_name -> waypost.v1.Domain
-	19, // 42: waypost.v1.DeleteLink.key:type_name -> waypost.v1.LinkKey
-	8,  // 43: waypost.v1.DeleteLink.if_match:type_name -> waypost.v1.Precondition
-	19, // 44: waypost.v1.RestoreLink.key:type_name -> waypost.v1.LinkKey
-	8,  // 45: waypost.v1.RestoreLink.if_match:type_name -> waypost.v1.Precondition
-	19, // 46: waypost.v1.HandOverLink.key:type_name -> waypost.v1.LinkKey
-	8,  // 47: waypost.v1.HandOverLink.if_match:type_name -> waypost.v1.Precondition
-	39, // 48: waypost.v1.SettingsPatch.values:type_name -> waypost.v1.LinkSettings
-	40, // 49: waypost.v1.CommandResult.link:type_name -> waypost.v1.LinkEvent
-	41, // 50: waypost.v1.CommandResult.control:type_name -> waypost.v1.ControlEvent
-	42, // 51: waypost.v1.CommandResult.position:type_name -> waypost.v1.Position
-	52, // [52:52] is the sub-list for method output_type
-	52, // [52:52] is the sub-list for method input_type
-	52, // [52:52] is the sub-list for extension type_name
-	52, // [52:52] is the sub-list for extension extendee
-	0,  // [0:52] is the sub-list for field type_name
+	38, // 41: waypost.v1.Imported.visits:type_name -> waypost.v1.PulledVisits
+	39, // 42: waypost.v1.SetDomain.values:type_name -> waypost.v1.Domain
+	19, // 43: waypost.v1.DeleteLink.key:type_name -> waypost.v1.LinkKey
+	8,  // 44: waypost.v1.DeleteLink.if_match:type_name -> waypost.v1.Precondition
+	19, // 45: waypost.v1.RestoreLink.key:type_name -> waypost.v1.LinkKey
+	8,  // 46: waypost.v1.RestoreLink.if_match:type_name -> waypost.v1.Precondition
+	19, // 47: waypost.v1.HandOverLink.key:type_name -> waypost.v1.LinkKey
+	8,  // 48: waypost.v1.HandOverLink.if_match:type_name -> waypost.v1.Precondition
+	40, // 49: waypost.v1.SettingsPatch.values:type_name -> waypost.v1.LinkSettings
+	41, // 50: waypost.v1.CommandResult.link:type_name -> waypost.v1.LinkEvent
+	42, // 51: waypost.v1.CommandResult.control:type_name -> waypost.v1.ControlEvent
+	43, // 52: waypost.v1.CommandResult.position:type_name -> waypost.v1.Position
+	53, // [53:53] is the sub-list for method output_type
+	53, // [53:53] is the sub-list for method input_type
+	53, // [53:53] is the sub-list for extension type_name
+	53, // [53:53] is the sub-list for extension extendee
+	0,  // [0:53] is the sub-list for field type_name
 }
 
 func init() { file_command_proto_init() }
@@ -1639,6 +1652,7 @@ func file_command_proto_init() {
 	}
 	file_control_proto_init()
 	file_link_proto_init()
+	file_past_proto_init()
 	file_people_proto_init()
 	file_rpc_proto_init()
 	file_scan_proto_init()

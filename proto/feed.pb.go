@@ -204,6 +204,7 @@ type FeedBatch struct {
 	Conversions   []*Conversion          `protobuf:"bytes,8,rep,name=conversions,proto3" json:"conversions,omitempty"`
 	Spikes        []*Spike               `protobuf:"bytes,9,rep,name=spikes,proto3" json:"spikes,omitempty"`
 	CopyOf        uint64                 `protobuf:"varint,10,opt,name=copy_of,json=copyOf,proto3" json:"copy_of,omitempty"`
+	Past          []*FeedPastVisits      `protobuf:"bytes,11,rep,name=past,proto3" json:"past,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -294,6 +295,82 @@ func (x *FeedBatch) GetCopyOf() uint64 {
 	return 0
 }
 
+func (x *FeedBatch) GetPast() []*FeedPastVisits {
+	if x != nil {
+		return x.Past
+	}
+	return nil
+}
+
+// FeedPastVisits reads PastVisits likewise.
+type FeedPastVisits struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          *BatchName             `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Key           *LinkKey               `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	Owner         string                 `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
+	Tallies       []*FeedTally           `protobuf:"bytes,4,rep,name=tallies,proto3" json:"tallies,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FeedPastVisits) Reset() {
+	*x = FeedPastVisits{}
+	mi := &file_feed_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FeedPastVisits) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FeedPastVisits) ProtoMessage() {}
+
+func (x *FeedPastVisits) ProtoReflect() protoreflect.Message {
+	mi := &file_feed_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FeedPastVisits.ProtoReflect.Descriptor instead.
+func (*FeedPastVisits) Descriptor() ([]byte, []int) {
+	return file_feed_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *FeedPastVisits) GetName() *BatchName {
+	if x != nil {
+		return x.Name
+	}
+	return nil
+}
+
+func (x *FeedPastVisits) GetKey() *LinkKey {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *FeedPastVisits) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *FeedPastVisits) GetTallies() []*FeedTally {
+	if x != nil {
+		return x.Tallies
+	}
+	return nil
+}
+
 // FeedTally reads a Tally likewise.
 type FeedTally struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -308,7 +385,7 @@ type FeedTally struct {
 
 func (x *FeedTally) Reset() {
 	*x = FeedTally{}
-	mi := &file_feed_proto_msgTypes[3]
+	mi := &file_feed_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -320,7 +397,7 @@ func (x *FeedTally) String() string {
 func (*FeedTally) ProtoMessage() {}
 
 func (x *FeedTally) ProtoReflect() protoreflect.Message {
-	mi := &file_feed_proto_msgTypes[3]
+	mi := &file_feed_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -333,7 +410,7 @@ func (x *FeedTally) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FeedTally.ProtoReflect.Descriptor instead.
 func (*FeedTally) Descriptor() ([]byte, []int) {
-	return file_feed_proto_rawDescGZIP(), []int{3}
+	return file_feed_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *FeedTally) GetKey() *LinkKey {
@@ -378,7 +455,8 @@ const file_feed_proto_rawDesc = "" +
 	"\n" +
 	"feed.proto\x12\n" +
 	"waypost.v1\x1a\x10conversion.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\n" +
-	"link.proto\x1a\vspike.proto\"m\n" +
+	"link.proto\x1a\n" +
+	"past.proto\x1a\vspike.proto\"m\n" +
 	"\n" +
 	"FeedCursor\x12-\n" +
 	"\x06places\x18\x01 \x03(\v2\x15.waypost.v1.FeedPlaceR\x06places\x120\n" +
@@ -394,7 +472,7 @@ const file_feed_proto_rawDesc = "" +
 	"\tgaps_from\x18\b \x01(\x04R\bgapsFrom\x12\x17\n" +
 	"\agaps_to\x18\t \x01(\x04R\x06gapsTo\x12\x1b\n" +
 	"\tcopies_by\x18\n" +
-	" \x01(\x04R\bcopiesBy\"\xc7\x02\n" +
+	" \x01(\x04R\bcopiesBy\"\xf7\x02\n" +
 	"\tFeedBatch\x12\x1d\n" +
 	"\n" +
 	"min_reader\x18\x01 \x01(\rR\tminReader\x12\x17\n" +
@@ -406,7 +484,13 @@ const file_feed_proto_rawDesc = "" +
 	"\vconversions\x18\b \x03(\v2\x16.waypost.v1.ConversionR\vconversions\x12)\n" +
 	"\x06spikes\x18\t \x03(\v2\x11.waypost.v1.SpikeR\x06spikes\x12\x17\n" +
 	"\acopy_of\x18\n" +
-	" \x01(\x04R\x06copyOf\"\x97\x01\n" +
+	" \x01(\x04R\x06copyOf\x12.\n" +
+	"\x04past\x18\v \x03(\v2\x1a.waypost.v1.FeedPastVisitsR\x04past\"\xa9\x01\n" +
+	"\x0eFeedPastVisits\x12)\n" +
+	"\x04name\x18\x01 \x01(\v2\x15.waypost.v1.BatchNameR\x04name\x12%\n" +
+	"\x03key\x18\x02 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12\x14\n" +
+	"\x05owner\x18\x03 \x01(\tR\x05owner\x12/\n" +
+	"\atallies\x18\x04 \x03(\v2\x15.waypost.v1.FeedTallyR\atallies\"\x97\x01\n" +
 	"\tFeedTally\x12%\n" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12\x14\n" +
 	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x16\n" +
@@ -427,30 +511,36 @@ func file_feed_proto_rawDescGZIP() []byte {
 	return file_feed_proto_rawDescData
 }
 
-var file_feed_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_feed_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_feed_proto_goTypes = []any{
 	(*FeedCursor)(nil),            // 0: waypost.v1.FeedCursor
 	(*FeedPlace)(nil),             // 1: waypost.v1.FeedPlace
 	(*FeedBatch)(nil),             // 2: waypost.v1.FeedBatch
-	(*FeedTally)(nil),             // 3: waypost.v1.FeedTally
-	(*timestamppb.Timestamp)(nil), // 4: google.protobuf.Timestamp
-	(*Conversion)(nil),            // 5: waypost.v1.Conversion
-	(*Spike)(nil),                 // 6: waypost.v1.Spike
-	(*LinkKey)(nil),               // 7: waypost.v1.LinkKey
+	(*FeedPastVisits)(nil),        // 3: waypost.v1.FeedPastVisits
+	(*FeedTally)(nil),             // 4: waypost.v1.FeedTally
+	(*timestamppb.Timestamp)(nil), // 5: google.protobuf.Timestamp
+	(*Conversion)(nil),            // 6: waypost.v1.Conversion
+	(*Spike)(nil),                 // 7: waypost.v1.Spike
+	(*BatchName)(nil),             // 8: waypost.v1.BatchName
+	(*LinkKey)(nil),               // 9: waypost.v1.LinkKey
 }
 var file_feed_proto_depIdxs = []int32{
-	1, // 0: waypost.v1.FeedCursor.places:type_name -> waypost.v1.FeedPlace
-	4, // 1: waypost.v1.FeedCursor.since:type_name -> google.protobuf.Timestamp
-	4, // 2: waypost.v1.FeedBatch.flushed_at:type_name -> google.protobuf.Timestamp
-	3, // 3: waypost.v1.FeedBatch.tallies:type_name -> waypost.v1.FeedTally
-	5, // 4: waypost.v1.FeedBatch.conversions:type_name -> waypost.v1.Conversion
-	6, // 5: waypost.v1.FeedBatch.spikes:type_name -> waypost.v1.Spike
-	7, // 6: waypost.v1.FeedTally.key:type_name -> waypost.v1.LinkKey
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	1,  // 0: waypost.v1.FeedCursor.places:type_name -> waypost.v1.FeedPlace
+	5,  // 1: waypost.v1.FeedCursor.since:type_name -> google.protobuf.Timestamp
+	5,  // 2: waypost.v1.FeedBatch.flushed_at:type_name -> google.protobuf.Timestamp
+	4,  // 3: waypost.v1.FeedBatch.tallies:type_name -> waypost.v1.FeedTally
+	6,  // 4: waypost.v1.FeedBatch.conversions:type_name -> waypost.v1.Conversion
+	7,  // 5: waypost.v1.FeedBatch.spikes:type_name -> waypost.v1.Spike
+	3,  // 6: waypost.v1.FeedBatch.past:type_name -> waypost.v1.FeedPastVisits
+	8,  // 7: waypost.v1.FeedPastVisits.name:type_name -> waypost.v1.BatchName
+	9,  // 8: waypost.v1.FeedPastVisits.key:type_name -> waypost.v1.LinkKey
+	4,  // 9: waypost.v1.FeedPastVisits.tallies:type_name -> waypost.v1.FeedTally
+	9,  // 10: waypost.v1.FeedTally.key:type_name -> waypost.v1.LinkKey
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_feed_proto_init() }
@@ -460,6 +550,7 @@ func file_feed_proto_init() {
 	}
 	file_conversion_proto_init()
 	file_link_proto_init()
+	file_past_proto_init()
 	file_spike_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -467,7 +558,7 @@ func file_feed_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_feed_proto_rawDesc), len(file_feed_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -176,13 +176,14 @@ type LinkEvent struct {
 	Idempotency     *Idempotency `protobuf:"bytes,17,opt,name=idempotency,proto3" json:"idempotency,omitempty"`
 	// Set on an extra code, which has no settings: the link that it stands for.
 	SameAs *LinkKey `protobuf:"bytes,18,opt,name=same_as,json=sameAs,proto3" json:"same_as,omitempty"`
-	// What another shortener had counted before an import.
+	// What another shortener had counted before an import, less the pulled visits.
 	ImportedClicks uint64 `protobuf:"varint,19,opt,name=imported_clicks,json=importedClicks,proto3" json:"imported_clicks,omitempty"`
 	// How much of max_clicks was used before an import.
 	ImportedUses uint64 `protobuf:"varint,20,opt,name=imported_uses,json=importedUses,proto3" json:"imported_uses,omitempty"`
 	// The other owners that the link has had, the latest last. Its tombstone keeps
 	// them, since earlier clicks name them.
-	FormerOwners  []string `protobuf:"bytes,21,rep,name=former_owners,json=formerOwners,proto3" json:"former_owners,omitempty"`
+	FormerOwners  []string      `protobuf:"bytes,21,rep,name=former_owners,json=formerOwners,proto3" json:"former_owners,omitempty"`
+	Pulled        *PulledVisits `protobuf:"bytes,22,opt,name=pulled,proto3" json:"pulled,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -360,6 +361,13 @@ func (x *LinkEvent) GetImportedUses() uint64 {
 func (x *LinkEvent) GetFormerOwners() []string {
 	if x != nil {
 		return x.FormerOwners
+	}
+	return nil
+}
+
+func (x *LinkEvent) GetPulled() *PulledVisits {
+	if x != nil {
+		return x.Pulled
 	}
 	return nil
 }
@@ -1209,7 +1217,8 @@ const file_link_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
 	"link.proto\x12\n" +
-	"waypost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc0\x06\n" +
+	"waypost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\n" +
+	"past.proto\"\xf2\x06\n" +
 	"\tLinkEvent\x12\x1d\n" +
 	"\n" +
 	"min_reader\x18\x01 \x01(\rR\tminReader\x12\x0e\n" +
@@ -1235,7 +1244,8 @@ const file_link_proto_rawDesc = "" +
 	"\asame_as\x18\x12 \x01(\v2\x13.waypost.v1.LinkKeyR\x06sameAs\x12'\n" +
 	"\x0fimported_clicks\x18\x13 \x01(\x04R\x0eimportedClicks\x12#\n" +
 	"\rimported_uses\x18\x14 \x01(\x04R\fimportedUses\x12#\n" +
-	"\rformer_owners\x18\x15 \x03(\tR\fformerOwners\"5\n" +
+	"\rformer_owners\x18\x15 \x03(\tR\fformerOwners\x120\n" +
+	"\x06pulled\x18\x16 \x01(\v2\x18.waypost.v1.PulledVisitsR\x06pulled\"5\n" +
 	"\aLinkKey\x12\x16\n" +
 	"\x06domain\x18\x01 \x01(\tR\x06domain\x12\x12\n" +
 	"\x04code\x18\x02 \x01(\tR\x04code\"\xfd\x04\n" +
@@ -1357,6 +1367,7 @@ var file_link_proto_goTypes = []any{
 	(*LinkPointer)(nil),           // 12: waypost.v1.LinkPointer
 	nil,                           // 13: waypost.v1.Rule.QueryEntry
 	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
+	(*PulledVisits)(nil),          // 15: waypost.v1.PulledVisits
 }
 var file_link_proto_depIdxs = []int32{
 	3,  // 0: waypost.v1.LinkEvent.key:type_name -> waypost.v1.LinkKey
@@ -1369,22 +1380,23 @@ var file_link_proto_depIdxs = []int32{
 	4,  // 7: waypost.v1.LinkEvent.settings:type_name -> waypost.v1.LinkSettings
 	11, // 8: waypost.v1.LinkEvent.idempotency:type_name -> waypost.v1.Idempotency
 	3,  // 9: waypost.v1.LinkEvent.same_as:type_name -> waypost.v1.LinkKey
-	14, // 10: waypost.v1.LinkSettings.expires_at:type_name -> google.protobuf.Timestamp
-	14, // 11: waypost.v1.LinkSettings.starts_at:type_name -> google.protobuf.Timestamp
-	6,  // 12: waypost.v1.LinkSettings.utm:type_name -> waypost.v1.Utm
-	5,  // 13: waypost.v1.LinkSettings.card:type_name -> waypost.v1.Card
-	7,  // 14: waypost.v1.LinkSettings.rules:type_name -> waypost.v1.Rule
-	13, // 15: waypost.v1.Rule.query:type_name -> waypost.v1.Rule.QueryEntry
-	14, // 16: waypost.v1.Rule.from:type_name -> google.protobuf.Timestamp
-	14, // 17: waypost.v1.Rule.to:type_name -> google.protobuf.Timestamp
-	8,  // 18: waypost.v1.Rule.split:type_name -> waypost.v1.Variant
-	10, // 19: waypost.v1.Actor.undoing:type_name -> waypost.v1.Undoing
-	3,  // 20: waypost.v1.LinkPointer.key:type_name -> waypost.v1.LinkKey
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	15, // 10: waypost.v1.LinkEvent.pulled:type_name -> waypost.v1.PulledVisits
+	14, // 11: waypost.v1.LinkSettings.expires_at:type_name -> google.protobuf.Timestamp
+	14, // 12: waypost.v1.LinkSettings.starts_at:type_name -> google.protobuf.Timestamp
+	6,  // 13: waypost.v1.LinkSettings.utm:type_name -> waypost.v1.Utm
+	5,  // 14: waypost.v1.LinkSettings.card:type_name -> waypost.v1.Card
+	7,  // 15: waypost.v1.LinkSettings.rules:type_name -> waypost.v1.Rule
+	13, // 16: waypost.v1.Rule.query:type_name -> waypost.v1.Rule.QueryEntry
+	14, // 17: waypost.v1.Rule.from:type_name -> google.protobuf.Timestamp
+	14, // 18: waypost.v1.Rule.to:type_name -> google.protobuf.Timestamp
+	8,  // 19: waypost.v1.Rule.split:type_name -> waypost.v1.Variant
+	10, // 20: waypost.v1.Actor.undoing:type_name -> waypost.v1.Undoing
+	3,  // 21: waypost.v1.LinkPointer.key:type_name -> waypost.v1.LinkKey
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_link_proto_init() }
@@ -1392,6 +1404,7 @@ func file_link_proto_init() {
 	if File_link_proto != nil {
 		return
 	}
+	file_past_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

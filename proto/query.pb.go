@@ -97,7 +97,9 @@ type StatsQuery struct {
 	// The link's splits whose variants' figures are wanted.
 	Splits []*SplitQuery `protobuf:"bytes,11,rep,name=splits,proto3" json:"splits,omitempty"`
 	// With totals_only: leaves the visitors out too, whose sketches are most of a busy link's cost.
-	CountsOnly    bool `protobuf:"varint,12,opt,name=counts_only,json=countsOnly,proto3" json:"counts_only,omitempty"`
+	CountsOnly bool `protobuf:"varint,12,opt,name=counts_only,json=countsOnly,proto3" json:"counts_only,omitempty"`
+	// Set instead of all the rest.
+	Counted       *CountedQuery `protobuf:"bytes,13,opt,name=counted,proto3" json:"counted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -216,6 +218,112 @@ func (x *StatsQuery) GetCountsOnly() bool {
 	return false
 }
 
+func (x *StatsQuery) GetCounted() *CountedQuery {
+	if x != nil {
+		return x.Counted
+	}
+	return nil
+}
+
+// CountedQuery asks the store's ledgers about some names.
+type CountedQuery struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Names         []*BatchName           `protobuf:"bytes,1,rep,name=names,proto3" json:"names,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CountedQuery) Reset() {
+	*x = CountedQuery{}
+	mi := &file_query_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CountedQuery) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CountedQuery) ProtoMessage() {}
+
+func (x *CountedQuery) ProtoReflect() protoreflect.Message {
+	mi := &file_query_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CountedQuery.ProtoReflect.Descriptor instead.
+func (*CountedQuery) Descriptor() ([]byte, []int) {
+	return file_query_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *CountedQuery) GetNames() []*BatchName {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+type Counted struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// For each name: sending it again would add nothing.
+	Settled []bool `protobuf:"varint,1,rep,packed,name=settled,proto3" json:"settled,omitempty"`
+	// Detail from before this minute is not kept.
+	DetailFromMinute int64 `protobuf:"varint,2,opt,name=detail_from_minute,json=detailFromMinute,proto3" json:"detail_from_minute,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *Counted) Reset() {
+	*x = Counted{}
+	mi := &file_query_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Counted) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Counted) ProtoMessage() {}
+
+func (x *Counted) ProtoReflect() protoreflect.Message {
+	mi := &file_query_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Counted.ProtoReflect.Descriptor instead.
+func (*Counted) Descriptor() ([]byte, []int) {
+	return file_query_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Counted) GetSettled() []bool {
+	if x != nil {
+		return x.Settled
+	}
+	return nil
+}
+
+func (x *Counted) GetDetailFromMinute() int64 {
+	if x != nil {
+		return x.DetailFromMinute
+	}
+	return 0
+}
+
 type SplitQuery struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Variants []string               `protobuf:"bytes,1,rep,name=variants,proto3" json:"variants,omitempty"`
@@ -229,7 +337,7 @@ type SplitQuery struct {
 
 func (x *SplitQuery) Reset() {
 	*x = SplitQuery{}
-	mi := &file_query_proto_msgTypes[1]
+	mi := &file_query_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -241,7 +349,7 @@ func (x *SplitQuery) String() string {
 func (*SplitQuery) ProtoMessage() {}
 
 func (x *SplitQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[1]
+	mi := &file_query_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -254,7 +362,7 @@ func (x *SplitQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitQuery.ProtoReflect.Descriptor instead.
 func (*SplitQuery) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{1}
+	return file_query_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *SplitQuery) GetVariants() []string {
@@ -290,7 +398,7 @@ type LinkSelection struct {
 
 func (x *LinkSelection) Reset() {
 	*x = LinkSelection{}
-	mi := &file_query_proto_msgTypes[2]
+	mi := &file_query_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -302,7 +410,7 @@ func (x *LinkSelection) String() string {
 func (*LinkSelection) ProtoMessage() {}
 
 func (x *LinkSelection) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[2]
+	mi := &file_query_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -315,7 +423,7 @@ func (x *LinkSelection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LinkSelection.ProtoReflect.Descriptor instead.
 func (*LinkSelection) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{2}
+	return file_query_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *LinkSelection) GetOwner() string {
@@ -367,13 +475,15 @@ type Stats struct {
 	ConversionsKnown bool `protobuf:"varint,20,opt,name=conversions_known,json=conversionsKnown,proto3" json:"conversions_known,omitempty"`
 	// Which filter that is, in words for the owner.
 	ConversionsNote string `protobuf:"bytes,21,opt,name=conversions_note,json=conversionsNote,proto3" json:"conversions_note,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The whole answer to a CountedQuery.
+	Counted       *Counted `protobuf:"bytes,22,opt,name=counted,proto3" json:"counted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Stats) Reset() {
 	*x = Stats{}
-	mi := &file_query_proto_msgTypes[3]
+	mi := &file_query_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -385,7 +495,7 @@ func (x *Stats) String() string {
 func (*Stats) ProtoMessage() {}
 
 func (x *Stats) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[3]
+	mi := &file_query_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -398,7 +508,7 @@ func (x *Stats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stats.ProtoReflect.Descriptor instead.
 func (*Stats) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{3}
+	return file_query_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Stats) GetFrom() *timestamppb.Timestamp {
@@ -520,6 +630,13 @@ func (x *Stats) GetConversionsNote() string {
 	return ""
 }
 
+func (x *Stats) GetCounted() *Counted {
+	if x != nil {
+		return x.Counted
+	}
+	return nil
+}
+
 type SplitFigures struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// In the query's order.
@@ -532,7 +649,7 @@ type SplitFigures struct {
 
 func (x *SplitFigures) Reset() {
 	*x = SplitFigures{}
-	mi := &file_query_proto_msgTypes[4]
+	mi := &file_query_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -544,7 +661,7 @@ func (x *SplitFigures) String() string {
 func (*SplitFigures) ProtoMessage() {}
 
 func (x *SplitFigures) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[4]
+	mi := &file_query_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -557,7 +674,7 @@ func (x *SplitFigures) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitFigures.ProtoReflect.Descriptor instead.
 func (*SplitFigures) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{4}
+	return file_query_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *SplitFigures) GetVariants() []*VariantFigures {
@@ -591,7 +708,7 @@ type VariantFigures struct {
 
 func (x *VariantFigures) Reset() {
 	*x = VariantFigures{}
-	mi := &file_query_proto_msgTypes[5]
+	mi := &file_query_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -603,7 +720,7 @@ func (x *VariantFigures) String() string {
 func (*VariantFigures) ProtoMessage() {}
 
 func (x *VariantFigures) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[5]
+	mi := &file_query_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -616,7 +733,7 @@ func (x *VariantFigures) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VariantFigures.ProtoReflect.Descriptor instead.
 func (*VariantFigures) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{5}
+	return file_query_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *VariantFigures) GetClicks() uint64 {
@@ -676,7 +793,7 @@ type ConversionSum struct {
 
 func (x *ConversionSum) Reset() {
 	*x = ConversionSum{}
-	mi := &file_query_proto_msgTypes[6]
+	mi := &file_query_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -688,7 +805,7 @@ func (x *ConversionSum) String() string {
 func (*ConversionSum) ProtoMessage() {}
 
 func (x *ConversionSum) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[6]
+	mi := &file_query_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -701,7 +818,7 @@ func (x *ConversionSum) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConversionSum.ProtoReflect.Descriptor instead.
 func (*ConversionSum) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{6}
+	return file_query_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ConversionSum) GetEvent() string {
@@ -742,7 +859,7 @@ type TopLink struct {
 
 func (x *TopLink) Reset() {
 	*x = TopLink{}
-	mi := &file_query_proto_msgTypes[7]
+	mi := &file_query_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -754,7 +871,7 @@ func (x *TopLink) String() string {
 func (*TopLink) ProtoMessage() {}
 
 func (x *TopLink) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[7]
+	mi := &file_query_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -767,7 +884,7 @@ func (x *TopLink) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TopLink.ProtoReflect.Descriptor instead.
 func (*TopLink) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{7}
+	return file_query_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *TopLink) GetKey() *LinkKey {
@@ -796,7 +913,7 @@ type SeriesPoint struct {
 
 func (x *SeriesPoint) Reset() {
 	*x = SeriesPoint{}
-	mi := &file_query_proto_msgTypes[8]
+	mi := &file_query_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -808,7 +925,7 @@ func (x *SeriesPoint) String() string {
 func (*SeriesPoint) ProtoMessage() {}
 
 func (x *SeriesPoint) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[8]
+	mi := &file_query_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -821,7 +938,7 @@ func (x *SeriesPoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SeriesPoint.ProtoReflect.Descriptor instead.
 func (*SeriesPoint) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{8}
+	return file_query_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *SeriesPoint) GetStart() *timestamppb.Timestamp {
@@ -863,7 +980,7 @@ type Breakdown struct {
 
 func (x *Breakdown) Reset() {
 	*x = Breakdown{}
-	mi := &file_query_proto_msgTypes[9]
+	mi := &file_query_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -875,7 +992,7 @@ func (x *Breakdown) String() string {
 func (*Breakdown) ProtoMessage() {}
 
 func (x *Breakdown) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[9]
+	mi := &file_query_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -888,7 +1005,7 @@ func (x *Breakdown) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Breakdown.ProtoReflect.Descriptor instead.
 func (*Breakdown) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{9}
+	return file_query_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Breakdown) GetDimension() string {
@@ -920,7 +1037,7 @@ type BreakdownRow struct {
 
 func (x *BreakdownRow) Reset() {
 	*x = BreakdownRow{}
-	mi := &file_query_proto_msgTypes[10]
+	mi := &file_query_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -932,7 +1049,7 @@ func (x *BreakdownRow) String() string {
 func (*BreakdownRow) ProtoMessage() {}
 
 func (x *BreakdownRow) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[10]
+	mi := &file_query_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -945,7 +1062,7 @@ func (x *BreakdownRow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BreakdownRow.ProtoReflect.Descriptor instead.
 func (*BreakdownRow) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{10}
+	return file_query_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *BreakdownRow) GetValue() string {
@@ -1018,7 +1135,7 @@ type ListQuery struct {
 
 func (x *ListQuery) Reset() {
 	*x = ListQuery{}
-	mi := &file_query_proto_msgTypes[11]
+	mi := &file_query_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1030,7 +1147,7 @@ func (x *ListQuery) String() string {
 func (*ListQuery) ProtoMessage() {}
 
 func (x *ListQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[11]
+	mi := &file_query_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1043,7 +1160,7 @@ func (x *ListQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListQuery.ProtoReflect.Descriptor instead.
 func (*ListQuery) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{11}
+	return file_query_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListQuery) GetOwner() string {
@@ -1172,7 +1289,7 @@ type LinkPage struct {
 
 func (x *LinkPage) Reset() {
 	*x = LinkPage{}
-	mi := &file_query_proto_msgTypes[12]
+	mi := &file_query_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1184,7 +1301,7 @@ func (x *LinkPage) String() string {
 func (*LinkPage) ProtoMessage() {}
 
 func (x *LinkPage) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[12]
+	mi := &file_query_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1197,7 +1314,7 @@ func (x *LinkPage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LinkPage.ProtoReflect.Descriptor instead.
 func (*LinkPage) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{12}
+	return file_query_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *LinkPage) GetLinks() []*ListedLink {
@@ -1244,7 +1361,7 @@ type ListedLink struct {
 
 func (x *ListedLink) Reset() {
 	*x = ListedLink{}
-	mi := &file_query_proto_msgTypes[13]
+	mi := &file_query_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1256,7 +1373,7 @@ func (x *ListedLink) String() string {
 func (*ListedLink) ProtoMessage() {}
 
 func (x *ListedLink) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[13]
+	mi := &file_query_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1269,7 +1386,7 @@ func (x *ListedLink) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListedLink.ProtoReflect.Descriptor instead.
 func (*ListedLink) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{13}
+	return file_query_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ListedLink) GetLink() *LinkEvent {
@@ -1329,7 +1446,7 @@ type RouteQuery struct {
 
 func (x *RouteQuery) Reset() {
 	*x = RouteQuery{}
-	mi := &file_query_proto_msgTypes[14]
+	mi := &file_query_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1341,7 +1458,7 @@ func (x *RouteQuery) String() string {
 func (*RouteQuery) ProtoMessage() {}
 
 func (x *RouteQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[14]
+	mi := &file_query_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1354,7 +1471,7 @@ func (x *RouteQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RouteQuery.ProtoReflect.Descriptor instead.
 func (*RouteQuery) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{14}
+	return file_query_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *RouteQuery) GetKey() *LinkKey {
@@ -1451,7 +1568,7 @@ type Route struct {
 
 func (x *Route) Reset() {
 	*x = Route{}
-	mi := &file_query_proto_msgTypes[15]
+	mi := &file_query_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1463,7 +1580,7 @@ func (x *Route) String() string {
 func (*Route) ProtoMessage() {}
 
 func (x *Route) ProtoReflect() protoreflect.Message {
-	mi := &file_query_proto_msgTypes[15]
+	mi := &file_query_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1476,7 +1593,7 @@ func (x *Route) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Route.ProtoReflect.Descriptor instead.
 func (*Route) Descriptor() ([]byte, []int) {
-	return file_query_proto_rawDescGZIP(), []int{15}
+	return file_query_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Route) GetStatus() uint32 {
@@ -1541,7 +1658,8 @@ const file_query_proto_rawDesc = "" +
 	"\n" +
 	"\vquery.proto\x12\n" +
 	"waypost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\n" +
-	"link.proto\x1a\trpc.proto\"\xfd\x03\n" +
+	"link.proto\x1a\n" +
+	"past.proto\x1a\trpc.proto\"\xb1\x04\n" +
 	"\n" +
 	"StatsQuery\x12%\n" +
 	"\x03key\x18\x01 \x01(\v2\x13.waypost.v1.LinkKeyR\x03key\x12B\n" +
@@ -1558,10 +1676,16 @@ const file_query_proto_rawDesc = "" +
 	"totalsOnly\x12.\n" +
 	"\x06splits\x18\v \x03(\v2\x16.waypost.v1.SplitQueryR\x06splits\x12\x1f\n" +
 	"\vcounts_only\x18\f \x01(\bR\n" +
-	"countsOnly\x1a:\n" +
+	"countsOnly\x122\n" +
+	"\acounted\x18\r \x01(\v2\x18.waypost.v1.CountedQueryR\acounted\x1a:\n" +
 	"\fFiltersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"}\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\";\n" +
+	"\fCountedQuery\x12+\n" +
+	"\x05names\x18\x01 \x03(\v2\x15.waypost.v1.BatchNameR\x05names\"Q\n" +
+	"\aCounted\x12\x18\n" +
+	"\asettled\x18\x01 \x03(\bR\asettled\x12,\n" +
+	"\x12detail_from_minute\x18\x02 \x01(\x03R\x10detailFromMinute\"}\n" +
 	"\n" +
 	"SplitQuery\x12\x1a\n" +
 	"\bvariants\x18\x01 \x03(\tR\bvariants\x120\n" +
@@ -1571,7 +1695,7 @@ const file_query_proto_rawDesc = "" +
 	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x1b\n" +
 	"\x06domain\x18\x02 \x01(\tH\x00R\x06domain\x88\x01\x01\x12\x10\n" +
 	"\x03tag\x18\x03 \x01(\tR\x03tagB\t\n" +
-	"\a_domain\"\xb3\x06\n" +
+	"\a_domain\"\xe2\x06\n" +
 	"\x05Stats\x12.\n" +
 	"\x04from\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04from\x12*\n" +
 	"\x02to\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x02to\x12\x0e\n" +
@@ -1593,7 +1717,8 @@ const file_query_proto_rawDesc = "" +
 	"\vconversions\x18\x0e \x03(\v2\x19.waypost.v1.ConversionSumR\vconversions\x120\n" +
 	"\x06splits\x18\x0f \x03(\v2\x18.waypost.v1.SplitFiguresR\x06splits\x12+\n" +
 	"\x11conversions_known\x18\x14 \x01(\bR\x10conversionsKnown\x12)\n" +
-	"\x10conversions_note\x18\x15 \x01(\tR\x0fconversionsNote\x1aS\n" +
+	"\x10conversions_note\x18\x15 \x01(\tR\x0fconversionsNote\x12-\n" +
+	"\acounted\x18\x16 \x01(\v2\x13.waypost.v1.CountedR\acounted\x1aS\n" +
 	"\tAsOfEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x120\n" +
 	"\x05value\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05value:\x028\x01B\x12\n" +
@@ -1719,71 +1844,77 @@ func file_query_proto_rawDescGZIP() []byte {
 }
 
 var file_query_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_query_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_query_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_query_proto_goTypes = []any{
 	(Shelf)(0),                    // 0: waypost.v1.Shelf
 	(*StatsQuery)(nil),            // 1: waypost.v1.StatsQuery
-	(*SplitQuery)(nil),            // 2: waypost.v1.SplitQuery
-	(*LinkSelection)(nil),         // 3: waypost.v1.LinkSelection
-	(*Stats)(nil),                 // 4: waypost.v1.Stats
-	(*SplitFigures)(nil),          // 5: waypost.v1.SplitFigures
-	(*VariantFigures)(nil),        // 6: waypost.v1.VariantFigures
-	(*ConversionSum)(nil),         // 7: waypost.v1.ConversionSum
-	(*TopLink)(nil),               // 8: waypost.v1.TopLink
-	(*SeriesPoint)(nil),           // 9: waypost.v1.SeriesPoint
-	(*Breakdown)(nil),             // 10: waypost.v1.Breakdown
-	(*BreakdownRow)(nil),          // 11: waypost.v1.BreakdownRow
-	(*ListQuery)(nil),             // 12: waypost.v1.ListQuery
-	(*LinkPage)(nil),              // 13: waypost.v1.LinkPage
-	(*ListedLink)(nil),            // 14: waypost.v1.ListedLink
-	(*RouteQuery)(nil),            // 15: waypost.v1.RouteQuery
-	(*Route)(nil),                 // 16: waypost.v1.Route
-	nil,                           // 17: waypost.v1.StatsQuery.FiltersEntry
-	nil,                           // 18: waypost.v1.Stats.AsOfEntry
-	nil,                           // 19: waypost.v1.VariantFigures.ConvertedSinceEntry
-	nil,                           // 20: waypost.v1.ConversionSum.AmountsEntry
-	nil,                           // 21: waypost.v1.ListQuery.ShortUrlsEntry
-	(*LinkKey)(nil),               // 22: waypost.v1.LinkKey
-	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
-	(*Position)(nil),              // 24: waypost.v1.Position
-	(*LinkEvent)(nil),             // 25: waypost.v1.LinkEvent
+	(*CountedQuery)(nil),          // 2: waypost.v1.CountedQuery
+	(*Counted)(nil),               // 3: waypost.v1.Counted
+	(*SplitQuery)(nil),            // 4: waypost.v1.SplitQuery
+	(*LinkSelection)(nil),         // 5: waypost.v1.LinkSelection
+	(*Stats)(nil),                 // 6: waypost.v1.Stats
+	(*SplitFigures)(nil),          // 7: waypost.v1.SplitFigures
+	(*VariantFigures)(nil),        // 8: waypost.v1.VariantFigures
+	(*ConversionSum)(nil),         // 9: waypost.v1.ConversionSum
+	(*TopLink)(nil),               // 10: waypost.v1.TopLink
+	(*SeriesPoint)(nil),           // 11: waypost.v1.SeriesPoint
+	(*Breakdown)(nil),             // 12: waypost.v1.Breakdown
+	(*BreakdownRow)(nil),          // 13: waypost.v1.BreakdownRow
+	(*ListQuery)(nil),             // 14: waypost.v1.ListQuery
+	(*LinkPage)(nil),              // 15: waypost.v1.LinkPage
+	(*ListedLink)(nil),            // 16: waypost.v1.ListedLink
+	(*RouteQuery)(nil),            // 17: waypost.v1.RouteQuery
+	(*Route)(nil),                 // 18: waypost.v1.Route
+	nil,                           // 19: waypost.v1.StatsQuery.FiltersEntry
+	nil,                           // 20: waypost.v1.Stats.AsOfEntry
+	nil,                           // 21: waypost.v1.VariantFigures.ConvertedSinceEntry
+	nil,                           // 22: waypost.v1.ConversionSum.AmountsEntry
+	nil,                           // 23: waypost.v1.ListQuery.ShortUrlsEntry
+	(*LinkKey)(nil),               // 24: waypost.v1.LinkKey
+	(*timestamppb.Timestamp)(nil), // 25: google.protobuf.Timestamp
+	(*BatchName)(nil),             // 26: waypost.v1.BatchName
+	(*Position)(nil),              // 27: waypost.v1.Position
+	(*LinkEvent)(nil),             // 28: waypost.v1.LinkEvent
 }
 var file_query_proto_depIdxs = []int32{
-	22, // 0: waypost.v1.StatsQuery.key:type_name -> waypost.v1.LinkKey
-	23, // 1: waypost.v1.StatsQuery.link_created_at:type_name -> google.protobuf.Timestamp
-	17, // 2: waypost.v1.StatsQuery.filters:type_name -> waypost.v1.StatsQuery.FiltersEntry
-	3,  // 3: waypost.v1.StatsQuery.among:type_name -> waypost.v1.LinkSelection
-	2,  // 4: waypost.v1.StatsQuery.splits:type_name -> waypost.v1.SplitQuery
-	23, // 5: waypost.v1.SplitQuery.since:type_name -> google.protobuf.Timestamp
-	23, // 6: waypost.v1.Stats.from:type_name -> google.protobuf.Timestamp
-	23, // 7: waypost.v1.Stats.to:type_name -> google.protobuf.Timestamp
-	9,  // 8: waypost.v1.Stats.series:type_name -> waypost.v1.SeriesPoint
-	10, // 9: waypost.v1.Stats.breakdowns:type_name -> waypost.v1.Breakdown
-	18, // 10: waypost.v1.Stats.as_of:type_name -> waypost.v1.Stats.AsOfEntry
-	8,  // 11: waypost.v1.Stats.top_links:type_name -> waypost.v1.TopLink
-	7,  // 12: waypost.v1.Stats.conversions:type_name -> waypost.v1.ConversionSum
-	5,  // 13: waypost.v1.Stats.splits:type_name -> waypost.v1.SplitFigures
-	6,  // 14: waypost.v1.SplitFigures.variants:type_name -> waypost.v1.VariantFigures
-	19, // 15: waypost.v1.VariantFigures.converted_since:type_name -> waypost.v1.VariantFigures.ConvertedSinceEntry
-	20, // 16: waypost.v1.ConversionSum.amounts:type_name -> waypost.v1.ConversionSum.AmountsEntry
-	22, // 17: waypost.v1.TopLink.key:type_name -> waypost.v1.LinkKey
-	23, // 18: waypost.v1.SeriesPoint.start:type_name -> google.protobuf.Timestamp
-	11, // 19: waypost.v1.Breakdown.rows:type_name -> waypost.v1.BreakdownRow
-	0,  // 20: waypost.v1.ListQuery.shelf:type_name -> waypost.v1.Shelf
-	24, // 21: waypost.v1.ListQuery.after:type_name -> waypost.v1.Position
-	21, // 22: waypost.v1.ListQuery.short_urls:type_name -> waypost.v1.ListQuery.ShortUrlsEntry
-	14, // 23: waypost.v1.LinkPage.links:type_name -> waypost.v1.ListedLink
-	25, // 24: waypost.v1.ListedLink.link:type_name -> waypost.v1.LinkEvent
-	7,  // 25: waypost.v1.ListedLink.conversions:type_name -> waypost.v1.ConversionSum
-	22, // 26: waypost.v1.RouteQuery.key:type_name -> waypost.v1.LinkKey
-	23, // 27: waypost.v1.RouteQuery.at:type_name -> google.protobuf.Timestamp
-	23, // 28: waypost.v1.Stats.AsOfEntry.value:type_name -> google.protobuf.Timestamp
-	22, // 29: waypost.v1.ListQuery.ShortUrlsEntry.value:type_name -> waypost.v1.LinkKey
-	30, // [30:30] is the sub-list for method output_type
-	30, // [30:30] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	24, // 0: waypost.v1.StatsQuery.key:type_name -> waypost.v1.LinkKey
+	25, // 1: waypost.v1.StatsQuery.link_created_at:type_name -> google.protobuf.Timestamp
+	19, // 2: waypost.v1.StatsQuery.filters:type_name -> waypost.v1.StatsQuery.FiltersEntry
+	5,  // 3: waypost.v1.StatsQuery.among:type_name -> waypost.v1.LinkSelection
+	4,  // 4: waypost.v1.StatsQuery.splits:type_name -> waypost.v1.SplitQuery
+	2,  // 5: waypost.v1.StatsQuery.counted:type_name -> waypost.v1.CountedQuery
+	26, // 6: waypost.v1.CountedQuery.names:type_name -> waypost.v1.BatchName
+	25, // 7: waypost.v1.SplitQuery.since:type_name -> google.protobuf.Timestamp
+	25, // 8: waypost.v1.Stats.from:type_name -> google.protobuf.Timestamp
+	25, // 9: waypost.v1.Stats.to:type_name -> google.protobuf.Timestamp
+	11, // 10: waypost.v1.Stats.series:type_name -> waypost.v1.SeriesPoint
+	12, // 11: waypost.v1.Stats.breakdowns:type_name -> waypost.v1.Breakdown
+	20, // 12: waypost.v1.Stats.as_of:type_name -> waypost.v1.Stats.AsOfEntry
+	10, // 13: waypost.v1.Stats.top_links:type_name -> waypost.v1.TopLink
+	9,  // 14: waypost.v1.Stats.conversions:type_name -> waypost.v1.ConversionSum
+	7,  // 15: waypost.v1.Stats.splits:type_name -> waypost.v1.SplitFigures
+	3,  // 16: waypost.v1.Stats.counted:type_name -> waypost.v1.Counted
+	8,  // 17: waypost.v1.SplitFigures.variants:type_name -> waypost.v1.VariantFigures
+	21, // 18: waypost.v1.VariantFigures.converted_since:type_name -> waypost.v1.VariantFigures.ConvertedSinceEntry
+	22, // 19: waypost.v1.ConversionSum.amounts:type_name -> waypost.v1.ConversionSum.AmountsEntry
+	24, // 20: waypost.v1.TopLink.key:type_name -> waypost.v1.LinkKey
+	25, // 21: waypost.v1.SeriesPoint.start:type_name -> google.protobuf.Timestamp
+	13, // 22: waypost.v1.Breakdown.rows:type_name -> waypost.v1.BreakdownRow
+	0,  // 23: waypost.v1.ListQuery.shelf:type_name -> waypost.v1.Shelf
+	27, // 24: waypost.v1.ListQuery.after:type_name -> waypost.v1.Position
+	23, // 25: waypost.v1.ListQuery.short_urls:type_name -> waypost.v1.ListQuery.ShortUrlsEntry
+	16, // 26: waypost.v1.LinkPage.links:type_name -> waypost.v1.ListedLink
+	28, // 27: waypost.v1.ListedLink.link:type_name -> waypost.v1.LinkEvent
+	9,  // 28: waypost.v1.ListedLink.conversions:type_name -> waypost.v1.ConversionSum
+	24, // 29: waypost.v1.RouteQuery.key:type_name -> waypost.v1.LinkKey
+	25, // 30: waypost.v1.RouteQuery.at:type_name -> google.protobuf.Timestamp
+	25, // 31: waypost.v1.Stats.AsOfEntry.value:type_name -> google.protobuf.Timestamp
+	24, // 32: waypost.v1.ListQuery.ShortUrlsEntry.value:type_name -> waypost.v1.LinkKey
+	33, // [33:33] is the sub-list for method output_type
+	33, // [33:33] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_query_proto_init() }
@@ -1792,18 +1923,19 @@ func file_query_proto_init() {
 		return
 	}
 	file_link_proto_init()
+	file_past_proto_init()
 	file_rpc_proto_init()
-	file_query_proto_msgTypes[2].OneofWrappers = []any{}
-	file_query_proto_msgTypes[3].OneofWrappers = []any{}
-	file_query_proto_msgTypes[8].OneofWrappers = []any{}
-	file_query_proto_msgTypes[12].OneofWrappers = []any{}
+	file_query_proto_msgTypes[4].OneofWrappers = []any{}
+	file_query_proto_msgTypes[5].OneofWrappers = []any{}
+	file_query_proto_msgTypes[10].OneofWrappers = []any{}
+	file_query_proto_msgTypes[14].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_query_proto_rawDesc), len(file_query_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   21,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -10,6 +10,7 @@ import re
 import threading
 import time
 from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import ModuleType
 from typing import Any
@@ -57,6 +58,7 @@ from waypost_client.api.default import (
     get_tag_qr,
     get_webhook,
     import_,
+    import_visits,
     invite_member,
     list_audit,
     list_blocks,
@@ -259,6 +261,10 @@ def many_links() -> None:
     assert call(bulk_delete, body=models.BulkBulkTarget(links=[models.BulkTarget(code="python-bulk")])).failed == 0
     report = call(import_, body=File(io.BytesIO(b"code,long_url\npython-import,https://example.org/\n")))
     assert json.loads(report.payload.readlines()[-1])["summary"]["created"] == 1
+    until = datetime.now(UTC).replace(microsecond=0)
+    visit = models.PastVisit(at=until - timedelta(days=2), country="PT")
+    run = models.VisitRun(code="python-import", source="old.example", until=until, visits=[visit])
+    assert call(import_visits, body=models.BulkVisitRun(links=[run])).results[0].count == 1
     eventually(lambda: b"python-import" in call(export).payload.read())
     assert b"short_url" in call(export, format_=models.ExportFormat.CSV).payload.read()
     latest = call(list_audit, link="python-import").events[0]

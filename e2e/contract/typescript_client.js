@@ -130,6 +130,8 @@ async function manyLinks() {
   equal((await ok(POST('/v1/bulk/edit', { body: { links: [{ code: alias, if_version: 1, tags: ['a'] }] } }))).failed, 0);
   const styled = { path: { tag: 'a' }, query: { color: '003366', margin: 2 } };
   equal((await ok(GET('/v1/tags/{tag}/qr', { params: styled, parseAs: 'blob' }))).type, 'application/zip');
+  const visited = { links: [{ code: alias, source: 'old.example', until: '2026-01-02T00:00:00Z', visits: [{ at: '2026-01-01T00:00:00Z' }] }] };
+  equal((await ok(POST('/v1/import/visits', { body: visited }))).results[0].count, 1);
   equal((await ok(POST('/v1/bulk/delete', { body: { links: [{ code: alias }] } }))).failed, 0);
   const report = await ok(
     POST('/v1/import', {

@@ -77,6 +77,7 @@ func TestThreeRegions(t *testing.T) {
 		{"a limit holds everywhere", aLimitHoldsEverywhere},
 		{"a domain has a home of its own", aDomainHasAHomeOfItsOwn},
 		{"unknown codes add up", unknownCodesAddUp},
+		{"past visits count once", pastVisitsCountOnceEverywhere},
 		{"an undo reaches every region", anUndoReachesEveryRegion},
 		{"erasure waits for every region", erasureWaitsForEveryRegion},
 		{"a long cut by reset", cutByReset},

@@ -3,6 +3,7 @@ package ingest
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
@@ -48,18 +49,29 @@ func (g *group) add(batch *clickBatch, counted *Ledger) {
 		return
 	}
 	g.conversions = append(g.conversions, batch.GetConversions()...)
-	switch counted.Admit(batch.GetBootId(), batch.GetCounter(), batch.GetFlushedAt().AsTime()) {
+	if !g.admit(counted, batch.GetBootId(), batch.GetCounter(), batch.GetFlushedAt().AsTime()) {
+		return
+	}
+	g.batches++
+	for _, tally := range batch.GetTallies() {
+		g.addTally(tally)
+	}
+	g.addDetails(&batch.details)
+	for _, run := range batch.GetPast() {
+		g.addPast(run, counted)
+	}
+}
+
+// admit reports whether a batch is to be counted, and notes the reason if it is not.
+func (g *group) admit(counted *Ledger, bootID, counter uint64, flushedAt time.Time) bool {
+	verdict := counted.Admit(bootID, counter, flushedAt)
+	switch verdict {
 	case Duplicate:
 		g.dropped[duplicate]++
 	case TooOld:
 		g.dropped[tooOld]++
-	case Fresh:
-		g.batches++
-		for _, tally := range batch.GetTallies() {
-			g.addTally(tally)
-		}
-		g.addDetails(&batch.details)
 	}
+	return verdict == Fresh
 }
 
 func (g *group) addTally(tally *pb.Tally) {

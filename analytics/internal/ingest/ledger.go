@@ -78,24 +78,35 @@ func (b *boot) batches() (count uint64) {
 	return count
 }
 
-// Admit judges a batch and, if it is Fresh, records it as counted.
-func (l *Ledger) Admit(bootID, counter uint64, flushedAt time.Time) Verdict {
-	b := l.Boots[bootID]
-	if b == nil {
-		b = &boot{}
-	}
-	next, _ := slices.BinarySearchFunc(b.Runs, counter, func(run [2]uint64, counter uint64) int {
-		return cmp.Compare(run[1], counter)
-	})
-	flushed := flushedAt.UnixMilli()
+// Judge gives the verdict on a batch, and records nothing.
+func (l *Ledger) Judge(bootID, counter uint64, flushedAt time.Time) Verdict {
+	b := cmp.Or(l.Boots[bootID], &boot{})
+	next := b.runFrom(counter)
 	switch {
 	case next < len(b.Runs) && b.Runs[next][0] <= counter:
 		return Duplicate
-	case l.Forgotten != 0 && flushed <= l.Forgotten:
+	case l.Forgotten != 0 && flushedAt.UnixMilli() <= l.Forgotten:
 		return TooOld
 	}
-	b.LastFlush = max(b.LastFlush, flushed)
-	b.insert(next, counter)
+	return Fresh
+}
+
+// runFrom is the index of the first run that does not end before the counter.
+func (b *boot) runFrom(counter uint64) int {
+	index, _ := slices.BinarySearchFunc(b.Runs, counter, func(run [2]uint64, counter uint64) int {
+		return cmp.Compare(run[1], counter)
+	})
+	return index
+}
+
+// Admit judges a batch and, if it is Fresh, records it as counted.
+func (l *Ledger) Admit(bootID, counter uint64, flushedAt time.Time) Verdict {
+	if verdict := l.Judge(bootID, counter, flushedAt); verdict != Fresh {
+		return verdict
+	}
+	b := cmp.Or(l.Boots[bootID], &boot{})
+	b.LastFlush = max(b.LastFlush, flushedAt.UnixMilli())
+	b.insert(b.runFrom(counter), counter)
 	l.Boots[bootID] = b
 	if len(l.Boots) > maxBoots {
 		l.forgetOldest()

@@ -35,10 +35,14 @@ func (r Reporter) Report(ctx context.Context, query *pb.StatsQuery, now time.Tim
 	if err != nil {
 		return nil, err
 	}
+	beginning, err := r.beginningOf(ctx, query)
+	if err != nil {
+		return nil, err
+	}
 	horizon := clicks.HorizonAt(now, r.DetailRetention)
 	request := window.Request{
 		Window: query.GetWindow(), From: query.GetFrom(), To: query.GetTo(), Zone: query.GetTz(),
-		Interval: query.GetInterval(), Created: query.GetLinkCreatedAt().AsTime(),
+		Interval: query.GetInterval(), Created: beginning,
 	}
 	if !filter.Empty() {
 		request.DetailFrom = horizon.Detail

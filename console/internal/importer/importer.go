@@ -192,7 +192,7 @@ func (j *Job) receive(ctx context.Context, body io.Reader, length int64) (err er
 // fallback. Two hosts share the fallback only if the caller allows it, since their codes can clash.
 func (j *Job) placeHosts(fallback string) error {
 	s := j.importer.service
-	if j.file.Own && j.params.Domain == "" {
+	if j.file.Own && !j.file.Pulled && j.params.Domain == "" {
 		fallback = link.DefaultDomain // An export names every other domain, so its links return to where they were.
 	}
 	j.domains = map[string]string{}

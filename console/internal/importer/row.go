@@ -156,7 +156,7 @@ func (j *Job) importCode(ctx context.Context, r *row, portable api.Portable, con
 		report.Cause = fmt.Sprintf("line %d has the same link", use.Line)
 	default:
 		imported, err := j.put(ctx, service.Incoming{
-			Link: portable, Ours: strings.HasPrefix(j.summary.Layout, "Waypost"), First: r.index == 1 && portable.SameAs == nil,
+			Link: portable, Ours: strings.HasPrefix(j.summary.Layout, "Waypost") && !j.file.Pulled, First: r.index == 1 && portable.SameAs == nil,
 		})
 		if stopsImport(err) {
 			return report, err

@@ -73,8 +73,10 @@ type File struct {
 	// Hosts is the set of the short links' hosts, with "" for rows that have none.
 	Hosts map[string]bool
 	// Own is set for Waypost's JSON Lines, where no host means a default domain.
-	Own   bool
-	Notes []string
+	Own bool
+	// Pulled is set if those lines were read from another shortener.
+	Pulled bool
+	Notes  []string
 	// Warnings say how the import may differ from what the file means. The user must see them before anything changes.
 	Warnings []string
 

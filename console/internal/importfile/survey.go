@@ -88,6 +88,7 @@ func (f *File) codesIn(r *record) (codes []api.PortableCode) {
 	var sameAs *api.PortableCode
 	if r.own != nil {
 		f.Own = true
+		f.Pulled = r.own.Pulled != nil
 		codes = append(codes, api.PortableCode{Domain: r.own.Domain})
 		sameAs = r.own.SameAs
 	} else if r.err == nil && r.cells[longURL]+r.cells[ownSettings] != "" {

@@ -42,6 +42,9 @@ func PortablePatch(link api.Portable) *pb.SettingsPatch {
 		case "password":
 			named = named || link.PasswordHash != ""
 		}
+		if link.Pulled != nil {
+			named = slices.Contains(link.Pulled, setting.Name)
+		}
 		if named {
 			names = append(names, setting.Name)
 		}

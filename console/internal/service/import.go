@@ -186,7 +186,24 @@ func (im *Import) createOrMatch(ctx context.Context, incoming Incoming, dryRun b
 	if err != nil {
 		return nil, "", err
 	}
+	if incoming.Link.Pulled != nil && !im.options.Update {
+		return im.updateCounts(ctx, found, edit, dryRun)
+	}
 	return im.update(ctx, found, edit, dryRun)
+}
+
+// updateCounts brings the clicks and uses that a pulled link has gained, if it is otherwise the same. They are new, not a change.
+func (im *Import) updateCounts(ctx context.Context, found *pb.LinkEvent, edit *pb.EditLink, dryRun bool) (*pb.LinkEvent, string, error) {
+	counts := edit.GetImported()
+	edit.Imported = new(pb.Imported)
+	same, outcome, err := im.update(ctx, found, edit, dryRun)
+	gained := counts.GetClicks() > found.GetImportedClicks()+found.GetPulled().GetCount() || counts.GetUses() > found.GetImportedUses()
+	if err != nil || !gained {
+		return same, outcome, err
+	}
+	command := &pb.Command{Bulk: true, DryRun: dryRun, Action: &pb.Command_EditLink{EditLink: &pb.EditLink{Key: found.GetKey(), Imported: counts}}}
+	result, err := im.service.send(ctx, im.service.mesh.Origin(found.GetOrigin()), im.who, command)
+	return result.GetLink(), api.RowUpdated, err
 }
 
 // editOf turns a create into an edit of the link that exists, without what would only look like a change.

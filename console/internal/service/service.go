@@ -53,9 +53,10 @@ type Service struct {
 	// bulkItems holds the items of bulk calls and the rows of imports that are under way.
 	bulkItems *budget.Queue
 
-	conversions *conversions
-	passwords   passwords
-	logger      *slog.Logger
+	conversions  *conversions
+	visitImports *visitImports
+	passwords    passwords
+	logger       *slog.Logger
 }
 
 // New makes a service.
@@ -86,8 +87,9 @@ func New(config Config) (*Service, error) {
 		bulkItems: config.Budgets.Queue(budget.RequestMemory, 16, 1024),
 		reads:     newReadBudget(config.Budgets),
 
-		conversions: newConversions(config),
-		passwords:   newPasswords(config),
-		logger:      config.Logger,
+		conversions:  newConversions(config),
+		visitImports: newVisitImports(config.Budgets),
+		passwords:    newPasswords(config),
+		logger:       config.Logger,
 	}, nil
 }

@@ -90,7 +90,7 @@ func (s *Service) openShare(ctx context.Context, who access.Principal) (sharedVi
 		if err != nil {
 			return err
 		}
-		view.query = &pb.StatsQuery{Key: event.GetKey(), LinkCreatedAt: event.GetClaimedAt()}
+		view.query = &pb.StatsQuery{Key: event.GetKey(), LinkCreatedAt: beginningOf(event)}
 		view.imported = event.GetImportedClicks()
 		if !hidesDestination(event.GetSettings()) {
 			view.dimensions = slices.Concat(visitorDimensions, campaignDimensions)

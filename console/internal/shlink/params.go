@@ -15,9 +15,7 @@ import (
 	"waypost/internal/domain/shlinkrule"
 )
 
-const (
-	everyItem = -1
-)
+const everyItem = -1
 
 func formatTime(at *time.Time) *string {
 	if at == nil {

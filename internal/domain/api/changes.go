@@ -47,6 +47,9 @@ func Changes(before, after *pb.LinkEvent) []FieldChange {
 	if before.GetImportedClicks() != after.GetImportedClicks() {
 		changes.add("imported_clicks", before.GetImportedClicks(), after.GetImportedClicks())
 	}
+	if before.GetPulled().GetCount() != after.GetPulled().GetCount() {
+		changes.add("imported_visits", before.GetPulled().GetCount(), after.GetPulled().GetCount())
+	}
 	if before.GetDeleted() != after.GetDeleted() {
 		changes.add("deleted", before.GetDeleted(), after.GetDeleted())
 	}

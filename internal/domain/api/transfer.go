@@ -29,6 +29,8 @@ const PortableFormat = 1
 type Portable struct {
 	Format int    `json:"waypost,omitempty"`
 	Code   string `json:"code,omitempty"`
+	// Pulled marks a line that was read from another shortener. It names the settings which that one has.
+	Pulled []string `json:"pulled,omitempty"`
 	// Domain is empty for the default one.
 	Domain    string        `json:"domain,omitempty"`
 	Owner     string        `json:"owner,omitempty"`

@@ -14,7 +14,8 @@ var (
 	ImportDisk  = Limit{Name: "import-disk", What: "of uploaded files, where one of unknown length counts as 2 GiB", Unit: Bytes, Value: 4 << 30}
 	LiveStreams = Limit{Name: "live-streams", What: "live streams at once", Value: 50}
 
-	ConversionRate = Limit{Name: "conversion-rate", What: "conversions a second", Value: 100}
+	ConversionRate  = Limit{Name: "conversion-rate", What: "conversions a second", Value: 100}
+	VisitImportRate = Limit{Name: "visit-import-rate", What: "imported visits a second", Value: 10_000}
 )
 
-var requestLimits = []Limit{Requests, RequestMemory, RequestTime, Imports, ImportDisk, LiveStreams, ConversionRate}
+var requestLimits = []Limit{Requests, RequestMemory, RequestTime, Imports, ImportDisk, LiveStreams, ConversionRate, VisitImportRate}

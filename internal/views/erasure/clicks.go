@@ -51,8 +51,11 @@ func holdsDetail(batch *pb.ClickBatch, of targets) bool {
 	isConversion := func(row *pb.Conversion) bool { return of.cover(row.GetKey(), row.GetOwner()) }
 	isDetail := func(row *pb.Detail) bool { return of.cover(row.GetKey(), row.GetOwner()) }
 	namesVariants := func(row *pb.Tally) bool { return len(row.GetVariants()) > 0 && of.cover(row.GetKey(), row.GetOwner()) }
+	hasPastDetail := func(run *pb.PastVisits) bool {
+		return len(run.GetDetails()) > 0 && of.cover(run.GetKey(), run.GetOwner())
+	}
 	return slices.ContainsFunc(batch.GetDetails(), isDetail) || slices.ContainsFunc(batch.GetTallies(), namesVariants) ||
-		slices.ContainsFunc(batch.GetConversions(), isConversion)
+		slices.ContainsFunc(batch.GetConversions(), isConversion) || slices.ContainsFunc(batch.GetPast(), hasPastDetail)
 }
 
 func (e *Eraser) copyClicks(ctx context.Context, due Due, origin *mesh.Origin) error {
@@ -99,6 +102,11 @@ func (e *Eraser) removeErased(batch *pb.ClickBatch, owners Owners) {
 	for _, row := range batch.GetTallies() {
 		if len(row.GetVariants()) > 0 && erased(row.GetKey(), row.GetOwner()) {
 			row.Variants = nil
+		}
+	}
+	for _, run := range batch.GetPast() {
+		if erased(run.GetKey(), run.GetOwner()) {
+			run.Details = nil
 		}
 	}
 }

@@ -35,8 +35,9 @@ type Event struct {
 	place  eventlog.Place
 	// part counts a batch's items from 1. It is zero for an event that is a whole message.
 	part uint32
-	// batch is the name of the batch that it came in, and copyOf the sequence of the one which that replaces.
-	batch  [2]uint64
+	// tally names a tally: the boot and counter of its batch or its run of past visits, and its number there.
+	tally [3]uint64
+	// copyOf is the sequence of the batch that its own replaces.
 	copyOf uint64
 }
 
@@ -154,6 +155,12 @@ func decodeBatch(data []byte) (*pb.FeedBatch, error) {
 	if (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(data, batch) != nil {
 		batch.Reset()
 	}
+	for _, run := range batch.GetPast() {
+		for _, tally := range run.GetTallies() {
+			tally.Key = run.GetKey()
+			tally.Owner = run.GetOwner()
+		}
+	}
 	return batch, checkReader(batch.GetMinReader())
 }
 
@@ -168,7 +175,7 @@ type item interface {
 func itemsOf(source source, message eventlog.Message, batch *pb.FeedBatch, wanted func(owner string) bool) (events []*Event) {
 	shared := Event{
 		At: batch.GetFlushedAt().AsTime(), Size: itemSize, log: source.id(), place: message.Place(),
-		batch: [2]uint64{batch.GetBootId(), batch.GetCounter()}, copyOf: batch.GetCopyOf(),
+		copyOf: batch.GetCopyOf(),
 	}
 	add := func(eventType string, record item, counts bool) {
 		shared.part++
@@ -178,8 +185,15 @@ func itemsOf(source source, message eventlog.Message, batch *pb.FeedBatch, wante
 			events = append(events, &event)
 		}
 	}
-	for _, tally := range batch.GetTallies() {
-		add(api.ClicksCounted, tally, tally.GetClicks()+tally.GetBotClicks() > 0) // Without any, it only carries variants.
+	addTallies := func(bootID, counter uint64, tallies []*pb.FeedTally) {
+		for i, tally := range tallies {
+			shared.tally = [3]uint64{bootID, counter, uint64(i + 1)}
+			add(api.ClicksCounted, tally, tally.GetClicks()+tally.GetBotClicks() > 0) // Without any, it only carries variants.
+		}
+	}
+	addTallies(batch.GetBootId(), batch.GetCounter(), batch.GetTallies())
+	for _, run := range batch.GetPast() {
+		addTallies(run.GetName().GetBootId(), run.GetName().GetCounter(), run.GetTallies())
 	}
 	for _, conversion := range batch.GetConversions() {
 		add(api.ConversionCreated, conversion, true)

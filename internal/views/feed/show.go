@@ -25,7 +25,7 @@ func (e *Event) ID() string {
 	case *pb.Conversion: // Reports that share these count once.
 		name = strings.Join([]string{record.GetOwner(), record.GetEvent(), record.GetId()}, "\n")
 	case *pb.FeedTally:
-		name = fmt.Sprintf("%x-%d-%d", e.batch[0], e.batch[1], e.part)
+		name = fmt.Sprintf("%x-%d-%d", e.tally[0], e.tally[1], e.tally[2])
 	}
 	// A hash, since a batch's numbers would tell how busy other owners are.
 	hash := sha256.Sum256([]byte(e.Type + "\n" + name))

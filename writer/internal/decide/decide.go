@@ -38,14 +38,6 @@ type Context struct {
 	Link *pb.LinkEvent
 }
 
-// maxImportedCount keeps sums of imported counts from overflowing.
-const maxImportedCount = 1 << 40
-
-// imported is nil unless the command comes from an import.
-func (c Context) imported() *pb.Imported {
-	return cmp.Or(c.Command.GetCreateLink().GetImported(), c.Command.GetEditLink().GetImported())
-}
-
 // NewSettings are those of the link that the command creates. An extra code or a tombstone has none.
 func (c Context) NewSettings() (*pb.LinkSettings, error) {
 	if c.Command.GetCreateLink().GetSameAs() != nil || c.imported().GetErased() {
@@ -76,26 +68,6 @@ func (c Context) Create(key link.Key, kind pb.CodeKind, owner string) (*pb.LinkE
 	return event, c.applyImported(event)
 }
 
-// applyImported checks what an import says of the link's past, and copies it into the event.
-func (c Context) applyImported(event *pb.LinkEvent) error {
-	past := c.imported()
-	switch created := past.GetCreatedAt(); {
-	case past == nil:
-		return nil
-	case max(past.GetClicks(), past.GetUses()) > maxImportedCount:
-		return problem.Invalid("clicks", "clicks is above the limit of %d", maxImportedCount)
-	case created != nil && (created.GetSeconds() < 0 || created.AsTime().After(c.Now.Add(24*time.Hour))):
-		return problem.Invalid("created_at", "created_at is before 1970 or in the future")
-	}
-	if past.Clicks != nil {
-		event.ImportedClicks = past.GetClicks()
-	}
-	if past.Deleted != nil {
-		event.Deleted = past.GetDeleted()
-	}
-	return nil
-}
-
 // Edit changes the fields given. For an import that would change nothing, it gives no event.
 func (c Context) Edit(current *pb.LinkEvent) (*pb.LinkEvent, error) {
 	edit := c.Command.GetEditLink()
@@ -105,7 +77,7 @@ func (c Context) Edit(current *pb.LinkEvent) (*pb.LinkEvent, error) {
 	if err := checkLive(current, edit.GetIfMatch()); err != nil && c.imported() == nil {
 		return nil, err
 	}
-	if len(edit.GetPatch().GetFields()) == 0 {
+	if len(edit.GetPatch().GetFields()) == 0 && c.imported() == nil {
 		return nil, problem.Invalid("", "the request names no field to change")
 	}
 	settings, err := c.patched(current.GetSettings(), edit.GetPatch())

@@ -1,0 +1,35 @@
+package ingest
+
+import (
+	"waypost/analytics/internal/clicks"
+	"waypost/internal/domain/dimension"
+	"waypost/internal/domain/link"
+	pb "waypost/proto"
+)
+
+// addPast counts a run of another shortener's visits. It has a name of its own, since it can come again in another batch.
+func (g *group) addPast(run *pb.PastVisits, counted *Ledger) {
+	name := run.GetName()
+	if !g.admit(counted, name.GetBootId(), name.GetCounter(), name.GetAt().AsTime()) {
+		return
+	}
+	for _, tally := range run.GetTallies() {
+		g.addTally(&pb.Tally{
+			Key: run.GetKey(), Owner: run.GetOwner(), Minute: tally.GetMinute(), Clicks: tally.GetClicks(), BotClicks: tally.GetBotClicks(),
+		})
+	}
+	for _, given := range run.GetDetails() {
+		key := rowKey{link.KeyOf(run.GetKey()), given.GetMinute()}
+		detail := clicks.Detail{Weight: clicks.Weight{Kept: given.GetKept(), Sum: float64(given.GetKept())}}
+		if !key.placeable() || !plausible(detail.Weight) {
+			g.dropped[badDetail]++
+			continue
+		}
+		for _, id := range dimension.InBatch {
+			detail.Values[id] = given.GetDimensions().ProtoReflect().Get(id.Field()).String()
+		}
+		detail.Values.Store()
+		r := g.row(key, run.GetOwner())
+		r.runs = append(r.runs, []clicks.Detail{detail})
+	}
+}

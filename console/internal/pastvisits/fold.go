@@ -1,0 +1,114 @@
+// Package pastvisits turns visits that another shortener has recorded into batches of the click log.
+// It keeps of a visit only what an edge would.
+package pastvisits
+
+import (
+	"hash/maphash"
+	"regexp"
+	"strings"
+	"time"
+
+	"waypost/internal/domain/agent"
+	"waypost/internal/domain/api"
+	"waypost/internal/domain/dimension"
+	"waypost/internal/domain/problem"
+	"waypost/internal/domain/referrer"
+	pb "waypost/proto"
+)
+
+const (
+	// maxYears bounds the buckets and partitions that one run can touch.
+	maxYears = 20
+	// clockAllowance is how far the other shortener's clock may be ahead.
+	clockAllowance = time.Hour
+	maxSourceBytes = 260
+)
+
+var countryCode = regexp.MustCompile(`^[A-Za-z]{2}$`)
+
+// Run is a checked api.VisitRun.
+type Run struct {
+	// Claim is what the link's event is to record. Its count and first visit are this run's own.
+	Claim *pb.PulledVisits
+	// Rows has tallies and detail, but no name, link or owner yet.
+	Rows *pb.PastVisits
+}
+
+// Folder is safe for concurrent use.
+type Folder struct {
+	agents *agent.Classifier
+	seed   maphash.Seed
+}
+
+// NewFolder makes a folder.
+func NewFolder() *Folder { return &Folder{agents: agent.NewClassifier(), seed: maphash.MakeSeed()} }
+
+// Fold checks a run and sums its visits by minute. A run that only asks gives a Run without Rows.
+func (f *Folder) Fold(given api.VisitRun, now time.Time) (Run, error) {
+	if err := check(given, now); err != nil {
+		return Run{}, err
+	}
+	run := Run{Claim: &pb.PulledVisits{Source: strings.ToLower(given.Source)}}
+	if given.Until.IsZero() {
+		return run, nil
+	}
+	run.Claim.From = max(given.From.Unix(), 0)
+	run.Claim.Until = given.Until.Unix()
+	run.Claim.Count = uint64(len(given.Visits))
+	run.Claim.FirstVisit = given.Until.Unix()
+	run.Rows = new(pb.PastVisits)
+	tallies := map[int64]*pb.Tally{}
+	for _, visit := range given.Visits {
+		run.Claim.FirstVisit = min(run.Claim.FirstVisit, visit.At.Unix())
+		minute := visit.At.Unix() / 60
+		if tallies[minute] == nil {
+			tallies[minute] = &pb.Tally{Minute: minute}
+			run.Rows.Tallies = append(run.Rows.Tallies, tallies[minute])
+		}
+		if visit.Bot {
+			tallies[minute].BotClicks++
+			continue
+		}
+		tallies[minute].Clicks++
+		run.Rows.Details = append(run.Rows.Details, &pb.Detail{Minute: minute, Kept: 1, Dimensions: f.dimensionsOf(visit)})
+	}
+	return run, nil
+}
+
+func check(run api.VisitRun, now time.Time) error {
+	switch {
+	case run.Source == "" || len(run.Source) > maxSourceBytes:
+		return problem.Invalid("source", "source must be the link's host at the other shortener, in up to %d bytes", maxSourceBytes)
+	case run.Until.IsZero() != (len(run.Visits) == 0):
+		return problem.Invalid("visits", "give both until and at least one visit, or neither")
+	case run.From.Nanosecond() != 0 || run.Until.Nanosecond() != 0:
+		return problem.Invalid("until", "from and until must be whole seconds")
+	case run.Until.After(now.Add(clockAllowance)):
+		return problem.Invalid("until", "until is in the future")
+	}
+	oldest := now.AddDate(-maxYears, 0, 0)
+	for i, visit := range run.Visits {
+		if visit.At.Before(oldest) {
+			return problem.Invalid("visits", "visits[%d] has no time, or is older than the limit of %d years", i, maxYears)
+		}
+		if visit.At.Before(run.From) || !visit.At.Before(run.Until) {
+			return problem.Invalid("visits", "visits[%d] is not between from and until", i)
+		}
+	}
+	return nil
+}
+
+func (f *Folder) dimensionsOf(visit api.PastVisit) *pb.Dimensions {
+	userAgent := []byte(visit.UserAgent[:min(len(visit.UserAgent), agent.MaxBytes)])
+	class := f.agents.Classify(maphash.Bytes(f.seed, userAgent), userAgent, agent.Hints{})
+	found := &pb.Dimensions{
+		Device: class.Device(), Os: class.OS(), Browser: class.Browser(), Referrer: dimension.Table[dimension.Referrer].Absent,
+	}
+	if visit.Referrer != "" {
+		found.Referrer = referrer.Site(referrer.HostOf([]byte(visit.Referrer)))
+	}
+	if countryCode.MatchString(visit.Country) {
+		found.Country = strings.ToUpper(visit.Country)
+	}
+	return found
+}
