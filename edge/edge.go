@@ -105,8 +105,8 @@ func New(config Config) (*Edge, error) {
 	e := &Edge{config: config}
 	links := cache.New(cache.Config{
 		Bytes:        cmp.Or(config.CacheBytes, defaultCacheBytes),
-		Resolve:      e.resolver(config.View.ResolveVisit),
-		ResolveLocal: e.resolver(config.View.ResolveLocal),
+		Resolve:      e.resolve,
+		ResolveLocal: e.resolveLocal,
 		Blocked:      e.blocked,
 		Budgets:      config.Budgets,
 		Logger:       config.Logger, Metrics: config.Metrics,
@@ -144,19 +144,28 @@ func (e *Edge) blocked(l *cache.Link) bool {
 	return stopped || (e.config.Lists != nil && e.config.Lists.Refusal(l.Destinations()...) != "")
 }
 
-type resolveFunc = func(context.Context, ...link.Key) (linkview.Answer, error)
-
-// resolver adapts one of the view's lookups for the cache. It fails until the control log is read, since the link could be blocked.
-func (e *Edge) resolver(resolve resolveFunc) resolveFunc {
-	return func(ctx context.Context, spellings ...link.Key) (linkview.Answer, error) {
-		if err := e.config.Control.Ready(); err != nil {
-			return linkview.Answer{}, err
-		}
-		if e.handler.links.Pinned(spellings[0]) {
-			ctx = linkview.Hot(ctx)
-		}
-		return resolve(ctx, spellings...)
+func (e *Edge) resolve(ctx context.Context, prefixes []link.Key, spellings ...link.Key) (linkview.Answer, error) {
+	ctx, err := e.beginLookup(ctx, spellings[0])
+	if err != nil {
+		return linkview.Answer{}, err
 	}
+	return e.config.View.ResolvePath(ctx, prefixes, spellings...)
+}
+
+func (e *Edge) resolveLocal(ctx context.Context, spellings ...link.Key) (linkview.Answer, error) {
+	ctx, err := e.beginLookup(ctx, spellings[0])
+	if err != nil {
+		return linkview.Answer{}, err
+	}
+	return e.config.View.ResolveLocal(ctx, spellings...)
+}
+
+// beginLookup gives the context for a lookup. It fails until the control log is read, since the link could be blocked.
+func (e *Edge) beginLookup(ctx context.Context, key link.Key) (context.Context, error) {
+	if e.handler.links.Pinned(key) {
+		ctx = linkview.Hot(ctx)
+	}
+	return ctx, e.config.Control.Ready()
 }
 
 // Run serves until ctx ends. It then finishes the requests under way and waits for the log to

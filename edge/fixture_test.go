@@ -49,6 +49,9 @@ type faultyStore struct {
 	down  atomic.Bool
 	reads atomic.Int64
 	gate  atomic.Pointer[chan struct{}]
+
+	hasAnyFails atomic.Bool
+	afterHasAny atomic.Pointer[func()] // Runs once.
 }
 
 func (s *faultyStore) First(ctx context.Context, key string) (*linkstore.Row, error) {
@@ -62,6 +65,18 @@ func (s *faultyStore) First(ctx context.Context, key string) (*linkstore.Row, er
 		<-*gate
 	}
 	return row, err
+}
+
+func (s *faultyStore) HasAny(ctx context.Context, keys []string) (bool, error) {
+	if s.down.Load() || s.hasAnyFails.Load() {
+		return false, errors.New("the store is down")
+	}
+	found, err := s.Store.HasAny(ctx, keys)
+	s.reads.Add(1)
+	if after := s.afterHasAny.Swap(nil); after != nil {
+		(*after)()
+	}
+	return found, err
 }
 
 func (s *faultyStore) hold(t testing.TB) (release func()) {
@@ -124,10 +139,19 @@ func (f *fixture) stored(code, longURL string, rules ...*pb.Rule) *pb.LinkEvent 
 	f.t.Helper()
 	event := testmesh.Alias(code, longURL)
 	event.Settings.Rules = rules
-	data, err := proto.Marshal(event)
-	f.must(err)
-	f.must(f.store.Put(f.t.Context(), linkstore.RowsOf(event, data), linkstore.Checkpoint{}))
+	f.store.put(f.t, event)
 	return event
+}
+
+func (s *faultyStore) put(t testing.TB, event *pb.LinkEvent) {
+	t.Helper()
+	data, err := proto.Marshal(event)
+	if err == nil {
+		err = s.Put(t.Context(), linkstore.RowsOf(event, data), linkstore.Checkpoint{})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
 }
 
 type answer struct {

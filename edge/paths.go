@@ -54,7 +54,7 @@ func (l *loader) match(domain string, code, path []byte) (best *cache.Link, extr
 	} else if !confirmed {
 		best, failure = l.confirm(domain, code, prefixes)
 	}
-	if failure != nil {
+	if failure != nil || best == nil && l.links.NothingAbove(domain, code, l.now) {
 		return nil, 0, failure
 	}
 	for _, prefix := range slices.Backward(prefixes) {
@@ -105,20 +105,15 @@ func (l *loader) hasCachedForwarder(domain string, code []byte, prefixes []targe
 	return false
 }
 
-// confirm loads a whole code, in one round trip that also brings the events of its prefixes. Those are loaded
-// meanwhile: an event that arrives drops what was read too early.
+// confirm loads a whole code, in one round trip that also brings the events of its prefixes.
 func (l *loader) confirm(domain string, code []byte, prefixes []target.Prefix) (*cache.Link, *page.Page) {
 	if refusal := l.admit(); refusal != nil {
 		return nil, refusal
 	}
-	whole := link.Key{Domain: domain, Code: string(code)}
-	if len(prefixes) > 0 && len(link.Spellings(whole)) == 0 {
+	if len(prefixes) > 0 && len(link.Spellings(link.Key{Domain: domain, Code: string(code)})) == 0 {
 		// No link can have this code, so its load would ask nobody.
 		_, failure := l.get(domain, code[:prefixes[0].CodeBytes], cache.Confirmed)
 		return nil, failure
-	}
-	for _, prefix := range prefixes {
-		l.links.Prefetch(l.clientName, link.Key{Domain: domain, Code: whole.Code[:prefix.CodeBytes]}, l.now)
 	}
 	return l.load(domain, code, cache.Confirmed)
 }

@@ -21,17 +21,23 @@ func (f *fixture) distinct(pattern string, status int) func() {
 	}
 }
 
+// BenchmarkScan's baseline is "one segment": a path of the same length, with no prefix to look up.
 func BenchmarkScan(b *testing.B) {
 	for _, c := range [][2]string{
-		{"one segment", "/a%[1]d"},
-		{"shared prefixes", "/wp/admin/a/b/c/d/e/%[1]d"},
+		{"one segment", "/a%[1]d-b-c-d-e-f-g-h"},
+		{"shared prefixes", "/a/b/c/d/e/f/g/h%[1]d"},
 		{"distinct prefixes", "/a%[1]d/b/c/d/e/f/g/h"},
 	} {
 		b.Run(c[0], func(b *testing.B) {
-			serve := start(b).distinct(c[1], 404)
+			f := start(b)
+			f.stored("menu", anywhere)
+			f.change(forwarding("docs", anywhere))
+			serve := f.distinct(c[1], 404)
+			b.ReportAllocs()
 			for b.Loop() {
 				serve()
 			}
+			b.ReportMetric(float64(f.store.reads.Load())/float64(b.N), "reads/op")
 		})
 	}
 }

@@ -88,6 +88,51 @@ func TestChangesReachPathsBeneathALink(t *testing.T) {
 	expect(302, anywhere+"exact")
 }
 
+func TestAScanOfManySegmentsCostsWhatOneSegmentDoes(t *testing.T) {
+	t.Parallel()
+	f := start(t)
+	f.change(forwarding("docs", anywhere))
+	f.stored("menu", anywhere)
+	f.expect("/menu", 302, anywhere)
+	cost := func(path string) [2]float64 {
+		reads, loads := f.store.reads.Load(), f.metric("waypost_edge_loads_total")
+		f.expect(path, 404, "")
+		f.expect(path, 404, "")
+		return [2]float64{float64(f.store.reads.Load() - reads), f.metric("waypost_edge_loads_total") - loads}
+	}
+	want := cost("/unknown")
+	for _, path := range []string{"/a/b/c/d/e", "/a/b/c/d/f", "/menu/a/b/c"} {
+		f.must(equals("reads and loads for "+path, cost(path), want))
+	}
+}
+
+func TestAnUnknownPathFindsEveryKindOfPrefix(t *testing.T) {
+	t.Parallel()
+	f := start(t)
+	f.store.put(t, forwarding("Docs/é", anywhere))
+	f.expect("/docs/E%CC%81/a", 302, anywhere+"a")
+
+	f.store.put(t, forwarding("unsure", anywhere))
+	f.store.hasAnyFails.Store(true)
+	f.expect("/unsure/a", 302, anywhere+"a")
+	f.store.hasAnyFails.Store(false)
+
+	f.expect("/extra/a", 404, "")
+	extra := testmesh.Alias("extra", "")
+	extra.Settings, extra.SameAs = nil, &pb.LinkKey{Code: "unsure"}
+	f.change(extra)
+	f.expect("/extra/a", 302, anywhere+"a")
+
+	plain := f.change(testmesh.Alias("plain", anywhere))
+	f.expect("/plain", 302, anywhere)
+	f.expect("/plain/a", 404, "")
+	f.change(testmesh.Next(plain, func(e *pb.LinkEvent) { e.Settings.ForwardPath = true }))
+	f.expect("/plain/a", 302, anywhere+"a")
+
+	f.store.afterHasAny.Store(new(func() { f.change(forwarding("late", anywhere)) }))
+	f.expect("/late/a", 302, anywhere+"a")
+}
+
 func TestAFailedLookupOfAPrefixIsNo404(t *testing.T) {
 	t.Parallel()
 	f := start(t)

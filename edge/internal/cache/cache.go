@@ -36,8 +36,8 @@ const (
 // Config describes a cache.
 type Config struct {
 	Bytes int64
-	// Resolve is linkview.View.ResolveVisit. It must see an event before Apply is called with it.
-	Resolve func(context.Context, ...link.Key) (linkview.Answer, error)
+	// Resolve is linkview.View.ResolvePath. It must see an event before Apply is called with it.
+	Resolve func(ctx context.Context, prefixes []link.Key, spellings ...link.Key) (linkview.Answer, error)
 	// ResolveLocal is linkview.View.ResolveLocal, on the same terms.
 	ResolveLocal func(context.Context, ...link.Key) (linkview.Answer, error)
 	// Blocked must see a change before BlocksChanged or Review is called for it.
@@ -56,6 +56,8 @@ type Cache struct {
 	slots   *budget.Queue // By client, since a link's owner is not known before its load.
 	large   *largeLinks
 	loading sync.WaitGroup
+	// lastForwarder is listed as of the last event that could make a prefix forward. It changes under mu.
+	lastForwarder atomic.Uint64
 
 	// mu orders every change, and is taken before a shard's lock. A hit never takes it.
 	// A family is all the spellings that could lead to one link: see link.Family.
@@ -84,6 +86,7 @@ type entry struct {
 	used              atomic.Bool
 	pinned, surplus   bool
 	unconfirmed       bool   // A "not found" for which no other region was asked.
+	nothingAbove      bool   // A "not found" that no prefix forwarded when it was listed.
 	number            uint64 // Counts up with Cache.listed.
 	older, newer      *entry
 }

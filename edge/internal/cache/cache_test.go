@@ -34,7 +34,7 @@ func newFixture(t *testing.T, bytes int64) *fixture {
 	}}
 	f.Cache = New(Config{
 		Bytes: bytes, Logger: testkit.Logger(t), Blocked: func(*Link) bool { return false },
-		Resolve: func(_ context.Context, spellings ...link.Key) (linkview.Answer, error) {
+		Resolve: func(_ context.Context, _ []link.Key, spellings ...link.Key) (linkview.Answer, error) {
 			f.loads.Add(1)
 			return f.resolve(spellings[0])
 		},

@@ -29,6 +29,9 @@ func (c *Cache) Apply(event *pb.LinkEvent) {
 			c.remove(e)
 		}
 	})
+	if !readable || event.GetSettings().GetForwardPath() || event.GetSameAs() != nil {
+		c.noteForwarder()
+	}
 }
 
 // BlocksChanged makes a link's blocks visible under every spelling before it returns.

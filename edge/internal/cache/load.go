@@ -37,6 +37,9 @@ type flight struct {
 	done              chan struct{}
 	link              *Link
 	err               error
+	// nothingAbove holds only if Cache.lastForwarder has not moved since the flight began.
+	nothingAbove  bool
+	lastForwarder uint64
 }
 
 // Load is LoadFor without a visitor.
@@ -90,7 +93,7 @@ func (c *Cache) join(client string, requested, family link.Key, reach Reach) *fl
 		c.metrics.loads.WithLabelValues(shed).Inc()
 		return nil
 	}
-	f := &flight{requested: requested, family: family, reach: reach, done: make(chan struct{})}
+	f := &flight{requested: requested, family: family, reach: reach, done: make(chan struct{}), lastForwarder: c.lastForwarder.Load()}
 	c.flights[family] = append(c.flights[family], f)
 	c.flightCount++
 	c.loading.Go(func() {
@@ -114,6 +117,7 @@ func (c *Cache) resolve(client string, f *flight) (found *Link, life time.Durati
 	ctx, cancel := context.WithTimeout(context.Background(), loadTimeout)
 	defer cancel()
 	answer, err := c.readPaced(ctx, client, f)
+	f.nothingAbove = answer.NothingAbove
 	switch {
 	case err != nil:
 		return nil, 0, err
@@ -153,7 +157,7 @@ func (c *Cache) read(ctx context.Context, client string, f *flight) (linkview.An
 	if f.reach != Confirmed {
 		return c.config.ResolveLocal(ctx, link.Spellings(f.requested)...)
 	}
-	return c.config.Resolve(ctx, link.Spellings(f.requested)...)
+	return c.config.Resolve(ctx, c.doubtfulPrefixes(f.requested), link.Spellings(f.requested)...)
 }
 
 // finish caches a flight's result, unless the link changed meanwhile. A failure leaves a stale link in place.
@@ -180,7 +184,8 @@ func (c *Cache) finish(f *flight, life time.Duration) {
 		f.link = e.link
 	}
 	unconfirmed := f.link == nil && f.reach != Confirmed
-	c.putEntry(&entry{requested: f.requested, family: f.family, link: f.link, unconfirmed: unconfirmed}, life)
+	nothingAbove := f.nothingAbove && f.lastForwarder == c.lastForwarder.Load()
+	c.putEntry(&entry{requested: f.requested, family: f.family, link: f.link, unconfirmed: unconfirmed, nothingAbove: nothingAbove}, life)
 }
 
 func (c *Cache) report(f *flight) {

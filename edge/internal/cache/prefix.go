@@ -2,6 +2,7 @@ package cache
 
 import (
 	"hash/maphash"
+	"slices"
 	"strings"
 	"time"
 
@@ -9,7 +10,8 @@ import (
 )
 
 // A path of several segments takes several lookups: its own, and one for each prefix that could forward it.
-// Each has its own entry, which events keep current like any other.
+// Each has its own entry, which events keep current like any other. But if no prefix has a link, as in a scan,
+// the path's own load finds that out, and its entry answers for them: see NothingAbove.
 
 // Reach says how far a load goes before it answers "not found".
 type Reach int
@@ -47,17 +49,27 @@ func (c *Cache) Count(hit bool) {
 	}
 }
 
-// Prefetch starts a Local load that nobody waits for yet, unless loads are already queueing.
-func (c *Cache) Prefetch(client string, requested link.Key, now time.Time) {
-	if len(link.Spellings(requested)) == 0 {
-		return
-	}
-	family := link.Family(requested)
+// NothingAbove reports whether a code is known to have no link, and no prefix that forwards.
+func (c *Cache) NothingAbove(domain string, code []byte, now time.Time) bool {
+	e := c.usableEntry(domain, code, now)
+	return e != nil && e.nothingAbove && e.number > c.lastForwarder.Load()
+}
+
+// noteForwarder ends every entry's nothingAbove, so that its prefixes are looked up one by one.
+// It must follow the event's changes to the cache, which doubtfulPrefixes reads.
+func (c *Cache) noteForwarder() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if e := c.peek(requested); (e == nil || !e.usable(now)) && c.flightCount < maxLoads {
-		c.join(client, requested, family, Local)
-	}
+	c.listed++
+	c.lastForwarder.Store(c.listed)
+}
+
+// doubtfulPrefixes lists a code's prefixes, except those that the cache knows not to forward.
+func (c *Cache) doubtfulPrefixes(requested link.Key) []link.Key {
+	return slices.DeleteFunc(link.Prefixes(requested), func(prefix link.Key) bool {
+		above, cached, _ := c.Peek(prefix.Domain, []byte(prefix.Code), time.Now())
+		return cached && !above.ForwardsPath() && above.SameAs() == nil
+	})
 }
 
 // sight notes a code, and reports whether it was noted lately. The caller holds mu.

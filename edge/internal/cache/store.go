@@ -106,11 +106,11 @@ func (c *Cache) putEntry(e *entry, life time.Duration) {
 	if !e.exact() {
 		c.limitInexact(family)
 	}
+	c.list(e) // First, since visitors read its number.
 	shard := c.shardOf(requested)
 	shard.mu.Lock()
 	shard.entries[requested] = e
 	shard.mu.Unlock()
-	c.list(e)
 	for c.absent.bytes > c.absent.budget {
 		c.evict(c.absent.victim())
 	}

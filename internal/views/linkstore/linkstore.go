@@ -41,6 +41,8 @@ type Store interface {
 	Put(ctx context.Context, rows []Row, checkpoint Checkpoint) error
 	// First is the key's first row in rank, or nil.
 	First(ctx context.Context, key string) (*Row, error)
+	// HasAny reports whether one of the keys has a row, in one round trip. It is for keys whose rows do not expire.
+	HasAny(ctx context.Context, keys []string) (bool, error)
 	// Range lists the key's rows of one claim with after < Order <= through, in rising order.
 	// It stops at limit rows, or with the row that brings their values to RangeBytes.
 	Range(ctx context.Context, key string, claim, after, through int64, limit int) ([]Row, error)

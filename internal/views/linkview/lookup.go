@@ -45,16 +45,32 @@ func (v *View) first(ctx context.Context, key string) (*linkstore.Row, error) {
 
 func (v *View) firstStored(ctx context.Context, key string) (*linkstore.Row, error) {
 	stored, err := v.store().First(ctx, key)
+	v.countRead(stored != nil, err)
+	if err != nil {
+		return nil, fmt.Errorf("read the link store: %w", err)
+	}
+	return stored, nil
+}
+
+// lacksAll reports whether it is certain that none of the keys has a row. It reads in the same order as first.
+func (v *View) lacksAll(ctx context.Context, keys []string) bool {
+	if recent, whole := v.tail.hasAny(keys); recent || !whole {
+		return false
+	}
+	stored, err := v.store().HasAny(ctx, keys)
+	v.countRead(stored, err)
+	return !stored && err == nil
+}
+
+func (v *View) countRead(found bool, err error) {
 	switch {
 	case err != nil:
 		v.storeReads.WithLabelValues("failed").Inc()
-		return nil, fmt.Errorf("read the link store: %w", err)
-	case stored == nil:
-		v.storeReads.WithLabelValues("absent").Inc()
-	default:
+	case found:
 		v.storeReads.WithLabelValues("found").Inc()
+	default:
+		v.storeReads.WithLabelValues("absent").Inc()
 	}
-	return stored, nil
 }
 
 func decode(row linkstore.Row) (*pb.LinkEvent, error) {

@@ -29,6 +29,8 @@ type Answer struct {
 	// Provisional means that there is none as far as is known, but the region that decides
 	// aliases is cut off. Do not remember it for long. Only ResolveVisit gives it.
 	Provisional bool
+	// NothingAbove means that Link is nil, and that none of the prefixes given to ResolvePath has a link either.
+	NothingAbove bool
 }
 
 // Resolve finds the link for the first of the spellings that has one: exactly, else as an alias in
@@ -46,20 +48,27 @@ func (v *View) Resolve(ctx context.Context, spellings ...link.Key) (Answer, erro
 // ResolveVisit is Resolve, except that it gives a provisional "none" while the region that decides
 // aliases is cut off. Otherwise every mistyped address would be a 503 for as long as the cut lasts.
 func (v *View) ResolveVisit(ctx context.Context, spellings ...link.Key) (Answer, error) {
+	return v.ResolvePath(ctx, nil, spellings...)
+}
+
+// ResolvePath is ResolveVisit that also looks at prefixes of the code, in no more reads of the store if nothing is there.
+// The prefixes are read before it catches up, so the caller must watch for their events from the start.
+func (v *View) ResolvePath(ctx context.Context, prefixes []link.Key, spellings ...link.Key) (Answer, error) {
 	spellings = link.WithEmojiSpellings(spellings)
 	before := v.Cursors.Positions()
-	found, err := v.find(ctx, spellings)
-	if found != nil || err != nil {
-		return Answer{Link: found}, err
+	answer, err := v.findBeneath(ctx, prefixes, spellings)
+	if answer.Link != nil || err != nil {
+		return answer, err
 	}
 	provisional, unconfirmed := v.confirm(ctx, spellings)
 	if v.mayHaveArrived(spellings, before) {
-		found, err = v.find(ctx, spellings)
+		found, err := v.find(ctx, spellings)
 		if found != nil || err != nil {
 			return Answer{Link: found}, err
 		}
 	}
-	return Answer{Provisional: provisional}, unconfirmed
+	answer.Provisional = provisional
+	return answer, unconfirmed
 }
 
 // ResolveLocal is Resolve as far as the logs have been applied. It asks no region.
@@ -86,15 +95,39 @@ func (v *View) find(ctx context.Context, spellings []link.Key) (*pb.LinkEvent, e
 	return nil, nil
 }
 
+// findBeneath is find that also says whether the prefixes are without links.
+func (v *View) findBeneath(ctx context.Context, prefixes, spellings []link.Key) (Answer, error) {
+	if len(prefixes) > 0 {
+		// Most codes that exist are spelled exactly, and take only this read.
+		if found, err := v.Get(ctx, spellings[0]); found != nil || err != nil {
+			return Answer{Link: found}, err
+		}
+		rest := rowKeys(spellings)[1:]
+		for _, prefix := range prefixes {
+			rest = append(rest, rowKeys(link.WithEmojiSpellings(link.Spellings(prefix)))...)
+		}
+		if v.lacksAll(ctx, rest) {
+			return Answer{NothingAbove: true}, nil
+		}
+	}
+	found, err := v.find(ctx, spellings)
+	return Answer{Link: found, NothingAbove: found == nil && len(prefixes) == 0}, err
+}
+
+// rowKeys lists the rows that find reads, in its order.
+func rowKeys(spellings []link.Key) []string {
+	keys := make([]string, 0, 2*len(spellings))
+	for _, key := range spellings {
+		keys = append(keys, linkstore.LinkRow(key), linkstore.AliasRow(key))
+	}
+	return keys
+}
+
 // mayHaveArrived reports whether an event for one of the keys could have been applied after since.
 // If not, a second lookup would find nothing new.
 func (v *View) mayHaveArrived(spellings []link.Key, since []*pb.Position) bool {
-	for _, key := range spellings {
-		for _, rowKey := range []string{linkstore.LinkRow(key), linkstore.AliasRow(key)} {
-			if row, _ := v.tail.first(rowKey); row != nil {
-				return true
-			}
-		}
+	if found, _ := v.tail.hasAny(rowKeys(spellings)); found {
+		return true
 	}
 	return slices.ContainsFunc(since, func(p *pb.Position) bool { return v.tail.droppedAfter(p.GetOrigin(), p.GetSequence()) })
 }

@@ -163,6 +163,13 @@ func (t *tail) first(key string) (first *linkstore.Row, whole bool) {
 	return first, t.wholeLocked()
 }
 
+// hasAny reports whether one of the keys has a row, and whether the tail and the store together hold every event.
+func (t *tail) hasAny(keys []string) (found, whole bool) {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return slices.ContainsFunc(keys, func(key string) bool { return len(t.rows[key]) > 0 }), t.wholeLocked()
+}
+
 // all lists a key's rows, and says whether the tail and the store together hold every event.
 func (t *tail) all(key string) (rows []linkstore.Row, whole bool) {
 	t.mu.RLock()

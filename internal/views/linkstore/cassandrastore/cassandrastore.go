@@ -64,7 +64,7 @@ func (s *Store) query(ctx context.Context, statement string, values ...any) *goc
 	return s.session.Load().Query(statement, values...).WithContext(ctx)
 }
 
-// read runs a query of one partition, so that a silent node delays it only briefly.
+// read runs a query by key, so that a silent node delays it only briefly.
 // The driver needs the routing key, or it would first ask a node, perhaps the silent one, how to find it.
 func (s *Store) read(ctx context.Context, routingKey []byte, statement string, values ...any) *gocql.Iter {
 	policy := s.secondNode
@@ -91,6 +91,16 @@ func (s *Store) First(ctx context.Context, key string) (*linkstore.Row, error) {
 		return nil, err
 	}
 	return &rows[0], nil
+}
+
+// HasAny implements linkstore.Store. A limit within one page has Cassandra read the partitions at the same time.
+func (s *Store) HasAny(ctx context.Context, keys []string) (bool, error) {
+	if len(keys) == 0 {
+		return false, nil
+	}
+	rows := s.read(ctx, []byte(keys[0]), `SELECT key FROM link_rows WHERE key IN ? LIMIT 1`, keys)
+	found := rows.Scan(new(string))
+	return found, rows.Close()
 }
 
 // Range implements linkstore.Store.

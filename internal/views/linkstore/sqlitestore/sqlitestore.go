@@ -6,6 +6,8 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"waypost/internal/base/sqlitedb"
@@ -26,14 +28,19 @@ CREATE TABLE checkpoints (origin INTEGER PRIMARY KEY, sequence INTEGER NOT NULL,
 
 const selectRows = `SELECT key, claim, ord, value, expires_at FROM link_rows `
 
+// keysAtOnce is how many keys selectAny takes. It has no IN, for which SQLite would build a table each time.
+const keysAtOnce = 8
+
+var selectAny = `SELECT 0` + strings.Repeat(` OR EXISTS (SELECT 1 FROM link_rows WHERE key = ?)`, keysAtOnce)
+
 // Version is the format of a file once it has been opened.
 func Version() int { return len(migrations) }
 
 // Store is a linkstore.Store in one file.
 type Store struct {
-	db    *sqlitedb.DB
-	first *sql.Stmt
-	turns chan struct{} // One for each First under way.
+	db            *sqlitedb.DB
+	first, hasAny *sql.Stmt
+	turns         chan struct{} // One for each First or HasAny under way.
 }
 
 // Open opens or creates the file. It ends a bulk load that was interrupted.
@@ -50,7 +57,11 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
 	}
-	return &Store{db: db, first: first, turns: make(chan struct{}, sqlitedb.Readers)}, nil
+	hasAny, err := db.Read.PrepareContext(ctx, selectAny)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), first.Close(), db.Close())
+	}
+	return &Store{db: db, first: first, hasAny: hasAny, turns: make(chan struct{}, sqlitedb.Readers)}, nil
 }
 
 // BatchEvents implements linkstore.Batcher. A commit writes each page of the index that it has touched,
@@ -99,15 +110,24 @@ func (s *Store) Put(ctx context.Context, rows []linkstore.Row, checkpoint linkst
 // Scrub overwrites the last copy of erased rows.
 func (s *Store) Scrub(ctx context.Context) error { return s.db.Scrub(ctx) }
 
-// First implements linkstore.Store.
-func (s *Store) First(ctx context.Context, key string) (*linkstore.Row, error) {
-	// Only the wait for a turn heeds ctx, which would cost each of these short reads two goroutines.
+// takeTurn is the only part of a read by key that heeds ctx, which would cost each of these short reads two goroutines.
+func (s *Store) takeTurn(ctx context.Context) error {
 	select {
 	case s.turns <- struct{}{}:
-		defer func() { <-s.turns }()
+		return nil
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return ctx.Err()
 	}
+}
+
+func (s *Store) endTurn() { <-s.turns }
+
+// First implements linkstore.Store.
+func (s *Store) First(ctx context.Context, key string) (*linkstore.Row, error) {
+	if err := s.takeTurn(ctx); err != nil {
+		return nil, err
+	}
+	defer s.endTurn()
 	row, err := scanRow(s.first.QueryRow(key, time.Now().Unix()).Scan)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil
@@ -116,6 +136,25 @@ func (s *Store) First(ctx context.Context, key string) (*linkstore.Row, error) {
 		return nil, err
 	}
 	return &row, nil
+}
+
+// HasAny implements linkstore.Store.
+func (s *Store) HasAny(ctx context.Context, keys []string) (found bool, err error) {
+	if err := s.takeTurn(ctx); err != nil {
+		return false, err
+	}
+	defer s.endTurn()
+	for chunk := range slices.Chunk(keys, keysAtOnce) {
+		var args [keysAtOnce]any // The rest stay NULL, which equals no key.
+		for i, key := range chunk {
+			args[i] = key
+		}
+		err = s.hasAny.QueryRow(args[:]...).Scan(&found)
+		if found || err != nil {
+			break
+		}
+	}
+	return found, err
 }
 
 // Range implements linkstore.Store.
@@ -162,7 +201,7 @@ func (s *Store) Checkpoints(ctx context.Context) (map[uint32]eventlog.Place, err
 }
 
 // Close closes the file.
-func (s *Store) Close() error { return errors.Join(s.first.Close(), s.db.Close()) }
+func (s *Store) Close() error { return errors.Join(s.first.Close(), s.hasAny.Close(), s.db.Close()) }
 
 func (s *Store) each(ctx context.Context, visit func(scan func(...any) error) error, query string, args ...any) error {
 	rows, err := s.db.Read.QueryContext(ctx, query, args...)

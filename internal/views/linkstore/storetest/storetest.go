@@ -20,6 +20,7 @@ import (
 func Run(t *testing.T, open func(*testing.T) linkstore.Store) {
 	for name, test := range map[string]func(suite){
 		"keys match exactly":          suite.exactKeys,
+		"any of several keys":         suite.anyOfKeys,
 		"order and repeats":           suite.anyOrder,
 		"ranges":                      suite.ranges,
 		"expiry":                      suite.expiry,
@@ -79,6 +80,20 @@ func (s suite) exactKeys() {
 	}
 	s.wantNone("l/ab1")
 	s.wantNone("l/a")
+}
+
+func (s suite) anyOfKeys() {
+	s.put(linkstore.Checkpoint{}, row("l/menü", 1, 1, 1), row("l/menü", 1, 1, 2))
+	absent := []string{"l/MENÜ", "l/men", "l/menü/a", "a/menü", "l/a", "l/b", "l/c", "l/d", "l/e", "l/f", "l/f"}
+	for count := range len(absent) + 1 {
+		if got, err := s.store.HasAny(s.Context(), absent[:count]); got || err != nil {
+			s.Errorf("%d absent keys: got %v, %v", count, got, err)
+		}
+		keys := slices.Insert(slices.Clone(absent), count, "l/menü")
+		if got, err := s.store.HasAny(s.Context(), keys); !got || err != nil {
+			s.Errorf("a key in place %d: got %v, %v", count, got, err)
+		}
+	}
 }
 
 func (s suite) anyOrder() {
