@@ -35,7 +35,17 @@ func KeyOf(key *pb.LinkKey) Key { return Key{key.GetDomain(), key.GetCode()} }
 func (k Key) Proto() *pb.LinkKey { return &pb.LinkKey{Domain: k.Domain, Code: k.Code} }
 
 // Folded is the key that all spellings of an alias share.
-func (k Key) Folded() Key { return NewKey(k.Domain, cases.Fold().String(k.Code)) }
+func (k Key) Folded() Key {
+	if isPrintableASCII(k.Code) {
+		return Key{k.Domain, strings.ToLower(k.Code)}
+	}
+	return NewKey(k.Domain, cases.Fold().String(k.Code))
+}
+
+// isPrintableASCII picks the codes that need none of Unicode's tables, of which a scan asks for many.
+func isPrintableASCII(code string) bool {
+	return !strings.ContainsFunc(code, func(r rune) bool { return r < ' ' || r > '~' })
+}
 
 // String is unambiguous, because a domain holds no slash.
 func (k Key) String() string { return k.Domain + "/" + k.Code }

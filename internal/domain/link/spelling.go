@@ -58,6 +58,9 @@ func without(text string, unwanted func(rune) bool) string {
 // Spellings lists the keys that a visitor may mean by a requested one, best first. The exact code comes
 // before any reading that drops something from it. It is empty if no link can match.
 func Spellings(requested Key) []Key {
+	if isPlain(requested.Code) {
+		return []Key{requested}
+	}
 	if !utf8.ValidString(requested.Code) {
 		return nil
 	}
@@ -74,6 +77,12 @@ func Spellings(requested Key) []Key {
 		}
 	}
 	return keys
+}
+
+// isPlain reports whether a code clearly has only one spelling.
+func isPlain(code string) bool {
+	return code != "" && len(code) <= MaxCodeBytes && isPrintableASCII(code) &&
+		!isTrailing(rune(code[len(code)-1])) && !strings.HasSuffix(code, PreviewMark)
 }
 
 // unpasted gives a code, and then the code with more and more removed of what pasting can add.

@@ -4,7 +4,21 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/text/cases"
 )
+
+func TestPlainCodesNeedNoUnicode(t *testing.T) {
+	for _, code := range []string{"Menu", "a/B.c", "a b", "a.", "a+", "a ", "a/", "a\x7f", "a\tb", "ß", "~"} {
+		key := Key{Code: code}
+		if got, want := key.Folded(), NewKey("", cases.Fold().String(code)); got != want {
+			t.Errorf("%q folds to %q, want %q", code, got.Code, want.Code)
+		}
+		if isPlain(code) && (NewKey("", code) != key || len(slices.Compact(unpasted(code))) != 1) {
+			t.Errorf("%q has other spellings", code)
+		}
+	}
+}
 
 func tried(requested string) (codes []string) {
 	for _, key := range WithEmojiSpellings(Spellings(Key{Code: requested})) {
