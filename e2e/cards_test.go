@@ -64,8 +64,12 @@ func TestABadCardIsRefused(t *testing.T) {
 
 func TestAUsedUpLinkShowsNoCard(t *testing.T) {
 	u := begin(t)
-	code := u.with(api.Options{MaxClicks: new(uint64(1)), Card: &api.Card{Title: "Invitation"}})
-	u.click(code, nil)
-	u.edit(code, api.Edit{Title: new("A new version, whose uses the edge has not read")})
-	equal(t, "status", u.visitAs(slack, code).Status, 410)
+	for fallback, status := range map[string]int{"": 410, somewhere + "over": 302} {
+		code := u.with(api.Options{MaxClicks: new(uint64(1)), FallbackURL: &fallback, Card: &api.Card{Title: "Invitation"}})
+		u.click(code, nil)
+		u.edit(code, api.Edit{Title: new("A new version, whose uses the edge has not read")})
+		answer := u.visitAs(slack, code)
+		equal(t, "status", answer.Status, status)
+		equal(t, "location", answer.Location(), fallback)
+	}
 }

@@ -50,31 +50,58 @@ func (h *handler) visitWithExtras(ctx *fasthttp.RequestCtx, v *visit) *page.Page
 		status, fallbackStatus = fasthttp.StatusSeeOther, fasthttp.StatusSeeOther
 	}
 	refusal := closedPage(l, now)
-	if refusal == nil && h.wantsCard(ctx, v) {
-		return h.card(ctx, v)
-	}
-	if refusal == nil && l.Extras.Gated() {
-		refusal = h.pass(ctx, v)
-		if refusal != nil && refusal != page.UsedUp {
+	if refusal == nil {
+		refusal = h.visitOpen(ctx, v, status)
+		if refusal != page.UsedUp {
 			return refusal
 		}
 	}
-	if refusal != nil && l.Extras.Fallback == nil {
+	if l.Extras.Fallback == nil {
 		return refusal
 	}
-	if refusal != nil {
-		v.click.Variant = fallbackVariant
-		h.send(ctx, v, l.Extras.Fallback, fallbackStatus, 0)
-		return nil
+	v.click.Variant = fallbackVariant
+	h.send(ctx, v, l.Extras.Fallback, fallbackStatus, 0)
+	return nil
+}
+
+// visitOpen is visitWithExtras for a link that is not known to be closed. It can still find the link used up.
+func (h *handler) visitOpen(ctx *fasthttp.RequestCtx, v *visit, status int) *page.Page {
+	l := v.link
+	if h.wantsCard(ctx, v) {
+		return h.card(ctx, v)
+	}
+	if l.Extras.Gated() {
+		if refusal := h.pass(ctx, v); refusal != nil {
+			return refusal
+		}
 	}
 	to := &l.Destination
 	facts := h.ruleFacts(v, l.Extras.Rules.Needs, ctx.Request.Header.PeekCanonical(languageHeader))
-	if choice := l.Extras.Rules.Choose(&facts, nil); choice != nil {
+	choice := l.Extras.Rules.Choose(&facts, nil)
+	if choice != nil {
 		to = &choice.Destination
+	}
+	if len(v.extraPath) > 0 {
+		buffer := buffers.Get().(*[]byte)
+		defer buffers.Put(buffer)
+		longer := to.WithPath(buffer, v.extraPath)
+		if h.isListed(&longer) {
+			return page.Blocked
+		}
+		to = &longer
+	}
+	// Last, so that only a visitor who is sent on spends a use.
+	if l.Extras.Limited {
+		if refusal := h.gates.use(l); refusal != nil {
+			return refusal
+		}
+	}
+	if choice != nil {
 		v.click.Variant = choice.Variant
 		v.click.InSplit = choice.InSplit()
 	}
-	return h.sendWithPath(ctx, v, to, status, l.CacheSeconds(now))
+	h.send(ctx, v, to, status, l.CacheSeconds(v.click.At))
+	return nil
 }
 
 // ruleFacts describes a visit for the rules, skipping the lookups that no rule needs.

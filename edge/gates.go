@@ -31,8 +31,7 @@ func newGates(config Config) *gates {
 	}
 }
 
-// pass returns the page that stops the visitor, or nil to let them through. In that case it has taken
-// one of a limited link's uses.
+// pass returns the form or refusal that stops the visitor, or nil to let them through. It takes no use.
 func (h *handler) pass(ctx *fasthttp.RequestCtx, v *visit) *page.Page {
 	extras := v.link.Extras
 	if ctx.IsPost() {
@@ -46,12 +45,7 @@ func (h *handler) pass(ctx *fasthttp.RequestCtx, v *visit) *page.Page {
 	case !ctx.IsPost() && (extras.PasswordHash != "" || extras.Confirm || !opening):
 		return h.formFor(ctx, v, class, referrer)
 	case extras.PasswordHash != "":
-		if refusal := h.gates.checkPassword(v, string(ctx.PostArgs().Peek("password")), referrer); refusal != nil {
-			return refusal
-		}
-	}
-	if extras.Limited {
-		return h.gates.use(v.link)
+		return h.gates.checkPassword(v, string(ctx.PostArgs().Peek("password")), referrer)
 	}
 	return nil
 }

@@ -135,22 +135,6 @@ func (l *loader) forwarder(domain string, code []byte, reach cache.Reach) (*cach
 	return named, nil
 }
 
-// sendWithPath is send with the visit's extra path, if it has one. It returns the page to show instead, or nil.
-func (h *handler) sendWithPath(ctx *fasthttp.RequestCtx, v *visit, to *forward.Destination, status int, cacheSeconds int64) *page.Page {
-	if len(v.extraPath) == 0 {
-		h.send(ctx, v, to, status, cacheSeconds)
-		return nil
-	}
-	buffer := buffers.Get().(*[]byte)
-	defer buffers.Put(buffer)
-	longer := to.WithPath(buffer, v.extraPath)
-	if h.isListed(&longer) {
-		return page.Blocked
-	}
-	h.send(ctx, v, &longer, status, cacheSeconds)
-	return nil
-}
-
 // isListed reports whether the operator's lists refuse a destination.
 func (h *handler) isListed(to *forward.Destination) bool {
 	return h.lists != nil && h.lists.Refusal(string(to.URL())) != ""

@@ -175,6 +175,15 @@ func TestBlocklistsHoldForTheExtraPath(t *testing.T) {
 	f.expect("/docs/bad/page", 410, "")
 	f.expect("/docs/%77orse/%zz", 410, "")
 	f.expect("/docs/bad", 302, anywhere+"bad")
+
+	home := &distantHome{left: 1}
+	f.edge.handler.gates.uses.send = home.send
+	once := forwarding("once", anywhere)
+	once.Settings.MaxClicks = 1
+	f.change(once)
+	f.expect("/once/bad/page", 410, "", chrome)
+	f.expect("/once/good", 302, anywhere+"good", chrome)
+	f.expect("/once/good", 410, "", chrome)
 }
 
 func TestDistinctExtraPathsAreNoScanAndStayUncached(t *testing.T) {

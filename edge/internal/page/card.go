@@ -1,7 +1,6 @@
 package page
 
 import (
-	"bytes"
 	_ "embed"
 	"html/template"
 
@@ -15,11 +14,7 @@ var cardLayout = template.Must(template.New("card").Parse(cardSource))
 
 // Card is the page of Open Graph tags that a chat previews. It never names the destination.
 func Card(card *pb.Card) *Page {
-	var html bytes.Buffer
-	if err := cardLayout.Execute(&html, card); err != nil {
-		panic(err)
-	}
-	return &Page{Status: 200, html: html.Bytes()}
+	return &Page{Status: 200, html: execute(cardLayout, card)}
 }
 
 // Bytes is the size of the prepared answers.

@@ -116,12 +116,16 @@ func (p *Page) render() *Page {
 	}
 	lines := append([]string{p.Title + ". " + p.Advice}, p.URLs...)
 	p.text = []byte(strings.Join(lines, "\n") + "\n")
+	p.html = execute(layout, p)
+	return p
+}
+
+func execute(layout *template.Template, data any) []byte {
 	var html bytes.Buffer
-	if err := layout.Execute(&html, p); err != nil {
+	if err := layout.Execute(&html, data); err != nil {
 		panic(err)
 	}
-	p.html = html.Bytes()
-	return p
+	return html.Bytes()
 }
 
 // Write answers with the page.
