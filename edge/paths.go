@@ -18,6 +18,10 @@ import (
 
 // findByPath is find for a whole path. If a prefix of it forwards, it also returns the extra path, still encoded.
 func (h *handler) findByPath(ctx *fasthttp.RequestCtx, domain string, code, path []byte, now time.Time) (*cache.Link, []byte, *page.Page) {
+	if link.IsAPICall(code) {
+		found, refusal := h.findAtAPIPath(ctx, domain, code, now)
+		return found, nil, refusal
+	}
 	if bytes.IndexByte(code, '/') < 0 {
 		found, refusal := h.find(ctx, domain, code, now)
 		return found, nil, refusal
@@ -75,13 +79,8 @@ func (l *loader) match(domain string, code, path []byte) (best *cache.Link, extr
 	return best, extraBytes, nil
 }
 
-// unforwarded are paths that no owner may capture with a prefix. Whoever answers the first can get a
-// certificate for the domain, and clients of Shlink that still call the short domain send keys to the others.
-var unforwarded = [][]byte{[]byte(".well-known/"), []byte("rest/v1/"), []byte("rest/v2/"), []byte("rest/v3/")}
-
-func mayBeForwarded(code []byte) bool {
-	return !slices.ContainsFunc(unforwarded, func(prefix []byte) bool { return bytes.HasPrefix(code, prefix) })
-}
+// mayBeForwarded keeps owners' prefixes off /.well-known/, since whoever answers there can get a certificate for the domain.
+func mayBeForwarded(code []byte) bool { return !bytes.HasPrefix(code, []byte(".well-known/")) }
 
 // isSettled reports whether there is a link, and the visit spells all but its last segment as it does. No prefix overrules it then.
 func isSettled(found *cache.Link, code []byte) bool {

@@ -48,14 +48,11 @@ func TestAnExactCodeWinsAndThenTheLongestPrefix(t *testing.T) {
 	f.expectCounts(21, 0, 2)
 }
 
-func TestNoPrefixCapturesCertificateChallengesOrAPICalls(t *testing.T) {
+func TestNoPrefixCapturesCertificateChallenges(t *testing.T) {
 	t.Parallel()
 	f := start(t)
 	f.change(forwarding(".well-known", anywhere))
-	f.change(forwarding("rest", anywhere))
 	f.expect("/.well-known/acme-challenge/token", 404, "")
-	f.expect("/rest/v3/short-urls/shorten?apiKey=secret", 404, "")
-	f.expect("/rest/day", 302, anywhere+"day")
 }
 
 func TestChangesReachPathsBeneathALink(t *testing.T) {

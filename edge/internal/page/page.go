@@ -65,6 +65,7 @@ type Page struct {
 
 	// text is nil on a page that is HTML for everyone.
 	html, text []byte
+	textType   string
 }
 
 func newPage(status int, title, advice string) *Page {
@@ -116,6 +117,7 @@ func (p *Page) render() *Page {
 	}
 	lines := append([]string{p.Title + ". " + p.Advice}, p.URLs...)
 	p.text = []byte(strings.Join(lines, "\n") + "\n")
+	p.textType = "text/plain; charset=utf-8"
 	p.html = execute(layout, p)
 	return p
 }
@@ -146,6 +148,6 @@ func (p *Page) Write(ctx *fasthttp.RequestCtx) {
 		ctx.SetBody(p.html)
 		return
 	}
-	header.SetContentType("text/plain; charset=utf-8")
+	header.SetContentType(p.textType)
 	ctx.SetBody(p.text)
 }

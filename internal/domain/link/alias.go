@@ -1,6 +1,7 @@
 package link
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 	"unicode"
@@ -17,6 +18,20 @@ var (
 	reservedCodes    = []string{"robots.txt", "favicon.ico", "sitemap.xml", "apple-touch-icon.png"}
 	reservedPrefixes = []string{VisitPrefix, "/.well-known/"}
 )
+
+// The paths of YOURLS's and Shlink's APIs, which they serve on the short domain. Their clients send keys there.
+var (
+	apiCodes    = []string{"yourls-api.php", "rest/health"}
+	apiPrefixes = []string{"yourls-api.php/", "rest/v1/", "rest/v2/", "rest/v3/"}
+)
+
+// IsAPICall reports whether a client of YOURLS or Shlink would ask for this code. No new link can have it.
+func IsAPICall(code []byte) bool {
+	code = bytes.TrimLeft(code, "/") // A client adds its path to an address that can end in a slash.
+	isUnder := func(prefix string) bool { return len(code) >= len(prefix) && string(code[:len(prefix)]) == prefix }
+	is := func(path string) bool { return string(code) == path }
+	return slices.ContainsFunc(apiCodes, is) || slices.ContainsFunc(apiPrefixes, isUnder)
+}
 
 // apiSegment is kept for the API. An import may still use it, since a printed link cannot change.
 const apiSegment = "v1"
@@ -44,7 +59,7 @@ func ImportedKey(domain, code string) (Key, error) {
 
 func isReserved(folded string) bool {
 	isUnder := func(prefix string) bool { return strings.HasPrefix("/"+folded, prefix) }
-	return slices.Contains(reservedCodes, folded) || slices.ContainsFunc(reservedPrefixes, isUnder)
+	return slices.Contains(reservedCodes, folded) || slices.ContainsFunc(reservedPrefixes, isUnder) || IsAPICall([]byte(folded))
 }
 
 func errReserved(key Key) error {

@@ -25,12 +25,14 @@ func TestAliasKey(t *testing.T) {
 
 func TestImportedKey(t *testing.T) {
 	for _, code := range []string{"mail+", "a.", ".a", "...", "~a", "100%", "a b", "@ana", "a/", "a//b", "a?b#c", `a\b`, "wow!", "v1", "v1/docs",
+		"rest", "rest/day", "rest/v3", "a/yourls-api.php",
 		strings.Repeat("a", MaxCodeBytes)} {
 		if key, err := ImportedKey("", code); err != nil || key.Code != code {
 			t.Errorf("%.40q: got %.40q, %v", code, key.Code, err)
 		}
 	}
 	for _, code := range []string{"", "/", ".", "a/..", "a\nb", "\xff", "Robots.txt", "v1/r/a", ".well-known/acme-challenge/a",
+		"YOURLS-api.php", "/yourls-api.php", "rest/health", "Rest/V3/short-urls/shorten",
 		strings.Repeat("a", MaxCodeBytes+1)} {
 		if _, err := ImportedKey("", code); err == nil {
 			t.Errorf("%.40q was accepted", code)
