@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"errors"
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -92,6 +94,21 @@ func TestShlinkAPIFindsAndCountsBeyondOnePageOfTheCatalogue(t *testing.T) {
 		return nil
 	})
 	shlink(t, ana.Key, "POST /short-urls", `{"longUrl": "`+somewhere+`", "findIfExists": true}`, 200, `"shortCode":"`+wanted.Code+`"`)
+
+	// With a filter, a list is read whole and sorted. Without one, it is walked from its nearer end.
+	codes := func(query string) []string {
+		return regexp.MustCompile(`"shortCode":"\w+"`).FindAllString(shlink(t, ana.Key, "GET /short-urls?"+query, "", 200, `"totalItems":201`), -1)
+	}
+	want := codes("orderBy=dateCreated-ASC&itemsPerPage=-1&startDate=2000-01-01")
+	equal(t, "all on one page", codes("orderBy=dateCreated-ASC&itemsPerPage=-1"), want)
+	for _, order := range []string{"dateCreated-ASC", ""} {
+		var paged []string
+		for page := range 5 {
+			paged = append(paged, codes(fmt.Sprintf("orderBy=%s&itemsPerPage=60&page=%d", order, page+1))...)
+		}
+		equal(t, "pages in the order "+order, paged, want)
+		slices.Reverse(want)
+	}
 }
 
 func TestShlinkAPIShortensInOneStepAndNamesFaults(t *testing.T) {

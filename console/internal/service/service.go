@@ -50,6 +50,7 @@ type Service struct {
 	live      *live.Hub
 	feed      *feed.Reader
 	reads     *readBudget
+	bookmarks *bookmarks
 	// bulkItems holds the items of bulk calls and the rows of imports that are under way.
 	bulkItems *budget.Queue
 
@@ -80,6 +81,7 @@ func New(config Config) (*Service, error) {
 		board:     board,
 		analytics: analytics,
 		countries: &countrySources{board: board},
+		bookmarks: &bookmarks{byReader: map[listReader]lastRange{}},
 		live:      live.NewHub(config.Mesh, config.Logger, config.Budgets),
 		feed: &feed.Reader{
 			Mesh: config.Mesh, Control: config.Control, View: config.View, Presenter: presenter, Secret: config.Secret, Logger: config.Logger,

@@ -3,19 +3,21 @@ package shlink
 import (
 	"cmp"
 	"context"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	"waypost/console/internal/parse"
+	"waypost/console/internal/service"
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
 	"waypost/internal/domain/problem"
 )
 
-// Shlink's lists have page numbers and totals, and the catalogue has only cursors. So a list reads
-// every link that it can hold, within these bounds.
+// Shlink's lists have page numbers and totals, and the catalogue has only cursors. So a filtered or
+// sorted list reads every link that it can hold, within these bounds.
 const (
 	maxRead      = 50_000
 	maxHeldBytes = 32 << 20
@@ -28,6 +30,11 @@ const (
 var errTooMany = problem.Invalid("searchTerm",
 	"this needs more than the limit of %d links or %d MiB read at once: narrow it by searchTerm, domain or one tag, or use /v1/links",
 	maxRead, maxHeldBytes>>20)
+
+var errPageTooLarge = problem.Invalid("itemsPerPage",
+	"this page has more than the limit of %d links or %d MiB: lower itemsPerPage", maxRead, maxHeldBytes>>20)
+
+const usualOrder = "dateCreated-DESC"
 
 var linkOrders = map[string]func(a, b *shortURL) int{
 	"dateCreated":  func(a, b *shortURL) int { return a.created.Compare(b.created) },
@@ -44,6 +51,11 @@ type filter struct {
 	with, without                 tagSet
 	createdFrom, createdTo        *time.Time
 	withoutUsedUp, withoutExpired bool
+}
+
+func (f filter) picksAll() bool {
+	return f.search == "" && f.host == "" && len(f.with.folded) == 0 && len(f.without.folded) == 0 &&
+		f.createdFrom == nil && f.createdTo == nil && !f.withoutUsedUp && !f.withoutExpired
 }
 
 // tagSet is a condition on a link's tags.
@@ -113,7 +125,7 @@ func (s *server) collect(ctx context.Context, who access.Principal, f filter) (l
 		read++
 		if f.keeps(&link.Link) {
 			links = append(links, shortURLOf(&link.Link, listedVisits(link), defaultHost))
-			held += linkBytes + len(link.ShortURL) + len(link.LongURL) + len(link.Title) + len(link.Tags)*tagBytes + len(strings.Join(link.Tags, ""))
+			held += heldBytes(link)
 		}
 		if read > maxRead || held > maxHeldBytes {
 			return errTooMany
@@ -121,6 +133,27 @@ func (s *server) collect(ctx context.Context, who access.Principal, f filter) (l
 		return nil
 	})
 	return links, err
+}
+
+func heldBytes(link *api.ListedLink) int {
+	return linkBytes + len(link.ShortURL) + len(link.LongURL) + len(link.Title) + len(link.Tags)*tagBytes + len(strings.Join(link.Tags, ""))
+}
+
+// pageOfAll gives a page of all links in the catalogue's own order, for which it need not read the rest.
+func (s *server) pageOfAll(ctx context.Context, who access.Principal, asked paging, oldestFirst bool) (page[*shortURL], error) {
+	size := asked.sizeAmong(math.MaxInt32)
+	wanted := service.LinkRange{OldestFirst: oldestFirst, Offset: asked.offset(size), Limit: size}
+	defaultHost := s.defaultHost(ctx, who)
+	read, held := 0, 0
+	links, total, err := service.LinksInRange(ctx, s.service, who, wanted, func(link *api.ListedLink) (*shortURL, error) {
+		read++
+		held += heldBytes(link)
+		if read > maxRead || held > maxHeldBytes {
+			return nil, errPageTooLarge
+		}
+		return shortURLOf(&link.Link, listedVisits(link), defaultHost), nil
+	})
+	return newPage(links, asked, total), err
 }
 
 func (s *server) list(r *http.Request, who access.Principal) (any, error) {
@@ -131,9 +164,14 @@ func (s *server) list(r *http.Request, who access.Principal) (any, error) {
 		without:       newTagSet(q.values("excludeTags[]"), q.choice("excludeTagsMode", "any", "all") == "all"),
 		withoutUsedUp: q.flag("excludeMaxVisitsReached"), withoutExpired: q.flag("excludePastValidUntil"),
 	}
-	asked, compare := q.paging(usualPageSize), order(q, linkOrders, "dateCreated-DESC")
+	asked, compare := q.paging(usualPageSize), order(q, linkOrders, usualOrder)
 	if err := q.check(); err != nil {
 		return nil, err
+	}
+	field, direction, _ := strings.Cut(cmp.Or(cmp.Or(r.Form["orderBy"]...), usualOrder), "-")
+	if f.picksAll() && field == "dateCreated" {
+		links, err := s.pageOfAll(r.Context(), who, asked, direction != "DESC")
+		return map[string]any{"shortUrls": links}, err
 	}
 	links, err := s.collect(r.Context(), who, f)
 	if err != nil {

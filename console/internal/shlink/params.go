@@ -3,6 +3,7 @@ package shlink
 import (
 	"cmp"
 	"maps"
+	"math"
 	"net/http"
 	"net/url"
 	"slices"
@@ -133,18 +134,26 @@ type pagination struct {
 	TotalItems         int `json:"totalItems"`
 }
 
+// sizeAmong is the size of a page in a list of total items.
+func (p paging) sizeAmong(total int) int {
+	if p.size == everyItem {
+		return max(total, 1)
+	}
+	return p.size
+}
+
+// offset is how many items come before the page. It stops at the largest int.
+func (p paging) offset(size int) int { return int(min(int64(p.number-1)*int64(size), math.MaxInt)) }
+
 func pageOf[T any](all []T, asked paging) page[T] {
-	size := asked.size
-	if size == everyItem {
-		size = max(len(all), 1)
-	}
-	pages := 1 + max(len(all)-1, 0)/size
-	data := []T{}
-	if asked.number <= pages {
-		rest := all[(asked.number-1)*size:]
-		data = append(data, rest[:min(size, len(rest))]...)
-	}
-	return page[T]{Data: data, Pagination: pagination{
-		CurrentPage: asked.number, PagesCount: pages, ItemsPerPage: size, ItemsInCurrentPage: len(data), TotalItems: len(all),
+	size := asked.sizeAmong(len(all))
+	rest := all[min(asked.offset(size), len(all)):]
+	return newPage(rest[:min(size, len(rest))], asked, len(all))
+}
+
+func newPage[T any](items []T, asked paging, total int) page[T] {
+	size := asked.sizeAmong(total)
+	return page[T]{Data: append([]T{}, items...), Pagination: pagination{
+		CurrentPage: asked.number, PagesCount: 1 + max(total-1, 0)/size, ItemsPerPage: size, ItemsInCurrentPage: len(items), TotalItems: total,
 	}}
 }
