@@ -111,6 +111,22 @@ func TestShlinkAPIFindsAndCountsBeyondOnePageOfTheCatalogue(t *testing.T) {
 	}
 }
 
+func TestShlinkAPIFinishesARenameThatFailedPartWay(t *testing.T) {
+	ana := begin(t)
+	const rename = `{"oldName": "food", "newName": "lunch"}`
+	tagged := func(tag string) string { return ana.create(api.NewLink{LongURL: somewhere, Tags: []string{tag}}).Code }
+	done, left := tagged("food"), tagged("food")
+	ana.edit(done, api.Edit{Tags: []string{"lunch"}})
+	ana.edit(done, api.Edit{Title: new("Edited since")})
+	stranger := tagged("drink")
+	ana.edit(stranger, api.Edit{Tags: []string{"lunch"}})
+	shlink(t, ana.Key, "PUT /tags", rename, 409, "error/tag-conflict")
+
+	check(t, ana.Delete(t.Context(), stranger))
+	shlink(t, ana.Key, "PUT /tags", rename, 204)
+	equal(t, "the tags of the link that was left", ana.get(left).Tags, []string{"lunch"})
+}
+
 func TestShlinkAPIShortensInOneStepAndNamesFaults(t *testing.T) {
 	ana := begin(t)
 	oneStep := "GET /short-urls/shorten?apiKey=" + ana.Key

@@ -3,10 +3,12 @@ package shlink
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -29,7 +31,12 @@ const (
 	retagTimeout = 30 * time.Second
 	// longestEditWait is the longest Retry-After that an edit waits for.
 	longestEditWait = 10 * time.Second
+	// A retry of a rename looks for the first try's edit among each link's last versionsSearched versions.
+	versionsSearched  = 5
+	retagCheckTimeout = 10 * time.Second
 )
+
+var errTooManyToRetag = problem.Invalid("tags", "this would change more than the limit of %d links: use /v1/bulk/edit", maxRetagged)
 
 type tagStats struct {
 	Tag            string        `json:"tag"`
@@ -119,17 +126,51 @@ func (s *server) renameTag(r *http.Request, who access.Principal) (any, error) {
 	}
 	old := newTagSet([]string{from}, false)
 	if !old.has(to) {
-		look, done := context.WithCancel(ctx) // Gives its page back before the edits need one.
-		taken, err := s.service.Links(look, who, api.ListParams{Tag: to, Domain: "*", Sort: "newest", Limit: 1})
-		done()
+		taken, err := s.isTaken(ctx, who, to, old)
 		if err != nil {
 			return nil, err
 		}
-		if len(taken.Links) > 0 {
+		if taken {
 			return nil, newFailure(http.StatusConflict, "tag-conflict", map[string]any{"oldName": from, "newName": to}, "the tag %.64q is in use", to)
 		}
 	}
 	return nil, s.retag(ctx, who, links, old, to)
+}
+
+// isTaken reports whether a link has a tag that it did not get in place of the old one. Those that did
+// are left from a rename that failed part-way, and must not stop its retry.
+func (s *server) isTaken(ctx context.Context, who access.Principal, tag string, old tagSet) (bool, error) {
+	links, err := s.tagged(ctx, who, []string{tag})
+	if errors.Is(err, errTooManyToRetag) {
+		return true, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, retagCheckTimeout)
+	defer cancel()
+	for name, version := range links {
+		renamed, err := s.wasRenamed(ctx, who, name, version, old, newTagSet([]string{tag}, false))
+		if !renamed {
+			return true, err
+		}
+	}
+	return false, nil
+}
+
+// wasRenamed reports whether one of a link's latest edits swapped the old tag for the new.
+func (s *server) wasRenamed(ctx context.Context, who access.Principal, name api.LinkParams, version uint64, old, replacement tagSet) (bool, error) {
+	ctx, done := context.WithCancel(ctx) // Gives its page back before the next begins.
+	defer done()
+	after := version - min(version, versionsSearched)
+	history, err := s.service.History(ctx, who, api.HistoryParams{LinkParams: name, Cursor: strconv.FormatUint(after, 10), Limit: versionsSearched})
+	for i := 1; i < len(history.Events); i++ {
+		before, now := history.Events[i-1].Link.Tags, history.Events[i].Link.Tags
+		if old.matches(before) && !old.matches(now) && !replacement.matches(before) && replacement.matches(now) {
+			return true, err
+		}
+	}
+	return false, err
 }
 
 func (s *server) deleteTags(r *http.Request, who access.Principal) (any, error) {
@@ -149,15 +190,15 @@ func (s *server) deleteTags(r *http.Request, who access.Principal) (any, error) 
 	return nil, s.retag(r.Context(), who, links, newTagSet(tags, false), "")
 }
 
-// tagged names the links that have any of the tags.
-func (s *server) tagged(ctx context.Context, who access.Principal, tags []string) (map[api.LinkParams]bool, error) {
-	links := map[api.LinkParams]bool{}
+// tagged names the links that have any of the tags, with their versions.
+func (s *server) tagged(ctx context.Context, who access.Principal, tags []string) (map[api.LinkParams]uint64, error) {
+	links := map[api.LinkParams]uint64{}
 	for _, tag := range tags {
 		walk, done := context.WithCancel(ctx) // Gives its page back before the next begins.
 		err := s.service.EachLink(walk, who, api.AmongParams{}, "", tag, func(link *api.ListedLink) error {
-			links[nameOf(&link.Link)] = true
+			links[nameOf(&link.Link)] = link.Version
 			if len(links) > maxRetagged {
-				return problem.Invalid("tags", "this would change more than the limit of %d links: use /v1/bulk/edit", maxRetagged)
+				return errTooManyToRetag
 			}
 			return nil
 		})
@@ -170,7 +211,7 @@ func (s *server) tagged(ctx context.Context, who access.Principal, tags []string
 }
 
 // retag replaces the old tags of each link by another, or by none if that is empty.
-func (s *server) retag(ctx context.Context, who access.Principal, links map[api.LinkParams]bool, old tagSet, replacement string) error {
+func (s *server) retag(ctx context.Context, who access.Principal, links map[api.LinkParams]uint64, old tagSet, replacement string) error {
 	patch := func(link *api.Link) (*pb.SettingsPatch, error) {
 		var edit api.Edit
 		for _, tag := range link.Tags {
@@ -208,6 +249,6 @@ func (s *server) retag(ctx context.Context, who access.Principal, links map[api.
 		return err
 	}
 	cause := *cmp.Or(problem.As(err), problem.Unavailable("this call ran out of time, or a server did not answer"))
-	cause.Message += fmt.Sprintf("; at least %d of the %d links were changed before that, and /v1/bulk/edit can change the rest", done.Load(), len(links))
+	cause.Message += fmt.Sprintf("; at least %d of the %d links were changed before that, and the same call again changes the rest", done.Load(), len(links))
 	return &cause
 }
