@@ -29,6 +29,12 @@ type qrInput struct {
 	QRParams
 }
 
+// drawsQR is gives for a route whose answer can have a warning.
+func drawsQR(r rest.Route, types ...string) rest.Route {
+	r.Headers = map[string]string{api.WarningHeader: "Why a code may not scan. It is left out if there is no such reason."}
+	return gives(r, types...)
+}
+
 func (c *Console) qr(ctx context.Context, who access.Principal, in *qrInput) (*rest.Stream, error) {
 	asSVG := in.Format == "svg" || in.Format == "" && strings.HasPrefix(rest.Header(ctx, "Accept"), svgType)
 	drawing, err := newQRDrawing(in.QRParams, asSVG)

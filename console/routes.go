@@ -50,8 +50,8 @@ func (c *Console) addRoutes() {
 	rest.Add(c.api, route(access.Read, "GET /v1/links/{code}/codes", "list-codes", "List a link's codes"), rest.WithParams(s.Codes))
 	rest.Add(c.api, created(route(access.CreateLink, "POST /v1/links/{code}/codes", "add-code", "Give a link an extra code")), c.addCode)
 	rest.Add(c.api, route(access.Read, "GET /v1/links/{code}/dry-run", "dry-run", "Say where a visitor would go, and why"), rest.WithParams(s.DryRun))
-	rest.Add(c.api, gives(route(access.Read, "GET /v1/links/{code}/qr", "get-qr", "Draw a link's QR code"), pngType, svgType), c.qr)
-	rest.Add(c.api, gives(route(access.Read, "GET /v1/tags/{tag}/qr", "get-tag-qr", "Draw the QR codes of a tag's links, up to 1,000, as a ZIP file"), zipType), c.tagQR)
+	rest.Add(c.api, drawsQR(route(access.Read, "GET /v1/links/{code}/qr", "get-qr", "Draw a link's QR code"), pngType, svgType), c.qr)
+	rest.Add(c.api, drawsQR(route(access.Read, "GET /v1/tags/{tag}/qr", "get-tag-qr", "Draw the QR codes of a tag's links, up to 1,000, as a ZIP file"), zipType), c.tagQR)
 
 	rest.Add(c.api, route(access.Read, "GET /v1/links/{code}/stats", "get-stats", "Read a link's clicks"), rest.WithParams(s.LinkStats))
 	rest.Add(c.api, gives(route(access.Read, "GET /v1/links/{code}/stats.csv", "get-stats-csv", "Read a link's clicks as CSV"), "text/csv"), asCSV(c, s.LinkStats))

@@ -15,7 +15,7 @@ const (
 	corsMethods = "GET, POST, PUT, PATCH, DELETE"
 	// corsRequestHeaders must never have csrfHeader.
 	corsRequestHeaders = "Authorization, X-Api-Key, Accept, Content-Type, If-Match, " + api.IdempotencyKeyHeader
-	corsAnswerHeaders  = "ETag, Location, Retry-After, Content-Disposition, WWW-Authenticate, " + api.ReplayedHeader
+	corsAnswerHeaders  = "ETag, Location, Retry-After, Content-Disposition, WWW-Authenticate, " + api.ReplayedHeader + ", " + api.WarningHeader
 	corsSeconds        = "600"
 )
 

@@ -103,6 +103,8 @@ type Route struct {
 	Upload     bool
 	// Produces names the types that a Stream can have.
 	Produces []string
+	// Headers describes the fields that a handler with Produces may set in a success, by name.
+	Headers map[string]string
 	// StreamsJSON is the type of a Stream that is one JSON document.
 	StreamsJSON reflect.Type
 }

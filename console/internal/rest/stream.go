@@ -39,6 +39,10 @@ func (a *API) describeRaw(operation *huma.Operation, route Route) {
 				success.Description = "OK. A request that accepts only " + bytesType + " gets the same bytes under that type."
 			}
 		}
+		success.Headers = map[string]*huma.Header{}
+		for name, meaning := range route.Headers {
+			success.Headers[name] = &huma.Header{Description: meaning, Schema: &huma.Schema{Type: huma.TypeString}}
+		}
 		operation.Responses["200"] = success
 	}
 }
