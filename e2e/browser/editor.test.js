@@ -262,6 +262,32 @@ test('the editor sketches a card as it is typed, and an edit of one field keeps 
   assert.deepEqual(utm, { source: 'flyer' });
 });
 
+test("a card's picture loads only on a click, and without a referrer", async () => {
+  const requests = [];
+  await page.route('https://pictures.example/*', async (asked) => {
+    requests.push(await asked.request().allHeaders());
+    const isPicture = asked.request().url().endsWith('.svg');
+    const body = '<svg xmlns="http://www.w3.org/2000/svg" width="60" height="30"><circle cx="30" cy="15" r="12" fill="tomato"/></svg>';
+    await asked.fulfill(isPicture ? { contentType: 'image/svg+xml', body } : { contentType: 'text/plain', body: 'no picture' });
+  });
+  await create('pictured', { card: { title: 'Menu', image_url: 'https://pictures.example/menu.txt' } });
+  await open('edit', 'pictured');
+  await press('Show the picture');
+  await sees('The picture could not be loaded.');
+  const address = page.locator('[name="card.image_url"]');
+  await address.fill('http://pictures.example/menu.svg');
+  await sees('Only a picture at an https address');
+  await address.fill('pictures.example/menu.svg');
+  await checkAccess(page);
+  assert.equal(requests.length, 1);
+  await press('Show the picture');
+  await control('Card title').fill('Spring menu');
+  await page.waitForFunction(() => document.querySelector('.sketch img')?.naturalWidth === 60);
+  assert.deepEqual(requests.map((headers) => headers.referer), [undefined, undefined]);
+  await press('Save');
+  await saved();
+});
+
 test('a used-up link has a badge', async () => {
   const link = await create('once', { max_clicks: 1 });
   await open('link', 'once');

@@ -16,8 +16,14 @@ import (
 var files embed.FS
 
 // With trusted types required and none allowed, no script can turn text into markup.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+
+// Only the dashboard shows pictures from elsewhere: a card's, when its editor asks for it.
+const (
+	ownPictures = "; img-src 'self'"
+	anyPictures = ownPictures + " https:"
+)
 
 // The mime package reads the host's table, which on Windows can label a script as plain text.
 var types = map[string]string{
@@ -27,13 +33,15 @@ var types = map[string]string{
 
 // Serve answers with the file that the path names, or with index.html if it names none.
 func Serve(w http.ResponseWriter, r *http.Request) {
-	serve(w, r, cmp.Or(r.PathValue("file"), "index.html"))
+	serve(w, r, cmp.Or(r.PathValue("file"), "index.html"), policy+anyPictures)
 }
 
 // ServeShare answers with the page of shared stats, which is the same for every share.
-func ServeShare(w http.ResponseWriter, r *http.Request) { serve(w, r, "share.html") }
+func ServeShare(w http.ResponseWriter, r *http.Request) {
+	serve(w, r, "share.html", policy+ownPictures)
+}
 
-func serve(w http.ResponseWriter, r *http.Request, name string) {
+func serve(w http.ResponseWriter, r *http.Request, name, securityPolicy string) {
 	data, err := files.ReadFile("app/" + name)
 	if err != nil {
 		http.NotFound(w, r)
@@ -41,7 +49,7 @@ func serve(w http.ResponseWriter, r *http.Request, name string) {
 	}
 	hash := sha256.Sum256(data)
 	w.Header().Set("Content-Type", types[path.Ext(name)])
-	w.Header().Set("Content-Security-Policy", policy)
+	w.Header().Set("Content-Security-Policy", securityPolicy)
 	w.Header().Set("Referrer-Policy", "same-origin")
 	w.Header().Set("Cache-Control", "no-cache")
 	w.Header().Set("ETag", fmt.Sprintf(`W/"%x"`, hash[:8])) // Weak, since it stands for the compressed file too.
