@@ -58,6 +58,7 @@ func TestThreeRegions(t *testing.T) {
 		run  func(*testing.T, *world)
 	}{
 		{"edits and deletes reach every edge", editsReachEveryEdge},
+		{"forwarded paths, cards and files for apps work everywhere", linkFeaturesSpread},
 		{"one person is one visitor", onePersonIsOneVisitor},
 		{"creates and redirects need no other region", noRoundTrips},
 		{"freshness shows a cut", freshnessShowsACut},

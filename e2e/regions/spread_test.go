@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"waypost/bench/lab"
+	"waypost/internal/app/client"
 	"waypost/internal/domain/api"
 	"waypost/internal/testing/rig"
 	"waypost/internal/testing/testkit"
@@ -58,6 +59,31 @@ func editsReachEveryEdge(t *testing.T, w *world) {
 	check(t, rig.InEach(w.Regions, func(r *rig.Region) error { return ana.gets(r, alias, http.StatusNotFound) }))
 	ana.create(w.ap, alias)
 	ana.everywhere(func(r *rig.Region) error { return ana.leads(r, alias, somewhere) })
+}
+
+func linkFeaturesSpread(t *testing.T, w *world) {
+	ana, ben, ctx := newOwner(t, w.Regions...), newOwner(t, w.Regions...), t.Context()
+	options := api.Options{ForwardPath: new(true), Card: &api.Card{Title: "Manual"}}
+	// The generated code's home is us, and not the region that decides the aliases beneath it.
+	for _, alias := range []string{"", unique("docs")} {
+		link, err := ana.in(w.us).Shorten(ctx, api.NewLink{LongURL: somewhere, Alias: alias, Options: options})
+		check(t, err)
+		claim := failure(ben.in(w.ap).Shorten(ctx, api.NewLink{LongURL: elsewhere, Alias: link.Code + "/login"}))
+		check(t, differs("a claim beneath the link", client.Status(claim), http.StatusConflict))
+		check(t, rig.InEach(w.Regions, func(r *rig.Region) error { return ana.leads(r, link.Code+"/login", somewhere+"login") }))
+		card, err := w.ap.Visit(ctx, rig.Request{Target: "/" + link.Code, Header: rig.Header{"User-Agent": "Slackbot-LinkExpanding 1.0"}})
+		check(t, err)
+		contains(t, card.Body, `og:title" content="Manual"`)
+	}
+	host := unique("apps") + ".example"
+	check(t, failure(w.us.Admin().AddDomain(ctx, api.NewDomain{Host: host, DomainSettings: api.DomainSettings{AssetLinks: []byte(`[{}]`)}})))
+	ana.everywhere(func(r *rig.Region) error {
+		file, err := r.Visit(ctx, rig.Request{Target: "/.well-known/assetlinks.json", Header: rig.Header{"Host": host}})
+		if err != nil {
+			return err
+		}
+		return differs("the file for Android", file.Body, `[{}]`)
+	})
 }
 
 func onePersonIsOneVisitor(t *testing.T, w *world) {
