@@ -35,9 +35,11 @@ type Store struct {
 
 	digestLimits digestLimits
 
-	expired  atomic.Value // the clicks.Horizon of the last daily expiry
-	seeded   atomic.Uint64
-	identity atomic.Value // the string that ID last read
+	expired atomic.Value // the clicks.Horizon of the last daily expiry
+	// minutesFrom is the first minute whose own bucket is kept, as Maintain last heard.
+	minutesFrom atomic.Int64
+	seeded      atomic.Uint64
+	identity    atomic.Value // the string that ID last read
 	// erasing keeps RefreshSearch from writing back text that Erase has removed.
 	erasing sync.Mutex
 	// recomputing keeps Append's roll-up from making recomputeOwners start over.

@@ -10,6 +10,7 @@ import (
 
 // Maintain implements store.Clicks.
 func (s *Store) Maintain(ctx context.Context, horizon clicks.Horizon) error {
+	s.minutesFrom.Store(int64(horizon.Minutes.Floor(clicks.Day)))
 	// Read the marks first, so that the rows rolled up now stay until the next call. A running query may still need them.
 	all, err := s.marks(ctx)
 	if err == nil {

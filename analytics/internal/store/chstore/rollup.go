@@ -2,6 +2,7 @@ package chstore
 
 import (
 	"context"
+	"slices"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/ext"
@@ -113,6 +114,8 @@ func (s *Store) rollUpSteps(ctx context.Context, into *level, source, after, thr
 // fold adds pending rows to the buckets that they fall in.
 func (s *Store) fold(ctx context.Context, into *level, source uint64, rows []store.Part, owners map[link.Key]string) error {
 	rollUp := store.NewRollUp(rows, into.widths...)
+	// Each old day would be a partition of its own, only to be dropped. An import's visits span years.
+	rollUp.Buckets = slices.DeleteFunc(rollUp.Buckets, func(b store.Bucket) bool { return b.Width == 1 && int64(b.Start) < s.minutesFrom.Load() })
 	changed := bucketWriter{store: s, into: into}
 	update := func(stored store.Part) error {
 		next, err := rollUp.AddTo(&stored)

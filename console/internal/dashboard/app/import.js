@@ -340,6 +340,11 @@ export async function page({ me, signal }) {
       'An export of Bitly, Shlink, Dub, YOURLS, Kutt, Rebrandly or Waypost, or any CSV or xlsx with a URL column.',
       ' You see a preview first.',
     ),
+    hint(
+      'From a running Shlink or YOURLS, ',
+      h('code', {}, 'waypost import --from'),
+      ' also brings rules, limits and past visits.',
+    ),
     picker,
   );
   fill(
