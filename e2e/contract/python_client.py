@@ -261,16 +261,16 @@ def many_links() -> None:
     assert call(bulk_delete, body=models.BulkBulkTarget(links=[models.BulkTarget(code="python-bulk")])).failed == 0
     report = call(import_, body=File(io.BytesIO(b"code,long_url\npython-import,https://example.org/\n")))
     assert json.loads(report.payload.readlines()[-1])["summary"]["created"] == 1
-    until = datetime.now(UTC).replace(microsecond=0)
-    visit = models.PastVisit(at=until - timedelta(days=2), country="PT")
-    run = models.VisitRun(code="python-import", source="old.example", until=until, visits=[visit])
-    assert call(import_visits, body=models.BulkVisitRun(links=[run])).results[0].count == 1
     eventually(lambda: b"python-import" in call(export).payload.read())
     assert b"short_url" in call(export, format_=models.ExportFormat.CSV).payload.read()
     latest = call(list_audit, link="python-import").events[0]
     assert b"python-import" in call(export_audit, actor=latest.by.id).payload.read()
     preview = call(undo, body=models.Undo(actor=latest.by.id, since=latest.at, dry_run=True))
     assert preview.links[0].outcome == models.UndoneLinkOutcome.DELETED
+    until = datetime.now(UTC).replace(microsecond=0)
+    visit = models.PastVisit(at=until - timedelta(days=2), country="PT")
+    run = models.VisitRun(code="python-import", source="old.example", until=until, visits=[visit])
+    assert call(import_visits, body=models.BulkVisitRun(links=[run])).results[0].count == 1
 
 
 def administration() -> None:
