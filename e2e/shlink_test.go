@@ -127,6 +127,38 @@ func TestShlinkAPIFinishesARenameThatFailedPartWay(t *testing.T) {
 	equal(t, "the tags of the link that was left", ana.get(left).Tags, []string{"lunch"})
 }
 
+func TestShlinkAPITakesWhatShlinkTakes(t *testing.T) {
+	ana, code := begin(t), unique("menu")
+	path := "/short-urls/" + code + "-card"
+	form := "longUrl=" + somewhere + "&customSlug=+/" + code + "+card/&tags[0]=Two+Words&tags[1]=&maxVisits=5&forwardQuery=false&findIfExists=1"
+	header := rig.Header{"X-Api-Key": ana.Key, "Content-Type": "application/x-www-form-urlencoded"}
+	for range 2 {
+		made := ana.send(rig.Request{Method: "POST", Target: "/rest/v3/short-urls", Header: header, Body: form})
+		contains(t, made.Body, `"shortCode":"`+code+`-card"`, `"tags":["two-words"]`, `"maxVisits":5`, `"forwardQuery":false`)
+	}
+	shlink(t, ana.Key, "POST /short-urls", `{"longUrl": "example.org", "customSlug": " / "}`, 400, `"invalidElements":["customSlug"]`)
+
+	other := ana.create(api.NewLink{LongURL: somewhere, Tags: []string{"Two Words"}}).Code
+	shlink(t, ana.Key, "PATCH /short-urls/"+other, `{"tags": ["Two Words", "A B"]}`, 200, `"tags":["Two Words","a-b"]`)
+	shlink(t, ana.Key, "GET /short-urls?tags[0]=Two+Words&itemsPerPage=0&excludePastValidUntil=1", "", 200, `"itemsInCurrentPage":2`)
+	shlink(t, ana.Key, "GET /short-urls?tags[]=Two+Words&tags[]=a+b&tagsMode=all", "", 200, other, `"totalItems":1`)
+	shlink(t, ana.Key, "GET /short-urls?tags=a-b", "", 400, `"invalidElements":["tags"]`)
+	shlink(t, ana.Key, "GET /short-urls?domain=none.example", "", 200, `"data":[]`)
+	shlink(t, ana.Key, "GET /tags?orderBy=visits-DESC", "", 200, `["two-words","Two Words","a-b"]`)
+	shlink(t, ana.Key, "GET /tags/stats?orderBy=colour-ASC", "", 200, `"data":[{"tag":"a-b"`)
+	shlink(t, ana.Key, "PUT /tags", `{"oldName": "a-b"}`, 400, `"invalidElements":["oldName","newName"]`)
+	shlink(t, ana.Key, "DELETE /tags", "", 204)
+
+	for _, body := range []string{`{"longUrl": null}`, `{"longUrl": ""}`, `[]`} {
+		shlink(t, ana.Key, "PATCH "+path, body, 200, `"longUrl":"`+somewhere+`"`, `"tags":["two-words"]`)
+	}
+	shlink(t, ana.Key, "PATCH "+path, `{"maxVisits": ""}`, 200, `"maxVisits":null`)
+	shlink(t, ana.Key, "PATCH "+path, `{"validSince": "2099-01-02", "validUntil": "2099-01-01"}`, 400, "validSince must be before validUntil")
+	ana.edit(other, api.Edit{Options: api.Options{Rules: []api.Rule{{Country: api.AnyOf{"DE"}, LongURL: somewhere}}}})
+	shlink(t, ana.Key, "POST /short-urls/"+other+"/redirect-rules", `{}`, 200, `"redirectRules":[]`)
+	equal(t, "health's type", ana.send(rig.Request{Target: "/rest/health"}).Header.Get("Content-Type"), "application/health+json")
+}
+
 func TestShlinkAPIShortensInOneStepAndNamesFaults(t *testing.T) {
 	ana := begin(t)
 	oneStep := "GET /short-urls/shorten?apiKey=" + ana.Key
@@ -135,7 +167,7 @@ func TestShlinkAPIShortensInOneStepAndNamesFaults(t *testing.T) {
 	shlink(t, "", oneStep+"&longUrl="+somewhere+"two", "", 200, `"longUrl":"`+somewhere+`two"`)
 	equal(t, "an error as text", shlink(t, "", oneStep+"&format=txt", "", 400), "longUrl is required")
 
-	shlink(t, ana.Key, "POST /short-urls", `{"longUrl": `, 400, "error/invalid-data", "not valid JSON")
+	shlink(t, ana.Key, "POST /short-urls", `{"longUrl": `, 400, "error/malformed-request-body", "not valid JSON")
 	shlink(t, ana.Key, "POST /short-urls", `{"longUrl": "example.org", "password": "x"}`, 400, `"invalidElements":["password"]`)
 	shlink(t, ana.Key, "POST /short-urls", `{"longUrl": "example.org", "validUntil": "2001-01-01"}`, 400, `"invalidElements":["validUntil"]`)
 	shlink(t, ana.Key, "POST /short-urls", strings.Repeat(" ", 1<<20+1), 413, "1 MiB")

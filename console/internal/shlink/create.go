@@ -23,11 +23,11 @@ var errEnough = errors.New("enough links were read")
 
 type createBody struct {
 	editBody
-	CustomSlug      string `json:"customSlug,omitempty"`
-	PathPrefix      string `json:"pathPrefix,omitempty"`
-	Domain          string `json:"domain,omitempty"`
-	FindIfExists    bool   `json:"findIfExists,omitempty"`
-	ShortCodeLength any    `json:"shortCodeLength,omitempty"`
+	CustomSlug      string  `json:"customSlug,omitempty"`
+	PathPrefix      string  `json:"pathPrefix,omitempty"`
+	Domain          string  `json:"domain,omitempty"`
+	FindIfExists    boolean `json:"findIfExists,omitempty"`
+	ShortCodeLength any     `json:"shortCodeLength,omitempty"`
 }
 
 func (s *server) create(r *http.Request, who access.Principal) (any, error) {
@@ -75,18 +75,22 @@ func writeText(w http.ResponseWriter, status int, text string) {
 
 func (s *server) findOrCreate(ctx context.Context, who access.Principal, body createBody, members []string) (*shortURL, error) {
 	edit, names, err := body.edit(members)
+	prefix, slug := respellSlug(body.PathPrefix), respellSlug(body.CustomSlug)
 	switch {
 	case err != nil:
 		return nil, err
 	case parse.Value(edit.LongURL) == "":
 		return nil, problem.Invalid("longUrl", "longUrl is required")
-	case body.CustomSlug == "" && body.ShortCodeLength != nil:
+	case slug == "" && body.CustomSlug != "":
+		return nil, problem.Invalid("customSlug", "customSlug has only spaces and slashes")
+	case slug == "" && body.ShortCodeLength != nil:
 		return nil, unsupported("shortCodeLength", "the domain's code_style decides how long a code is")
-	case body.CustomSlug == "" && body.PathPrefix != "":
+	case slug == "" && prefix != "":
 		return nil, unsupported("pathPrefix", "it works only together with customSlug")
 	}
 	request := service.NewLink{
-		Domain: body.Domain, Alias: unlessEmpty(body.PathPrefix + body.CustomSlug), Reuse: body.FindIfExists, Settings: patchOf(edit, names...),
+		Domain: body.Domain, Alias: unlessEmpty(prefix + slug), Reuse: bool(body.FindIfExists),
+		Settings: patchOf(respellTags(edit, nil), names...),
 	}
 	if body.FindIfExists {
 		found, err := s.findMatch(ctx, who, request, edit, names)
@@ -120,7 +124,7 @@ func (s *server) findMatch(ctx context.Context, who access.Principal, request se
 	compared := slices.Concat(names, []string{"starts_at", "expires_at", "max_clicks"})
 	matches := func(link *api.Link) bool {
 		ended := link.Expired || usedUp(link)
-		return link.Owner == who.Owner && !link.HasPassword && !ended && len(differing(link, edit, compared)) == 0
+		return link.Owner == who.Owner && !link.HasPassword && !ended && len(differing(link, respellTags(edit, link.Tags), compared)) == 0
 	}
 	if request.Alias != nil {
 		link, err := s.read(ctx, who, api.LinkParams{Code: *request.Alias, Domain: host})

@@ -1,9 +1,11 @@
 package shlink
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"waypost/internal/domain/problem"
@@ -16,6 +18,13 @@ var shlinkNames = map[string]string{
 	"long_url": "longUrl", "alias": "customSlug", "starts_at": "validSince", "expires_at": "validUntil", "max_clicks": "maxVisits",
 	"reuse": "findIfExists", "rules": "redirectRules", "q": "searchTerm", "tag": "tags",
 	"root_url": "baseUrlRedirect", "not_found_url": "invalidShortUrlRedirect",
+}
+
+// quoteOrName matches a quotation, which is the user's text, or else a name such as expires_at.
+var quoteOrName = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\w+_\w+`)
+
+func withShlinkNames(message string) string {
+	return quoteOrName.ReplaceAllStringFunc(message, func(match string) string { return cmp.Or(shlinkNames[match], match) })
 }
 
 // failure is an error in Shlink's form.
@@ -69,6 +78,10 @@ func failureOf(r *http.Request, cause *problem.Error) *failure {
 	case http.StatusNotFound:
 		failed.kind = "not-found"
 	case http.StatusBadRequest, http.StatusUnprocessableEntity:
+		if cause.Status == http.StatusBadRequest && cause.Field == "body" {
+			failed.kind = "malformed-request-body"
+			break
+		}
 		field, _, _ := strings.Cut(cause.Field, "[")
 		if name, differs := shlinkNames[field]; differs {
 			if after, named := strings.CutPrefix(cause.Message, field); named {
@@ -76,6 +89,7 @@ func failureOf(r *http.Request, cause *problem.Error) *failure {
 			}
 			field = name
 		}
+		failed.detail = withShlinkNames(failed.detail)
 		failed.status, failed.kind = http.StatusBadRequest, "invalid-data"
 		failed.members = map[string]any{"invalidElements": []string{field}}
 	}

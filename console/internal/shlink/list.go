@@ -61,6 +61,8 @@ func (f filter) picksAll() bool {
 // tagSet is a condition on a link's tags.
 type tagSet struct {
 	folded map[string]bool
+	// respelled leads from the spelling that a create gives one of the tags, if that differs, back to the tag.
+	respelled map[string]string
 	// all asks for every one of the tags, rather than any.
 	all bool
 }
@@ -73,23 +75,41 @@ func newTagSet(tags []string, all bool) tagSet {
 	return set
 }
 
+// newTagFilter also finds "two words" on the links that were given it through this API, as two-words.
+func newTagFilter(tags []string, all bool) tagSet {
+	set := newTagSet(tags, all)
+	set.respelled = map[string]string{}
+	for tag := range set.folded {
+		if dashed(tag) != tag {
+			set.respelled[dashed(tag)] = tag
+		}
+	}
+	return set
+}
+
 func (t tagSet) has(tag string) bool { return t.folded[api.FoldTag(tag)] }
 
 func (t tagSet) matches(tags []string) bool {
-	found := 0
+	found := map[string]bool{}
 	for _, tag := range tags {
-		if t.has(tag) {
-			found++
+		tag = api.FoldTag(tag)
+		if t.folded[tag] {
+			found[tag] = true
+		}
+		if asked, isRespelled := t.respelled[tag]; isRespelled {
+			found[asked] = true
 		}
 	}
-	return found > 0 && (!t.all || found == len(t.folded))
+	return len(found) > 0 && (!t.all || len(found) == len(t.folded))
 }
 
 // required is a tag that every match has, if there is one.
 func (t tagSet) required() string {
 	if t.all || len(t.folded) == 1 {
 		for tag := range t.folded {
-			return tag
+			if dashed(tag) == tag { // The catalogue looks for one spelling only.
+				return tag
+			}
 		}
 	}
 	return ""
@@ -160,11 +180,11 @@ func (s *server) list(r *http.Request, who access.Principal) (any, error) {
 	q := queryOf(r)
 	f := filter{
 		search: q.text("searchTerm"), host: q.text("domain"), createdFrom: q.time("startDate"), createdTo: q.time("endDate"),
-		with:          newTagSet(q.values("tags[]"), q.choice("tagsMode", "any", "all") == "all"),
-		without:       newTagSet(q.values("excludeTags[]"), q.choice("excludeTagsMode", "any", "all") == "all"),
+		with:          newTagFilter(q.list("tags"), q.choice("tagsMode", "any", "all") == "all"),
+		without:       newTagFilter(q.list("excludeTags"), q.choice("excludeTagsMode", "any", "all") == "all"),
 		withoutUsedUp: q.flag("excludeMaxVisitsReached"), withoutExpired: q.flag("excludePastValidUntil"),
 	}
-	asked, compare := q.paging(usualPageSize), order(q, linkOrders, usualOrder)
+	asked, compare := q.paging(usualPageSize), order(q, linkOrders, usualOrder, nil)
 	if err := q.check(); err != nil {
 		return nil, err
 	}
@@ -174,6 +194,9 @@ func (s *server) list(r *http.Request, who access.Principal) (any, error) {
 		return map[string]any{"shortUrls": links}, err
 	}
 	links, err := s.collect(r.Context(), who, f)
+	if cause := problem.As(err); cause != nil && meansUnknownDomain(cause) {
+		links, err = nil, nil
+	}
 	if err != nil {
 		return nil, err
 	}

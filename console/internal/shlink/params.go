@@ -6,6 +6,7 @@ import (
 	"math"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,7 +43,20 @@ type query struct {
 	fault  error
 }
 
-func queryOf(r *http.Request) *query { return &query{unread: maps.Clone(r.Form)} }
+func queryOf(r *http.Request) *query { return &query{unread: withoutIndexes(r.Form)} }
+
+var listIndex = regexp.MustCompile(`\[\d+\]$`)
+
+// withoutIndexes gives tags[0] and tags[1], which is how PHP writes a list, as two values of tags[].
+func withoutIndexes(fields url.Values) url.Values {
+	byIndex := func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
+	merged := url.Values{}
+	for _, field := range slices.SortedFunc(maps.Keys(fields), byIndex) {
+		name := listIndex.ReplaceAllString(field, "[]")
+		merged[name] = append(merged[name], fields[field]...)
+	}
+	return merged
+}
 
 // check reports the first fault, or a parameter that nothing has read, since ignoring it would change the answer.
 func (q *query) check() error {
@@ -68,6 +82,13 @@ func (q *query) values(name string) (values []string) {
 	return values
 }
 
+func (q *query) list(name string) []string {
+	if len(q.values(name)) > 0 {
+		q.fail(problem.Invalid(name, "%s is a list: write %s[]", name, name))
+	}
+	return q.values(name + "[]")
+}
+
 func (q *query) text(name string) string {
 	values := q.values(name)
 	if len(values) > 1 {
@@ -85,7 +106,13 @@ func (q *query) choice(name string, choices ...string) string {
 	return value
 }
 
-func (q *query) flag(name string) bool { return q.choice(name, "false", "true") == "true" }
+func (q *query) flag(name string) bool {
+	value, err := strconv.ParseBool(cmp.Or(q.text(name), "false"))
+	if err != nil {
+		q.fail(problem.Invalid(name, "%s must be true or false", name))
+	}
+	return value
+}
 
 func (q *query) time(name string) *time.Time {
 	at, err := parseTime(name, q.text(name))
@@ -93,10 +120,14 @@ func (q *query) time(name string) *time.Time {
 	return at
 }
 
-// order reads orderBy, which is a field and a direction as in title-ASC.
-func order[T any](q *query, fields map[string]func(a, b T) int, usual string) func(a, b T) int {
+// order reads orderBy, which is a field and a direction as in title-ASC. A field that is not
+// among fields sorts by fallback, or is refused if that is nil.
+func order[T any](q *query, fields map[string]func(a, b T) int, usual string, fallback func(a, b T) int) func(a, b T) int {
 	field, direction, _ := strings.Cut(cmp.Or(q.text("orderBy"), usual), "-")
-	compare := fields[field]
+	compare, known := fields[field]
+	if !known {
+		compare = fallback
+	}
 	if compare == nil || !slices.Contains([]string{"", "ASC", "DESC"}, direction) {
 		q.fail(problem.Invalid("orderBy", "orderBy must be one of %s, and then -ASC or -DESC", strings.Join(slices.Sorted(maps.Keys(fields)), ", ")))
 	}
@@ -115,10 +146,10 @@ func (q *query) paging(usualSize int) paging {
 		q.fail(problem.Invalid("page", "page must be a whole number from 1"))
 	}
 	size, err := strconv.ParseInt(cmp.Or(q.text("itemsPerPage"), strconv.Itoa(usualSize)), 10, 32)
-	if err != nil || size < 1 && size != everyItem {
-		q.fail(problem.Invalid("itemsPerPage", "itemsPerPage must be a whole number from 1, or -1 for all"))
+	if err != nil || size < everyItem {
+		q.fail(problem.Invalid("itemsPerPage", "itemsPerPage must be a whole number from 1, or 0 or -1 for all"))
 	}
-	return paging{number: int(number), size: int(size)}
+	return paging{number: int(number), size: cmp.Or(int(size), everyItem)}
 }
 
 type page[T any] struct {

@@ -20,8 +20,9 @@ type ruleList struct {
 	RedirectRules  []shlinkrule.Rule `json:"redirectRules"`
 }
 
+// rulesBody without rules removes them all.
 type rulesBody struct {
-	RedirectRules []shlinkrule.Rule `json:"redirectRules"`
+	RedirectRules []shlinkrule.Rule `json:"redirectRules,omitempty"`
 }
 
 func (s *server) getRules(r *http.Request, who access.Principal) (any, error) {

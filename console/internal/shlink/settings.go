@@ -6,7 +6,11 @@ import (
 
 	"waypost/console/internal/parse"
 	"waypost/internal/domain/api"
+	"waypost/internal/domain/problem"
 )
+
+// maxTags repeats the writer's limit, since respelling tags takes quadratic time.
+const maxTags = 50
 
 // editBody is the settings of a short URL, as a create or an edit gives them.
 type editBody struct {
@@ -15,13 +19,13 @@ type editBody struct {
 	Tags         []string `json:"tags,omitempty"`
 	ValidSince   string   `json:"validSince,omitempty"`
 	ValidUntil   string   `json:"validUntil,omitempty"`
-	MaxVisits    *uint64  `json:"maxVisits,omitempty"`
-	ForwardQuery *bool    `json:"forwardQuery,omitempty"`
+	MaxVisits    *count   `json:"maxVisits,omitempty"`
+	ForwardQuery *boolean `json:"forwardQuery,omitempty"`
 	// Crawlable is true of every link. A create can say false, since to Shlink that is the same as leaving it out.
-	Crawlable bool `json:"crawlable,omitempty"`
+	Crawlable boolean `json:"crawlable,omitempty"`
 
 	// These are accepted as long as they ask for nothing.
-	ValidateURL    bool              `json:"validateUrl,omitempty"`
+	ValidateURL    boolean           `json:"validateUrl,omitempty"`
 	DeviceLongURLs map[string]string `json:"deviceLongUrls,omitempty"`
 }
 
@@ -36,8 +40,8 @@ func (b editBody) edit(members []string) (edit api.Edit, names []string, err err
 	if err := b.checkSupported(); err != nil {
 		return edit, nil, err
 	}
-	edit = api.Edit{LongURL: b.LongURL, Title: b.Title, Tags: b.Tags, ForwardQuery: b.ForwardQuery}
-	edit.MaxClicks = b.MaxVisits
+	edit = api.Edit{LongURL: b.LongURL, Title: b.Title, Tags: b.Tags, ForwardQuery: (*bool)(b.ForwardQuery)}
+	edit.MaxClicks = (*uint64)(b.MaxVisits)
 	edit.StartsAt, err = parseTime("validSince", b.ValidSince)
 	if err != nil {
 		return edit, nil, err
@@ -52,6 +56,9 @@ func (b editBody) edit(members []string) (edit api.Edit, names []string, err err
 }
 
 func (b editBody) checkSupported() error {
+	if len(b.Tags) > maxTags {
+		return problem.Invalid("tags", "there are %d tags, and the limit is %d", len(b.Tags), maxTags)
+	}
 	if b.ValidateURL {
 		return unsupported("validateUrl", "Waypost does not fetch destinations")
 	}

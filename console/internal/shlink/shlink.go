@@ -7,11 +7,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"io"
 	"net/http"
-	"strings"
 
-	"waypost/console/internal/parse"
 	"waypost/console/internal/rest"
 	"waypost/console/internal/service"
 	"waypost/internal/domain/access"
@@ -132,18 +129,6 @@ func writeJSON(w http.ResponseWriter, status int, contentType string, document a
 	_, _ = w.Write(text.Bytes()) // fails only if the caller has gone
 }
 
-func readBody[T any](r *http.Request) (parse.Object[T], error) {
-	body, err := io.ReadAll(r.Body)
-	if err != nil {
-		return parse.Object[T]{}, err
-	}
-	object, err := parse.JSON[T](body)
-	if refused := problem.As(err); refused != nil {
-		refused.Message = strings.TrimSuffix(refused.Message, ": see /openapi.json") // It does not describe this API.
-	}
-	return object, err
-}
-
 func health(ready func() error) func(http.ResponseWriter, *http.Request, access.Principal) error {
 	return func(w http.ResponseWriter, _ *http.Request, _ access.Principal) error {
 		status, word := http.StatusOK, "pass"
@@ -151,7 +136,7 @@ func health(ready func() error) func(http.ResponseWriter, *http.Request, access.
 			status, word = http.StatusServiceUnavailable, "fail"
 		}
 		links := map[string]string{"about": "https://shlink.io", "project": "https://github.com/shlinkio/shlink"}
-		writeJSON(w, status, "application/json", map[string]any{"status": word, "version": apiLevel, "links": links})
+		writeJSON(w, status, "application/health+json", map[string]any{"status": word, "version": apiLevel, "links": links})
 		return nil
 	}
 }

@@ -112,8 +112,11 @@ func aboutLink(handlers parts) handler {
 
 // meansNoLink also holds for a deleted link, and for a domain that is not ours.
 func meansNoLink(cause *problem.Error) bool {
-	unknownDomain := cause.Status == http.StatusUnprocessableEntity && cause.Field == "domain"
-	return cause.Status == http.StatusNotFound || cause.Status == http.StatusGone || unknownDomain
+	return cause.Status == http.StatusNotFound || cause.Status == http.StatusGone || meansUnknownDomain(cause)
+}
+
+func meansUnknownDomain(cause *problem.Error) bool {
+	return cause.Status == http.StatusUnprocessableEntity && cause.Field == "domain"
 }
 
 // linkIn is the link that a request names, once aboutLink has read its path.
@@ -177,12 +180,15 @@ func (s *server) edit(r *http.Request, who access.Principal) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if body.Has("crawlable") && !body.Value.Crawlable {
+	if body.Has("crawlable") && !bool(body.Value.Crawlable) {
 		return nil, problem.Invalid("crawlable", "crawlable cannot be turned off: Waypost's robots.txt allows every link")
 	}
 	edit, names, err := body.Value.edit(slices.Concat(body.Set, body.Null))
 	if err != nil {
 		return nil, err
+	}
+	if parse.Value(edit.LongURL) == "" { // A destination cannot be cleared, so clients mean "as it is".
+		names = slices.DeleteFunc(names, func(name string) bool { return name == "long_url" })
 	}
 	// First, so that a change that was made is never reported as a failure.
 	visits, err := s.visitsOf(ctx, who, linkIn(r))
@@ -190,6 +196,7 @@ func (s *server) edit(r *http.Request, who access.Principal) (any, error) {
 		return nil, err
 	}
 	link, err := s.change(ctx, who, linkIn(r), func(link *api.Link) (*pb.SettingsPatch, error) {
+		edit := respellTags(edit, link.Tags)
 		// Clients send every field back, and an expiry that has passed would be refused as a new value.
 		return patchOf(edit, differing(link, edit, names)...), nil
 	})

@@ -54,7 +54,7 @@ var tagOrders = map[string]func(a, b *tagStats) int{
 }
 
 func (s *server) listTags(r *http.Request, who access.Principal) (any, error) {
-	tags, err := s.tagPage(r, who)
+	tags, err := s.tagPage(r, who, map[string]func(a, b *tagStats) int{"tag": tagOrders["tag"]})
 	names := make([]string, len(tags.Data))
 	for i, tag := range tags.Data {
 		names[i] = tag.Tag
@@ -63,13 +63,14 @@ func (s *server) listTags(r *http.Request, who access.Principal) (any, error) {
 }
 
 func (s *server) listTagStats(r *http.Request, who access.Principal) (any, error) {
-	tags, err := s.tagPage(r, who)
+	tags, err := s.tagPage(r, who, tagOrders)
 	return map[string]any{"tags": tags}, err
 }
 
-func (s *server) tagPage(r *http.Request, who access.Principal) (page[*tagStats], error) {
+// tagPage sorts by name if the field asked for is not among orders.
+func (s *server) tagPage(r *http.Request, who access.Principal, orders map[string]func(a, b *tagStats) int) (page[*tagStats], error) {
 	q := queryOf(r)
-	search, asked, compare := api.FoldTag(q.text("searchTerm")), q.paging(everyItem), order(q, tagOrders, "tag-ASC")
+	search, asked, compare := api.FoldTag(q.text("searchTerm")), q.paging(everyItem), order(q, orders, "tag-ASC", orders["tag"])
 	if err := q.check(); err != nil {
 		return page[*tagStats]{}, err
 	}
@@ -101,8 +102,8 @@ func tagsOf(links []*shortURL) []*tagStats {
 }
 
 type renameBody struct {
-	OldName string `json:"oldName"`
-	NewName string `json:"newName"`
+	OldName string `json:"oldName,omitempty"`
+	NewName string `json:"newName,omitempty"`
 }
 
 func (s *server) renameTag(r *http.Request, who access.Principal) (any, error) {
@@ -112,10 +113,9 @@ func (s *server) renameTag(r *http.Request, who access.Principal) (any, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case api.FoldTag(from) == "":
-		return nil, problem.Invalid("oldName", "oldName is empty")
-	case api.FoldTag(to) == "":
-		return nil, problem.Invalid("newName", "newName is empty")
+	case api.FoldTag(from) == "" || api.FoldTag(to) == "":
+		both := map[string]any{"invalidElements": []string{"oldName", "newName"}}
+		return nil, newFailure(http.StatusBadRequest, "invalid-data", both, "oldName and newName are both required")
 	}
 	links, err := s.tagged(ctx, who, []string{from})
 	if err != nil {
@@ -175,13 +175,13 @@ func (s *server) wasRenamed(ctx context.Context, who access.Principal, name api.
 
 func (s *server) deleteTags(r *http.Request, who access.Principal) (any, error) {
 	q := queryOf(r)
-	tags := q.values("tags[]")
+	tags := q.list("tags")
 	if err := q.check(); err != nil {
 		return nil, err
 	}
 	isBlank := func(tag string) bool { return api.FoldTag(tag) == "" }
-	if len(tags) == 0 || len(tags) > maxTagsDeleted || slices.ContainsFunc(tags, isBlank) {
-		return nil, problem.Invalid("tags", "tags[] must name from 1 to %d tags", maxTagsDeleted)
+	if len(tags) > maxTagsDeleted || slices.ContainsFunc(tags, isBlank) {
+		return nil, problem.Invalid("tags", "tags[] can name up to %d tags, and none of them blank", maxTagsDeleted)
 	}
 	links, err := s.tagged(r.Context(), who, tags)
 	if err != nil {
