@@ -12,11 +12,11 @@ import (
 )
 
 type importVisitsInput struct {
-	Body rest.Body[bulk[api.VisitRun]]
+	Body rest.Body[bulk[api.VisitSpan]]
 }
 
 func (c *Console) importVisits(ctx context.Context, who access.Principal, in *importVisitsInput) (*rest.Output[api.ImportedVisits], error) {
-	items, err := c.readVisitRuns(ctx, in.Body.Object.Value.Links)
+	items, err := c.readVisitSpans(ctx, in.Body.Object.Value.Links)
 	if err != nil {
 		return nil, err
 	}
@@ -34,22 +34,22 @@ func (c *Console) importVisits(ctx context.Context, who access.Principal, in *im
 	return &rest.Output[api.ImportedVisits]{Body: answer}, nil
 }
 
-// readVisitRuns folds each run as it is read, so that only one is in memory whole.
-func (c *Console) readVisitRuns(ctx context.Context, texts []rest.Item[api.VisitRun]) ([]*service.VisitItem, error) {
+// readVisitSpans folds each span as it is read, so that only one is in memory whole.
+func (c *Console) readVisitSpans(ctx context.Context, texts []rest.Item[api.VisitSpan]) ([]*service.VisitItem, error) {
 	began := time.Now()
 	defer func() { c.api.Charge(ctx, time.Since(began)) }()
 	items := make([]*service.VisitItem, len(texts))
 	visits := 0
 	for i := range texts {
 		object, err := texts[i].Read()
-		run := object.Value
-		visits += len(run.Visits)
+		span := object.Value
+		visits += len(span.Visits)
 		if visits > api.MaxCallVisits {
 			return nil, problem.Invalid("links", "the call has more than the limit of %d visits", api.MaxCallVisits)
 		}
-		items[i] = &service.VisitItem{Link: api.LinkParams{Code: run.Code, Domain: run.Domain}, Err: err}
+		items[i] = &service.VisitItem{Link: api.LinkParams{Code: span.Code, Domain: span.Domain}, Err: err}
 		if err == nil {
-			items[i].Run, items[i].Err = c.visitFolder.Fold(run, began)
+			items[i].Span, items[i].Err = c.visitFolder.Fold(span, began)
 		}
 	}
 	return items, nil

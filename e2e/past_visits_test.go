@@ -14,17 +14,17 @@ import (
 	"waypost/internal/testing/testkit"
 )
 
-// pastRun is a first run, of a person's visit from this referrer and a bot's, both yesterday.
-func pastRun(code, referrer string) api.VisitRun {
+// pastSpan is a first span, of a person's visit from this referrer and a bot's, both yesterday.
+func pastSpan(code, referrer string) api.VisitSpan {
 	at := time.Now().Truncate(time.Hour).AddDate(0, 0, -1)
-	return api.VisitRun{Code: code, Source: "old.example", Until: at.Add(time.Second), Visits: []api.PastVisit{
+	return api.VisitSpan{Code: code, Source: "old.example", Until: at.Add(time.Second), Visits: []api.PastVisit{
 		{At: at, Country: "PT", Referrer: "https://" + referrer + "/page", UserAgent: pulledPhone}, {At: at, Bot: true},
 	}}
 }
 
-func (u *user) sendRun(run api.VisitRun) (api.LinkVisits, error) {
+func (u *user) sendSpan(span api.VisitSpan) (api.LinkVisits, error) {
 	u.t.Helper()
-	answer, err := u.ImportVisits(u.t.Context(), []api.VisitRun{run})
+	answer, err := u.ImportVisits(u.t.Context(), []api.VisitSpan{span})
 	if err != nil {
 		return api.LinkVisits{}, err
 	}
@@ -34,37 +34,43 @@ func (u *user) sendRun(run api.VisitRun) (api.LinkVisits, error) {
 	return answer.Results[0], nil
 }
 
-func TestRunsOfPastVisitsNeverOverlap(t *testing.T) {
+func TestSpansOfPastVisitsNeverOverlap(t *testing.T) {
 	ana := begin(t)
 	ben := newUser(t, shared)
 	code := ana.shorten(somewhere)
-	run := pastRun(code, "blog.example")
-	changed := func(change func(*api.VisitRun)) error {
-		other := run
+	span := pastSpan(code, "blog.example")
+	changed := func(change func(*api.VisitSpan)) error {
+		other := span
 		change(&other)
-		return failure(ana.sendRun(other))
+		return failure(ana.sendSpan(other))
 	}
-	refused(t, failure(ben.sendRun(run)), http.StatusNotFound, "", "no link")
-	refused(t, changed(func(r *api.VisitRun) { r.Until = run.Visits[0].At }), 422, "visits", "not between")
-	refused(t, changed(func(r *api.VisitRun) { r.Until = r.Until.AddDate(1, 0, 0) }), 422, "until", "future")
-	refused(t, changed(func(r *api.VisitRun) { r.Visits = []api.PastVisit{{At: time.Unix(1, 0)}} }), 422, "visits", "20 years")
-	refused(t, changed(func(r *api.VisitRun) { r.Visits = slices.Repeat(r.Visits, 501) }), 422, "visits", "1000")
-	full := run
-	full.Visits = slices.Repeat(run.Visits, 500)
-	refused(t, failure(ana.ImportVisits(t.Context(), slices.Repeat([]api.VisitRun{full}, 6))), 422, "links", "5000")
+	refused(t, failure(ben.sendSpan(span)), http.StatusNotFound, "", "no link")
+	refused(t, changed(func(r *api.VisitSpan) { r.Until = span.Visits[0].At }), 422, "visits", "not between")
+	refused(t, changed(func(r *api.VisitSpan) { r.Until = r.Until.AddDate(1, 0, 0) }), 422, "until", "future")
+	refused(t, changed(func(r *api.VisitSpan) { r.Visits = []api.PastVisit{{At: time.Unix(1, 0)}} }), 422, "visits", "20 years")
+	refused(t, changed(func(r *api.VisitSpan) { r.Visits = slices.Repeat(r.Visits, 501) }), 422, "visits", "1000")
+	full := span
+	full.Visits = slices.Repeat(span.Visits, 500)
+	refused(t, failure(ana.ImportVisits(t.Context(), slices.Repeat([]api.VisitSpan{full}, 6))), 422, "links", "5000")
 
 	// Of rivals for the same stretch of time, one wins.
-	longer := run
-	longer.Until = run.Until.Add(time.Minute)
-	answer, err := ana.ImportVisits(t.Context(), []api.VisitRun{run, longer})
+	longer := span
+	longer.Until = span.Until.Add(time.Minute)
+	rivals, failures := []api.VisitSpan{span, longer}, make([]error, 2)
+	refused(t, failure(ana.ImportVisits(t.Context(), rivals)), 422, "links", "twice")
+	before := time.Now()
+	atOnce(2, func(i int) { failures[i] = failure(ana.sendSpan(rivals[i])) })
+	winner := slices.Index(failures, nil)
+	refused(t, failures[1-winner], http.StatusConflict, "from", "another import")
+	span = rivals[winner]
+	history, err := ana.History(t.Context(), code)
 	check(t, err)
-	winner := slices.IndexFunc(answer.Results, func(result api.LinkVisits) bool { return result.Problem == nil })
-	refused(t, answer.Results[1-winner].Problem, http.StatusConflict, "from", "another import")
-	run = []api.VisitRun{run, longer}[winner]
-	again, err := ana.sendRun(run)
+	endsWith(t, ana.system.CLI(ana.Key, "undo", "--actor", history.Events[0].By.ID, "--since", before.Format(time.RFC3339Nano), "--dry-span"),
+		0, "2 imported visits stay")
+	again, err := ana.sendSpan(span)
 	check(t, err)
 	equal(t, "the count after a repeat", again.Count, 2)
-	refused(t, changed(func(r *api.VisitRun) { r.Source = "other.example" }), http.StatusConflict, "source", "old.example")
+	refused(t, changed(func(r *api.VisitSpan) { r.Source = "other.example" }), http.StatusConflict, "source", "old.example")
 
 	ana.click(code, nil) // It follows the repeat in the log.
 	ana.awaitEver(code, 2, 1)
@@ -78,8 +84,8 @@ func TestRunsOfPastVisitsNeverOverlap(t *testing.T) {
 	equal(t, "the feed's clicks", []uint64{people, bots}, []uint64{2, 1})
 }
 
-// The click log refuses the run after its link has recorded it, which is the state that a crash can leave.
-func TestARunThatMissedTheClickLogIsBroughtByTheNextPull(t *testing.T) {
+// The click log refuses the span after its link has recorded it, which is the state that a crash can leave.
+func TestASpanThatMissedTheClickLogIsBroughtByTheNextPull(t *testing.T) {
 	rig.StoresDoNotMatter(t)
 	t.Parallel()
 	cluster := ownCluster(t, rig.NATSOptions{}, rig.Stores{})
@@ -97,20 +103,20 @@ func TestARunThatMissedTheClickLogIsBroughtByTheNextPull(t *testing.T) {
 		config.MaxMsgSize = bytes
 		check(t, failure(js.UpdateStream(ctx, config)))
 	}
-	run := pastRun(ana.create(api.NewLink{LongURL: somewhere, Alias: "crashed"}).Code, "blog.example")
+	span := pastSpan(ana.create(api.NewLink{LongURL: somewhere, Alias: "crashed"}).Code, "blog.example")
 	limitBatches(10)
-	refused(t, failure(ana.sendRun(run)), http.StatusServiceUnavailable, "", "count once")
+	refused(t, failure(ana.sendSpan(span)), http.StatusServiceUnavailable, "", "count once")
 	limitBatches(eventlog.MaxMessageBytes)
 	check(t, members[0].Restart())
 	ana.reconnect()
 
-	old := oldShlink(t, rig.ShlinkLink{Code: run.Code, LongURL: somewhere, Visits: 3, Visit: func(n int) rig.ShlinkVisit {
-		return rig.ShlinkVisit{At: run.Visits[0].At.Add(time.Duration(n/2) * time.Second), Bot: n == 1}
+	old := oldShlink(t, rig.ShlinkLink{Code: span.Code, LongURL: somewhere, Visits: 3, Visit: func(n int) rig.ShlinkVisit {
+		return rig.ShlinkVisit{At: span.Visits[0].At.Add(time.Duration(n/2) * time.Second), Bot: n == 1}
 	}})
 	endsWith(t, ana.pull("shlink", old.URL, "--no-check"), 0, "Visits: 1 added, 2 there already")
-	ana.awaitEver(run.Code, 2, 1)
+	ana.awaitEver(span.Code, 2, 1)
 	testkit.Eventually(t, func() error {
-		state, err := ana.sendRun(api.VisitRun{Code: run.Code, Source: run.Source})
+		state, err := ana.sendSpan(api.VisitSpan{Code: span.Code, Source: span.Source})
 		if state.SendAgain || state.Count != 3 {
 			return fmt.Errorf("the link's visits are %+v", state)
 		}
@@ -122,8 +128,8 @@ func TestARunThatMissedTheClickLogIsBroughtByTheNextPull(t *testing.T) {
 func inhabitPast(t *testing.T, system *rig.System) []answer {
 	eve := newUser(t, system)
 	kept, erased := eve.shorten(somewhere), eve.shorten(somewhere)
-	check(t, failure(eve.sendRun(pastRun(kept, "blog.example"))))
-	check(t, failure(eve.sendRun(pastRun(erased, erasedText+".example"))))
+	check(t, failure(eve.sendSpan(pastSpan(kept, "blog.example"))))
+	check(t, failure(eve.sendSpan(pastSpan(erased, erasedText+".example"))))
 	eve.awaitEver("", 2, 2)
 	check(t, failure(system.Admin().Erase(t.Context(), erased)))
 	ask := func(request rig.Request) answer { return answer{Key: eve.Key, Request: request, Status: http.StatusOK} }

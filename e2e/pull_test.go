@@ -142,10 +142,44 @@ func TestAPullRefusesWhatItCannotDoRight(t *testing.T) {
 	endsWith(t, ana.pull("bitly", old.URL), 1, "shlink or yourls")
 	endsWith(t, ana.pull("shlink", old.URL), 1, "nothing was imported", byCity.Code+": its rule 1", "geolocation-city-name")
 	ana.visitGets(byCity.Code, http.StatusNotFound)
-	endsWith(t, ana.pull("shlink", old.URL, "--accept-warnings", "--edge", old.URL), 1, "1 created", "2 left out", "Visits: 0 added", "not of Waypost")
+	endsWith(t, ana.pull("shlink", old.URL, "--accept-warnings", "--edge", old.URL), 1, "1 created", "2 left out", "Visits: 0 added", "does not lead to Waypost")
 	ana.leadsTo("/"+byCity.Code, somewhere)
 	old.Close()
 	endsWith(t, ana.pull("shlink", old.URL), 1, "cannot read from shlink", "refused")
+}
+
+func TestAPullMissesNothingSilently(t *testing.T) {
+	rig.StoresDoNotMatter(t)
+	ana := begin(t)
+	prefix := unique("s")
+	links := make([]rig.ShlinkLink, 502)
+	for i := range links {
+		links[i] = rig.ShlinkLink{Code: fmt.Sprintf("%s-%03d", prefix, i), LongURL: somewhere}
+	}
+	old := oldShlink(t, links...)
+	old.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		if r.FormValue("page") == "2" {
+			old.Set(links[1:]...) // The link that began the second page moves to the first.
+			old.Intercept(nil)
+			old.ServeHTTP(w, r)
+			return true
+		}
+		return false
+	})
+	endsWith(t, ana.pull("shlink", old.URL, "--no-check"), 0, "502 created")
+
+	// A link without visits is edited here, and then gets one there that is too old and one that is not.
+	edited := links[500]
+	ana.edit(edited.Code, api.Edit{LongURL: new("https://example.org/moved")})
+	edited.Visits = 2
+	edited.Visit = func(n int) rig.ShlinkVisit {
+		return rig.ShlinkVisit{At: time.Now().Truncate(time.Hour).AddDate(-30*n, 0, -1)}
+	}
+	old.Set(edited)
+	endsWith(t, ana.pull("shlink", old.URL, "--no-check", "--no-visits"), 1, "1 left out")
+	equal(t, "imported_clicks", ana.get(edited.Code).ImportedClicks, 2)
+	endsWith(t, ana.pull("shlink", old.URL, "--no-check"), 1, "Visits: 1 added", "1 of 2 are over 20 years old")
+	equal(t, "imported_clicks", ana.awaitEver(edited.Code, 1, 0).ImportedClicks, 1)
 }
 
 func TestAPullFromYOURLSFindsLinksThatFallBetweenPages(t *testing.T) {

@@ -234,6 +234,8 @@ func statusInside(t *testing.T, route, body string) int {
 		return decode[api.BulkResult](t, body).Results[0].Status
 	case "POST /v1/bulk/transfer":
 		succeeded = decode[api.HandoverPage](t, body).Moved == 1
+	case "POST /v1/import/visits":
+		succeeded = decode[api.ImportedVisits](t, body).Results[0].Count == 1
 	case "POST /v1/undo":
 		succeeded = decode[api.UndoResult](t, body).Counts["deleted"] == 1
 	case "POST /v1/import":

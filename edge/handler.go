@@ -14,6 +14,7 @@ import (
 	"waypost/edge/internal/server"
 	"waypost/edge/internal/target"
 	"waypost/edge/internal/unknown"
+	"waypost/internal/domain/api"
 	"waypost/internal/domain/clicktoken"
 	"waypost/internal/domain/control"
 	"waypost/internal/domain/link"
@@ -78,6 +79,7 @@ func (h *handler) answer(ctx *fasthttp.RequestCtx) {
 	case "/robots.txt":
 		ctx.SetContentType("text/plain; charset=utf-8")
 		ctx.SetBodyString(robots)
+		ctx.Response.Header.Set(api.EdgeHeader, "1")
 		h.responses.count(fasthttp.StatusOK)
 	case "/.well-known/apple-app-site-association":
 		h.showAppFile(ctx, domains[domain].GetAppleAppSiteAssociation())

@@ -58,7 +58,7 @@ func (l *loader) match(domain string, code, path []byte) (best *cache.Link, extr
 	} else if !confirmed {
 		best, failure = l.confirm(domain, code, prefixes)
 	}
-	if failure != nil || best == nil && l.links.NothingAbove(domain, code, l.now) {
+	if failure != nil || best == nil && l.links.NoForwardingPrefix(domain, code, l.now) {
 		return nil, 0, failure
 	}
 	for _, prefix := range slices.Backward(prefixes) {

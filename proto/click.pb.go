@@ -156,7 +156,7 @@ func (x *ClickBatch) GetPast() []*PastVisits {
 	return nil
 }
 
-// PastVisits is a run of one link's visits at another shortener.
+// PastVisits is a span of one link's visits at another shortener.
 type PastVisits struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  *BatchName             `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`

@@ -808,7 +808,7 @@ type Imported struct {
 	Erased    bool                   `protobuf:"varint,5,opt,name=erased,proto3" json:"erased,omitempty"`
 	// The code was matched only in its own letter case.
 	Exact bool `protobuf:"varint,6,opt,name=exact,proto3" json:"exact,omitempty"`
-	// One more run, with its own count and first visit.
+	// One more span, with its own count and first visit.
 	Visits        *PulledVisits `protobuf:"bytes,7,opt,name=visits,proto3" json:"visits,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

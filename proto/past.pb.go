@@ -23,7 +23,7 @@ const (
 )
 
 // PulledVisits says which of a link's visits at another shortener have been
-// brought into the stats. They come in runs, each beginning where the last
+// brought into the stats. They come in spans, each beginning where the last
 // ended. Times are seconds since the Unix epoch.
 type PulledVisits struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -32,11 +32,11 @@ type PulledVisits struct {
 	// People and bots together.
 	Count      uint64 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
 	FirstVisit int64  `protobuf:"varint,3,opt,name=first_visit,json=firstVisit,proto3" json:"first_visit,omitempty"`
-	// The last run covers [from, until).
+	// The last span covers [from, until).
 	From  int64 `protobuf:"varint,4,opt,name=from,proto3" json:"from,omitempty"`
 	Until int64 `protobuf:"varint,5,opt,name=until,proto3" json:"until,omitempty"`
-	// The last run counts under this name, however often it is sent.
-	Run           *BatchName `protobuf:"bytes,6,opt,name=run,proto3" json:"run,omitempty"`
+	// The last span counts under this name, however often it is sent.
+	Span          *BatchName `protobuf:"bytes,6,opt,name=span,proto3" json:"span,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -106,9 +106,9 @@ func (x *PulledVisits) GetUntil() int64 {
 	return 0
 }
 
-func (x *PulledVisits) GetRun() *BatchName {
+func (x *PulledVisits) GetSpan() *BatchName {
 	if x != nil {
-		return x.Run
+		return x.Span
 	}
 	return nil
 }
@@ -189,15 +189,15 @@ const file_past_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
 	"past.proto\x12\n" +
-	"waypost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb0\x01\n" +
+	"waypost.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb2\x01\n" +
 	"\fPulledVisits\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x04R\x05count\x12\x1f\n" +
 	"\vfirst_visit\x18\x03 \x01(\x03R\n" +
 	"firstVisit\x12\x12\n" +
 	"\x04from\x18\x04 \x01(\x03R\x04from\x12\x14\n" +
-	"\x05until\x18\x05 \x01(\x03R\x05until\x12'\n" +
-	"\x03run\x18\x06 \x01(\v2\x15.waypost.v1.BatchNameR\x03run\"\x82\x01\n" +
+	"\x05until\x18\x05 \x01(\x03R\x05until\x12)\n" +
+	"\x04span\x18\x06 \x01(\v2\x15.waypost.v1.BatchNameR\x04span\"\x82\x01\n" +
 	"\tBatchName\x12\x16\n" +
 	"\x06origin\x18\x01 \x01(\rR\x06origin\x12\x17\n" +
 	"\aboot_id\x18\x02 \x01(\x06R\x06bootId\x12\x18\n" +
@@ -223,7 +223,7 @@ var file_past_proto_goTypes = []any{
 	(*timestamppb.Timestamp)(nil), // 2: google.protobuf.Timestamp
 }
 var file_past_proto_depIdxs = []int32{
-	1, // 0: waypost.v1.PulledVisits.run:type_name -> waypost.v1.BatchName
+	1, // 0: waypost.v1.PulledVisits.span:type_name -> waypost.v1.BatchName
 	2, // 1: waypost.v1.BatchName.at:type_name -> google.protobuf.Timestamp
 	2, // [2:2] is the sub-list for method output_type
 	2, // [2:2] is the sub-list for method input_type

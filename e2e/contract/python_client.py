@@ -269,8 +269,8 @@ def many_links() -> None:
     assert preview.links[0].outcome == models.UndoneLinkOutcome.DELETED
     until = datetime.now(UTC).replace(microsecond=0)
     visit = models.PastVisit(at=until - timedelta(days=2), country="PT")
-    run = models.VisitRun(code="python-import", source="old.example", until=until, visits=[visit])
-    assert call(import_visits, body=models.BulkVisitRun(links=[run])).results[0].count == 1
+    span = models.VisitSpan(code="python-import", source="old.example", until=until, visits=[visit])
+    assert call(import_visits, body=models.BulkVisitSpan(links=[span])).results[0].count == 1
 
 
 def administration() -> None:

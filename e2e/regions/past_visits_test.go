@@ -17,8 +17,8 @@ func pastVisitsCountOnceEverywhere(t *testing.T, w *world) {
 	rig.StoresDoNotMatter(t)
 	o := newOwner(t, w.Regions...)
 	code := o.replicated(w.eu, unique("pulled"))
-	send := func(r *rig.Region, run api.VisitRun) error {
-		answer, err := o.in(r).ImportVisits(t.Context(), []api.VisitRun{run})
+	send := func(r *rig.Region, span api.VisitSpan) error {
+		answer, err := o.in(r).ImportVisits(t.Context(), []api.VisitSpan{span})
 		if err == nil && answer.Results[0].Problem != nil {
 			return answer.Results[0].Problem
 		}
@@ -34,10 +34,10 @@ func pastVisitsCountOnceEverywhere(t *testing.T, w *world) {
 		}
 	}
 	at := time.Now().Truncate(time.Hour).AddDate(0, -1, 0)
-	first := api.VisitRun{Code: code, Source: "old.example", Until: at.Add(time.Second), Visits: []api.PastVisit{{At: at}, {At: at}}}
+	first := api.VisitSpan{Code: code, Source: "old.example", Until: at.Add(time.Second), Visits: []api.PastVisit{{At: at}, {At: at}}}
 	check(t, send(w.us, first))
 	o.everywhere(counts(2))
-	second := api.VisitRun{Code: code, Source: first.Source, From: first.Until, Until: at.Add(time.Hour), Visits: []api.PastVisit{{At: first.Until}}}
+	second := api.VisitSpan{Code: code, Source: first.Source, From: first.Until, Until: at.Add(time.Hour), Visits: []api.PastVisit{{At: first.Until}}}
 	check(t, errors.Join(send(w.ap, first), send(w.us, second)))
 	o.everywhere(counts(3))
 }

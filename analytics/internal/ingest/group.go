@@ -57,8 +57,8 @@ func (g *group) add(batch *clickBatch, counted *Ledger) {
 		g.addTally(tally)
 	}
 	g.addDetails(&batch.details)
-	for _, run := range batch.GetPast() {
-		g.addPast(run, counted)
+	for _, span := range batch.GetPast() {
+		g.addPast(span, counted)
 	}
 }
 

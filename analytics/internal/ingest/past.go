@@ -7,19 +7,19 @@ import (
 	pb "waypost/proto"
 )
 
-// addPast counts a run of another shortener's visits. It has a name of its own, since it can come again in another batch.
-func (g *group) addPast(run *pb.PastVisits, counted *Ledger) {
-	name := run.GetName()
+// addPast counts a span of another shortener's visits. It has a name of its own, since it can come again in another batch.
+func (g *group) addPast(span *pb.PastVisits, counted *Ledger) {
+	name := span.GetName()
 	if !g.admit(counted, name.GetBootId(), name.GetCounter(), name.GetAt().AsTime()) {
 		return
 	}
-	for _, tally := range run.GetTallies() {
+	for _, tally := range span.GetTallies() {
 		g.addTally(&pb.Tally{
-			Key: run.GetKey(), Owner: run.GetOwner(), Minute: tally.GetMinute(), Clicks: tally.GetClicks(), BotClicks: tally.GetBotClicks(),
+			Key: span.GetKey(), Owner: span.GetOwner(), Minute: tally.GetMinute(), Clicks: tally.GetClicks(), BotClicks: tally.GetBotClicks(),
 		})
 	}
-	for _, given := range run.GetDetails() {
-		key := rowKey{link.KeyOf(run.GetKey()), given.GetMinute()}
+	for _, given := range span.GetDetails() {
+		key := rowKey{link.KeyOf(span.GetKey()), given.GetMinute()}
 		detail := clicks.Detail{Weight: clicks.Weight{Kept: given.GetKept(), Sum: float64(given.GetKept())}}
 		if !key.placeable() || !plausible(detail.Weight) {
 			g.dropped[badDetail]++
@@ -29,7 +29,7 @@ func (g *group) addPast(run *pb.PastVisits, counted *Ledger) {
 			detail.Values[id] = given.GetDimensions().ProtoReflect().Get(id.Field()).String()
 		}
 		detail.Values.Store()
-		r := g.row(key, run.GetOwner())
+		r := g.row(key, span.GetOwner())
 		r.runs = append(r.runs, []clicks.Detail{detail})
 	}
 }

@@ -17,8 +17,6 @@ import (
 )
 
 const (
-	// maxYears bounds the buckets and partitions that one run can touch.
-	maxYears = 20
 	// clockAllowance is how far the other shortener's clock may be ahead.
 	clockAllowance = time.Hour
 	maxSourceBytes = 260
@@ -26,9 +24,9 @@ const (
 
 var countryCode = regexp.MustCompile(`^[A-Za-z]{2}$`)
 
-// Run is a checked api.VisitRun.
-type Run struct {
-	// Claim is what the link's event is to record. Its count and first visit are this run's own.
+// Span is a checked api.VisitSpan.
+type Span struct {
+	// Claim is what the link's event is to record. Its count and first visit are this span's own.
 	Claim *pb.PulledVisits
 	// Rows has tallies and detail, but no name, link or owner yet.
 	Rows *pb.PastVisits
@@ -43,55 +41,55 @@ type Folder struct {
 // NewFolder makes a folder.
 func NewFolder() *Folder { return &Folder{agents: agent.NewClassifier(), seed: maphash.MakeSeed()} }
 
-// Fold checks a run and sums its visits by minute. A run that only asks gives a Run without Rows.
-func (f *Folder) Fold(given api.VisitRun, now time.Time) (Run, error) {
+// Fold checks a span and sums its visits by minute. A span that only asks gives a Span without Rows.
+func (f *Folder) Fold(given api.VisitSpan, now time.Time) (Span, error) {
 	if err := check(given, now); err != nil {
-		return Run{}, err
+		return Span{}, err
 	}
-	run := Run{Claim: &pb.PulledVisits{Source: strings.ToLower(given.Source)}}
+	span := Span{Claim: &pb.PulledVisits{Source: strings.ToLower(given.Source)}}
 	if given.Until.IsZero() {
-		return run, nil
+		return span, nil
 	}
-	run.Claim.From = max(given.From.Unix(), 0)
-	run.Claim.Until = given.Until.Unix()
-	run.Claim.Count = uint64(len(given.Visits))
-	run.Claim.FirstVisit = given.Until.Unix()
-	run.Rows = new(pb.PastVisits)
+	span.Claim.From = max(given.From.Unix(), 0)
+	span.Claim.Until = given.Until.Unix()
+	span.Claim.Count = uint64(len(given.Visits))
+	span.Claim.FirstVisit = given.Until.Unix()
+	span.Rows = new(pb.PastVisits)
 	tallies := map[int64]*pb.Tally{}
 	for _, visit := range given.Visits {
-		run.Claim.FirstVisit = min(run.Claim.FirstVisit, visit.At.Unix())
+		span.Claim.FirstVisit = min(span.Claim.FirstVisit, visit.At.Unix())
 		minute := visit.At.Unix() / 60
 		if tallies[minute] == nil {
 			tallies[minute] = &pb.Tally{Minute: minute}
-			run.Rows.Tallies = append(run.Rows.Tallies, tallies[minute])
+			span.Rows.Tallies = append(span.Rows.Tallies, tallies[minute])
 		}
 		if visit.Bot {
 			tallies[minute].BotClicks++
 			continue
 		}
 		tallies[minute].Clicks++
-		run.Rows.Details = append(run.Rows.Details, &pb.Detail{Minute: minute, Kept: 1, Dimensions: f.dimensionsOf(visit)})
+		span.Rows.Details = append(span.Rows.Details, &pb.Detail{Minute: minute, Kept: 1, Dimensions: f.dimensionsOf(visit)})
 	}
-	return run, nil
+	return span, nil
 }
 
-func check(run api.VisitRun, now time.Time) error {
+func check(span api.VisitSpan, now time.Time) error {
 	switch {
-	case run.Source == "" || len(run.Source) > maxSourceBytes:
+	case span.Source == "" || len(span.Source) > maxSourceBytes:
 		return problem.Invalid("source", "source must be the link's host at the other shortener, in up to %d bytes", maxSourceBytes)
-	case run.Until.IsZero() != (len(run.Visits) == 0):
+	case span.Until.IsZero() != (len(span.Visits) == 0):
 		return problem.Invalid("visits", "give both until and at least one visit, or neither")
-	case run.From.Nanosecond() != 0 || run.Until.Nanosecond() != 0:
+	case span.From.Nanosecond() != 0 || span.Until.Nanosecond() != 0:
 		return problem.Invalid("until", "from and until must be whole seconds")
-	case run.Until.After(now.Add(clockAllowance)):
+	case span.Until.After(now.Add(clockAllowance)):
 		return problem.Invalid("until", "until is in the future")
 	}
-	oldest := now.AddDate(-maxYears, 0, 0)
-	for i, visit := range run.Visits {
+	oldest := now.AddDate(-api.MaxVisitYears, 0, 0)
+	for i, visit := range span.Visits {
 		if visit.At.Before(oldest) {
-			return problem.Invalid("visits", "visits[%d] has no time, or is older than the limit of %d years", i, maxYears)
+			return problem.Invalid("visits", "visits[%d] has no time, or is older than the limit of %d years", i, api.MaxVisitYears)
 		}
-		if visit.At.Before(run.From) || !visit.At.Before(run.Until) {
+		if visit.At.Before(span.From) || !visit.At.Before(span.Until) {
 			return problem.Invalid("visits", "visits[%d] is not between from and until", i)
 		}
 	}

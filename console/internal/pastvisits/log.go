@@ -17,12 +17,12 @@ import (
 
 const (
 	maxSenders = 1024
-	// maxBatchBytes leaves room for one more run, of about 350 KiB at worst, below eventlog.MaxMessageBytes.
+	// maxBatchBytes leaves room for one more span, of about 350 KiB at worst, below eventlog.MaxMessageBytes.
 	maxBatchBytes = 400 << 10
 )
 
 // Senders holds a Sender for each owner who imports. A ledger gives up on a boot's oldest missing
-// counter once it has many, so with a shared boot one owner's failed runs could cost another a run.
+// counter once it has many, so with a shared boot one owner's failed spans could cost another a span.
 type Senders struct {
 	mu      sync.Mutex
 	byOwner map[string]*Sender
@@ -41,11 +41,11 @@ func (s *Senders) Of(owner string) *Sender {
 	return s.byOwner[owner]
 }
 
-// Sender names runs and batches as an edge does, and appends them. It is safe for concurrent use.
+// Sender names spans and batches as an edge does, and appends them. It is safe for concurrent use.
 type Sender struct {
 	bootID  uint64
 	counter atomic.Uint64
-	// Last names the latest batch, until someone has waited for it to be counted.
+	// Last names the latest batch that was appended.
 	Last atomic.Pointer[pb.BatchName]
 }
 
@@ -54,12 +54,12 @@ func (s *Sender) NewName(origin *mesh.Origin) *pb.BatchName {
 	return &pb.BatchName{Origin: origin.ID, BootId: s.bootID, Counter: s.counter.Add(1), At: timestamppb.Now()}
 }
 
-// Append puts those of the runs that were named for an origin into its click log.
-func (s *Sender) Append(ctx context.Context, origin *mesh.Origin, runs []*pb.PastVisits) error {
+// Append puts those of the spans that were named for an origin into its click log.
+func (s *Sender) Append(ctx context.Context, origin *mesh.Origin, spans []*pb.PastVisits) error {
 	var batch []*pb.PastVisits
 	size := 0
-	for _, run := range runs {
-		if run.GetName().GetOrigin() != origin.ID {
+	for _, span := range spans {
+		if span.GetName().GetOrigin() != origin.ID {
 			continue
 		}
 		if size > maxBatchBytes {
@@ -69,8 +69,8 @@ func (s *Sender) Append(ctx context.Context, origin *mesh.Origin, runs []*pb.Pas
 			batch = nil
 			size = 0
 		}
-		batch = append(batch, run)
-		size += proto.Size(run)
+		batch = append(batch, span)
+		size += proto.Size(span)
 	}
 	if len(batch) == 0 {
 		return nil
@@ -78,10 +78,10 @@ func (s *Sender) Append(ctx context.Context, origin *mesh.Origin, runs []*pb.Pas
 	return s.publish(ctx, origin, batch)
 }
 
-func (s *Sender) publish(ctx context.Context, origin *mesh.Origin, runs []*pb.PastVisits) error {
+func (s *Sender) publish(ctx context.Context, origin *mesh.Origin, spans []*pb.PastVisits) error {
 	name := s.NewName(origin)
 	encoded, err := proto.Marshal(&pb.ClickBatch{
-		MinReader: 1, BootId: name.GetBootId(), Counter: name.GetCounter(), Region: origin.ID, FlushedAt: name.GetAt(), Past: runs,
+		MinReader: 1, BootId: name.GetBootId(), Counter: name.GetCounter(), Region: origin.ID, FlushedAt: name.GetAt(), Past: spans,
 	})
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"strings"
@@ -192,18 +193,20 @@ func (im *Import) createOrMatch(ctx context.Context, incoming Incoming, dryRun b
 	return im.update(ctx, found, edit, dryRun)
 }
 
-// updateCounts brings the clicks and uses that a pulled link has gained, if it is otherwise the same. They are new, not a change.
+// updateCounts brings the clicks and uses that a pulled link has gained, since they are new and not a change.
+// It knows a link that has been edited by its time of creation, and still reports that it differs.
 func (im *Import) updateCounts(ctx context.Context, found *pb.LinkEvent, edit *pb.EditLink, dryRun bool) (*pb.LinkEvent, string, error) {
 	counts := edit.GetImported()
 	edit.Imported = new(pb.Imported)
-	same, outcome, err := im.update(ctx, found, edit, dryRun)
+	same, outcome, difference := im.update(ctx, found, edit, dryRun)
+	wasEdited := problem.Status(difference) == http.StatusConflict && proto.Equal(found.GetCreatedAt(), counts.GetCreatedAt())
 	gained := counts.GetClicks() > found.GetImportedClicks()+found.GetPulled().GetCount() || counts.GetUses() > found.GetImportedUses()
-	if err != nil || !gained {
-		return same, outcome, err
+	if !gained || difference != nil && !wasEdited {
+		return same, outcome, difference
 	}
 	command := &pb.Command{Bulk: true, DryRun: dryRun, Action: &pb.Command_EditLink{EditLink: &pb.EditLink{Key: found.GetKey(), Imported: counts}}}
 	result, err := im.service.send(ctx, im.service.mesh.Origin(found.GetOrigin()), im.who, command)
-	return result.GetLink(), api.RowUpdated, err
+	return result.GetLink(), api.RowUpdated, cmp.Or(err, difference)
 }
 
 // editOf turns a create into an edit of the link that exists, without what would only look like a change.

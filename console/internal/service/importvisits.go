@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/proto"
 
 	"waypost/console/internal/pastvisits"
 	"waypost/internal/base/retry"
@@ -20,12 +21,14 @@ import (
 	pb "waypost/proto"
 )
 
-// A run of past visits is first recorded in its link's event, together with a name, and then appended to the click
-// log under that name. The link's log refuses a run that overlaps another, and the stats count a name once. So after
-// a crash between the two steps, the same run can be sent again from anywhere.
+// A span of past visits is first recorded in its link's event, together with a name, and then appended to the click
+// log under that name. The link's log refuses a span that overlaps another, and the stats count a name once. So after
+// a crash between the two steps, the same span can be sent again from anywhere.
 
 const (
-	concurrentRuns = 32
+	concurrentSpans = 32
+	// A visit that takes more than usualVisitBytes in the click log costs more.
+	usualVisitBytes = 100
 	// visitPatience bounds each of a call's waits: for its turn, for its budget and for analytics.
 	visitPatience = 5 * time.Second
 	countedEvery  = 50 * time.Millisecond
@@ -48,7 +51,7 @@ func newVisitImports(budgets *budget.Budgets) *visitImports {
 // VisitItem is one link's part of an import of visits.
 type VisitItem struct {
 	Link api.LinkParams
-	Run  pastvisits.Run
+	Span pastvisits.Span
 	// Err is the item's failure, and Result is set otherwise. An item that comes with an error is passed over.
 	Err    error
 	Result api.LinkVisits
@@ -60,7 +63,7 @@ type VisitItem struct {
 	origin uint32
 }
 
-// ImportVisits counts the items' runs once, and fills in their results. Visits before detailFrom keep only their time.
+// ImportVisits counts the items' spans once, and fills in their results. Visits before detailFrom keep only their time.
 func (s *Service) ImportVisits(ctx context.Context, who access.Principal, items []*VisitItem) (detailFrom time.Time, err error) {
 	leave, err := s.admitVisits(ctx, who, items)
 	if err != nil {
@@ -68,14 +71,17 @@ func (s *Service) ImportVisits(ctx context.Context, who access.Principal, items 
 	}
 	defer leave()
 	eachItem(items, func(item *VisitItem) error { return s.findPulled(ctx, who, item) })
+	if err := refuseRepeatedLink(items); err != nil {
+		return time.Time{}, err
+	}
 	sender := s.visitImports.senders.Of(who.Owner)
 	counted, err := s.markUncounted(ctx, who, sender, items)
 	if err != nil {
 		return time.Time{}, err
 	}
-	eachItem(items, func(item *VisitItem) error { return s.claimRun(ctx, who, sender, item) })
-	// Runs that are recorded go out even if the caller has left.
-	if err := s.appendRuns(context.WithoutCancel(ctx), sender, items, counted.GetDetailFromMinute()); err != nil {
+	eachItem(items, func(item *VisitItem) error { return s.claimSpan(ctx, who, sender, item) })
+	// Spans that are recorded go out even if the caller has left.
+	if err := s.appendSpans(context.WithoutCancel(ctx), sender, items, counted.GetDetailFromMinute()); err != nil {
 		return time.Time{}, problem.Unavailable("the visits could not be stored (%v): send them again, since they count once", err)
 	}
 	for _, item := range items {
@@ -86,6 +92,21 @@ func (s *Service) ImportVisits(ctx context.Context, who access.Principal, items 
 		}
 	}
 	return timeOrZero(60 * counted.GetDetailFromMinute()), nil
+}
+
+// refuseRepeatedLink keeps a call from recording two spans of a link, since only the last could be sent again.
+func refuseRepeatedLink(items []*VisitItem) error {
+	seen := map[link.Key]bool{}
+	for _, item := range items {
+		if item.Err != nil {
+			continue
+		}
+		if seen[item.key] {
+			return problem.Invalid("links", "the link %.128q is in the call twice", item.key.Code)
+		}
+		seen[item.key] = true
+	}
+	return nil
 }
 
 func timeOrZero(seconds int64) time.Time {
@@ -105,7 +126,7 @@ func (s *Service) admitVisits(ctx context.Context, who access.Principal, items [
 	}
 	cost := len(items)
 	for _, item := range items {
-		cost += int(item.Run.Claim.GetCount())
+		cost += max(int(item.Span.Claim.GetCount()), proto.Size(item.Span.Rows)/usualVisitBytes)
 	}
 	if err := s.visitImports.rate.Spend(ctx, who.Owner, cost, visitPatience); err != nil {
 		leave()
@@ -117,7 +138,7 @@ func (s *Service) admitVisits(ctx context.Context, who access.Principal, items [
 // eachItem does a step for the items that have not failed.
 func eachItem(items []*VisitItem, step func(*VisitItem) error) {
 	var group errgroup.Group
-	group.SetLimit(concurrentRuns)
+	group.SetLimit(concurrentSpans)
 	for _, item := range items {
 		if item.Err == nil {
 			group.Go(func() error {
@@ -142,19 +163,20 @@ func (s *Service) findPulled(ctx context.Context, who access.Principal, item *Vi
 	item.pulled = found.GetPulled()
 	item.owner = found.GetOwner()
 	item.origin = found.GetOrigin()
+	item.Result.CreatedAt = found.GetCreatedAt().AsTime()
 	switch {
 	case link.KeyOf(found.GetKey()) != item.key:
 		return noSuchLink(item.key)
 	case link.Erased(found) || s.control.Erased(item.key, item.owner):
 		return problem.New(http.StatusGone, "", "this link was erased")
-	case item.pulled != nil && item.pulled.GetSource() != item.Run.Claim.GetSource():
+	case item.pulled != nil && item.pulled.GetSource() != item.Span.Claim.GetSource():
 		return problem.Conflict("source", "this link has the visits of %s already, and takes those of one source only", item.pulled.GetSource())
 	}
 	return access.Check(who, access.ChangeLink, access.Resource{Owner: item.owner})
 }
 
-// markUncounted sets SendAgain on the items whose last run the stats lack. It first waits until they have the
-// owner's previous batch, so that an import never runs ahead of analytics and delays other owners' clicks.
+// markUncounted sets SendAgain on the items whose last span the stats lack. It first waits until they have the
+// owner's previous batch, so that an import never spans ahead of analytics and delays other owners' clicks.
 func (s *Service) markUncounted(ctx context.Context, who access.Principal, sender *pastvisits.Sender, items []*VisitItem) (*pb.Counted, error) {
 	if err := s.awaitCounted(ctx, who, sender.Last.Load()); err != nil {
 		return nil, err
@@ -162,9 +184,9 @@ func (s *Service) markUncounted(ctx context.Context, who access.Principal, sende
 	var asked []*VisitItem
 	var names []*pb.BatchName
 	for _, item := range items {
-		if item.Err == nil && item.pulled != nil && item.Run.Rows == nil {
+		if item.Err == nil && item.pulled != nil && item.Span.Rows == nil {
 			asked = append(asked, item)
-			names = append(names, item.pulled.GetRun())
+			names = append(names, item.pulled.GetSpan())
 		}
 	}
 	counted, err := s.askCounted(ctx, who, names...)
@@ -200,40 +222,40 @@ func (s *Service) askCounted(ctx context.Context, who access.Principal, names ..
 	return answer.GetCounted(), nil
 }
 
-// claimRun records a run in its link's event, unless it is the one that was recorded last.
-func (s *Service) claimRun(ctx context.Context, who access.Principal, sender *pastvisits.Sender, item *VisitItem) error {
-	claim := item.Run.Claim
+// claimSpan records a span in its link's event, unless it is the one that was recorded last.
+func (s *Service) claimSpan(ctx context.Context, who access.Principal, sender *pastvisits.Sender, item *VisitItem) error {
+	claim := item.Span.Claim
 	isRepeat := claim.GetFrom() == item.pulled.GetFrom() && claim.GetUntil() == item.pulled.GetUntil()
-	if item.Run.Rows == nil || isRepeat {
+	if item.Span.Rows == nil || isRepeat {
 		return nil
 	}
-	claim.Run = sender.NewName(s.mesh.Local)
+	claim.Span = sender.NewName(s.mesh.Local)
 	edit := &pb.EditLink{Key: item.key.Proto(), Imported: &pb.Imported{Visits: claim}}
 	result, err := s.send(ctx, s.mesh.Origin(item.origin), who, &pb.Command{Bulk: true, Action: &pb.Command_EditLink{EditLink: edit}})
 	item.pulled = result.GetLink().GetPulled()
 	return err
 }
 
-func (s *Service) appendRuns(ctx context.Context, sender *pastvisits.Sender, items []*VisitItem, detailFromMinute int64) error {
-	var runs []*pb.PastVisits
+func (s *Service) appendSpans(ctx context.Context, sender *pastvisits.Sender, items []*VisitItem, detailFromMinute int64) error {
+	var spans []*pb.PastVisits
 	for _, item := range items {
-		run := item.Run.Rows
-		if item.Err != nil || run == nil {
+		span := item.Span.Rows
+		if item.Err != nil || span == nil {
 			continue
 		}
-		run.Name = item.pulled.GetRun()
-		run.Key = item.key.Proto()
-		run.Owner = item.owner
+		span.Name = item.pulled.GetSpan()
+		span.Key = item.key.Proto()
+		span.Owner = item.owner
 		erased := s.control.Erased(item.key, item.owner)
-		run.Details = slices.DeleteFunc(run.Details, func(row *pb.Detail) bool { return erased || row.GetMinute() < detailFromMinute })
-		runs = append(runs, run)
+		span.Details = slices.DeleteFunc(span.Details, func(row *pb.Detail) bool { return erased || row.GetMinute() < detailFromMinute })
+		spans = append(spans, span)
 	}
 	// In the order of their names, so that the ledger meets no gaps that it would have to give up on.
-	slices.SortFunc(runs, func(a, b *pb.PastVisits) int { return cmp.Compare(a.GetName().GetCounter(), b.GetName().GetCounter()) })
+	slices.SortFunc(spans, func(a, b *pb.PastVisits) int { return cmp.Compare(a.GetName().GetCounter(), b.GetName().GetCounter()) })
 	ctx, cancel := context.WithTimeout(ctx, appendTimeout)
 	defer cancel()
 	for _, origin := range s.mesh.Origins {
-		if err := sender.Append(ctx, origin, runs); err != nil {
+		if err := sender.Append(ctx, origin, spans); err != nil {
 			return err
 		}
 	}

@@ -111,6 +111,13 @@ func (u *Undo) plan(current *pb.LinkEvent, trace past.Trace) *api.UndoneLink {
 		result.Fields = past.ChangedFields(current, trace.Before)
 		result.LongURL = trace.Before.GetSettings().GetLongUrl()
 	}
+	gained := current.GetPulled().GetCount() - trace.Before.GetPulled().GetCount()
+	if trace.First != nil && gained > 0 && result.Detail == "" {
+		result.Detail = fmt.Sprintf("%d imported visits stay in its stats", gained)
+		if result.Outcome == api.UndoUnchanged {
+			result.Outcome = api.UndoLeft
+		}
+	}
 	return result
 }
 

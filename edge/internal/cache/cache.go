@@ -56,7 +56,7 @@ type Cache struct {
 	slots   *budget.Queue // By client, since a link's owner is not known before its load.
 	large   *largeLinks
 	loading sync.WaitGroup
-	// lastForwarder is listed as of the last event that could make a prefix forward. It changes under mu.
+	// lastForwarder is the value of listed at the last event that could make a prefix forward. It changes under mu.
 	lastForwarder atomic.Uint64
 
 	// mu orders every change, and is taken before a shard's lock. A hit never takes it.

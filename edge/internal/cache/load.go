@@ -117,7 +117,7 @@ func (c *Cache) resolve(client string, f *flight) (found *Link, life time.Durati
 	ctx, cancel := context.WithTimeout(context.Background(), loadTimeout)
 	defer cancel()
 	answer, err := c.readPaced(ctx, client, f)
-	f.nothingAbove = answer.NothingAbove
+	f.nothingAbove = answer.NoForwardingPrefix
 	switch {
 	case err != nil:
 		return nil, 0, err
@@ -157,7 +157,7 @@ func (c *Cache) read(ctx context.Context, client string, f *flight) (linkview.An
 	if f.reach != Confirmed {
 		return c.config.ResolveLocal(ctx, link.Spellings(f.requested)...)
 	}
-	return c.config.Resolve(ctx, c.doubtfulPrefixes(f.requested), link.Spellings(f.requested)...)
+	return c.config.Resolve(ctx, c.prefixesToCheck(f.requested), link.Spellings(f.requested)...)
 }
 
 // finish caches a flight's result, unless the link changed meanwhile. A failure leaves a stale link in place.

@@ -11,7 +11,7 @@ import (
 
 // A path of several segments takes several lookups: its own, and one for each prefix that could forward it.
 // Each has its own entry, which events keep current like any other. But if no prefix has a link, as in a scan,
-// the path's own load finds that out, and its entry answers for them: see NothingAbove.
+// the path's own load finds that out, and its entry answers for them: see NoForwardingPrefix.
 
 // Reach says how far a load goes before it answers "not found".
 type Reach int
@@ -49,14 +49,14 @@ func (c *Cache) Count(hit bool) {
 	}
 }
 
-// NothingAbove reports whether a code is known to have no link, and no prefix that forwards.
-func (c *Cache) NothingAbove(domain string, code []byte, now time.Time) bool {
+// NoForwardingPrefix reports whether a code is known to have no link, and no prefix that forwards.
+func (c *Cache) NoForwardingPrefix(domain string, code []byte, now time.Time) bool {
 	e := c.usableEntry(domain, code, now)
 	return e != nil && e.nothingAbove && e.number > c.lastForwarder.Load()
 }
 
 // noteForwarder ends every entry's nothingAbove, so that its prefixes are looked up one by one.
-// It must follow the event's changes to the cache, which doubtfulPrefixes reads.
+// It must follow the event's changes to the cache, which prefixesToCheck reads.
 func (c *Cache) noteForwarder() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -64,8 +64,8 @@ func (c *Cache) noteForwarder() {
 	c.lastForwarder.Store(c.listed)
 }
 
-// doubtfulPrefixes lists a code's prefixes, except those that the cache knows not to forward.
-func (c *Cache) doubtfulPrefixes(requested link.Key) []link.Key {
+// prefixesToCheck lists a code's prefixes, except those that the cache knows not to forward.
+func (c *Cache) prefixesToCheck(requested link.Key) []link.Key {
 	return slices.DeleteFunc(link.Prefixes(requested), func(prefix link.Key) bool {
 		above, cached, _ := c.Peek(prefix.Domain, []byte(prefix.Code), time.Now())
 		return cached && !above.ForwardsPath() && above.SameAs() == nil

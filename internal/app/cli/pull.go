@@ -86,6 +86,9 @@ func (r *pullRun) run(ctx context.Context, p *pull.Pull, options []client.Option
 	if listing.Links == 0 {
 		return errors.New("that shortener shows no links to this key")
 	}
+	if !listing.Whole {
+		r.faults = append(r.faults, "that shortener's list kept changing, so links may be missing: run the pull again")
+	}
 	if listing.LostRules > 0 && !*r.accept {
 		refusal := fmt.Sprintf("links with rules that cannot be kept: %s. --accept-warnings imports them without those rules", count(listing.LostRules))
 		if !*r.dryRun {

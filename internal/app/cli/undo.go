@@ -23,7 +23,7 @@ var undoOutcomes = []struct{ name, planned, done string }{
 	{api.UndoRestored, "to restore", "restored"},
 	{api.UndoDeleted, "to delete", "deleted"},
 	{api.UndoUnchanged, "already as before", "already as before"},
-	{api.UndoLeft, "to leave, since someone else changed them", "left, since someone else changed them"},
+	{api.UndoLeft, "to leave, for the reason given", "left, for the reason given"},
 	{api.UndoMoved, "with another owner now", "with another owner now"},
 	{api.UndoUnreachable, "out of reach", "out of reach"},
 	{api.UndoFailed, "unreadable", "failed"},

@@ -93,8 +93,8 @@ func (c *Client) Watch(ctx context.Context, code string, visit func(api.Tick) er
 }
 
 // ImportVisits adds links' visits at another shortener to their stats. They count once, however often they are sent.
-func (c *Client) ImportVisits(ctx context.Context, runs []api.VisitRun) (*api.ImportedVisits, error) {
-	return call[api.ImportedVisits](ctx, c, http.MethodPost, "/v1/import/visits", map[string]any{"links": runs}, nil)
+func (c *Client) ImportVisits(ctx context.Context, spans []api.VisitSpan) (*api.ImportedVisits, error) {
+	return call[api.ImportedVisits](ctx, c, http.MethodPost, "/v1/import/visits", map[string]any{"links": spans}, nil)
 }
 
 // Import sends a file, and passes on the progress and the rows that are reported.

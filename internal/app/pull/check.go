@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"waypost/internal/domain/api"
 	"waypost/internal/domain/link"
 )
 
@@ -25,10 +26,12 @@ type CheckSummary struct {
 // Check asks both shorteners for every code, with HEAD. edge is where Waypost's visitors are
 // served. If it is empty, that is each link's own domain.
 func (p *Pull) Check(ctx context.Context, edge string) (*CheckSummary, error) {
-	if err := p.refuseCheckOfItself(edge); err != nil {
-		return nil, err
-	}
 	ours := &server{http: p.server.http}
+	for _, host := range p.domains {
+		if err := ours.confirmWaypost(ctx, p.edgeFor(edge, host), host); err != nil {
+			return nil, err
+		}
+	}
 	var summary CheckSummary
 	var counting sync.Mutex
 	check := func(ctx context.Context, l *foreignLink) error {
@@ -54,16 +57,19 @@ func (p *Pull) Check(ctx context.Context, edge string) (*CheckSummary, error) {
 	return &summary, err
 }
 
-// refuseCheckOfItself keeps the check from asking the other shortener twice, and so finding no difference.
-func (p *Pull) refuseCheckOfItself(edge string) error {
-	if edge != "" && hostOf(edge) == strings.ToLower(p.server.base.Host) {
-		return fmt.Errorf("--edge is the address of %s, not of Waypost", p.config.Product)
+func (p *Pull) edgeFor(edge, host string) string {
+	return strings.TrimRight(cmp.Or(edge, p.scheme+"://"+host), "/")
+}
+
+// confirmWaypost keeps the check from asking the other shortener twice, and so finding no difference.
+func (s *server) confirmWaypost(ctx context.Context, edge, host string) error {
+	const advice = "give an address of Waypost's redirects with --edge, or pass --no-check"
+	got, err := s.head(ctx, edge+"/robots.txt", host)
+	if err != nil {
+		return fmt.Errorf("cannot reach %s (%w): %s", edge, err, advice)
 	}
-	for _, host := range p.domains {
-		_, isTheirs := p.domains[host]
-		if edge == "" && (isTheirs || host == strings.ToLower(p.server.base.Host)) {
-			return fmt.Errorf("%s may still lead to %s: give an address that reaches Waypost's edge with --edge, or pass --no-check", host, p.config.Product)
-		}
+	if !got.isWaypost {
+		return fmt.Errorf("%s does not lead to Waypost: %s", edge, advice)
 	}
 	return nil
 }
@@ -79,10 +85,8 @@ func (p *Pull) askBoth(ctx context.Context, ours *server, edge string, l *foreig
 		return before, after, p.explain(err)
 	}
 	ourHost := p.domains[l.Portable.Domain]
-	if edge == "" {
-		edge = p.scheme + "://" + ourHost
-	}
-	after, err = ours.head(ctx, strings.TrimRight(edge, "/")+l.path(), ourHost)
+	edge = p.edgeFor(edge, ourHost)
+	after, err = ours.head(ctx, edge+l.path(), ourHost)
 	if err != nil {
 		return before, after, fmt.Errorf("cannot reach Waypost's edge at %s (--edge): %w", edge, err)
 	}
@@ -91,8 +95,9 @@ func (p *Pull) askBoth(ctx context.Context, ours *server, edge string, l *foreig
 
 // outcome is what a visit gets. target is empty unless it is redirected.
 type outcome struct {
-	status int
-	target string
+	status    int
+	target    string
+	isWaypost bool
 }
 
 func (s *server) head(ctx context.Context, address, host string) (outcome, error) {
@@ -105,7 +110,7 @@ func (s *server) head(ctx context.Context, address, host string) (outcome, error
 	if err != nil {
 		return outcome{}, err
 	}
-	return outcome{status: got.status, target: got.header.Get("Location")}, nil
+	return outcome{status: got.status, target: got.header.Get("Location"), isWaypost: got.header.Get(api.EdgeHeader) != ""}, nil
 }
 
 func (o outcome) String() string {

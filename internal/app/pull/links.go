@@ -19,7 +19,7 @@ import (
 )
 
 // pageSizes are those of each reading of the list. A link can fall between two pages, if another is deleted meanwhile
-// or the order has ties. Then the list is read again, with fewer and other edges.
+// or the order has ties. Then the list is read again in larger pages, so that the boundaries move.
 var pageSizes = []int{500, 4999, 49_999}
 
 // Listing is what List found.
@@ -27,41 +27,53 @@ type Listing struct {
 	Links uint64
 	// LostRules counts the links of which some rules cannot be kept. Each such rule is reported.
 	LostRules uint64
+	// Whole is false if links may have fallen between pages in every reading.
+	Whole bool
 }
 
 // List reads every link, and changes nothing.
-func (p *Pull) List(ctx context.Context) (Listing, error) {
-	var listing Listing
-	var have, total int
+func (p *Pull) List(ctx context.Context) (listing Listing, err error) {
 	for _, size := range pageSizes {
-		listing.LostRules = 0
-		for offset := 0; offset == 0 || offset < total; offset += size {
-			links, nowTotal, err := p.shortener.page(ctx, offset, size)
-			if err != nil {
-				return listing, p.explain(err)
-			}
-			total = nowTotal
-			if len(links) == 0 {
-				break
-			}
-			lost, err := p.completeAll(ctx, links)
-			if err != nil {
-				return listing, p.explain(err)
-			}
-			listing.LostRules += lost
-			have, err = p.spool.addLinks(ctx, links)
-			if err != nil {
-				return listing, err
-			}
-			p.config.Progress("reading links", uint64(have), uint64(total))
-		}
-		if have >= total {
-			p.links = uint64(have)
-			listing.Links = p.links
-			return listing, nil
+		listing, err = p.readList(ctx, size)
+		if err != nil || listing.Whole {
+			break
 		}
 	}
-	return listing, fmt.Errorf("%s says that it has %d links, but lists only %d; nothing was imported", p.server.base, total, have)
+	p.links = listing.Links
+	return listing, err
+}
+
+// readList adds one reading to the spool. Links that are made meanwhile can be missed, and come with the next pull.
+func (p *Pull) readList(ctx context.Context, pageSize int) (Listing, error) {
+	var listing Listing
+	var atStart, total int
+	shrank := false
+	for offset := 0; offset == 0 || offset < total; offset += pageSize {
+		links, nowTotal, err := p.shortener.page(ctx, offset, pageSize)
+		if err != nil {
+			return listing, p.explain(err)
+		}
+		if offset == 0 {
+			atStart = nowTotal
+		}
+		shrank = shrank || nowTotal < total
+		total = nowTotal
+		if len(links) == 0 {
+			break
+		}
+		lost, err := p.completeAll(ctx, links)
+		if err != nil {
+			return listing, p.explain(err)
+		}
+		listing.LostRules += lost
+		listing.Links, err = p.spool.addLinks(ctx, links)
+		if err != nil {
+			return listing, err
+		}
+		p.config.Progress("reading links", listing.Links, uint64(total))
+	}
+	listing.Whole = !shrank && listing.Links >= uint64(atStart)
+	return listing, nil
 }
 
 func (p *Pull) explain(err error) error {

@@ -45,10 +45,10 @@ func (r *refusal) Error() string {
 // isAboutOneLink tells a refusal that the pull can go on after from one that would meet every request.
 func isAboutOneLink(err error) bool {
 	refused, isRefusal := errors.AsType[*refusal](err)
-	return isRefusal && refused.status != http.StatusUnauthorized && !isPassing(refused.status)
+	return isRefusal && refused.status != http.StatusUnauthorized && !isTemporary(refused.status)
 }
 
-func isPassing(status int) bool {
+func isTemporary(status int) bool {
 	return status == http.StatusTooManyRequests || status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout
 }
 
@@ -74,7 +74,7 @@ func (s *server) exchange(ctx context.Context, request *http.Request) (*answer, 
 			if faults < faultTries {
 				return nil, refusalOf(got)
 			}
-		case isPassing(got.status):
+		case isTemporary(got.status):
 			if seconds, _ := strconv.Atoi(got.header.Get("Retry-After")); seconds > 0 {
 				return nil, fmt.Errorf("%w: %w", refusalOf(got), backoff.RetryAfter(seconds))
 			}

@@ -194,10 +194,21 @@ func (s *shlink) eachVisitPage(ctx context.Context, l *foreignLink, from time.Ti
 	return nil
 }
 
+// countVisits gives how many visits a link had by lastSecond.
+func (s *shlink) countVisits(ctx context.Context, l *foreignLink) (uint64, error) {
+	query := queryFor(l)
+	query.Set("itemsPerPage", "1")
+	query.Set("endDate", shlinkrule.FormatTime(s.lastSecond))
+	var listed struct{ Visits shlinkPage[shlinkVisit] }
+	_, err := s.get(ctx, l.path()+"/visits", query, &listed)
+	return uint64(max(listed.Visits.Pagination.TotalItems, 0)), err
+}
+
 func (s *shlink) visitsFrom(from time.Time, listed []shlinkVisit) []api.PastVisit {
+	oldest := s.lastSecond.AddDate(-api.MaxVisitYears, 0, 1) // A day short of the limit, which moves on during the pull.
 	var visits []api.PastVisit
 	for _, visit := range listed {
-		if visit.Date.Before(from) || visit.Date.After(s.lastSecond) {
+		if visit.Date.Before(from) || visit.Date.Before(oldest) || visit.Date.After(s.lastSecond) {
 			continue
 		}
 		past := api.PastVisit{At: visit.Date, Bot: visit.PotentialBot}

@@ -67,7 +67,7 @@ func (s *spool) query(ctx context.Context, scan func(*sql.Rows) error, statement
 }
 
 // addLinks passes over those that it has, and gives how many it has then.
-func (s *spool) addLinks(ctx context.Context, links []*foreignLink) (count int, err error) {
+func (s *spool) addLinks(ctx context.Context, links []*foreignLink) (count uint64, err error) {
 	for _, l := range links {
 		encoded, err := json.Marshal(l)
 		if err != nil {

@@ -28,18 +28,18 @@ type VisitSummary struct {
 // transfer follows one link's visits.
 type transfer struct {
 	link *foreignLink
-	// there is what Waypost last said of the link.
-	there api.LinkVisits
+	// stored is what Waypost last said of the link.
+	stored api.LinkVisits
 	// failure ends the transfer.
 	failure error
 }
 
-// from is where the next run begins.
+// from is where the next span begins.
 func (t *transfer) from() time.Time {
-	if t.there.SendAgain {
-		return t.there.From
+	if t.stored.SendAgain {
+		return t.stored.From
 	}
-	return t.there.Until
+	return t.stored.Until
 }
 
 // visitPull is the state of one call of Visits.
@@ -78,10 +78,13 @@ func (v *visitPull) bring(ctx context.Context, links []*foreignLink) error {
 		return v.explain(err)
 	}
 	for unfinished := transfers; len(unfinished) > 0; {
-		unfinished, err = v.sendNextRuns(ctx, unfinished)
+		unfinished, err = v.sendNextSpans(ctx, unfinished)
 		if err != nil {
 			return err
 		}
+	}
+	if err := each(ctx, transfers, v.verify); err != nil {
+		return v.explain(err)
 	}
 	for _, t := range transfers {
 		if t.failure != nil {
@@ -95,29 +98,31 @@ func (v *visitPull) bring(ctx context.Context, links []*foreignLink) error {
 // plan asks Waypost what it has, and picks the links that lack something.
 func (v *visitPull) plan(ctx context.Context, links []*foreignLink) ([]*transfer, error) {
 	var transfers []*transfer
-	var questions []api.VisitRun
+	var questions []api.VisitSpan
 	for _, l := range links {
 		if l.Visits > 0 {
 			transfers = append(transfers, &transfer{link: l})
-			questions = append(questions, v.emptyRun(l))
+			questions = append(questions, v.emptySpan(l))
 		}
 	}
 	if err := v.send(ctx, transfers, questions); err != nil {
 		return nil, err
 	}
 	for _, t := range transfers {
-		v.summary.Earlier += t.there.Count
+		v.summary.Earlier += t.stored.Count
 	}
 	return slices.DeleteFunc(transfers, func(t *transfer) bool {
 		// A link that was edited here since its first pull is left out, but is still the same link.
-		isAnotherLink := t.link.leftOut && t.there.Count == 0
-		isComplete := t.there.Count == t.link.Visits && !t.there.SendAgain
+		created := t.link.Portable.CreatedAt
+		wasPulled := t.stored.Count > 0 || created != nil && created.Equal(t.stored.CreatedAt)
+		isAnotherLink := t.link.leftOut && !wasPulled
+		isComplete := t.stored.Count == t.link.Visits && !t.stored.SendAgain
 		return isAnotherLink || isComplete
 	}), nil
 }
 
-func (v *visitPull) emptyRun(l *foreignLink) api.VisitRun {
-	return api.VisitRun{Code: l.Portable.Code, Domain: v.domains[l.Portable.Domain], Source: l.Portable.Domain}
+func (v *visitPull) emptySpan(l *foreignLink) api.VisitSpan {
+	return api.VisitSpan{Code: l.Portable.Code, Domain: v.domains[l.Portable.Domain], Source: l.Portable.Domain}
 }
 
 // fetch spools all that a link lacks before any of it is sent, since Shlink's order is not that of time.
@@ -135,34 +140,52 @@ func (v *visitPull) fetch(ctx context.Context, t *transfer) error {
 	return err
 }
 
-// sendNextRuns makes one call, with at most one run of each link. It gives the transfers that may have more.
-func (v *visitPull) sendNextRuns(ctx context.Context, transfers []*transfer) (unfinished []*transfer, err error) {
+// verify fails a transfer that has ended with fewer visits than Shlink has, not counting those that wait for the next pull.
+func (v *visitPull) verify(ctx context.Context, t *transfer) error {
+	if t.failure != nil || t.stored.Count >= t.link.Visits {
+		return nil
+	}
+	due, err := v.shlink.countVisits(ctx, t.link)
+	switch {
+	case isAboutOneLink(err):
+		t.failure = err
+	case err != nil:
+		return err
+	case due > t.stored.Count:
+		t.failure = fmt.Errorf("%d of %d are over %d years old, or are dated before visits that an earlier pull brought",
+			due-t.stored.Count, due, api.MaxVisitYears)
+	}
+	return nil
+}
+
+// sendNextSpans makes one call, with at most one span of each link. It gives the transfers that may have more.
+func (v *visitPull) sendNextSpans(ctx context.Context, transfers []*transfer) (unfinished []*transfer, err error) {
 	var sent []*transfer
-	var runs []api.VisitRun
+	var spans []api.VisitSpan
 	room := api.MaxCallVisits
-	for len(transfers) > 0 && room >= api.MaxRunVisits {
+	for len(transfers) > 0 && room >= api.MaxSpanVisits {
 		t := transfers[0]
 		transfers = transfers[1:]
-		run, err := v.nextRun(ctx, t)
+		span, err := v.nextSpan(ctx, t)
 		if err != nil {
 			return nil, err
 		}
-		if len(run.Visits) > 0 {
+		if len(span.Visits) > 0 {
 			sent = append(sent, t)
-			runs = append(runs, run)
-			room -= len(run.Visits)
+			spans = append(spans, span)
+			room -= len(span.Visits)
 		}
 	}
 	before := make([]uint64, len(sent))
 	for i, t := range sent {
-		before[i] = t.there.Count
+		before[i] = t.stored.Count
 	}
-	if err := v.send(ctx, sent, runs); err != nil {
+	if err := v.send(ctx, sent, spans); err != nil {
 		return nil, err
 	}
 	for i, t := range sent {
-		if t.there.Count > before[i] {
-			v.count(runs[i].Visits)
+		if t.stored.Count > before[i] {
+			v.count(spans[i].Visits)
 		}
 	}
 	return append(sent, transfers...), nil
@@ -177,53 +200,53 @@ func (v *visitPull) count(added []api.PastVisit) {
 	}
 }
 
-// nextRun has no visits once the transfer is over.
-func (v *visitPull) nextRun(ctx context.Context, t *transfer) (api.VisitRun, error) {
-	run := v.emptyRun(t.link)
+// nextSpan has no visits once the transfer is over.
+func (v *visitPull) nextSpan(ctx context.Context, t *transfer) (api.VisitSpan, error) {
+	span := v.emptySpan(t.link)
 	if t.failure != nil {
-		return run, nil
+		return span, nil
 	}
-	run.From = t.from()
-	visits, err := v.spool.visitsOf(ctx, t.link, run.From, api.MaxRunVisits+1)
+	span.From = t.from()
+	visits, err := v.spool.visitsOf(ctx, t.link, span.From, api.MaxSpanVisits+1)
 	if err != nil || len(visits) == 0 {
-		return run, err
+		return span, err
 	}
 	last := visits[len(visits)-1].At.Truncate(time.Second)
 	switch {
-	case t.there.SendAgain:
-		run.Until = t.there.Until
-	case len(visits) > api.MaxRunVisits:
-		run.Until = last // That second may have more, so it goes whole into the next run.
+	case t.stored.SendAgain:
+		span.Until = t.stored.Until
+	case len(visits) > api.MaxSpanVisits:
+		span.Until = last // That second may have more, so it goes whole into the next span.
 	default:
-		run.Until = last.Add(time.Second)
+		span.Until = last.Add(time.Second)
 	}
-	run.Visits = slices.DeleteFunc(visits, func(visit api.PastVisit) bool { return !visit.At.Before(run.Until) })
+	span.Visits = slices.DeleteFunc(visits, func(visit api.PastVisit) bool { return !visit.At.Before(span.Until) })
 	switch {
-	case len(run.Visits) > 0:
-	case t.there.SendAgain: // They have been deleted from Shlink since.
-		t.there.SendAgain = false
-		return v.nextRun(ctx, t)
+	case len(span.Visits) > 0:
+	case t.stored.SendAgain: // They have been deleted from Shlink since.
+		t.stored.SendAgain = false
+		return v.nextSpan(ctx, t)
 	default:
-		t.failure = fmt.Errorf("it has more than the limit of %d visits in one second, at %s", api.MaxRunVisits, last.Format(time.RFC3339))
+		t.failure = fmt.Errorf("it has more than the limit of %d visits in one second, at %s", api.MaxSpanVisits, last.Format(time.RFC3339))
 	}
-	return run, nil
+	return span, nil
 }
 
 // send repeats a call while Waypost or a region is away or busy, and notes each result in its transfer.
-func (v *visitPull) send(ctx context.Context, transfers []*transfer, runs []api.VisitRun) error {
-	if len(runs) == 0 {
+func (v *visitPull) send(ctx context.Context, transfers []*transfer, spans []api.VisitSpan) error {
+	if len(spans) == 0 {
 		return nil
 	}
 	answer, err := patiently(ctx, func() (*api.ImportedVisits, error) {
-		answer, err := v.config.Waypost.ImportVisits(ctx, runs)
-		if status := client.Status(err); status != 0 && !isPassing(status) {
+		answer, err := v.config.Waypost.ImportVisits(ctx, spans)
+		if status := client.Status(err); status != 0 && !isTemporary(status) {
 			return nil, backoff.Permanent(err)
 		}
 		if err != nil {
 			return nil, err
 		}
 		for _, result := range answer.Results {
-			if result.Problem != nil && isPassing(result.Problem.Status) {
+			if result.Problem != nil && isTemporary(result.Problem.Status) {
 				return nil, result.Problem
 			}
 		}
@@ -232,7 +255,7 @@ func (v *visitPull) send(ctx context.Context, transfers []*transfer, runs []api.
 	if err != nil {
 		return err
 	}
-	if len(answer.Results) != len(runs) {
+	if len(answer.Results) != len(spans) {
 		return errors.New("the server did not give a result for each link")
 	}
 	v.summary.DetailFrom = answer.DetailFrom
@@ -241,7 +264,7 @@ func (v *visitPull) send(ctx context.Context, transfers []*transfer, runs []api.
 			transfers[i].failure = result.Problem
 			continue
 		}
-		transfers[i].there = result
+		transfers[i].stored = result
 	}
 	return nil
 }

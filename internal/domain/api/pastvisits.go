@@ -2,19 +2,24 @@ package api
 
 import "time"
 
+// EdgeHeader comes with /robots.txt, so that a pull's check can tell that a domain leads to Waypost by now.
+const EdgeHeader = "Waypost-Edge"
+
 // The limits of one call of POST /v1/import/visits.
 const (
-	MaxRunVisits  = 1000
+	MaxSpanVisits = 1000
 	MaxCallVisits = 5000
+	// MaxVisitYears is how old a visit can be, which bounds the buckets and partitions that one call can touch.
+	MaxVisitYears = 20
 )
 
-// VisitRun is a link's visits at another shortener during a stretch of time. Without until, it only asks how far the link's visits reach.
-type VisitRun struct {
+// VisitSpan is a link's visits at another shortener during a stretch of time. Without until, it only asks how far the link's visits reach.
+type VisitSpan struct {
 	Code   string      `json:"code" doc:"The link's own code, exactly."`
 	Domain string      `json:"domain,omitempty" doc:"Its domain here. Without it, the server's default domain."`
 	Source string      `json:"source" doc:"Its host at the other shortener. A link takes visits from one source only."`
-	From   time.Time   `json:"from,omitzero" required:"false" doc:"Where the link's last run ended. The first run leaves it out."`
-	Until  time.Time   `json:"until,omitzero" required:"false" doc:"The first whole second that the run does not cover. Without it, nothing is changed."`
+	From   time.Time   `json:"from,omitzero" required:"false" doc:"Where the link's last span ended. The first span leaves it out."`
+	Until  time.Time   `json:"until,omitzero" required:"false" doc:"The first whole second that the span does not cover. Without it, nothing is changed."`
 	Visits []PastVisit `json:"visits,omitempty" maxItems:"1000" doc:"Every visit from from until until. A call takes 5,000 in all."`
 }
 
@@ -36,8 +41,9 @@ type ImportedVisits struct {
 // LinkVisits says how far a link's imported visits reach.
 type LinkVisits struct {
 	Problem   *Problem  `json:"problem,omitempty" doc:"Why the item failed."`
-	Count     uint64    `json:"count" doc:"The visits in all of the link's runs, bots included."`
-	From      time.Time `json:"from,omitzero" required:"false" doc:"Where its last run began, unless that was the first."`
-	Until     time.Time `json:"until,omitzero" required:"false" doc:"Where its last run ended, if it has had one."`
-	SendAgain bool      `json:"send_again,omitempty" doc:"The last run is not in the stats, as after a crash. Send it again before the next: it counts once."`
+	CreatedAt time.Time `json:"created_at,omitzero" required:"false" doc:"When the link was made, or for an imported one when the other shortener made it."`
+	Count     uint64    `json:"count" doc:"The visits in all of the link's spans, bots included."`
+	From      time.Time `json:"from,omitzero" required:"false" doc:"Where its last span began, unless that was the first."`
+	Until     time.Time `json:"until,omitzero" required:"false" doc:"Where its last span ended, if it has had one."`
+	SendAgain bool      `json:"send_again,omitempty" doc:"The last span is not in the stats, as after a crash. Send it again before the next: it counts once."`
 }

@@ -51,8 +51,8 @@ func holdsDetail(batch *pb.ClickBatch, of targets) bool {
 	isConversion := func(row *pb.Conversion) bool { return of.cover(row.GetKey(), row.GetOwner()) }
 	isDetail := func(row *pb.Detail) bool { return of.cover(row.GetKey(), row.GetOwner()) }
 	namesVariants := func(row *pb.Tally) bool { return len(row.GetVariants()) > 0 && of.cover(row.GetKey(), row.GetOwner()) }
-	hasPastDetail := func(run *pb.PastVisits) bool {
-		return len(run.GetDetails()) > 0 && of.cover(run.GetKey(), run.GetOwner())
+	hasPastDetail := func(span *pb.PastVisits) bool {
+		return len(span.GetDetails()) > 0 && of.cover(span.GetKey(), span.GetOwner())
 	}
 	return slices.ContainsFunc(batch.GetDetails(), isDetail) || slices.ContainsFunc(batch.GetTallies(), namesVariants) ||
 		slices.ContainsFunc(batch.GetConversions(), isConversion) || slices.ContainsFunc(batch.GetPast(), hasPastDetail)
@@ -104,9 +104,9 @@ func (e *Eraser) removeErased(batch *pb.ClickBatch, owners Owners) {
 			row.Variants = nil
 		}
 	}
-	for _, run := range batch.GetPast() {
-		if erased(run.GetKey(), run.GetOwner()) {
-			run.Details = nil
+	for _, span := range batch.GetPast() {
+		if erased(span.GetKey(), span.GetOwner()) {
+			span.Details = nil
 		}
 	}
 }

@@ -35,7 +35,7 @@ type Event struct {
 	place  eventlog.Place
 	// part counts a batch's items from 1. It is zero for an event that is a whole message.
 	part uint32
-	// tally names a tally: the boot and counter of its batch or its run of past visits, and its number there.
+	// tally names a tally: the boot and counter of its batch or its span of past visits, and its number there.
 	tally [3]uint64
 	// copyOf is the sequence of the batch that its own replaces.
 	copyOf uint64
@@ -155,10 +155,10 @@ func decodeBatch(data []byte) (*pb.FeedBatch, error) {
 	if (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(data, batch) != nil {
 		batch.Reset()
 	}
-	for _, run := range batch.GetPast() {
-		for _, tally := range run.GetTallies() {
-			tally.Key = run.GetKey()
-			tally.Owner = run.GetOwner()
+	for _, span := range batch.GetPast() {
+		for _, tally := range span.GetTallies() {
+			tally.Key = span.GetKey()
+			tally.Owner = span.GetOwner()
 		}
 	}
 	return batch, checkReader(batch.GetMinReader())
@@ -192,8 +192,8 @@ func itemsOf(source source, message eventlog.Message, batch *pb.FeedBatch, wante
 		}
 	}
 	addTallies(batch.GetBootId(), batch.GetCounter(), batch.GetTallies())
-	for _, run := range batch.GetPast() {
-		addTallies(run.GetName().GetBootId(), run.GetName().GetCounter(), run.GetTallies())
+	for _, span := range batch.GetPast() {
+		addTallies(span.GetName().GetBootId(), span.GetName().GetCounter(), span.GetTallies())
 	}
 	for _, conversion := range batch.GetConversions() {
 		add(api.ConversionCreated, conversion, true)

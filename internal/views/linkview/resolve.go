@@ -29,8 +29,8 @@ type Answer struct {
 	// Provisional means that there is none as far as is known, but the region that decides
 	// aliases is cut off. Do not remember it for long. Only ResolveVisit gives it.
 	Provisional bool
-	// NothingAbove means that Link is nil, and that none of the prefixes given to ResolvePath has a link either.
-	NothingAbove bool
+	// NoForwardingPrefix means that Link is nil, and that none of the prefixes given to ResolvePath has a link either.
+	NoForwardingPrefix bool
 }
 
 // Resolve finds the link for the first of the spellings that has one: exactly, else as an alias in
@@ -107,11 +107,11 @@ func (v *View) findBeneath(ctx context.Context, prefixes, spellings []link.Key) 
 			rest = append(rest, rowKeys(link.WithEmojiSpellings(link.Spellings(prefix)))...)
 		}
 		if v.lacksAll(ctx, rest) {
-			return Answer{NothingAbove: true}, nil
+			return Answer{NoForwardingPrefix: true}, nil
 		}
 	}
 	found, err := v.find(ctx, spellings)
-	return Answer{Link: found, NothingAbove: found == nil && len(prefixes) == 0}, err
+	return Answer{Link: found, NoForwardingPrefix: found == nil && len(prefixes) == 0}, err
 }
 
 // rowKeys lists the rows that find reads, in its order.

@@ -36,21 +36,21 @@ func (c Context) applyImported(event *pb.LinkEvent) error {
 		event.Deleted = past.GetDeleted()
 	}
 	if past.GetVisits() != nil {
-		return addRun(event, past.GetVisits())
+		return addSpan(event, past.GetVisits())
 	}
 	return nil
 }
 
-// addRun records a run of visits, unless it would overlap an earlier one or leave a gap.
-func addRun(event *pb.LinkEvent, run *pb.PulledVisits) error {
+// addSpan records a span of visits, unless it would overlap an earlier one or leave a gap.
+func addSpan(event *pb.LinkEvent, span *pb.PulledVisits) error {
 	before := event.GetPulled()
-	if before.GetUntil() != run.GetFrom() {
+	if before.GetUntil() != span.GetFrom() {
 		return problem.Conflict("from", "another import has brought visits of this link meanwhile: ask where they end, and go on from there")
 	}
-	event.Pulled = proto.CloneOf(run)
+	event.Pulled = proto.CloneOf(span)
 	event.Pulled.Count += before.GetCount()
-	event.Pulled.FirstVisit = cmp.Or(before.GetFirstVisit(), run.GetFirstVisit())
-	event.ImportedClicks = without(event.GetImportedClicks(), run)
+	event.Pulled.FirstVisit = cmp.Or(before.GetFirstVisit(), span.GetFirstVisit())
+	event.ImportedClicks = without(event.GetImportedClicks(), span)
 	return nil
 }
 
