@@ -65,7 +65,7 @@ func TestSpansOfPastVisitsNeverOverlap(t *testing.T) {
 	span = rivals[winner]
 	history, err := ana.History(t.Context(), code)
 	check(t, err)
-	endsWith(t, ana.system.CLI(ana.Key, "undo", "--actor", history.Events[0].By.ID, "--since", before.Format(time.RFC3339Nano), "--dry-span"),
+	endsWith(t, ana.system.CLI(ana.Key, "undo", history.Events[0].By.ID, "--since", before.Format(time.RFC3339Nano), "--dry-run"),
 		0, "2 imported visits stay")
 	again, err := ana.sendSpan(span)
 	check(t, err)

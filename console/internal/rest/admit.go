@@ -110,6 +110,9 @@ func (a *API) serveInTurn(ctx context.Context, route Route, operation *huma.Oper
 		if err := a.readBody(ctx, route); err != nil {
 			return err
 		}
+		// The body is JSON whatever its stated type: `curl -d` calls it a form. That is safe, since
+		// a key and a session both need a header that no other site's form can send.
+		e.r.Header.Set("Content-Type", jsonType)
 	}
 	r := e.r.WithContext(ctx)
 	if route.streams() {

@@ -81,9 +81,7 @@ func tooLarge(what string, limit int64) error {
 	return problem.New(http.StatusRequestEntityTooLarge, "body", "the %s is larger than the limit of %d MiB", what, limit>>20)
 }
 
-// readBody reads the body within its limit, and has it taken as JSON whatever its stated type:
-// `curl -d` calls it a form. That is safe, since a key and a session both need a header that no
-// other site's form can send. A large body first waits for memory, which the request holds until it ends.
+// readBody reads the body within its limit. A large body first waits for memory, which the request holds until it ends.
 func (a *API) readBody(ctx context.Context, route Route) error {
 	e := exchangeOf(ctx)
 	limit, weight := int64(maxBodyBytes), bodyWeight
@@ -138,7 +136,6 @@ func (a *API) readBody(ctx context.Context, route Route) error {
 	}
 	e.body = body.Bytes()
 	e.r.Body = io.NopCloser(strings.NewReader("{}")) // huma would copy the real one.
-	e.r.Header.Set("Content-Type", jsonType)
 	return nil
 }
 

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"io"
+	"mime"
 	"mime/multipart"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -15,12 +15,6 @@ import (
 
 	"waypost/console/internal/parse"
 	"waypost/internal/domain/problem"
-)
-
-// A body's kind is told by how it begins, since curl -d labels JSON as a form too.
-var (
-	urlEncodedStart = regexp.MustCompile(`^\w[\w%\[\]]*=`)
-	multipartStart  = regexp.MustCompile(`^--([^\r\n]{1,70})\r?\n`)
 )
 
 var errMalformedForm = problem.New(http.StatusBadRequest, "body", "the body is not a well-formed form of UTF-8 text")
@@ -46,15 +40,18 @@ func bodyAsJSON(r *http.Request) ([]byte, error) {
 	if string(body) == "[]" { // PHP writes an empty object so.
 		return []byte("{}"), nil
 	}
-	if urlEncodedStart.Match(body) {
-		fields, err := url.ParseQuery(string(bytes.TrimSpace(body)))
+	if r.Method != http.MethodPost { // As in PHP, only a POST can be a form.
+		return body, nil
+	}
+	switch kind, parameters, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind {
+	case "application/x-www-form-urlencoded":
+		fields, err := url.ParseQuery(string(body))
 		if err != nil {
 			return nil, errMalformedForm
 		}
 		return formAsJSON(fields)
-	}
-	if boundary := multipartStart.FindSubmatch(body); boundary != nil {
-		form, err := multipart.NewReader(bytes.NewReader(body), string(boundary[1])).ReadForm(int64(len(body))) // All in memory.
+	case "multipart/form-data":
+		form, err := multipart.NewReader(bytes.NewReader(body), parameters["boundary"]).ReadForm(int64(len(body))) // All in memory.
 		if err != nil || len(form.File) > 0 {
 			return nil, errMalformedForm
 		}

@@ -11,7 +11,14 @@ import (
 )
 
 func post(body string) *http.Request {
-	return httptest.NewRequest(http.MethodPost, "/", strings.NewReader(body))
+	r := httptest.NewRequest(http.MethodPost, "/", strings.NewReader(body))
+	switch {
+	case strings.HasPrefix(body, "--b"):
+		r.Header.Set("Content-Type", "multipart/form-data; boundary=b")
+	case strings.Contains(body, "="):
+		r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	}
+	return r
 }
 
 func multipartOf(fields ...string) string {
