@@ -60,7 +60,11 @@ export function actorName(by) {
 export const isHandover = (event) => event.changes.some(({ field }) => field === 'owner');
 
 /** @param {Change} event */
+export const bringsVisits = (event) => event.changes.some(({ field }) => field === 'imported_visits');
+
+/** @param {Change} event */
 export function eventName(event) {
+  if (bringsVisits(event)) return 'Gained past visits';
   if (isHandover(event)) return 'Handed over';
   return event.restored_version ? `Restored version ${event.restored_version}` : labelFrom(event.change);
 }

@@ -1,5 +1,5 @@
 import { Problem, change, get, historyOf, ifMatch, linkURL, url } from './api.js';
-import { actorName, changeLines, changedLabels, eventName, isHandover } from './changes.js';
+import { actorName, bringsVisits, changeLines, changedLabels, eventName, isHandover } from './changes.js';
 import { codesCard } from './codes.js';
 import { comparisonOf, linkSubject } from './compared.js';
 import { button, card, copyButton, div, h, heading, p, reload, toast } from './dom.js';
@@ -106,7 +106,7 @@ function historyCard(changes, restore, canAudit) {
     const what = eventName(entry);
     const lines = changeLines(entry.changes);
     const undone = changedLabels(entry.changes).join(', ') || what;
-    const undoable = latest && before && !before.link.deleted && !isHandover(entry);
+    const undoable = latest && before && !before.link.deleted && !isHandover(entry) && !bringsVisits(entry);
     const origin = ` version ${entry.version} · ${when(entry.at)} · ${actorName(entry.by)} `;
     const id = h('code', {}, entry.by.id);
     const author = canAudit && entry.by.id ? h('a', { href: url('#/audit', { actor: entry.by.id }) }, id) : id;
