@@ -80,15 +80,15 @@ type shard struct {
 
 // entry is the answer to one spelling.
 type entry struct {
-	requested, family link.Key
-	link              *Link // Nil for "not found".
-	staleAt           atomic.Int64
-	used              atomic.Bool
-	pinned, surplus   bool
-	unconfirmed       bool   // A "not found" for which no other region was asked.
-	nothingAbove      bool   // A "not found" that no prefix forwarded when it was listed.
-	number            uint64 // Counts up with Cache.listed.
-	older, newer      *entry
+	requested, family  link.Key
+	link               *Link // Nil for "not found".
+	staleAt            atomic.Int64
+	used               atomic.Bool
+	pinned, surplus    bool
+	unconfirmed        bool   // A "not found" for which no other region was asked.
+	noForwardingPrefix bool   // A "not found" that no prefix forwarded when it was listed.
+	number             uint64 // Counts up with Cache.listed.
+	older, newer       *entry
 }
 
 // New makes an empty cache.

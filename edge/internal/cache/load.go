@@ -37,9 +37,9 @@ type flight struct {
 	done              chan struct{}
 	link              *Link
 	err               error
-	// nothingAbove holds only if Cache.lastForwarder has not moved since the flight began.
-	nothingAbove  bool
-	lastForwarder uint64
+	// noForwardingPrefix holds only if Cache.lastForwarder has not moved since the flight began.
+	noForwardingPrefix bool
+	lastForwarder      uint64
 }
 
 // Load is LoadFor without a visitor.
@@ -117,7 +117,7 @@ func (c *Cache) resolve(client string, f *flight) (found *Link, life time.Durati
 	ctx, cancel := context.WithTimeout(context.Background(), loadTimeout)
 	defer cancel()
 	answer, err := c.readPaced(ctx, client, f)
-	f.nothingAbove = answer.NoForwardingPrefix
+	f.noForwardingPrefix = answer.NoForwardingPrefix
 	switch {
 	case err != nil:
 		return nil, 0, err
@@ -184,8 +184,8 @@ func (c *Cache) finish(f *flight, life time.Duration) {
 		f.link = e.link
 	}
 	unconfirmed := f.link == nil && f.reach != Confirmed
-	nothingAbove := f.nothingAbove && f.lastForwarder == c.lastForwarder.Load()
-	c.putEntry(&entry{requested: f.requested, family: f.family, link: f.link, unconfirmed: unconfirmed, nothingAbove: nothingAbove}, life)
+	noForwardingPrefix := f.noForwardingPrefix && f.lastForwarder == c.lastForwarder.Load()
+	c.putEntry(&entry{requested: f.requested, family: f.family, link: f.link, unconfirmed: unconfirmed, noForwardingPrefix: noForwardingPrefix}, life)
 }
 
 func (c *Cache) report(f *flight) {

@@ -52,10 +52,10 @@ func (c *Cache) Count(hit bool) {
 // NoForwardingPrefix reports whether a code is known to have no link, and no prefix that forwards.
 func (c *Cache) NoForwardingPrefix(domain string, code []byte, now time.Time) bool {
 	e := c.usableEntry(domain, code, now)
-	return e != nil && e.nothingAbove && e.number > c.lastForwarder.Load()
+	return e != nil && e.noForwardingPrefix && e.number > c.lastForwarder.Load()
 }
 
-// noteForwarder ends every entry's nothingAbove, so that its prefixes are looked up one by one.
+// noteForwarder ends every entry's noForwardingPrefix, so that its prefixes are looked up one by one.
 // It must follow the event's changes to the cache, which prefixesToCheck reads.
 func (c *Cache) noteForwarder() {
 	c.mu.Lock()

@@ -34,6 +34,8 @@ type transfer struct {
 	failure error
 }
 
+func (t *transfer) failed() bool { return t.failure != nil }
+
 // from is where the next span begins.
 func (t *transfer) from() time.Time {
 	if t.stored.SendAgain {
@@ -87,7 +89,7 @@ func (v *visitPull) bring(ctx context.Context, links []*foreignLink) error {
 		return v.explain(err)
 	}
 	for _, t := range transfers {
-		if t.failure != nil {
+		if t.failed() {
 			v.summary.FailedLinks++
 			v.report("visits", t.link, fmt.Sprintf("its visits are incomplete: %v", t.failure))
 		}
@@ -127,7 +129,7 @@ func (v *visitPull) emptySpan(l *foreignLink) api.VisitSpan {
 
 // fetch spools all that a link lacks before any of it is sent, since Shlink's order is not that of time.
 func (v *visitPull) fetch(ctx context.Context, t *transfer) error {
-	if t.failure != nil {
+	if t.failed() {
 		return nil
 	}
 	err := v.shlink.eachVisitPage(ctx, t.link, t.from(), func(visits []api.PastVisit) error {
@@ -142,7 +144,7 @@ func (v *visitPull) fetch(ctx context.Context, t *transfer) error {
 
 // verify fails a transfer that has ended with fewer visits than Shlink has, not counting those that wait for the next pull.
 func (v *visitPull) verify(ctx context.Context, t *transfer) error {
-	if t.failure != nil || t.stored.Count >= t.link.Visits {
+	if t.failed() || t.stored.Count >= t.link.Visits {
 		return nil
 	}
 	due, err := v.shlink.countVisits(ctx, t.link)
@@ -203,7 +205,7 @@ func (v *visitPull) count(added []api.PastVisit) {
 // nextSpan has no visits once the transfer is over.
 func (v *visitPull) nextSpan(ctx context.Context, t *transfer) (api.VisitSpan, error) {
 	span := v.emptySpan(t.link)
-	if t.failure != nil {
+	if t.failed() {
 		return span, nil
 	}
 	span.From = t.from()
