@@ -340,11 +340,7 @@ export async function page({ me, signal }) {
       'An export of Bitly, Shlink, Dub, YOURLS, Kutt, Rebrandly or Waypost, or any CSV or xlsx with a URL column.',
       ' You see a preview first.',
     ),
-    hint(
-      'From a running Shlink or YOURLS, ',
-      h('code', {}, 'waypost import --from'),
-      ' also brings rules, limits and past visits.',
-    ),
+    hint('The command line can also pull from a running Shlink or YOURLS, with rules, limits and past visits.'),
     picker,
   );
   fill(
