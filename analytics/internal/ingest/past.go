@@ -1,11 +1,21 @@
 package ingest
 
 import (
+	"google.golang.org/protobuf/reflect/protoreflect"
+
 	"waypost/analytics/internal/clicks"
 	"waypost/internal/domain/dimension"
 	"waypost/internal/domain/link"
 	pb "waypost/proto"
 )
+
+// dimensionFields holds the field of each of dimension.InBatch, so that no row looks them up by name.
+var dimensionFields = func() (fields []protoreflect.FieldDescriptor) {
+	for _, id := range dimension.InBatch {
+		fields = append(fields, id.Field())
+	}
+	return fields
+}()
 
 // addPast counts a span of another shortener's visits. It has a name of its own, since it can come again in another batch.
 func (g *group) addPast(span *pb.PastVisits, counted *Ledger) {
@@ -25,8 +35,9 @@ func (g *group) addPast(span *pb.PastVisits, counted *Ledger) {
 			g.dropped[badDetail]++
 			continue
 		}
-		for _, id := range dimension.InBatch {
-			detail.Values[id] = given.GetDimensions().ProtoReflect().Get(id.Field()).String()
+		dimensions := given.GetDimensions().ProtoReflect()
+		for i, id := range dimension.InBatch {
+			detail.Values[id] = dimensions.Get(dimensionFields[i]).String()
 		}
 		detail.Values.Store()
 		r := g.row(key, span.GetOwner())

@@ -6,6 +6,7 @@ import (
 	"hash/maphash"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"waypost/internal/domain/agent"
@@ -32,14 +33,17 @@ type Span struct {
 	Rows *pb.PastVisits
 }
 
-// Folder is safe for concurrent use.
+// Folder folds visits into tallies and detail. It is safe for concurrent use.
 type Folder struct {
-	agents *agent.Classifier
+	// agents makes the classifier at its first use, since most consoles never import a visit.
+	agents func() *agent.Classifier
 	seed   maphash.Seed
 }
 
 // NewFolder makes a folder.
-func NewFolder() *Folder { return &Folder{agents: agent.NewClassifier(), seed: maphash.MakeSeed()} }
+func NewFolder() *Folder {
+	return &Folder{agents: sync.OnceValue(agent.NewClassifier), seed: maphash.MakeSeed()}
+}
 
 // Fold checks a span and sums its visits by minute. A span that only asks gives a Span without Rows.
 func (f *Folder) Fold(given api.VisitSpan, now time.Time) (Span, error) {
@@ -98,7 +102,7 @@ func check(span api.VisitSpan, now time.Time) error {
 
 func (f *Folder) dimensionsOf(visit api.PastVisit) *pb.Dimensions {
 	userAgent := []byte(visit.UserAgent[:min(len(visit.UserAgent), agent.MaxBytes)])
-	class := f.agents.Classify(maphash.Bytes(f.seed, userAgent), userAgent, agent.Hints{})
+	class := f.agents().Classify(maphash.Bytes(f.seed, userAgent), userAgent, agent.Hints{})
 	found := &pb.Dimensions{
 		Device: class.Device(), Os: class.OS(), Browser: class.Browser(), Referrer: dimension.Table[dimension.Referrer].Absent,
 	}

@@ -56,7 +56,7 @@ type VisitItem struct {
 	Err    error
 	Result api.LinkVisits
 
-	// pulled is what the link's event records, and origin its home.
+	// These come from the link's event.
 	pulled *pb.PulledVisits
 	key    link.Key
 	owner  string
@@ -167,7 +167,7 @@ func (s *Service) findPulled(ctx context.Context, who access.Principal, item *Vi
 	switch {
 	case link.KeyOf(found.GetKey()) != item.key:
 		return noSuchLink(item.key)
-	case link.Erased(found) || s.control.Erased(item.key, item.owner):
+	case s.isErased(found):
 		return problem.New(http.StatusGone, "", "this link was erased")
 	case item.pulled != nil && item.pulled.GetSource() != item.Span.Claim.GetSource():
 		return problem.Conflict("source", "this link has the visits of %s already, and takes those of one source only", item.pulled.GetSource())
@@ -176,7 +176,7 @@ func (s *Service) findPulled(ctx context.Context, who access.Principal, item *Vi
 }
 
 // markUncounted sets SendAgain on the items whose last span the stats lack. It first waits until they have the
-// owner's previous batch, so that an import never spans ahead of analytics and delays other owners' clicks.
+// owner's previous batch, so that an import never runs ahead of analytics and delays other owners' clicks.
 func (s *Service) markUncounted(ctx context.Context, who access.Principal, sender *pastvisits.Sender, items []*VisitItem) (*pb.Counted, error) {
 	if err := s.awaitCounted(ctx, who, sender.Last.Load()); err != nil {
 		return nil, err

@@ -14,7 +14,7 @@ import (
 	"waypost/internal/domain/api"
 )
 
-// concurrentReads is gentle, since the other shortener still serves its visitors.
+// concurrentReads is low, since the other shortener still serves its visitors.
 const concurrentReads = 4
 
 // Config describes a pull.
@@ -54,9 +54,9 @@ type foreignLink struct {
 	Portable api.Portable
 	// OwnDomain is set unless that host is the shortener's default one.
 	OwnDomain bool
-	// Visits counts those that can be pulled.
+	// Visits is how many visits there are to pull. It is zero if only totals are wanted or known.
 	Visits uint64
-	// MayHaveRules has complete ask for them.
+	// MayHaveRules means that its rules must be asked for, in a request of their own.
 	MayHaveRules bool
 
 	// line is its place in the spool and in the import, from 1.

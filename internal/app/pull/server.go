@@ -99,7 +99,7 @@ func (s *server) try(ctx context.Context, request *http.Request) (*answer, error
 	}
 	response, err := s.http.Do(request)
 	if err != nil {
-		// Only the text, or the CLI would take a failure to connect for one to reach Waypost.
+		// The error's type is dropped, since the CLI reports any failure to connect as Waypost's API being down.
 		return nil, errors.New(err.Error())
 	}
 	s.reached.Store(true)

@@ -69,7 +69,7 @@ func WithEmojiSpellings(keys []Key) []Key {
 // emojiSpellings gives a code with no selectors, with the standard's, and with one after every emoji.
 // If it has few emoji, every mix follows.
 func emojiSpellings(code string) []string {
-	if utf8.RuneCountInString(code) == len(code) { // ASCII, as nearly every code of a scan is.
+	if isPrintableASCII(code) {
 		return nil
 	}
 	bare := without(code, IsSelector)
