@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
@@ -22,7 +23,13 @@ func (s *ownersSeries) creditTop(ctx context.Context, query *store.Query, summar
 	for i := range exact {
 		exact[i] = store.Candidates{}
 	}
-	err := s.eachBucket(ctx, spans, blobs{leaders: true}, func(b *bucket) error {
+	later := restOfToday(spans)
+	endsWithDay := len(later) > 0
+	err := s.eachBucket(ctx, slices.Concat(spans, later), blobs{leaders: true}, func(b *bucket) error {
+		if clicks.Within(later, b.Start) {
+			endsWithDay = false // An edge's clock is ahead.
+			return nil
+		}
 		i := spanOf(spans, b.Start)
 		if exact[i] == nil || exact[i].Full() || !b.NamesAllLinks() {
 			exact[i] = nil
@@ -41,13 +48,31 @@ func (s *ownersSeries) creditTop(ctx context.Context, query *store.Query, summar
 	for from < to && exact[to-1] != nil {
 		to--
 	}
+	between := spans[from:to]
+	if endsWithDay && from < to {
+		between = clicks.Cover(spans[from].From, later[len(later)-1].To)
+		to = len(spans)
+	}
 	best := candidates.Best()
 	for _, counts := range slices.Concat(exact[:from], exact[to:]) {
 		for _, key := range best {
 			summary.Credit(key, float64(counts[key]))
 		}
 	}
-	return s.creditFromLinks(ctx, best, inFewerTiers(spans[from:to]), summary)
+	return s.creditFromLinks(ctx, best, inFewerTiers(between), summary)
+}
+
+// restOfToday is the time from the end of spans to midnight, if none of it has come yet. As long as it has
+// no clicks, a link's bucket for the day can stand in for those of its hours, which saves reading a tier.
+func restOfToday(spans []clicks.Span) []clicks.Span {
+	if len(spans) == 0 {
+		return nil
+	}
+	end := spans[len(spans)-1].To
+	if end <= clicks.MinuteOf(time.Now()) {
+		return nil
+	}
+	return clicks.Cover(end, (end-1).Floor(clicks.Day)+clicks.Day)
 }
 
 // inFewerTiers covers the same time with days in place of 16 days, and hours in place of 6 hours. Each tier

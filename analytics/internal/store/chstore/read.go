@@ -86,7 +86,13 @@ func (r *reading) linksSeries(ctx context.Context, all *marks) (*series, error) 
 	return links, err
 }
 
+// sumImported first looks for any imported clicks. Most owners have none, and FINAL would merge all their links.
 func (r *reading) sumImported(ctx context.Context, sum *uint64) error {
+	var found bool
+	err := r.get(ctx, `SELECT true FROM db.listing PREWHERE imported > 0 WHERE `+r.selected()+` LIMIT 1`, r.params(params{}), &found)
+	if err != nil || !found {
+		return err
+	}
 	return r.get(ctx, `SELECT sum(imported) FROM db.listing FINAL WHERE `+r.selected(), r.params(params{}), sum)
 }
 

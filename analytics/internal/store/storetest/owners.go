@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
@@ -241,5 +242,28 @@ func topLinksAreExactAroundACrowd(s *subject) {
 				s.Errorf("within %d minutes of the crowd, %s has %v clicks, want %v", width, key, got[key], want[key])
 			}
 		}
+	}
+}
+
+// topLinksEndWithTheRange reads up to the present, before and after an edge whose clock is ahead reports a later click.
+func topLinksEndWithTheRange(s *subject) {
+	const crowd = 1100
+	end := clicks.MinuteOf(time.Now()) + 10
+	var events []*pb.LinkEvent
+	var rows []store.Row
+	for n := range crowd {
+		events = append(events, Event(fmt.Sprint("k", n), n))
+		rows = append(rows, rowOf(events[n], end-2*clicks.Hour, 2, nil))
+	}
+	top := events[0]
+	s.put(events...)
+	s.add(0, append(rows, rowOf(top, end-1, 5, nil))...)
+	for _, when := range []string{"before", "after"} {
+		s.maintain()
+		got := s.figures(&store.Query{Among: &store.Selection{Owner: "ana"}, Tallies: clicks.Cover(end-2*clicks.Day, end)}).ByLink
+		if count := got[link.KeyOf(top.GetKey())]; count != 7 {
+			s.Errorf("%s a later click, the top link has %v clicks, want 7", when, count)
+		}
+		s.add(0, rowOf(top, end, 1, nil))
 	}
 }

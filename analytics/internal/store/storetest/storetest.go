@@ -43,6 +43,7 @@ func Run(t *testing.T, create func(*testing.T) Opener) {
 		"ConversionsFollowAHandover":   conversionsFollowAHandover,
 		"CoarseningKeepsWholeDays":     coarseningKeepsWholeDays,
 		"LateLinksReachTheTop":         lateLinksReachTheTop,
+		"TopLinksEndWithTheRange":      topLinksEndWithTheRange,
 		"TopLinksAreExactAroundACrowd": topLinksAreExactAroundACrowd,
 	} {
 		t.Run(name, func(t *testing.T) {
