@@ -17,7 +17,7 @@ import (
 // digestLimits say how many rows of detail in a day are worth a digest. Fewer are read quickly as they are.
 type digestLimits struct{ day, link uint64 }
 
-var defaultDigestLimits = digestLimits{day: 8192, link: 4096}
+var defaultDigestLimits = digestLimits{day: 2048, link: 4096}
 
 // closesAfter is how long after its end a day can still expect clicks.
 const closesAfter = 5 * time.Minute
