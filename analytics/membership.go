@@ -15,6 +15,8 @@ import (
 const (
 	registerEvery   = time.Second
 	registerTimeout = 5 * time.Second
+	// registerRest leaves a slow store to clicks and queries for this many times as long as registering took.
+	registerRest = 4
 )
 
 var errStoreReplaced = errors.New("the stats store was replaced by another at the same address: restart this process")
@@ -23,8 +25,11 @@ var errStoreReplaced = errors.New("the stats store was replaced by another at th
 func (a *Analytics) stayRegistered(ctx context.Context) error {
 	for retry.Tick(ctx, registerEvery) {
 		var err error
+		var took time.Duration
 		retry.Forever(ctx, a.config.Logger, "register the stats store", func() error {
+			began := time.Now()
 			err = a.register(ctx)
+			took = time.Since(began)
 			if errors.Is(err, errStoreReplaced) {
 				return nil
 			}
@@ -33,6 +38,7 @@ func (a *Analytics) stayRegistered(ctx context.Context) error {
 		if errors.Is(err, errStoreReplaced) {
 			return err
 		}
+		retry.Pause(ctx, min(registerRest*took, registerTimeout))
 	}
 	return nil
 }

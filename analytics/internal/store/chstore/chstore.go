@@ -84,7 +84,7 @@ func (s *Store) Sharing(ctx context.Context) (store.Sharing, error) {
 // ID implements store.Store. Processes that set a database up together each record an identity, and
 // the earliest can be the last to appear. So the one that was read first stands while the database has it.
 func (s *Store) ID(ctx context.Context) (string, error) {
-	const query = `SELECT value FROM db.facts WHERE name = 'identity' ORDER BY value != {known:String}, at, value LIMIT 1`
+	const query = `SELECT value FROM db.facts WHERE name = 'identity' ORDER BY value != {known:String}, at, value LIMIT 1` + fewRows
 	known, _ := s.identity.Load().(string)
 	var identity string
 	if err := s.get(ctx, query, params{"known": known}, &identity); err != nil {
@@ -101,6 +101,9 @@ func (s *Store) ID(ctx context.Context) (string, error) {
 func (s *Store) Address() string {
 	return "clickhouse://" + strings.Join(s.options.Addr, ",") + "/" + s.database
 }
+
+// fewRows are settings for a frequent statement on a tiny table. Handing its parts to other threads would cost half as much again.
+const fewRows = ` SETTINGS max_threads = 1, local_filesystem_read_method = 'pread'`
 
 // params are the values of a statement's {name:Type}. They travel apart from its text.
 type params map[string]any

@@ -15,7 +15,7 @@ import (
 
 // LinkPlace implements store.Catalogue.
 func (s *Store) LinkPlace(ctx context.Context, origin uint32) (place eventlog.Place, err error) {
-	err = s.get(ctx, `SELECT sequence, checksum FROM db.link_places WHERE origin = {origin:UInt32} ORDER BY at DESC LIMIT 1`,
+	err = s.get(ctx, `SELECT sequence, checksum FROM db.link_places WHERE origin = {origin:UInt32} ORDER BY at DESC LIMIT 1`+fewRows,
 		params{"origin": origin}, &place.Sequence, &place.Checksum)
 	return place, err
 }

@@ -85,7 +85,7 @@ func (s *Store) readMarks(ctx context.Context, ledgerColumn string) (*marks, err
 	var origin uint32
 	var kind, ledger string
 	var asOf int64
-	return &all, s.each(ctx, `SELECT origin, kind, step, sequence, checksum, as_of, `+ledgerColumn+` FROM db.marks`, nil,
+	return &all, s.each(ctx, `SELECT origin, kind, step, sequence, checksum, as_of, `+ledgerColumn+` FROM db.marks`+fewRows, nil,
 		[]any{&origin, &kind, &mark.Step, &mark.Sequence, &mark.Checksum, &asOf, &ledger}, func() error {
 			if origin >= firstSeed || mark.Step <= all[origin][kind].Step {
 				return nil
