@@ -15,7 +15,7 @@ import (
 const (
 	registerEvery   = time.Second
 	registerTimeout = 5 * time.Second
-	// registerRest leaves a slow store to clicks and queries for this many times as long as registering took.
+	// After registering, the process rests this many times as long as that took, so that it adds little to a busy store's load.
 	registerRest = 4
 )
 

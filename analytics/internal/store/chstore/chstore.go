@@ -102,7 +102,7 @@ func (s *Store) Address() string {
 	return "clickhouse://" + strings.Join(s.options.Addr, ",") + "/" + s.database
 }
 
-// fewRows are settings for a frequent statement on a tiny table. Handing its parts to other threads would cost half as much again.
+// fewRows are settings for a frequent statement on a tiny table. Reading the table's parts on other threads would cost half as much again.
 const fewRows = ` SETTINGS max_threads = 1, local_filesystem_read_method = 'pread'`
 
 // params are the values of a statement's {name:Type}. They travel apart from its text.

@@ -2,7 +2,9 @@ package chstore
 
 import (
 	"context"
+	"slices"
 
+	"waypost/analytics/internal/clicks"
 	"waypost/analytics/internal/store"
 )
 
@@ -10,6 +12,8 @@ import (
 type ownersSeries struct {
 	series
 	linkRows []bucket // the pending rows as they were, by link
+	// later is the query's restOfToday, whose pending rows are held too.
+	later []clicks.Span
 }
 
 // ownersSeries gives nil if the owners' buckets cannot answer the query in full.
@@ -18,11 +22,13 @@ func (r *reading) ownersSeries(ctx context.Context, all *marks) (*ownersSeries, 
 		return nil, nil
 	}
 	p := r.params(params{"variants": store.VariantDomain})
-	rows, err := r.pendingOf(ctx, `domain != {variants:String} AND (owner = '' OR `+r.selected()+`)`, p, all, r.query)
+	later := restOfToday(r.query.Tallies)
+	untilMidnight := store.Query{Tallies: slices.Concat(r.query.Tallies, later), Detail: r.query.Detail}
+	rows, err := r.pendingOf(ctx, `domain != {variants:String} AND (owner = '' OR `+r.selected()+`)`, p, all, &untilMidnight)
 	if err != nil {
 		return nil, err
 	}
-	owners := &ownersSeries{series{Store: r.Store, level: ofOwners, chosen: r.selected(), params: p}, rows}
+	owners := &ownersSeries{series{Store: r.Store, level: ofOwners, chosen: r.selected(), params: p}, rows, later}
 	for i := range rows {
 		if rows[i].owner == "" {
 			return nil, nil // An earlier release has counted it.

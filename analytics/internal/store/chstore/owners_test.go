@@ -3,6 +3,7 @@
 package chstore
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -156,5 +157,26 @@ func TestErasureLeavesNoValueInOwnersBuckets(t *testing.T) {
 	f.must(f.Erase(t.Context(), "", []string{menu.Code}))
 	if after := holding(); before == 0 || after != 0 {
 		t.Errorf("%d rows held the campaign before the erasure, and %d after it", before, after)
+	}
+}
+
+// A roll-up writes the links' buckets before the owners', and an edge whose clock is ahead sends clicks of later minutes.
+func TestTopLinksEndWithTheRangeDuringARollUp(t *testing.T) {
+	f := newFixture(t)
+	end := clicks.MinuteOf(time.Now()) + 10
+	click := func(key link.Key, start clicks.Minute) store.Row {
+		return store.Row{Key: key, Owner: "ana", Tally: clicks.Tally{Start: start, Clicks: 1}}
+	}
+	rows := []store.Row{click(menu, end-2*clicks.Hour), click(menu, end-1)}
+	for n := range 1100 {
+		rows = append(rows, click(link.Key{Code: fmt.Sprint("k", n)}, end-2*clicks.Hour))
+	}
+	f.must(f.Append(t.Context(), 0, store.Progress{Step: 1}, rows))
+	f.maintain()
+	f.must(f.Append(t.Context(), 0, store.Progress{Step: 2}, []store.Row{click(menu, end)}))
+	_, err := f.rollUpSteps(t.Context(), ofLinks, 0, 1, 2)
+	f.must(err)
+	if top := f.ownersFigures(clicks.Cover(end-2*clicks.Day, end))[2]; top != 2 {
+		t.Errorf("the top link has %d clicks, want 2", top)
 	}
 }

@@ -23,10 +23,9 @@ func (s *ownersSeries) creditTop(ctx context.Context, query *store.Query, summar
 	for i := range exact {
 		exact[i] = store.Candidates{}
 	}
-	later := restOfToday(spans)
-	endsWithDay := len(later) > 0
-	err := s.eachBucket(ctx, slices.Concat(spans, later), blobs{leaders: true}, func(b *bucket) error {
-		if clicks.Within(later, b.Start) {
+	endsWithDay := len(s.later) > 0
+	err := s.eachBucket(ctx, slices.Concat(spans, s.later), blobs{leaders: true}, func(b *bucket) error {
+		if clicks.Within(s.later, b.Start) {
 			endsWithDay = false // An edge's clock is ahead.
 			return nil
 		}
@@ -50,7 +49,7 @@ func (s *ownersSeries) creditTop(ctx context.Context, query *store.Query, summar
 	}
 	between := spans[from:to]
 	if endsWithDay && from < to {
-		between = clicks.Cover(spans[from].From, later[len(later)-1].To)
+		between = clicks.Cover(spans[from].From, s.later[len(s.later)-1].To)
 		to = len(spans)
 	}
 	best := candidates.Best()
