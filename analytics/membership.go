@@ -15,7 +15,7 @@ import (
 const (
 	registerEvery   = time.Second
 	registerTimeout = 5 * time.Second
-	// After registering, the process rests this many times as long as that took, so that it adds little to a busy store's load.
+	// registerRest multiplies the time that a registration took to give the pause after it, so a busy store is asked less often.
 	registerRest = 4
 )
 

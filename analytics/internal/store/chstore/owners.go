@@ -12,7 +12,7 @@ import (
 type ownersSeries struct {
 	series
 	linkRows []bucket // the pending rows as they were, by link
-	// later is the query's restOfToday, whose pending rows are held too.
+	// later is the time from the query's end to midnight, which creditTop searches for clicks. The pending rows cover it too.
 	later []clicks.Span
 }
 

@@ -23,10 +23,10 @@ func (s *ownersSeries) creditTop(ctx context.Context, query *store.Query, summar
 	for i := range exact {
 		exact[i] = store.Candidates{}
 	}
-	endsWithDay := len(s.later) > 0
+	laterIsEmpty := len(s.later) > 0
 	err := s.eachBucket(ctx, slices.Concat(spans, s.later), blobs{leaders: true}, func(b *bucket) error {
 		if clicks.Within(s.later, b.Start) {
-			endsWithDay = false // An edge's clock is ahead.
+			laterIsEmpty = false // An edge's clock is ahead.
 			return nil
 		}
 		i := spanOf(spans, b.Start)
@@ -48,7 +48,8 @@ func (s *ownersSeries) creditTop(ctx context.Context, query *store.Query, summar
 		to--
 	}
 	between := spans[from:to]
-	if endsWithDay && from < to {
+	if laterIsEmpty && from < to {
+		// Today's bucket then holds the same clicks as its hours, and reading it instead saves a tier.
 		between = clicks.Cover(spans[from].From, s.later[len(s.later)-1].To)
 		to = len(spans)
 	}
@@ -61,8 +62,7 @@ func (s *ownersSeries) creditTop(ctx context.Context, query *store.Query, summar
 	return s.creditFromLinks(ctx, best, inFewerTiers(between), summary)
 }
 
-// restOfToday is the time from the end of spans to midnight, if none of it has come yet. As long as it has
-// no clicks, a link's bucket for the day can stand in for those of its hours, which saves reading a tier.
+// restOfToday covers the time from the end of spans to the next midnight in UTC. It is nil if spans end in the past.
 func restOfToday(spans []clicks.Span) []clicks.Span {
 	if len(spans) == 0 {
 		return nil

@@ -86,7 +86,7 @@ func (r *reading) linksSeries(ctx context.Context, all *marks) (*series, error) 
 	return links, err
 }
 
-// sumImported first looks for any imported clicks. Most owners have none, and FINAL would merge all their links.
+// sumImported first checks for any imported clicks: most owners have none, and the sum's FINAL is slow over many links.
 func (r *reading) sumImported(ctx context.Context, sum *uint64) error {
 	var found bool
 	err := r.get(ctx, `SELECT true FROM db.listing PREWHERE imported > 0 WHERE `+r.selected()+` LIMIT 1`, r.params(params{}), &found)
