@@ -19,7 +19,7 @@ const maxValueBytes = 256
 // Values describe a click, by dimension. Once stored, none is empty.
 type Values [dimension.Count]string
 
-// ValuesOf describes a click seen in a region. It uses reflection, so it is too slow for ingesting.
+// ValuesOf describes a click seen in a region. It uses reflection, so it is too slow for the edges' batches.
 func ValuesOf(d *pb.Dimensions, region uint32) Values {
 	var values Values
 	for _, id := range dimension.InBatch {

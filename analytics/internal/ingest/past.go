@@ -1,21 +1,11 @@
 package ingest
 
 import (
-	"google.golang.org/protobuf/reflect/protoreflect"
-
 	"waypost/analytics/internal/clicks"
 	"waypost/internal/domain/dimension"
 	"waypost/internal/domain/link"
 	pb "waypost/proto"
 )
-
-// dimensionFields holds the field of each of dimension.InBatch, so that no row looks them up by name.
-var dimensionFields = func() (fields []protoreflect.FieldDescriptor) {
-	for _, id := range dimension.InBatch {
-		fields = append(fields, id.Field())
-	}
-	return fields
-}()
 
 // addPast counts a span of another shortener's visits. It has a name of its own, since it can come again in another batch.
 func (g *group) addPast(span *pb.PastVisits, counted *Ledger) {
@@ -35,11 +25,8 @@ func (g *group) addPast(span *pb.PastVisits, counted *Ledger) {
 			g.dropped[badDetail]++
 			continue
 		}
-		dimensions := given.GetDimensions().ProtoReflect()
-		for i, id := range dimension.InBatch {
-			detail.Values[id] = dimensions.Get(dimensionFields[i]).String()
-		}
-		detail.Values.Store()
+		detail.Values = clicks.ValuesOf(given.GetDimensions(), 0)
+		detail.Values[dimension.Region] = clicks.Unknown // No region served it.
 		r := g.row(key, span.GetOwner())
 		r.runs = append(r.runs, []clicks.Detail{detail})
 	}

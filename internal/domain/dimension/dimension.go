@@ -91,9 +91,16 @@ func Where(meets func(ID) bool) []ID {
 }
 
 // Field is the dimension's field in pb.Dimensions. It is nil for Region, which a batch names once for all its rows.
-func (id ID) Field() protoreflect.FieldDescriptor {
-	return new(pb.Dimensions).ProtoReflect().Descriptor().Fields().ByName(protoreflect.Name(Table[id].Name))
-}
+func (id ID) Field() protoreflect.FieldDescriptor { return fields[id] }
+
+// fields are looked up once, since an import of past visits needs them for every row.
+var fields = func() (byID [Count]protoreflect.FieldDescriptor) {
+	all := new(pb.Dimensions).ProtoReflect().Descriptor().Fields()
+	for id := range Count {
+		byID[id] = all.ByName(protoreflect.Name(Table[id].Name))
+	}
+	return byID
+}()
 
 // InBatch lists the dimensions that pb.Dimensions holds. Its fields are numbered from 1 in this order.
 var InBatch = Where(func(id ID) bool { return id != Region })
