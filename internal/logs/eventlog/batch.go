@@ -21,6 +21,8 @@ const (
 	leastBatched = 8
 	gatherFor    = 5 * time.Millisecond
 	batchTimeout = time.Second
+	// crowdLasts is how long after a crowd of appends the next ones still wait for others.
+	crowdLasts = 100 * time.Millisecond
 )
 
 var errNotBatched = errors.New("not batched: append each message by itself")
@@ -33,6 +35,9 @@ type Batcher struct {
 	mu      sync.Mutex
 	waiting []*appending
 	sending bool
+	// callers are in Append now, and crowded is when there were last enough of them for a batch.
+	callers int
+	crowded time.Time
 }
 
 type appending struct {
@@ -45,6 +50,11 @@ type appending struct {
 
 // Append is AppendLink.
 func (b *Batcher) Append(ctx context.Context, stripe Stripe, expected uint64, data []byte) (uint64, error) {
+	inCrowd := b.arrive()
+	defer b.leave()
+	if !inCrowd {
+		return AppendLink(ctx, b.Origin, stripe, expected, data)
+	}
 	a := &appending{ctx: ctx, done: make(chan struct{}), message: &nats.Msg{
 		Subject: stripe.subject(), Data: data, Header: nats.Header{jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(expected, 10)}},
 	}}
@@ -60,6 +70,23 @@ func (b *Batcher) Append(ctx context.Context, stripe Stripe, expected uint64, da
 		return AppendLink(ctx, b.Origin, stripe, expected, data)
 	}
 	return a.sequence, a.err
+}
+
+// arrive reports whether there are likely to be enough callers for a batch. A few need not wait for one.
+func (b *Batcher) arrive() (inCrowd bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.callers++
+	if b.callers >= leastBatched {
+		b.crowded = time.Now()
+	}
+	return time.Since(b.crowded) < crowdLasts
+}
+
+func (b *Batcher) leave() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.callers--
 }
 
 func (b *Batcher) sendAll() {
