@@ -75,7 +75,7 @@ func (l *limits) admit(ctx context.Context, decision decide.Context, b *bill) (f
 	paid := sizeOf(command)
 	slots := 1 + paid/bytesPerSlot
 	if command.GetCreateLink() == nil {
-		slots = max(slots, editSlots)
+		slots = max(slots, l.slotsOfEdit(b.payer))
 	}
 	waiting, cancel := context.WithDeadline(ctx, b.waitUntil)
 	defer cancel()
@@ -99,6 +99,15 @@ func (l *limits) admit(ctx context.Context, decision decide.Context, b *bill) (f
 		l.backlog.release(b)
 		leave()
 	}, nil
+}
+
+// slotsOfEdit gives an owner who owes for earlier changes one edit at a time. Otherwise all its waiting
+// edits would start together once the debt is paid, however large their links are.
+func (l *limits) slotsOfEdit(owner string) int {
+	if l.bytes.InDebt(owner) {
+		return math.MaxInt
+	}
+	return editSlots
 }
 
 func (l *limits) pay(ctx context.Context, b *bill, changes, bytes int) error {

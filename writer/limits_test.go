@@ -1,6 +1,7 @@
 package writer
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -104,6 +105,32 @@ func TestASmallCommandPaysForTheLargeLinkThatItTouches(t *testing.T) {
 			f.wantDone(as("ben", create(nil)))
 		})
 	}
+}
+
+func TestAnOwnerInDebtEditsOneLinkAtATime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLimits(Config{Budgets: budget.New(map[string]float64{"write-bytes": 1000})})
+		l.bytes.Charge("ana", 5000)
+		atOnce := func(owner string) (admitted int) {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+			defer cancel()
+			for {
+				leave, err := l.slots.Enter(ctx, owner, l.slotsOfEdit(owner))
+				if err != nil {
+					return admitted
+				}
+				defer leave()
+				admitted++
+			}
+		}
+		if ana, ben := atOnce("ana"), atOnce("ben"); ana != 1 || ben != 8 {
+			t.Errorf("%d edits at once in debt, and %d without", ana, ben)
+		}
+		time.Sleep(3 * time.Second)
+		if ana := atOnce("ana"); ana != 8 {
+			t.Errorf("%d edits at once after paying", ana)
+		}
+	})
 }
 
 func TestOwnersCannotOverflowTheTailOfAStalledStore(t *testing.T) {

@@ -15,9 +15,9 @@ import (
 
 const (
 	// linkUseWrites is the most use events a second for one link.
-	linkUseWrites = 200
+	linkUseWrites = 100
 	// slowUseCost is what a use event counts as when it must be slowed, which leaves a link 4 a second.
-	slowUseCost = 50
+	slowUseCost = 25
 	// A use event counts once more for each bytesPerUse of its link, which is read every time.
 	bytesPerUse = 16 << 10
 	// maxUsePause is the longest that pacing keeps a visitor waiting for one command.

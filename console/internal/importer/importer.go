@@ -89,7 +89,7 @@ func (im *Importer) Open(ctx context.Context, who access.Principal, params Param
 	if length > maxFileBytes {
 		return nil, errTooLarge
 	}
-	job := &Job{importer: im, who: who, links: links, params: params, pacer: pacer{ctx: ctx, rate: im.reading, owner: who.Owner}}
+	job := &Job{importer: im, who: who, links: links, params: params, pacer: newPacer(ctx, im.reading, who.Owner)}
 	opened := false
 	defer func() {
 		if !opened { // Also after a panic in a file's reader.
@@ -121,7 +121,7 @@ func (j *Job) enter(ctx context.Context, queue *budget.Queue, size int) (leave f
 
 // awaitSlot refuses a bad file at once, even behind the owner's other imports.
 func (j *Job) awaitSlot(ctx context.Context, zone *time.Location, fallback string) error {
-	if j.importer.slots.Busy(j.who.Owner) {
+	if j.importer.slots.Entries(j.who.Owner) > 0 {
 		leave, err := j.enter(ctx, j.importer.checks, 1)
 		if err != nil {
 			return err

@@ -14,6 +14,8 @@ const (
 	paceEvery = 5 * time.Millisecond
 	// longestStep is the most that is charged between two calls of pace. A longer gap was spent waiting for a processor.
 	longestStep = time.Millisecond
+	// unpausedFor is enough to find an oversized cell, so that such a file is refused quickly on a busy server too.
+	unpausedFor = 80 * time.Millisecond
 )
 
 // pacer charges an owner for the time that reading a file takes, and waits while the owner is in debt.
@@ -25,6 +27,10 @@ type pacer struct {
 	stepBegan time.Time
 	worked    time.Duration
 	loop      giveway.Loop
+}
+
+func newPacer(ctx context.Context, rate *budget.Rate, owner string) pacer {
+	return pacer{ctx: ctx, rate: rate, owner: owner, loop: giveway.Loop{Short: unpausedFor}}
 }
 
 func (p *pacer) pace() error {

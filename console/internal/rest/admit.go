@@ -11,6 +11,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"waypost/internal/base/giveway"
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
 	"waypost/internal/domain/problem"
@@ -53,7 +54,7 @@ func (a *API) admit(route Route) func(huma.Context, func(huma.Context)) {
 func (a *API) serveAdmitted(w http.ResponseWriter, r *http.Request, who access.Principal, action access.Action, serve func(context.Context) error) {
 	e := &exchange{who: who, w: w, r: r, releaseBody: func() {}}
 	defer func() { e.releaseBody() }()
-	ctx := context.WithValue(r.Context(), exchangeKey{}, e)
+	ctx := context.WithValue(giveway.For(r.Context(), who.Account()), exchangeKey{}, e)
 	// These can end their own access, and must still say that they did.
 	if !action.TakesAway() && action != access.Administer && action != access.ManagePeople {
 		var stop context.CancelFunc
@@ -65,19 +66,6 @@ func (a *API) serveAdmitted(w http.ResponseWriter, r *http.Request, who access.P
 	}
 	// Waiting can have used up the time for what is still buffered.
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout))
-}
-
-// takeTurn waits for the owner's share of the server.
-func (a *API) takeTurn(ctx context.Context, slots int) (leave func(), err error) {
-	leave, err = enter(ctx, a.shares.requests, exchangeOf(ctx).who.Account(), slots)
-	if err != nil {
-		return nil, err
-	}
-	if err := a.Spend(ctx, 0); err != nil {
-		leave()
-		return nil, err
-	}
-	return leave, nil
 }
 
 // serveInTurn waits for the owner's share of the server, reads the body and calls next.

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"waypost/internal/base/giveway"
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/budget"
 	"waypost/internal/domain/problem"
@@ -15,6 +16,10 @@ const (
 	patience = 20 * time.Second
 	// readSlots is how many requests a read counts as, since its answer is built before its size is known.
 	readSlots = 8
+	// fewRequests is more than a dashboard page makes at once.
+	fewRequests = 12
+	// busyOwnerWait leaves time to refuse an oversized request within a second.
+	busyOwnerWait = 250 * time.Millisecond
 	// smallBytes of a body are read before any memory is set aside.
 	smallBytes = 8 << 10
 	// freeBytes is the memory up to which a body or an answer is bounded by the number of requests alone.
@@ -53,6 +58,29 @@ func enter(ctx context.Context, queue *budget.Queue, owner string, size int) (le
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	return queue.Enter(ctx, owner, size)
+}
+
+// takeTurn waits for the owner's share of the server. A small request of an owner who has few under way
+// gets the right of way. Any other gives way to those.
+func (a *API) takeTurn(ctx context.Context, slots int) (func(), error) {
+	e := exchangeOf(ctx)
+	leave, err := enter(ctx, a.shares.requests, e.who.Account(), slots)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.Spend(ctx, 0); err != nil {
+		leave()
+		return nil, err
+	}
+	if e.r.ContentLength > freeBytes || a.shares.requests.Entries(e.who.Account()) > fewRequests {
+		giveway.Before(ctx, busyOwnerWait)
+		return leave, nil
+	}
+	done := giveway.Quick(ctx)
+	return func() {
+		done()
+		leave()
+	}, nil
 }
 
 // Spend waits until the request's owner can afford some processor time.

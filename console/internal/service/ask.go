@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"waypost/internal/base/giveway"
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
 	"waypost/internal/domain/budget"
@@ -78,9 +79,13 @@ func fitting[Item any](items []Item) int {
 // findInTurn is find in the owner's turn. use must keep little of the link, which can be large.
 func (s *Service) findInTurn(ctx context.Context, who access.Principal, name api.LinkParams, use func(*pb.LinkEvent) error) error {
 	return s.reads.turns.Do(ctx, who.Owner, func() error {
+		began := time.Now()
 		event, err := s.find(ctx, who, name)
 		if err != nil {
 			return err
+		}
+		if proto.Size(event) >= largeLinkBytes {
+			defer giveway.After(ctx, began) // Before the answer is encoded, and before the owner's next read.
 		}
 		return use(event)
 	})

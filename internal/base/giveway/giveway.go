@@ -1,64 +1,114 @@
-// Package giveway has long work stand back while other work waits for a processor. Go's scheduler has no
-// priorities, so a request that takes ten steps would otherwise wait behind such work ten times.
+// Package giveway has costly work stand back for quick requests, and while other work waits for a processor.
+// Go's scheduler has no priorities, so a request that takes ten steps would otherwise wait behind such work ten times.
 package giveway
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"runtime/metrics"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"waypost/internal/base/retry"
 )
 
 const (
-	// restFactor leaves a piece of work at least a quarter of one processor.
-	restFactor = 3
+	// Work that gives way runs for one part in slowdown of the time.
+	slowdown = 4
 	// longestRest is for a step that was mostly spent waiting.
 	longestRest = time.Second
+	// After its rest, a step waits for a gap for up to gapFactor times as long as it took.
+	gapFactor      = 8
+	longestGapWait = 500 * time.Millisecond
 	// Work counts as long once it has run for shortWork. From then on it gives way after each slice.
 	shortWork = 20 * time.Millisecond
 	slice     = 2 * time.Millisecond
 )
 
-// After follows one step of background work. While the process is crowded it pauses, for up to three times
-// as long as the step took. It reports whether ctx is still alive.
-func After(ctx context.Context, began time.Time) bool {
-	return rest(ctx, time.Since(began), crowded)
+// process knows who wants the processors.
+type process struct {
+	// demand is how many goroutines have or wait for a processor, the caller included.
+	demand func() (goroutines, processors int)
+	// resting counts the pieces of long work that are pausing for quick requests.
+	resting atomic.Int64
+
+	mu sync.Mutex
+	// underWay counts the quick requests of each owner who has any.
+	underWay map[string]int
+	// heldUp is the latest quick request that work was in the way of, and the latest of any other owner.
+	heldUp [2]heldUpRequest
 }
 
-func rest(ctx context.Context, worked time.Duration, crowded func() bool) bool {
-	if !crowded() {
-		return ctx.Err() == nil
-	}
-	return retry.Pause(ctx, min(restFactor*worked, longestRest))
+type heldUpRequest struct {
+	owner string
+	at    time.Time
 }
 
-// crowded reports whether a goroutine is waiting for a processor.
-func crowded() bool {
+// thisProcess is global because the processors are.
+var thisProcess = newProcess(currentDemand)
+
+func newProcess(demand func() (goroutines, processors int)) *process {
+	return &process{demand: demand, underWay: map[string]int{}}
+}
+
+func currentDemand() (goroutines, processors int) {
 	samples := []metrics.Sample{{Name: "/sched/goroutines/running:goroutines"}, {Name: "/sched/goroutines/runnable:goroutines"}}
 	metrics.Read(samples)
 	running, runnable := samples[0].Value.Uint64(), samples[1].Value.Uint64()
-	return running+runnable > uint64(runtime.GOMAXPROCS(0))
+	return int(running + runnable), runtime.GOMAXPROCS(0)
+}
+
+// After follows one step of long work, and pauses if other work needs the processors.
+// It reports whether ctx is still alive.
+func After(ctx context.Context, began time.Time) bool {
+	return thisProcess.rest(ctx, time.Since(began))
+}
+
+func (p *process) rest(ctx context.Context, worked time.Duration) bool {
+	goroutines, processors := p.demand()
+	switch {
+	case p.contended(ownerOf(ctx)):
+		// However many pieces there are, they share a quarter of a processor for every two.
+		pairs := max(processors/2, 1)
+		sharers := max(int(p.resting.Add(1))/pairs, 1)
+		pause(ctx, worked, slowdown*sharers)
+		p.resting.Add(-1)
+	case goroutines > processors:
+		pause(ctx, worked, slowdown)
+	}
+	p.awaitGap(ctx, min(gapFactor*worked, longestGapWait))
+	return ctx.Err() == nil
+}
+
+// pause makes a step last a number of times as long.
+func pause(ctx context.Context, worked time.Duration, times int) {
+	retry.Pause(ctx, min(time.Duration(times-1)*worked, longestRest))
 }
 
 // Loop is work of unknown length, made of many small steps. The zero value is ready, for one goroutine.
 type Loop struct {
+	// Short, if set, replaces the 20 ms for which work counts as short.
+	Short time.Duration
+
 	sliceEnds time.Time
 }
 
 // Step is called between steps. It never pauses short work. It reports whether ctx is still alive.
-func (l *Loop) Step(ctx context.Context) bool { return l.step(ctx, crowded) }
+func (l *Loop) Step(ctx context.Context) bool { return l.step(ctx, thisProcess) }
 
-func (l *Loop) step(ctx context.Context, crowded func() bool) bool {
+func (l *Loop) step(ctx context.Context, p *process) bool {
 	now := time.Now()
 	if l.sliceEnds.IsZero() {
-		l.sliceEnds = now.Add(shortWork)
+		l.sliceEnds = now.Add(cmp.Or(l.Short, shortWork))
 	}
 	if now.Before(l.sliceEnds) {
 		return true
 	}
-	alive := rest(ctx, slice, crowded)
+	// A step can overrun its slice, but a long gap between two steps was spent waiting.
+	worked := min(slice+now.Sub(l.sliceEnds), shortWork)
+	alive := p.rest(ctx, worked)
 	l.sliceEnds = time.Now().Add(slice)
 	return alive
 }

@@ -128,3 +128,23 @@ func TestAnOwnerHoldsOnlyItsShare(t *testing.T) {
 		}
 	})
 }
+
+func TestEntriesCountThoseWhoHoldAndThoseWhoWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		queue := New(nil).Queue(things, 2, 5)
+		for range 3 {
+			go func() {
+				leave, _ := queue.Enter(t.Context(), "ana", 4)
+				time.Sleep(time.Second)
+				leave()
+			}()
+		}
+		for _, want := range []int{3, 1, 0} {
+			synctest.Wait()
+			if got := queue.Entries("ana"); got != want || queue.Entries("bo") != 0 {
+				t.Errorf("%d entries, want %d", got, want)
+			}
+			time.Sleep(time.Second)
+		}
+	})
+}

@@ -25,9 +25,10 @@ type Queue struct {
 }
 
 type holder struct {
-	held     int
-	waiting  []*waiter
-	lastTurn uint64
+	// entries have been admitted, and have taken held of the capacity.
+	entries, held int
+	waiting       []*waiter
+	lastTurn      uint64
 }
 
 type waiter struct {
@@ -75,11 +76,15 @@ func (q *Queue) Enter(ctx context.Context, owner string, size int) (leave func()
 	return nil, problem.Unavailable("this server is busy with many owners' %s: try again", q.limit.What)
 }
 
-// Busy reports whether an owner holds or waits for any of the capacity.
-func (q *Queue) Busy(owner string) bool {
+// Entries is how many times an owner holds or waits for some of the capacity.
+func (q *Queue) Entries(owner string) int {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.owners[owner] != nil
+	h := q.owners[owner]
+	if h == nil {
+		return 0
+	}
+	return h.entries + len(h.waiting)
 }
 
 // join puts a waiter at the end of its owner's line, unless that is full.
@@ -117,6 +122,7 @@ func (q *Queue) remove(owner string, w *waiter) {
 		h.waiting = slices.Delete(h.waiting, i, i+1)
 	} else {
 		h.held -= w.size
+		h.entries--
 		q.free += w.size
 	}
 	q.forgetIfIdle(owner)
@@ -139,6 +145,7 @@ func (q *Queue) admit() {
 		w := next.waiting[0]
 		next.waiting = next.waiting[1:]
 		next.held += w.size
+		next.entries++
 		q.free -= w.size
 		q.turns++
 		next.lastTurn = q.turns

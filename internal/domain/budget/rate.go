@@ -9,8 +9,12 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"waypost/internal/base/giveway"
 	"waypost/internal/base/retry"
 )
+
+// overRateWait is how long work that has had to wait for its rate also gives way to other owners.
+const overRateWait = 50 * time.Millisecond
 
 // Rate gives each owner a limit's value to spend each second. It is safe for concurrent use.
 type Rate struct {
@@ -52,6 +56,7 @@ func (r *Rate) Spend(ctx context.Context, owner string, cost int, patience time.
 	if !retry.Pause(ctx, wait) {
 		return ctx.Err()
 	}
+	giveway.Before(giveway.For(ctx, owner), min(overRateWait, patience-wait))
 	return nil
 }
 
@@ -60,6 +65,9 @@ func (r *Rate) Try(owner string, cost int) bool {
 	_, charged := r.reserve(owner, cost, 0)
 	return charged
 }
+
+// InDebt reports whether the owner has spent more than it had.
+func (r *Rate) InDebt(owner string) bool { return !r.Try(owner, 0) }
 
 // Charge takes a cost that is known only afterwards. It can leave the owner in debt.
 func (r *Rate) Charge(owner string, cost int) { r.reserve(owner, cost, math.MaxInt64) }

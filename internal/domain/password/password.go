@@ -13,6 +13,7 @@ import (
 	"golang.org/x/crypto/argon2"
 	"golang.org/x/text/unicode/norm"
 
+	"waypost/internal/base/giveway"
 	"waypost/internal/domain/budget"
 	"waypost/internal/domain/problem"
 )
@@ -50,7 +51,7 @@ type Hasher struct {
 // New makes an idle hasher.
 func New(budgets *budget.Budgets) *Hasher {
 	slots := max(int(budgets.Get(budget.PasswordHashes).Value), 1)
-	return &Hasher{turns: budgets.Queue(budget.PasswordHashes, 1+restFactor, maxWaiting), slots: make(chan struct{}, slots)}
+	return &Hasher{turns: budgets.Queue(budget.PasswordHashes, budget.EveryOwner, maxWaiting), slots: make(chan struct{}, slots)}
 }
 
 // Hash gives a PHC string with a new salt. An owner whose line is full, or whose own hashes keep it
@@ -98,6 +99,8 @@ func (h *Hasher) Derive(ctx context.Context, owner, password string, salt []byte
 	if err != nil {
 		return nil, err
 	}
+	ctx = giveway.For(ctx, owner)
+	giveway.Before(ctx, maxRest)
 	select {
 	case h.slots <- struct{}{}:
 	case <-ctx.Done():
@@ -108,6 +111,17 @@ func (h *Hasher) Derive(ctx context.Context, owner, password string, salt []byte
 	// NFC, because keyboards differ in how they compose accents.
 	key := argon2.IDKey([]byte(norm.NFC.String(password)), salt, passes, memoryKiB, 1, keyBytes)
 	<-h.slots
-	time.AfterFunc(min(restFactor*time.Since(began), maxRest), endTurn)
+	go func() {
+		rest(context.WithoutCancel(ctx), began)
+		endTurn()
+	}()
 	return key, nil
+}
+
+// rest follows a hash that has just ended. It lasts longer while other owners' requests need the processors.
+func rest(ctx context.Context, began time.Time) {
+	ended := time.Now()
+	took := min(ended.Sub(began), maxRest/restFactor)
+	giveway.After(ctx, ended.Add(-took))
+	time.Sleep(restFactor*took - time.Since(ended))
 }

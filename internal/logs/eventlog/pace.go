@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"waypost/internal/base/giveway"
 	"waypost/internal/base/retry"
 )
 
@@ -17,6 +18,9 @@ const (
 // restFactor lengthens the rest after a slow write, as in an import: a larger write costs less for each row.
 const restFactor = 8
 
+// gapPatience is how long a write that nobody is waiting for gives way to quick requests.
+const gapPatience = 100 * time.Millisecond
+
 // Pace suits a follower to a store where each write is costly. The follower gathers all that the log
 // holds into one write, and rests between writes unless there is a backlog.
 type Pace struct {
@@ -26,10 +30,12 @@ type Pace struct {
 	Idle time.Duration
 	// Full is the number of messages that are written without gathering more or resting. Zero means 20,000.
 	Full int
+	// Longer, if set, is asked after each write for a longer rest than Idle gives.
+	Longer func() time.Duration
 }
 
 func (p Pace) wrap(ctx context.Context, cursor *Cursor, write func([]Message) error) func([]Message) error {
-	if p == (Pace{}) {
+	if p.Least == 0 && p.Idle == 0 && p.Full == 0 {
 		return write
 	}
 	var waiting gathered
@@ -59,8 +65,12 @@ func (p Pace) rest(ctx context.Context, writeBegan time.Time, awaited <-chan str
 	took := time.Since(writeBegan)
 	retry.Pause(ctx, p.Least-took)
 	idle := min(max(p.Idle, restFactor*took), restFactor*p.Idle)
+	if p.Longer != nil {
+		idle = max(idle, p.Longer())
+	}
 	select {
 	case <-time.After(idle - time.Since(writeBegan)):
+		giveway.Before(ctx, gapPatience)
 	case <-awaited:
 	case <-ctx.Done():
 	}

@@ -57,15 +57,15 @@ func (s *Server) blank(stream jetstream.Stream, b blanking) error {
 	if err := atomicfile.Write(s.blankingFile(b.Account, b.Log), saved); err != nil {
 		return err
 	}
+	var loop giveway.Loop
 	for _, sequence := range b.Sequences {
-		began := time.Now()
 		if err := s.checkNotReplaced(b); err != nil {
 			return err
 		}
 		if err := deleteMessage(stream, sequence); err != nil {
 			return err
 		}
-		giveway.After(context.Background(), began)
+		loop.Step(context.Background())
 	}
 	return s.overwrite(b)
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nuid"
 	"google.golang.org/protobuf/proto"
+
+	"waypost/internal/base/giveway"
 )
 
 // A query's headers. A server of an earlier release ignores them, and its callers send none.
@@ -83,7 +85,8 @@ func (q *queries) begin(ctx context.Context, header nats.Header) (_ context.Cont
 	if id == "" || err != nil {
 		return context.WithTimeout(ctx, handlerTimeout)
 	}
-	ctx = context.WithValue(ctx, callerKey{}, header.Get(callerHeader))
+	caller := header.Get(callerHeader)
+	ctx = context.WithValue(giveway.For(ctx, caller), callerKey{}, caller)
 	if header.Get(alternativeHeader) != "" {
 		ctx = WithAlternative(ctx)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"waypost/internal/base/giveway"
 	"waypost/internal/domain/control"
 	"waypost/internal/domain/link"
 	"waypost/internal/logs/eventlog"
@@ -158,8 +159,10 @@ func (e *Eraser) RemoveClicks(ctx context.Context, due Due, origin *mesh.Origin,
 
 // eachBatch visits the batches in (after, through].
 func (e *Eraser) eachBatch(ctx context.Context, origin *mesh.Origin, after, through uint64, visit func(uint64, *pb.ClickBatch) error) error {
+	var loop giveway.Loop
 	return eventlog.Read(ctx, e.Logger, origin, eventlog.Clicks, after, through, func(messages []eventlog.Message) error {
 		for _, message := range messages {
+			loop.Step(ctx)
 			batch := new(pb.ClickBatch)
 			if proto.Unmarshal(message.Data, batch) != nil {
 				continue // No store reads it either.

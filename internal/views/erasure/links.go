@@ -202,11 +202,12 @@ func removeSealed(ctx context.Context, origin *mesh.Origin, store linkstore.Stor
 func (e *Eraser) sealAfter(ctx context.Context, targets targets, origin *mesh.Origin, store linkstore.Store, after, through uint64,
 	sealed func(found []uint64, last uint64) error,
 ) error {
-	readingSince := time.Now()
+	var loop giveway.Loop
 	return eventlog.Read(ctx, e.Logger, origin, eventlog.Links, after, through, func(batch []eventlog.Message) error {
 		var found []uint64
 		var created []*pb.LinkKey
 		for _, message := range batch {
+			loop.Step(ctx)
 			event, err := link.Decode(message.Data)
 			if err == nil {
 				err = link.CheckReader(event.GetMinReader())
@@ -222,8 +223,6 @@ func (e *Eraser) sealAfter(ctx context.Context, targets targets, origin *mesh.Or
 				created = append(created, event.GetKey())
 			}
 		}
-		giveway.After(ctx, readingSince)
-		defer func() { readingSince = time.Now() }()
 		if err := sealEach(ctx, origin, store, created); err != nil {
 			return err
 		}

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"waypost/internal/base/giveway"
 	"waypost/internal/domain/link"
@@ -98,9 +97,10 @@ func (e *Eraser) movedIn(ctx context.Context, due Due, origin *mesh.Origin, end 
 	}
 	found := movedLinks{}
 	isErased := func(owner string) bool { return erased[owner] }
-	readingSince := time.Now()
+	var loop giveway.Loop
 	err := eventlog.Read(ctx, e.Logger, origin, eventlog.Links, known.through, end.Sequence, func(batch []eventlog.Message) error {
 		for _, message := range batch {
+			loop.Step(ctx)
 			event, err := link.Decode(message.Data)
 			if err != nil {
 				return err
@@ -109,8 +109,6 @@ func (e *Eraser) movedIn(ctx context.Context, due Due, origin *mesh.Origin, end 
 				found[link.KeyOf(event.GetKey())] = event.GetOwner()
 			}
 		}
-		giveway.After(ctx, readingSince)
-		readingSince = time.Now()
 		return nil
 	})
 	if err != nil {
