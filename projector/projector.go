@@ -69,7 +69,7 @@ func (p *Projector) Run(ctx context.Context) error {
 		stopped.Set(0)
 		following.Go(func() { p.measureLag(ctx, cursor) })
 		following.Go(func() {
-			if err := p.follower(cursor).Run(ctx); err != nil {
+			if err := erasure.Paced(p.follower(cursor)).Run(ctx); err != nil {
 				p.config.Logger.Error("the projector has stopped", "error", err)
 				stopped.Set(1)
 				p.failure.Store(&err)

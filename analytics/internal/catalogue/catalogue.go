@@ -16,6 +16,7 @@ import (
 	"waypost/internal/domain/link"
 	"waypost/internal/logs/eventlog"
 	"waypost/internal/logs/mesh"
+	"waypost/internal/views/erasure"
 	pb "waypost/proto"
 )
 
@@ -58,7 +59,7 @@ func (c *Catalogue) AwaitSequence(ctx context.Context, origin *mesh.Origin, sequ
 // Follow takes in an origin's links until ctx ends. It fails only on an event that it cannot decode.
 // An event from a newer version is stored whole, and the console decides whether it can show it.
 func (c *Catalogue) Follow(ctx context.Context, origin *mesh.Origin) error {
-	return c.follower(c.cursors.Of(origin.ID)).Run(ctx)
+	return erasure.Paced(c.follower(c.cursors.Of(origin.ID))).Run(ctx)
 }
 
 // Build takes in every link log from the store's place to its present end.

@@ -47,6 +47,11 @@ func (s *Store) PutLinks(ctx context.Context, origin uint32, next eventlog.Place
 		if err := t.addImported(imported); err != nil {
 			return err
 		}
+		if slices.ContainsFunc(events, link.Erased) {
+			if err := t.exec(mergeLate); err != nil {
+				return err
+			}
+		}
 		if err := t.indexTexts(changed); err != nil {
 			return err
 		}
@@ -54,6 +59,10 @@ func (s *Store) PutLinks(ctx context.Context, origin uint32, next eventlog.Place
 			origin, next.Sequence, next.Checksum)
 	})
 }
+
+// mergeLate has FTS5 rewrite a level of the search index once 60% of its entries are deleted, rather than 10%.
+// An owner's erasure would otherwise rewrite it many times. The setting stays in the file.
+const mergeLate = `INSERT INTO trigrams (trigrams, rank) VALUES ('deletemerge', 60)`
 
 type searchText struct {
 	link   int64
