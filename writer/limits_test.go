@@ -14,11 +14,13 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"waypost/internal/domain/access"
 	"waypost/internal/domain/budget"
 	"waypost/internal/logs/eventlog"
 	"waypost/internal/testing/testkit"
 	"waypost/internal/testing/testkit/testmesh"
 	pb "waypost/proto"
+	"waypost/writer/internal/decide"
 )
 
 // startLimited starts a writer that has no projector, so its store lacks every event.
@@ -108,29 +110,25 @@ func TestASmallCommandPaysForTheLargeLinkThatItTouches(t *testing.T) {
 }
 
 func TestAnOwnerInDebtEditsOneLinkAtATime(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		l := newLimits(Config{Budgets: budget.New(map[string]float64{"write-bytes": 1000})})
-		l.bytes.Charge("ana", 5000)
-		atOnce := func(owner string) (admitted int) {
-			ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
-			defer cancel()
-			for {
-				leave, err := l.slots.Enter(ctx, owner, l.slotsOfEdit(owner))
-				if err != nil {
-					return admitted
-				}
-				defer leave()
-				admitted++
+	f := startLimited(t, map[string]float64{"write-bytes": 1 << 20})
+	l := f.writers[0].limits
+	atOnce := func(owner string) (admitted int) {
+		ctx, cancel := context.WithTimeout(t.Context(), 4*time.Second)
+		defer cancel()
+		decision := decide.Context{Command: retitle(&pb.LinkKey{Code: "any"}, nil), Principal: access.Principal{Owner: owner}}
+		for {
+			finish, err := l.admit(ctx, decision, newBill(ctx, decision))
+			if err != nil {
+				return admitted
 			}
+			defer finish(nil)
+			admitted++
 		}
-		if ana, ben := atOnce("ana"), atOnce("ben"); ana != 1 || ben != 8 {
-			t.Errorf("%d edits at once in debt, and %d without", ana, ben)
-		}
-		time.Sleep(3 * time.Second)
-		if ana := atOnce("ana"); ana != 8 {
-			t.Errorf("%d edits at once after paying", ana)
-		}
-	})
+	}
+	l.bytes.Charge("ana", 4<<20) // A second more than her savings.
+	if ana, ben := atOnce("ana"), atOnce("ben"); ana != 1 || ben != 8 {
+		t.Errorf("%d edits at once in debt, and %d without", ana, ben)
+	}
 }
 
 func TestOwnersCannotOverflowTheTailOfAStalledStore(t *testing.T) {

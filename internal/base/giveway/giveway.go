@@ -20,7 +20,7 @@ const (
 	// longestRest is for a step that was mostly spent waiting.
 	longestRest = time.Second
 	// After its rest, a step waits for a gap for up to gapFactor times as long as it took.
-	gapFactor      = 8
+	gapFactor      = 2
 	longestGapWait = 500 * time.Millisecond
 	// Work counts as long once it has run for shortWork. From then on it gives way after each slice.
 	shortWork = 20 * time.Millisecond
@@ -68,23 +68,26 @@ func After(ctx context.Context, began time.Time) bool {
 
 func (p *process) rest(ctx context.Context, worked time.Duration) bool {
 	goroutines, processors := p.demand()
+	j, spare := jobOf(ctx), spareTime(ctx)
 	switch {
-	case p.contended(ownerOf(ctx)):
+	case spare > 0 && p.contended(j.owner):
 		// However many pieces there are, they share a quarter of a processor for every two.
 		pairs := max(processors/2, 1)
 		sharers := max(int(p.resting.Add(1))/pairs, 1)
-		pause(ctx, worked, slowdown*sharers)
+		began := time.Now()
+		retry.Pause(ctx, min(restAfter(worked, slowdown*sharers), spare))
+		j.noteYield(began)
 		p.resting.Add(-1)
 	case goroutines > processors:
-		pause(ctx, worked, slowdown)
+		retry.Pause(ctx, restAfter(worked, slowdown))
 	}
 	p.awaitGap(ctx, min(gapFactor*worked, longestGapWait))
 	return ctx.Err() == nil
 }
 
-// pause makes a step last a number of times as long.
-func pause(ctx context.Context, worked time.Duration, times int) {
-	retry.Pause(ctx, min(time.Duration(times-1)*worked, longestRest))
+// restAfter is the pause that makes a step last a number of times as long.
+func restAfter(worked time.Duration, times int) time.Duration {
+	return min(time.Duration(times-1)*worked, longestRest)
 }
 
 // Loop is work of unknown length, made of many small steps. The zero value is ready, for one goroutine.

@@ -16,21 +16,8 @@ const (
 	lookEvery = 3 * time.Millisecond
 )
 
-type ownerKey struct{}
-
-// For names the owner whom work is done for. Work never gives way to its own owner's requests.
-func For(ctx context.Context, owner string) context.Context {
-	return context.WithValue(ctx, ownerKey{}, owner)
-}
-
-// ownerOf is empty for background work.
-func ownerOf(ctx context.Context) string {
-	owner, _ := ctx.Value(ownerKey{}).(string)
-	return owner
-}
-
 // Quick gives a request the right of way until done is called, or for a tenth of a second.
-func Quick(ctx context.Context) (done func()) { return thisProcess.quick(ownerOf(ctx)) }
+func Quick(ctx context.Context) (done func()) { return thisProcess.quick(jobOf(ctx).owner) }
 
 // Before precedes a costly step. While the process is contended, it waits up to patience for a moment
 // when a processor is idle and no other owner has a quick request under way.
@@ -57,14 +44,15 @@ func (p *process) count(owner string, change int) {
 }
 
 func (p *process) awaitGap(ctx context.Context, patience time.Duration) {
-	owner := ownerOf(ctx)
-	giveUpAt := time.Now().Add(patience)
+	j, began := jobOf(ctx), time.Now()
+	defer j.noteYield(began)
+	giveUpAt := began.Add(min(patience, spareTime(ctx)))
 	for {
-		other, anyOther := p.otherQuickOwner(owner)
+		other, anyOther := p.otherQuickOwner(j.owner)
 		if anyOther && p.full() {
 			p.noteHeldUp(other)
 		}
-		mustWait := p.contended(owner) && (anyOther || p.full())
+		mustWait := p.contended(j.owner) && (anyOther || p.full())
 		if !mustWait || !time.Now().Before(giveUpAt) {
 			return
 		}

@@ -1,6 +1,7 @@
 package giveway
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -92,6 +93,20 @@ func TestAnOwnersOwnRequestsDoNotHideAnotherOwnersDelay(t *testing.T) {
 		time.Sleep(contendedFor)
 		if p.contended("") {
 			t.Error("the delays were not forgotten")
+		}
+	})
+}
+
+func TestWorkWithADeadlineGivesWayForOnlyPartOfIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := twoProcessors(2)
+		p.count("bo", 1)
+		ctx, cancel := context.WithTimeout(For(t.Context(), "ana"), 15*time.Second)
+		defer cancel()
+		const work = 5 * time.Second
+		took := timeLoop(ctx, p, work)
+		if yielded := Yielded(ctx); yielded < time.Second || yielded > 2*time.Second || took != work+yielded {
+			t.Errorf("it took %s, and counts %s as given way", took, yielded)
 		}
 	})
 }

@@ -56,7 +56,9 @@ func (r *Rate) Spend(ctx context.Context, owner string, cost int, patience time.
 	if !retry.Pause(ctx, wait) {
 		return ctx.Err()
 	}
-	giveway.Before(giveway.For(ctx, owner), min(overRateWait, patience-wait))
+	if r.budgets != Unrecorded { // Their keys are not owners.
+		giveway.Before(giveway.For(ctx, owner), min(overRateWait, patience-wait))
+	}
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"time"
 
+	"waypost/internal/base/giveway"
 	"waypost/internal/domain/problem"
 )
 
@@ -82,12 +83,13 @@ func (r *Reads) Do(ctx context.Context, owner string, read func() error) error {
 		return err
 	}
 
-	began := time.Now()
+	began, yieldedBefore := time.Now(), giveway.Yielded(ctx)
 	err = read()
 	if problem.Status(err) == http.StatusServiceUnavailable && ctx.Err() == nil {
 		return err // Time lost to an outage is not the owner's doing.
 	}
-	r.spent.Charge(owner, int(time.Since(began))/max(r.Discount, 1))
+	yielded := giveway.Yielded(ctx) - yieldedBefore
+	r.spent.Charge(owner, int(time.Since(began)-yielded)/max(r.Discount, 1))
 	switch {
 	case err == nil || !errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return err

@@ -23,6 +23,9 @@ import (
 	"waypost/internal/logs/eventlog"
 )
 
+// givesWayFor leaves a blanking time to finish before its caller gives up.
+const givesWayFor = 2 * time.Minute
+
 // blanking deletes messages and overwrites their records where they lie, while the server runs. JetStream's
 // own secure delete leaves the same kind of record, but writes the whole block again for each.
 //
@@ -57,6 +60,8 @@ func (s *Server) blank(stream jetstream.Stream, b blanking) error {
 	if err := atomicfile.Write(s.blankingFile(b.Account, b.Log), saved); err != nil {
 		return err
 	}
+	ctx, cancel := context.WithTimeout(context.Background(), givesWayFor)
+	defer cancel()
 	var loop giveway.Loop
 	for _, sequence := range b.Sequences {
 		if err := s.checkNotReplaced(b); err != nil {
@@ -65,9 +70,9 @@ func (s *Server) blank(stream jetstream.Stream, b blanking) error {
 		if err := deleteMessage(stream, sequence); err != nil {
 			return err
 		}
-		loop.Step(context.Background())
+		loop.Step(ctx)
 	}
-	return s.overwrite(b)
+	return s.overwrite(ctx, b)
 }
 
 // deleteMessage succeeds for a message that is gone already.
@@ -100,10 +105,11 @@ func (s *Server) overwriteAfterCrash(account string, log eventlog.Log) error {
 	if err := removeIndex(s.blocksDir(b.Account, b.Log)); err != nil {
 		return err
 	}
-	return s.overwrite(*b)
+	return s.overwrite(context.Background(), *b)
 }
 
-func (s *Server) overwrite(b blanking) error {
+// overwrite gives way until ctx ends, and then goes on without pauses.
+func (s *Server) overwrite(ctx context.Context, b blanking) error {
 	dir := s.blocksDir(b.Account, b.Log)
 	names, err := blockNames(dir)
 	if err != nil {
@@ -119,7 +125,7 @@ func (s *Server) overwrite(b blanking) error {
 		if err := b.overwriteIn(dir, name, &content); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("block %s: %w", name, err)
 		}
-		giveway.After(context.Background(), began)
+		giveway.After(ctx, began)
 	}
 	return os.Remove(s.blankingFile(b.Account, b.Log))
 }
