@@ -26,6 +26,9 @@ import (
 // Lookups are not delayed: they find recent events in the tail.
 var pace = eventlog.Pace{Least: 250 * time.Millisecond, Full: 1000}
 
+// tombstoneRest is less than the 5 s after which a tail takes the store to have stalled.
+const tombstoneRest = 3 * time.Second
+
 var errLostWrites = errors.New("the link store's checkpoint has gone back")
 
 // Config describes a projector.
@@ -69,7 +72,7 @@ func (p *Projector) Run(ctx context.Context) error {
 		stopped.Set(0)
 		following.Go(func() { p.measureLag(ctx, cursor) })
 		following.Go(func() {
-			if err := erasure.Paced(p.follower(cursor)).Run(ctx); err != nil {
+			if err := erasure.Paced(p.follower(cursor), tombstoneRest).Run(ctx); err != nil {
 				p.config.Logger.Error("the projector has stopped", "error", err)
 				stopped.Set(1)
 				p.failure.Store(&err)

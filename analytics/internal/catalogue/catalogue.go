@@ -23,6 +23,9 @@ import (
 // idlePace makes for few, large writes while no list is waiting for one.
 const idlePace = 2 * time.Second
 
+// tombstoneRest gathers nearly a full write at the rate at which a writer seals. A list ends it.
+const tombstoneRest = 7 * time.Second
+
 // Catalogue is safe for concurrent use.
 type Catalogue struct {
 	// Pace is the least time between small writes. Set it before Follow.
@@ -59,7 +62,7 @@ func (c *Catalogue) AwaitSequence(ctx context.Context, origin *mesh.Origin, sequ
 // Follow takes in an origin's links until ctx ends. It fails only on an event that it cannot decode.
 // An event from a newer version is stored whole, and the console decides whether it can show it.
 func (c *Catalogue) Follow(ctx context.Context, origin *mesh.Origin) error {
-	return erasure.Paced(c.follower(c.cursors.Of(origin.ID))).Run(ctx)
+	return erasure.Paced(c.follower(c.cursors.Of(origin.ID)), tombstoneRest).Run(ctx)
 }
 
 // Build takes in every link log from the store's place to its present end.

@@ -30,7 +30,7 @@ type Pace struct {
 	Idle time.Duration
 	// Full is the number of messages that are written without gathering more or resting. Zero means 20,000.
 	Full int
-	// Longer, if set, is asked after each write for a longer rest than Idle gives.
+	// Longer, if set, is asked before each rest for a longer one than Idle gives.
 	Longer func() time.Duration
 }
 

@@ -8,29 +8,27 @@ import (
 	pb "waypost/proto"
 )
 
-func TestOnlyAWriteOfManyTombstonesLengthensTheRest(t *testing.T) {
+func TestOnlyAWriteOfMostlyTombstonesLengthensTheRest(t *testing.T) {
 	var change pb.Change
 	follower := Paced(eventlog.Follower[*pb.LinkEvent]{
 		Decode: func(eventlog.Message) (*pb.LinkEvent, error) { return &pb.LinkEvent{Change: change}, nil },
-	})
-	for _, write := range []struct {
-		change pb.Change
-		events int
-		want   time.Duration
-	}{
-		{pb.Change_CHANGE_CREATED, 5000, 0},
-		{pb.Change_CHANGE_ERASED, 100, 0},
-		{pb.Change_CHANGE_ERASED, 5000, tombstoneRest},
-		{pb.Change_CHANGE_CREATED, 1, 0},
-	} {
-		change = write.change
-		for range write.events {
-			if _, err := follower.Decode(eventlog.Message{}); err != nil {
+	}, time.Minute)
+	decode := func(kind pb.Change, events int) {
+		change = kind
+		for range events {
+			if _, err := follower.Decode(eventlog.Message{Data: make([]byte, 100)}); err != nil {
 				t.Fatal(err)
 			}
 		}
+	}
+	for _, write := range []struct {
+		tombstones, others int
+		want               time.Duration
+	}{{0, 5000, 0}, {100, 0, 0}, {5000, 10, time.Minute}, {0, 1, 0}, {5000, 6000, 0}} {
+		decode(pb.Change_CHANGE_ERASED, write.tombstones)
+		decode(pb.Change_CHANGE_CREATED, write.others)
 		if got := follower.Pace.Longer(); got != write.want {
-			t.Errorf("after %d × %s it rests %s", write.events, change, got)
+			t.Errorf("after %+v it rests %s", write, got)
 		}
 	}
 }
