@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"waypost/internal/base/giveway"
 	"waypost/internal/base/retry"
 	"waypost/internal/domain/budget"
 	"waypost/internal/domain/link"
@@ -22,6 +23,9 @@ const (
 	bytesPerUse = 16 << 10
 	// maxUsePause is the longest that pacing keeps a visitor waiting for one command.
 	maxUsePause = 300 * time.Millisecond
+	// A batch of crowdUses or more gives way to other owners for up to crowdWait.
+	crowdUses = 10
+	crowdWait = 50 * time.Millisecond
 
 	sealsPerSecond = 2500
 )
@@ -125,6 +129,9 @@ func (w *Writer) useLink(ctx context.Context, at *home, decision decide.Context)
 		cost = slowUseCost
 	}
 	limits.linkUses.Charge(key, cost)
+	if result.GetUsesGranted() >= crowdUses {
+		giveway.Before(giveway.For(ctx, bill.linkOwner), crowdWait) // The answer sets all those visitors going at once.
+	}
 	return result, err
 }
 
