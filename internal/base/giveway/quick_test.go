@@ -38,8 +38,8 @@ func TestACostlyStepWaitsOnlyForAnotherOwnersQuickRequestOnAFullMachine(t *testi
 				t.Errorf("%s: it waited %s, not %s", name, took, c.want)
 			}
 			time.Sleep(time.Hour)
-			if len(p.underWay) > 0 {
-				t.Errorf("%s: still under way: %v", name, p.underWay)
+			if owner, found := p.otherQuickOwner(""); found {
+				t.Errorf("%s: %s's request is still under way", name, owner)
 			}
 		})
 	}
