@@ -61,7 +61,7 @@ func enter(ctx context.Context, queue *budget.Queue, owner string, size int) (le
 }
 
 // takeTurn waits for the owner's share of the server. A small request of an owner who has few under way
-// gets the right of way. Any other gives way to those.
+// gets the right of way, and an owner who has many gives way to those.
 func (a *API) takeTurn(ctx context.Context, slots int) (func(), error) {
 	e := exchangeOf(ctx)
 	leave, err := enter(ctx, a.shares.requests, e.who.Account(), slots)
@@ -72,8 +72,11 @@ func (a *API) takeTurn(ctx context.Context, slots int) (func(), error) {
 		leave()
 		return nil, err
 	}
-	if e.r.ContentLength > freeBytes || a.shares.requests.Entries(e.who.Account()) > fewRequests {
+	if a.shares.requests.Entries(e.who.Account()) > fewRequests {
 		giveway.Before(ctx, busyOwnerWait)
+		return leave, nil
+	}
+	if e.r.ContentLength > freeBytes {
 		return leave, nil
 	}
 	done := giveway.Quick(ctx)
