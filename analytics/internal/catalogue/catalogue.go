@@ -23,7 +23,7 @@ import (
 // idlePace makes for few, large writes while no list is waiting for one.
 const idlePace = 2 * time.Second
 
-// tombstoneRest gathers nearly a full write at the rate at which a writer seals. A list ends it.
+// tombstoneRest is about how long an erasure takes to make a full write's tombstones. A waiting list cuts it short.
 const tombstoneRest = 7 * time.Second
 
 // Catalogue is safe for concurrent use.

@@ -15,11 +15,12 @@ import (
 )
 
 const (
-	// Work that gives way runs for one part in slowdown of the time.
+	// slowdown is how many times as long work takes while it gives way.
 	slowdown = 4
 	// longestRest is for a step that was mostly spent waiting.
 	longestRest = time.Second
-	// After its rest, a step waits for a gap for up to gapFactor times as long as it took.
+	// A gap is a moment with an idle processor and no other owner's quick request. After its rest,
+	// a step waits for one for up to gapFactor times the step's own length.
 	gapFactor      = 2
 	longestGapWait = 500 * time.Millisecond
 	// Work counts as long once it has run for shortWork. From then on it gives way after each slice.
@@ -37,7 +38,8 @@ type process struct {
 	mu sync.Mutex
 	// underWay counts the quick requests of each owner who has any.
 	underWay map[string]int
-	// heldUp is the latest quick request that work was in the way of, and the latest of any other owner.
+	// heldUp is the last two owners whose quick requests found no idle processor, newest first.
+	// With two, a job can skip its own owner and still see another.
 	heldUp [2]heldUpRequest
 }
 
@@ -71,7 +73,7 @@ func (p *process) rest(ctx context.Context, worked time.Duration) bool {
 	j, spare := jobOf(ctx), spareTime(ctx)
 	switch {
 	case spare > 0 && p.contended(j.owner):
-		// However many pieces there are, they share a quarter of a processor for every two.
+		// All long work shares a quarter of one processor in each pair, so more pieces rest for longer.
 		pairs := max(processors/2, 1)
 		sharers := max(int(p.resting.Add(1))/pairs, 1)
 		began := time.Now()

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Work with a deadline gives way to quick requests for one part in deadlineShare of its remaining time.
+// A job gives way to quick requests for at most 1/deadlineShare of the time left until its deadline.
 const deadlineShare = 8
 
 // job is work that is done for one owner.
@@ -27,7 +27,7 @@ func For(ctx context.Context, owner string) context.Context {
 // Yielded is how long the job has given way to quick requests, which is not its owner's doing.
 func Yielded(ctx context.Context) time.Duration { return time.Duration(jobOf(ctx).yielded.Load()) }
 
-// jobOf gives background work a job with no owner.
+// jobOf gives background work a new job each time, so it has no owner and keeps no count of its waits.
 func jobOf(ctx context.Context) *job {
 	if j, ok := ctx.Value(jobKey{}).(*job); ok {
 		return j

@@ -62,7 +62,7 @@ func (p *process) awaitGap(ctx context.Context, patience time.Duration) {
 	}
 }
 
-// full reports whether no processor is idle. A single one counts as idle if only the caller wants it.
+// full reports whether no processor is idle. A process with just one is full only if another goroutine wants it.
 func (p *process) full() bool {
 	goroutines, processors := p.demand()
 	return goroutines >= max(processors, 2)

@@ -25,10 +25,10 @@ type Queue struct {
 }
 
 type holder struct {
-	// entries have been admitted, and have taken held of the capacity.
-	entries, held int
-	waiting       []*waiter
-	lastTurn      uint64
+	held     int
+	admitted int // How many entries hold that capacity.
+	waiting  []*waiter
+	lastTurn uint64
 }
 
 type waiter struct {
@@ -84,7 +84,7 @@ func (q *Queue) Entries(owner string) int {
 	if h == nil {
 		return 0
 	}
-	return h.entries + len(h.waiting)
+	return h.admitted + len(h.waiting)
 }
 
 // join puts a waiter at the end of its owner's line, unless that is full.
@@ -122,7 +122,7 @@ func (q *Queue) remove(owner string, w *waiter) {
 		h.waiting = slices.Delete(h.waiting, i, i+1)
 	} else {
 		h.held -= w.size
-		h.entries--
+		h.admitted--
 		q.free += w.size
 	}
 	q.forgetIfIdle(owner)
@@ -145,7 +145,7 @@ func (q *Queue) admit() {
 		w := next.waiting[0]
 		next.waiting = next.waiting[1:]
 		next.held += w.size
-		next.entries++
+		next.admitted++
 		q.free -= w.size
 		q.turns++
 		next.lastTurn = q.turns

@@ -56,7 +56,7 @@ func (r *Rate) Spend(ctx context.Context, owner string, cost int, patience time.
 	if !retry.Pause(ctx, wait) {
 		return ctx.Err()
 	}
-	if r.budgets != Unrecorded { // Their keys are not owners.
+	if r.budgets != Unrecorded { // An unrecorded rate is keyed by a link or an address, not by an owner.
 		giveway.Before(giveway.For(ctx, owner), min(overRateWait, patience-wait))
 	}
 	return nil

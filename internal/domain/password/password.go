@@ -36,6 +36,8 @@ const (
 	restFactor = 3
 	// maxRest is for a busy machine, where a hash takes far longer than the CPU time that it uses.
 	maxRest = 200 * time.Millisecond
+	// gapPatience is how long a hash lets other owners' quick requests go first.
+	gapPatience = 200 * time.Millisecond
 )
 
 var encoding = base64.RawStdEncoding
@@ -100,7 +102,7 @@ func (h *Hasher) Derive(ctx context.Context, owner, password string, salt []byte
 		return nil, err
 	}
 	ctx = giveway.For(ctx, owner)
-	giveway.Before(ctx, maxRest)
+	giveway.Before(ctx, gapPatience)
 	select {
 	case h.slots <- struct{}{}:
 	case <-ctx.Done():

@@ -30,7 +30,7 @@ type Pace struct {
 	Idle time.Duration
 	// Full is the number of messages that are written without gathering more or resting. Zero means 20,000.
 	Full int
-	// Longer, if set, is asked before each rest for a longer one than Idle gives.
+	// Longer, if set, is called before each rest. Its result replaces the idle time if it is longer.
 	Longer func() time.Duration
 }
 

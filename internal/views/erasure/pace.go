@@ -8,23 +8,23 @@ import (
 	pb "waypost/proto"
 )
 
-// manyTombstones since the last rest mean that an owner is being erased, and that more will follow.
+// manyTombstones is how many, between two rests, show that a whole owner is being erased and more will follow.
 const manyTombstones = 200
 
 // Paced has a follower rest for longer while its log holds mostly an owner's tombstones. Codes are scattered,
 // so each write to SQLite rewrites most of an index, however few rows it has.
 func Paced(follower eventlog.Follower[*pb.LinkEvent], rest time.Duration) eventlog.Follower[*pb.LinkEvent] {
-	var since traffic
+	var sinceRest traffic
 	decode := follower.Decode
 	follower.Decode = func(message eventlog.Message) (*pb.LinkEvent, error) {
 		event, err := decode(message)
-		since.add(event, len(message.Data))
+		sinceRest.add(event, len(message.Data))
 		return event, err
 	}
 	follower.Pace.Longer = func() time.Duration {
-		seen := since
-		since = traffic{}
-		// Other owners who write much would be held back by the events that the link store lacks.
+		seen := sinceRest
+		sinceRest = traffic{}
+		// A long rest would fill the write backlog of another owner who is writing a lot.
 		if seen.tombstones < manyTombstones || seen.otherBytes > seen.tombstoneBytes {
 			return 0
 		}
