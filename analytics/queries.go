@@ -113,10 +113,13 @@ func (a *Analytics) report(ctx context.Context, query *pb.StatsQuery) (*pb.Stats
 	if err != nil {
 		return nil, err
 	}
+	answer.AsOf = asOf
+	if query.GetCountsOnly() {
+		return answer, nil
+	}
 	if err := a.reporter.AddConversions(ctx, a.store, query, answer); err != nil {
 		return nil, err
 	}
-	answer.AsOf = asOf
 	if err := a.reporter.AddSplits(ctx, a.store, query, answer, time.Now()); err != nil {
 		return nil, err
 	}

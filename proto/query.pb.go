@@ -96,7 +96,7 @@ type StatsQuery struct {
 	TotalsOnly bool `protobuf:"varint,10,opt,name=totals_only,json=totalsOnly,proto3" json:"totals_only,omitempty"`
 	// The link's splits whose variants' figures are wanted.
 	Splits []*SplitQuery `protobuf:"bytes,11,rep,name=splits,proto3" json:"splits,omitempty"`
-	// With totals_only: leaves the visitors out too, whose sketches are most of a busy link's cost.
+	// With totals_only: leaves out conversions too, and the visitors, whose sketches are most of a busy link's cost.
 	CountsOnly bool `protobuf:"varint,12,opt,name=counts_only,json=countsOnly,proto3" json:"counts_only,omitempty"`
 	// Set instead of all the rest.
 	Counted       *CountedQuery `protobuf:"bytes,13,opt,name=counted,proto3" json:"counted,omitempty"`

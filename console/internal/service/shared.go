@@ -10,6 +10,7 @@ import (
 
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
+	"waypost/internal/domain/link"
 	"waypost/internal/domain/control"
 	"waypost/internal/domain/dimension"
 	"waypost/internal/domain/problem"
@@ -90,7 +91,7 @@ func (s *Service) openShare(ctx context.Context, who access.Principal) (sharedVi
 		if err != nil {
 			return err
 		}
-		view.query = &pb.StatsQuery{Key: event.GetKey(), LinkCreatedAt: beginningOf(event)}
+		view.query = &pb.StatsQuery{Key: event.GetKey(), LinkCreatedAt: link.Beginning(event)}
 		view.imported = event.GetImportedClicks()
 		if !hidesDestination(event.GetSettings()) {
 			view.dimensions = slices.Concat(visitorDimensions, campaignDimensions)

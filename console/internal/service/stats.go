@@ -24,7 +24,7 @@ func (s *Service) LinkStats(ctx context.Context, who access.Principal, in api.Li
 	var splits []split
 	var changedAt time.Time
 	err := s.findInTurn(ctx, who, in.LinkParams, func(event *pb.LinkEvent) error {
-		query = &pb.StatsQuery{Key: event.GetKey(), LinkCreatedAt: beginningOf(event)}
+		query = &pb.StatsQuery{Key: event.GetKey(), LinkCreatedAt: link.Beginning(event)}
 		imported = event.GetImportedClicks()
 		if event.GetVersion() > 1 {
 			changedAt = event.GetAt().AsTime()
@@ -48,16 +48,6 @@ func (s *Service) LinkStats(ctx context.Context, who access.Principal, in api.Li
 		s.addEdits(ctx, who, in.LinkParams, &stats)
 	}
 	return stats, nil
-}
-
-// beginningOf is where a link's window "all" begins: when its code was claimed here, or at its first pulled visit.
-// An imported link's creation can be years before either.
-func beginningOf(event *pb.LinkEvent) *timestamppb.Timestamp {
-	first := event.GetPulled().GetFirstVisit()
-	if first != 0 && first < event.GetClaimedAt().GetSeconds() {
-		return &timestamppb.Timestamp{Seconds: first}
-	}
-	return event.GetClaimedAt()
 }
 
 // AllStats reads the clicks of an owner, a tag or a domain.

@@ -393,3 +393,28 @@ func BenchmarkTally(b *testing.B) {
 		})
 	}
 }
+
+func TestOnlyTheDaysThatALinkHasHadAreRead(t *testing.T) {
+	for name, c := range map[string]struct {
+		age             time.Duration
+		queries, alerts int
+	}{
+		"new":             {time.Hour, 1, 1},
+		"since yesterday": {23*time.Hour + 30*time.Minute, 2, 0},
+		"old":             {30 * 24 * time.Hour, 1 + rhythmDays, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			if c.alerts == 0 {
+				s.had(1000, 23*time.Hour+20*time.Minute, 10)
+			}
+			link := candidate{beginning: s.now.Add(-c.age), rate: 1000, at: s.now}
+			if _, err := s.notifiers[0].judge.check(t.Context(), link); err != nil {
+				t.Fatal(err)
+			}
+			if s.queries != c.queries || len(s.alerts) != c.alerts {
+				t.Errorf("%d queries and %d alerts, want %d and %d", s.queries, len(s.alerts), c.queries, c.alerts)
+			}
+		})
+	}
+}

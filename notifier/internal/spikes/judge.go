@@ -19,6 +19,8 @@ import (
 type candidate struct {
 	key   link.Key
 	owner string
+	// beginning is the time before which it had no clicks, or zero if unknown.
+	beginning time.Time
 	// rate is its highest since it became a candidate, and at is when it had that.
 	rate float64
 	at   time.Time
@@ -61,6 +63,9 @@ func (j judge) check(ctx context.Context, c candidate) (threshold float64, err e
 	var heights [rhythmDays]float64
 	for i := range heights {
 		then := minute.Add(-time.Duration(i+1) * 24 * time.Hour)
+		if then.Add(rhythmSlack).Before(c.beginning) { // Most links that spike are new.
+			break
+		}
 		day, err := j.history.minutes(ctx, c, then.Add(-rhythmSlack), then.Add(rhythmSlack))
 		if err != nil {
 			return 0, err

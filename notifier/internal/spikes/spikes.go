@@ -18,6 +18,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"waypost/internal/base/retry"
+	"waypost/internal/domain/link"
 	"waypost/internal/logs/eventlog"
 	"waypost/internal/logs/mesh"
 	"waypost/internal/logs/statsstores"
@@ -157,6 +158,7 @@ func (a *Alerter) check(ctx context.Context, j judge, c candidate) (threshold fl
 		return noRate, nil
 	}
 	c.owner = current.GetOwner()
+	c.beginning = link.Beginning(current).AsTime()
 	return j.check(ctx, c)
 }
 
