@@ -43,7 +43,7 @@ func (in *Ingester) poll(ctx context.Context) {
 			lag = head.Sequence - min(head.Sequence, progress.Sequence)
 		}
 	}
-	if lag > 0 && in.expiredThrough(ctx, head.Sequence) {
+	if lag > 0 && head.Expired >= head.Sequence && in.expiredThrough(ctx, head.Sequence) {
 		lag = in.fresh.saw(0, asked.Add(-edgeFlush))
 	}
 	in.metrics.lag.WithLabelValues(in.origin.Name).Set(float64(lag))

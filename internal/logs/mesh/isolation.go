@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	askJetStreamEvery = time.Second
+	askJetStreamEvery = 2 * time.Second
 	// leaveAfterFailures in a row outlast an election, which takes up to 9 seconds and silences every server alike.
-	leaveAfterFailures = 15
+	leaveAfterFailures = 8
 )
 
 // leaveIsolatedServers moves a connection to the next server whenever ask keeps failing, until the connection is closed.

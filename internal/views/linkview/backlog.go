@@ -11,6 +11,9 @@ import (
 // stallAfter is how long a store that is behind can stand still and yet be waited for.
 const stallAfter = 5 * time.Second
 
+// calmShare divides the tail's capacity to give a backlog that nobody waits for: 128 KiB by default.
+const calmShare = 512
+
 // Backlog is the part of the tail that the store lacks, in bytes. The tail overflows if All passes Capacity.
 type Backlog struct {
 	// Own is what one owner's keys have caused, in any region.
@@ -23,6 +26,13 @@ func (v *View) Backlog(owner string) Backlog {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	return Backlog{Own: t.unstoredBy[owner], All: t.unstored, Capacity: t.maxBytes}
+}
+
+// isCalm reports whether the tail is whole, and its backlog far too small to hold anyone back.
+func (t *tail) isCalm() bool {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return t.wholeLocked() && t.unstored < t.maxBytes/calmShare
 }
 
 func (t *tail) countUnstored(event tailEvent) {

@@ -26,7 +26,10 @@ import (
 
 const (
 	defaultTailBytes = 64 << 20
-	pruneEvery       = 250 * time.Millisecond
+	// The store's checkpoints are read every pruneEvery while anything may be waiting for them to move, and
+	// otherwise every calmPruneEvery, since each process of a region reads them.
+	pruneEvery     = 250 * time.Millisecond
+	calmPruneEvery = time.Second
 	// keepStored is the least tailLife. It is longer than a visit's lookup, which then need not read the store twice.
 	keepStored = 5 * time.Second
 )
@@ -162,16 +165,29 @@ func (v *View) becomeReady(ctx context.Context) error {
 }
 
 func (v *View) keepPruned(ctx context.Context) error {
+	var calmUntil time.Time
 	// This runs even while the tail is empty, to notice a checkpoint that has gone back.
 	for retry.Tick(ctx, pruneEvery) {
-		// While the store is away the tail grows, and the projector reports the outage.
-		v.switching.Lock()
-		if checkpoints, err := v.store().Checkpoints(ctx); err == nil {
-			v.tail.prune(checkpoints, time.Now().Add(-v.tailLife()))
+		now := time.Now()
+		if now.Before(calmUntil) && v.tail.isCalm() {
+			continue
 		}
-		v.switching.Unlock()
+		// While the store is away the tail grows, and the projector reports the outage.
+		if err := v.prune(ctx); err == nil {
+			calmUntil = now.Add(calmPruneEvery - pruneEvery/2)
+		}
 	}
 	return ctx.Err()
+}
+
+func (v *View) prune(ctx context.Context) error {
+	v.switching.Lock()
+	defer v.switching.Unlock()
+	checkpoints, err := v.store().Checkpoints(ctx)
+	if err == nil {
+		v.tail.prune(checkpoints, time.Now().Add(-v.tailLife()))
+	}
+	return err
 }
 
 // tailLife is how long an event stays in the tail even though the store has it.

@@ -36,6 +36,8 @@ type Store struct {
 	secondNode gocql.SpeculativeExecutionPolicy
 	logger     *slog.Logger
 	session    atomic.Pointer[gocql.Session]
+	// answeredAt is when a read by key last found a row.
+	answeredAt atomic.Pointer[time.Time]
 	stop       context.CancelFunc
 	keeping    sync.WaitGroup
 }
@@ -70,6 +72,9 @@ func (s *Store) read(ctx context.Context, routingKey []byte, statement string, v
 	policy := s.secondNode
 	for round := 1; ; round++ {
 		rows := s.query(ctx, statement, values...).RoutingKey(routingKey).SetSpeculativeExecutionPolicy(policy).Iter()
+		if rows.NumRows() > 0 {
+			s.answeredAt.Store(new(time.Now()))
+		}
 		if rows.NumRows() > 0 || round == readRounds {
 			return rows
 		}

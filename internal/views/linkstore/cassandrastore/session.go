@@ -19,6 +19,8 @@ const (
 	// secondNodeAfter is all that a silent node costs a read by key.
 	secondNodeAfter = 100 * time.Millisecond
 	probeEvery      = 500 * time.Millisecond
+	// provenFor is how long an answer makes probes needless. Views read their checkpoints more often.
+	provenFor = 1500 * time.Millisecond
 	// deadAfter is the number of failed probes in a row at which the session is replaced.
 	deadAfter = 3
 )
@@ -92,9 +94,7 @@ func (s *Store) newSession() (*gocql.Session, error) {
 // to reconnect for good.
 func (s *Store) keepAlive(ctx context.Context) {
 	for failures := 0; retry.Pause(ctx, probeEvery); {
-		session := s.session.Load()
-		err := session.Query(`SELECT key FROM system.local`).Consistency(gocql.LocalOne).WithContext(ctx).Exec()
-		if err == nil {
+		if s.isAlive(ctx) {
 			failures = 0
 			continue
 		}
@@ -111,4 +111,11 @@ func (s *Store) keepAlive(ctx context.Context) {
 		})
 		failures = 0
 	}
+}
+
+func (s *Store) isAlive(ctx context.Context) bool {
+	if at := s.answeredAt.Load(); at != nil && time.Since(*at) < provenFor {
+		return true
+	}
+	return s.query(ctx, `SELECT key FROM system.local`).Consistency(gocql.LocalOne).Exec() == nil
 }
