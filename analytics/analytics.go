@@ -203,12 +203,12 @@ func (a *Analytics) run(ctx context.Context) error {
 		})
 		behind.Go(func() { catchUp(following) })
 	}
-	a.catalogue.Pace = sharing.Pace
+	a.catalogue.Pace = sharing.LinkPace
 	// The store fences off a second ingester, so counting need not wait for the leases' bucket to elect a leader.
 	counting := leases
 	counting.Patience = longestElection
 	for origin, ingester := range a.ingesters {
-		ingester.Pace = sharing.Pace
+		ingester.Pace = sharing.ClickPace
 		ingester.Conversions = a.conversions()
 		follow(origin, eventlog.Clicks, func() error { return a.withLease(ctx, counting, clicksLease(origin), ingester.Run) }, ingester.CatchUp)
 		follow(origin, eventlog.Links, func() error { return a.catalogue.Follow(ctx, origin) },

@@ -49,8 +49,8 @@ type Store interface {
 type Sharing struct {
 	// Identity is the same for all who use the store, or "" if they need not take turns.
 	Identity string
-	// Pace is the least time between small writes.
-	Pace time.Duration
+	// LinkPace and ClickPace are the least times between small writes of links, and of an origin's clicks.
+	LinkPace, ClickPace time.Duration
 }
 
 // ShortID makes a store's ID from a random value that the store keeps.

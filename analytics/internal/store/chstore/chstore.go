@@ -19,8 +19,10 @@ import (
 )
 
 const (
-	// pace keeps the number of parts down: every insert makes one.
-	pace = 200 * time.Millisecond
+	// These keep the number of parts down: every insert makes one. A list can be waiting for links.
+	linkPace = 200 * time.Millisecond
+	// A group of clicks takes eight statements however small it is, and each edge sends a batch only this often.
+	clickPace = 500 * time.Millisecond
 	// The driver applies a deadline to a whole result, however steadily it streams.
 	statementTimeout = 30 * time.Second
 	scanTimeout      = 24 * time.Hour
@@ -77,7 +79,7 @@ func (s *Store) Ping(ctx context.Context) error { return s.idle.Ping(ctx) }
 
 // Sharing implements store.Store.
 func (s *Store) Sharing(ctx context.Context) (store.Sharing, error) {
-	sharing := store.Sharing{Pace: pace}
+	sharing := store.Sharing{LinkPace: linkPace, ClickPace: clickPace}
 	return sharing, s.get(ctx, `SELECT argMin(value, (at, value)) FROM db.facts WHERE name = 'identity'`, nil, &sharing.Identity)
 }
 

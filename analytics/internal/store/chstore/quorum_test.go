@@ -75,7 +75,7 @@ func TestInsertsIntoAReplicatedTableTakeTurns(t *testing.T) {
 		if err := s.insertRow(t.Context(), `link_places (origin)`, uint32(1)); err != nil {
 			t.Errorf("into another table: %v", err)
 		}
-		ctx, cancel := context.WithTimeout(t.Context(), pace)
+		ctx, cancel := context.WithTimeout(t.Context(), linkPace)
 		defer cancel()
 		if err := s.record(ctx, "any", "value"); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("into the same table: %v", err)
