@@ -6,7 +6,11 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 const insideVariable = "FAULTS_OWN_NAMESPACES"
@@ -34,10 +38,23 @@ func runInOwnNamespaces(ctx context.Context, network bool) error {
 		again.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}
 		again.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}}
 	}
+	if network {
+		if err := coarsenTimers(); err != nil {
+			return err
+		}
+	}
 	if err := again.Start(); err != nil {
 		return errors.Join(errNoNamespace, err)
 	}
 	return again.Wait()
+}
+
+// coarsenTimers lets the timers of the processes that this goroutine starts fire a little late, and so together.
+// Two dozen servers on two cores otherwise spend a sixth of their time on waking up.
+func coarsenTimers() error {
+	const slack = 2 * time.Millisecond
+	runtime.LockOSThread() // A process inherits the setting from the thread that starts it.
+	return unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(slack), 0, 0, 0)
 }
 
 // holdNewNetwork starts an idle process in a new network namespace.

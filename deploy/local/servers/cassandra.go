@@ -125,6 +125,8 @@ func (n cassandraNode) prepare(ctx context.Context) (*Server, error) {
 		"-Dcassandra-foreground=yes", "-Dcassandra.config=file://" + settingsFile, "-Dcassandra.storagedir=" + n.dir,
 		"-Dcassandra.triggers_dir=" + filepath.Join(n.dir, "triggers"), "-Dlogback.configurationFile=" + loggingFile,
 		"-Djdk.attach.allowAttachSelf=true", "-Dio.netty.tryReflectionSetAccessible=true",
+		// By default its clock wakes it 500 times a second.
+		"-Dcassandra.approximate_time_precision_ms=20",
 		// These pauses suit a large cluster.
 		"-Dcassandra.skip_wait_for_gossip_to_settle=0", "-Dcassandra.shutdown_announce_in_ms=0", "-Dcassandra.superuser_setup_delay_ms=0",
 	})
