@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"strconv"
 	"sync"
 	"time"
 
@@ -21,11 +20,8 @@ import (
 	"waypost/internal/logs/mesh"
 )
 
-const (
-	maintainEvery = time.Second
-	// requestTimeout is short, so that a request lost in a cut does not delay the recovery.
-	requestTimeout = 2 * time.Second
-)
+// requestTimeout is short, so that a request lost in a cut does not delay the recovery.
+const requestTimeout = 2 * time.Second
 
 // Replicator creates the mirrors and keeps them fed. Several can run in one region.
 type Replicator struct {
@@ -140,27 +136,7 @@ func (r *Replicator) awaitFlow(ctx context.Context, origin *mesh.Origin) error {
 }
 
 // Run maintains the mirrors until ctx ends. It fails only if this region must not go on.
-func (r *Replicator) Run(ctx context.Context) error {
-	return r.forEachRemote(ctx, func(ctx context.Context, origin *mesh.Origin) error {
-		for {
-			asked := time.Now()
-			heads, err := r.maintainWithRetry(ctx, origin)
-			if err != nil {
-				return err
-			}
-			if !retry.Pause(ctx, maintainEvery) { // Not a tick: the mirror needs this long to reach the heads.
-				return ctx.Err()
-			}
-			if r.holds(ctx, origin, heads) {
-				// For `region status`, which must also know after a restart.
-				_, _ = r.notes.PutString(ctx, freshKey(origin.ID), strconv.FormatInt(asked.UnixMilli(), 10))
-				if _, err := r.notes.Get(ctx, refillingKey(origin.ID)); err == nil {
-					_ = r.notes.Delete(ctx, refillingKey(origin.ID)) // Tried again in a second.
-				}
-			}
-		}
-	})
-}
+func (r *Replicator) Run(ctx context.Context) error { return r.forEachRemote(ctx, r.keepMirrored) }
 
 // Ready is always nil: a region stays ready while it is cut off.
 func (r *Replicator) Ready() error { return nil }

@@ -33,7 +33,7 @@ func (r *Replicator) checkWithPeer(ctx context.Context, peer *mesh.Origin) error
 	if err := r.claimID(ctx, peer); err != nil {
 		return err
 	}
-	if _, done := r.compared.Load(peer.ID); done {
+	if r.hasCompared(peer) {
 		return nil
 	}
 	for _, origin := range r.mesh.Origins {
@@ -48,6 +48,12 @@ func (r *Replicator) checkWithPeer(ctx context.Context, peer *mesh.Origin) error
 	}
 	r.compared.Store(peer.ID, true)
 	return nil
+}
+
+// hasCompared reports whether the peer's copies are known to match this region's logs. A retired peer keeps none.
+func (r *Replicator) hasCompared(peer *mesh.Origin) bool {
+	_, done := r.compared.Load(peer.ID)
+	return done || peer.Retired()
 }
 
 // compareCopy checks that the last message of a peer's copy is in the log here. It compares their
