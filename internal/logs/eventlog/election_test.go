@@ -3,6 +3,7 @@ package eventlog_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
 	"testing"
 
@@ -71,5 +72,43 @@ func TestAResumingFollowerDoesNotWaitOutADroppedRequest(t *testing.T) {
 	testkit.Eventually(t, func() error {
 		origin := &mesh.Origin{Copy: &electing{JetStream: local.Copy}}
 		return eventlog.Follower[string]{Cursor: eventlog.NewCursor(origin, eventlog.Control)}.RunToEnd(t.Context())
+	})
+}
+
+// misplacing never answers about the first consumer, as if it had placed that on a server which is lost.
+type misplacing struct {
+	jetstream.JetStream
+	lost     atomic.Pointer[string]
+	timedOut atomic.Bool
+}
+
+func (m *misplacing) CreateConsumer(ctx context.Context, stream string, config jetstream.ConsumerConfig) (jetstream.Consumer, error) {
+	m.lost.CompareAndSwap(nil, &config.Name)
+	consumer, err := m.JetStream.CreateConsumer(ctx, stream, config)
+	if config.Name != *m.lost.Load() {
+		return consumer, err
+	}
+	<-ctx.Done()
+	m.timedOut.Store(errors.Is(ctx.Err(), context.DeadlineExceeded))
+	return nil, ctx.Err()
+}
+
+func TestAReaderDoesNotWaitOutAConsumerOnALostServer(t *testing.T) {
+	local := testmesh.New(t).Local
+	if _, err := eventlog.AppendControl(t.Context(), local, 0, []byte("first")); err != nil {
+		t.Fatal(err)
+	}
+	js := &misplacing{JetStream: local.Copy}
+	origin := &mesh.Origin{Conn: local.Conn, Copy: js}
+	err := eventlog.Read(t.Context(), testkit.Logger(t), origin, eventlog.Control, 0, 1, func([]eventlog.Message) error { return nil })
+	if err != nil || js.timedOut.Load() {
+		t.Fatalf("error %v; waited for the time-out: %t", err, js.timedOut.Load())
+	}
+	testkit.Eventually(t, func() error {
+		stream, err := local.Copy.Stream(t.Context(), string(eventlog.Control))
+		if err == nil && stream.CachedInfo().State.Consumers > 0 {
+			err = fmt.Errorf("%d consumers are left", stream.CachedInfo().State.Consumers)
+		}
+		return err
 	})
 }

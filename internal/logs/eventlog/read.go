@@ -7,9 +7,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-	"github.com/nats-io/nuid"
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
@@ -32,7 +30,6 @@ const (
 	maxBatchBytes    = 8 << 20
 	heartbeat        = time.Second
 	skippedPause     = 250 * time.Millisecond
-	consumerIdleLife = 30 * time.Second
 
 	lookForEmptyEvery = 250 * time.Millisecond
 )
@@ -81,23 +78,9 @@ type reader struct {
 }
 
 func openReader(ctx context.Context, origin *mesh.Origin, log Log, after uint64) (*reader, error) {
-	name := "follow-" + nuid.Next()
-	creating, done := context.WithTimeout(ctx, 3*time.Second)
-	defer done()
-	config := jetstream.ConsumerConfig{
-		Name:              name,
-		DeliverPolicy:     jetstream.DeliverByStartSequencePolicy,
-		OptStartSeq:       after + 1,
-		AckPolicy:         jetstream.AckNonePolicy,
-		MemoryStorage:     true,
-		Replicas:          1,
-		InactiveThreshold: consumerIdleLife,
-	}
-	consumer, err := retry.Hedge(creating, mesh.AskAgainEvery, func(ctx context.Context) (jetstream.Consumer, error) {
-		return origin.Copy.CreateConsumer(ctx, string(log), config)
-	})
+	consumer, err := createConsumer(ctx, origin, log, after)
 	if err != nil {
-		return nil, mesh.Explain(err)
+		return nil, err
 	}
 	// The count sizes a channel in nats.go. Without one it has room for a million messages, and with a
 	// small one it overflows on the server's notices that the bytes are used up.
@@ -112,8 +95,7 @@ func openReader(ctx context.Context, origin *mesh.Origin, log Log, after uint64)
 	go func() {
 		defer close(r.arrived)
 		r.err = r.receive(ctx, messages, after, newGapChecker(origin, log, consumer.CachedInfo()))
-		// Asks without waiting for the answer; an idle consumer also expires.
-		_ = origin.Conn.PublishRequest("$JS.API.CONSUMER.DELETE."+string(log)+"."+name, nats.NewInbox(), nil)
+		dropConsumer(origin, log, consumer.CachedInfo().Name)
 	}()
 	return r, nil
 }
