@@ -127,7 +127,7 @@ func (r *run) heal(ctx context.Context, s step) (err error) {
 		}
 	}
 	for _, f := range s.faults {
-		if f.action == kill && r.servers[f.target] != nil {
+		if f.ends() && r.servers[f.target] != nil {
 			servers.Go(func() error { return r.restart(ctx, f.target) })
 		}
 	}

@@ -56,7 +56,7 @@ var singleNodeFaults = []fault{
 	{cut, "eu"}, {cutSilently, "ap"}, {deafen, "us"},
 	{stepBack, "writer"}, {restartBack, "writer"},
 	{fill, "ap"}, {fill, natsServer},
-	{cutPower, "us"}, {cutPower, "ap"}, {cutPower, natsServer},
+	{cutPower, "us"}, {cutPower, "ap"}, {cutPower, natsServer}, {cutPower, cassandra}, {cutPower, clickhouse},
 }
 
 // clusterFaults lists every fault of a run on clusters. Each inner list has one action on all the targets of a kind.
@@ -77,8 +77,8 @@ func clusterFaults() (byKind [][]fault) {
 	return byKind
 }
 
-// slowest takes by far the longest to heal, so only every other round has it.
-var slowest = fault{kill, cassandra}
+// healsSlowly reports whether the fault takes so long to heal that only every other round has it.
+func (f fault) healsSlowly() bool { return f.ends() && kindOf(f.target) == cassandra }
 
 // kind is the fault without its target's number.
 func (f fault) kind() fault { return fault{f.action, kindOf(f.target)} }
@@ -151,7 +151,7 @@ func shuffled(sizes ...int) func(int, *rand.Rand) [][]fault {
 func shuffle(round, together int, random *rand.Rand) (groups [][]fault) {
 	for _, i := range random.Perm(len(singleNodeFaults)) {
 		f := singleNodeFaults[i]
-		if f == slowest && round%2 == 1 {
+		if f.healsSlowly() && round%2 == 1 {
 			continue
 		}
 		at := slices.IndexFunc(groups, func(group []fault) bool {
@@ -173,7 +173,7 @@ func inTurn(round int, random *rand.Rand) (groups [][]fault) {
 	for _, i := range random.Perm(len(byKind)) {
 		for _, j := range random.Perm(len(byKind[i])) {
 			f := byKind[i][j]
-			if f.kind() != slowest || round%2 == 0 {
+			if !f.healsSlowly() || round%2 == 0 {
 				groups = append(groups, []fault{f})
 			}
 		}

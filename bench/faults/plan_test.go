@@ -22,7 +22,7 @@ func TestEachRoundDealsEveryFaultOnce(t *testing.T) {
 		}
 		for _, f := range p.faults {
 			want := 3
-			if f.kind() == slowest {
+			if f.healsSlowly() {
 				want = 2
 			}
 			if dealt[f] != want {

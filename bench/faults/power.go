@@ -12,10 +12,13 @@ import (
 // copyAttempts bounds the tries to copy an image while the kernel writes nothing to it.
 const copyAttempts = 10
 
+// storeDiskBytes has room for the parts that ClickHouse keeps for some minutes after it has merged them.
+const storeDiskBytes = 4 << 30
+
 // mountImage mounts a new ext4 file system, whose image holds only what has been synced or written back.
-func mountImage(dir string) (*disk, error) {
+func mountImage(dir string, bytes int64) (*disk, error) {
 	d := &disk{dir: dir, image: dir + ".img"}
-	err := execute("mkfs.ext4", "-q", "-m", "0", "-b", "4096", "-E", "lazy_itable_init=0", d.image, fmt.Sprint(diskBytes>>10, "k"))
+	err := execute("mkfs.ext4", "-q", "-m", "0", "-b", "4096", "-E", "lazy_itable_init=0", d.image, fmt.Sprint(bytes>>10, "k"))
 	if err == nil {
 		err = d.mount()
 	}

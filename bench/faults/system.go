@@ -121,6 +121,9 @@ func (s *system) start(ctx context.Context, p profile, dealt []fault) (err error
 		r.Options.OwnSession = p.clusters
 		s.regions = append(s.regions, &region{Region: r})
 	}
+	if err := s.mountDisks(dealt); err != nil {
+		return err
+	}
 	startStores := s.useEmbeddedStores
 	if p.clusters {
 		startStores = s.startClusters
@@ -131,14 +134,16 @@ func (s *system) start(ctx context.Context, p profile, dealt []fault) (err error
 	if err != nil {
 		return err
 	}
-	if err := s.mountDisks(dealt); err != nil {
-		return err
-	}
 	if err := s.world.Form(); err != nil {
 		return err
 	}
 	if err := s.startNATS(natsTargets); err != nil {
 		return err
+	}
+	for _, d := range s.disks {
+		if err := d.sync(); err != nil {
+			return err
+		}
 	}
 	return s.startMembers(processes)
 }
@@ -151,33 +156,44 @@ func (s *system) startNATS(targets []string) error {
 	for i, target := range targets {
 		s.nats[target] = eu.NATS.Nodes[i]
 	}
-	if d := s.disks[natsServer]; d != nil {
-		return d.sync()
-	}
 	return nil
 }
 
 // mountDisks gives a disk of its own to each target that needs one.
 func (s *system) mountDisks(dealt []fault) error {
-	folders := map[string]string{natsServer: s.regions[0].DataDir} // eu's folder holds only its NATS.
+	folders := map[string]string{
+		natsServer: filepath.Dir(s.regions[0].DataDir), // eu's folder holds only its NATS.
+		cassandra:  filepath.Join(s.dir, cassandra),
+		clickhouse: filepath.Join(s.dir, clickhouse),
+	}
 	for _, r := range s.regions[1:] {
-		folders[r.Name] = r.DataDir
+		folders[r.Name] = filepath.Dir(r.DataDir)
 	}
 	for _, f := range dealt {
 		if !f.needsDisk() || s.disks[f.target] != nil {
 			continue
 		}
-		mount := mountDisk
-		if slices.Contains(dealt, fault{cutPower, f.target}) {
-			mount = mountImage
-		}
-		mounted, err := mount(filepath.Dir(folders[f.target]))
+		mounted, err := mountFor(f.target, folders[f.target], dealt)
 		if err != nil {
 			return err
 		}
 		s.disks[f.target] = mounted
 	}
 	return nil
+}
+
+// mountFor gives a target the kind of disk that its faults need.
+func mountFor(target, dir string, dealt []fault) (*disk, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	switch {
+	case target == cassandra || target == clickhouse:
+		return mountImage(dir, storeDiskBytes)
+	case slices.Contains(dealt, fault{cutPower, target}):
+		return mountImage(dir, diskBytes)
+	}
+	return mountDisk(dir)
 }
 
 // singleProcesses has one process for each role, and a second writer. That one is never a target: it
@@ -209,12 +225,12 @@ func (s *system) useEmbeddedStores(context.Context) ([]process, error) {
 }
 
 func (s *system) startServers(ctx context.Context) ([]process, error) {
-	stats, err := servers.ClickHouse(ctx, filepath.Join(s.dir, "clickhouse"))
+	stats, err := servers.ClickHouse(ctx, filepath.Join(s.dir, clickhouse))
 	if err != nil {
 		return nil, err
 	}
 	s.servers[clickhouse] = stats
-	links, err := servers.Cassandra(ctx, filepath.Join(s.dir, "cassandra"))
+	links, err := servers.Cassandra(ctx, filepath.Join(s.dir, cassandra))
 	if err != nil {
 		return nil, err
 	}
