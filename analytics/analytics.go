@@ -80,6 +80,7 @@ type Analytics struct {
 
 	totals    atomic.Pointer[map[uint32]statsstores.Total] // by origin
 	clearedAt atomic.Pointer[time.Time]                    // when the store last had every confirmed erasure
+	broken    atomic.Pointer[[]store.BrokenPart]
 
 	unready atomic.Pointer[error] // why no queries are taken, or nil
 	halted  atomic.Pointer[error] // why the first follower stopped
@@ -169,6 +170,9 @@ func (a *Analytics) run(ctx context.Context) error {
 		if err == nil {
 			a.storeID, err = a.store.ID(ctx)
 		}
+		if err == nil {
+			err = a.lookForDamage(ctx)
+		}
 		if err != nil {
 			a.unready.Store(&err)
 		}
@@ -216,6 +220,7 @@ func (a *Analytics) run(ctx context.Context) error {
 		start(func() { ingester.Watch(ctx) })
 	}
 	start(func() { a.watchStore(ctx) })
+	start(func() { a.watchForDamage(ctx) })
 	start(func() { a.sendReports(ctx) })
 	group.Go(func() error { return a.stayRegistered(ctx) })
 	group.Go(func() error { return a.withLease(ctx, leases, "housekeeping", a.maintain) })
@@ -278,6 +283,14 @@ func (a *Analytics) maintain(ctx context.Context) error {
 	erasures := eraser{Analytics: a}
 	maintained := time.Now()
 	for retry.Tick(ctx, erasure.LookEvery) {
+		// First, since erasures and roll-ups read the catalogue.
+		if err := a.refillLinks(ctx); err != nil {
+			if ctx.Err() == nil {
+				a.config.Logger.Warn("could not refill the catalogue, and will try again", "error", err)
+			}
+			retry.Pause(ctx, maintainEvery)
+			continue
+		}
 		// Never at the same time as Maintain, whose roll-up could write erased detail back.
 		if a.config.Erasures != nil {
 			erasures.runOnce(ctx)

@@ -52,7 +52,13 @@ func (a *Analytics) watchStore(ctx context.Context) {
 		_, down := a.health.current()
 		down()
 		a.metrics.storeUp.Set(0)
-		if retry.Forever(ctx, a.config.Logger, "reach the analytics store", ping) {
+		reached := retry.Forever(ctx, a.config.Logger, "reach the analytics store", func() error {
+			if err := ping(); err != nil {
+				return err
+			}
+			return a.lookForDamage(ctx) // Its server may have restarted.
+		})
+		if reached {
 			a.health.reset()
 			a.metrics.storeUp.Set(1)
 		}

@@ -64,14 +64,17 @@ func (a *Analytics) listen(ctx context.Context, running *sync.WaitGroup, statsSu
 // answering reports whether a query would be answered now.
 func (a *Analytics) answering() bool {
 	up, _ := a.health.current()
-	return a.unready.Load() == nil && up.Err() == nil && a.clearOfErasures()
+	return a.unready.Load() == nil && up.Err() == nil && a.clearOfErasures() && len(a.brokenParts()) == 0
 }
 
-// whileFit fails a query while the store is out of reach or may hold erased detail.
+// whileFit fails a query while the store is out of reach, is damaged or may hold erased detail.
 func whileFit[Query, Answer any](a *Analytics, handle func(context.Context, Query) (Answer, error),
 ) func(context.Context, Query) (Answer, error) {
 	return func(ctx context.Context, query Query) (answer Answer, err error) {
 		err = a.health.during(ctx, func(ctx context.Context) (err error) {
+			if len(a.brokenParts()) > 0 {
+				return errDamaged
+			}
 			if err := a.awaitClearance(ctx); err != nil {
 				return err
 			}

@@ -93,6 +93,21 @@ func (c *Catalogue) Build(ctx context.Context, progress func(done, total uint64)
 	return nil
 }
 
+// Refill puts every link log's events into the store again, whatever its places say. It notes its own under the id spare.
+func (c *Catalogue) Refill(ctx context.Context, spare uint32) error {
+	for _, cursor := range eventlog.NewCursors(c.mesh, eventlog.Links) {
+		follower := c.follower(cursor)
+		follower.Stored = nil
+		follower.Apply = func(ctx context.Context, entries []entry) error {
+			return c.store.PutLinks(ctx, spare, eventlog.Place{}, changesOf(entries))
+		}
+		if err := follower.RunToEnd(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 type entry = eventlog.Entry[*pb.LinkEvent]
 
 func (c *Catalogue) follower(cursor *eventlog.Cursor) eventlog.Follower[*pb.LinkEvent] {
@@ -128,15 +143,20 @@ func (c *Catalogue) putNew(ctx context.Context, cursor *eventlog.Cursor, entries
 }
 
 func (c *Catalogue) put(ctx context.Context, origin *mesh.Origin, entries []entry) error {
+	if err := c.store.PutLinks(ctx, origin.ID, entries[len(entries)-1].Place(), changesOf(entries)); err != nil {
+		return fmt.Errorf("store links: %w", err)
+	}
+	c.events.WithLabelValues(origin.Name).Add(float64(len(entries)))
+	return nil
+}
+
+// changesOf leaves out the uses of limited links, which no list shows.
+func changesOf(entries []entry) []*pb.LinkEvent {
 	changes := make([]*pb.LinkEvent, 0, len(entries))
 	for _, e := range entries {
 		if !link.IsUse(e.Event) {
 			changes = append(changes, e.Event)
 		}
 	}
-	if err := c.store.PutLinks(ctx, origin.ID, entries[len(entries)-1].Place(), changes); err != nil {
-		return fmt.Errorf("store links: %w", err)
-	}
-	c.events.WithLabelValues(origin.Name).Add(float64(len(entries)))
-	return nil
+	return changes
 }

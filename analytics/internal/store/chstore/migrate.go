@@ -22,7 +22,7 @@ const durable = `fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_f
 const lastBreakingMigration = 1
 
 // The server's codes for a bad user or password, a missing privilege and an unknown setting or cluster.
-var refusals = []int32{115, 192, 193, 194, 497, 516, 701}
+var refusals = []int32{115, 192, 193, 194, accessDenied, 516, 701}
 
 // Migrate implements store.Store.
 func (s *Store) Migrate(ctx context.Context) (int, error) {

@@ -1,0 +1,18 @@
+package store
+
+import "context"
+
+// Damageable is a Store whose server, when it starts, sets damaged parts aside and goes on without their rows.
+type Damageable interface {
+	// BrokenParts lists the parts that have been set aside.
+	BrokenParts(ctx context.Context) ([]BrokenPart, error)
+	// Discard removes one for good.
+	Discard(ctx context.Context, part BrokenPart) error
+}
+
+// BrokenPart names some rows that a store may have lost.
+type BrokenPart struct {
+	Table, Name string
+	// OfLinks means that the rows came from the link logs, so that PutLinks can bring them back.
+	OfLinks bool
+}
