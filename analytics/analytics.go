@@ -80,7 +80,9 @@ type Analytics struct {
 
 	totals    atomic.Pointer[map[uint32]statsstores.Total] // by origin
 	clearedAt atomic.Pointer[time.Time]                    // when the store last had every confirmed erasure
-	broken    atomic.Pointer[[]store.BrokenPart]
+	// lacksLinks is true from when the catalogue is found damaged until it has been refilled.
+	lacksLinks          atomic.Bool
+	warnedOfHiddenParts sync.Once
 
 	unready atomic.Pointer[error] // why no queries are taken, or nil
 	halted  atomic.Pointer[error] // why the first follower stopped
@@ -220,7 +222,6 @@ func (a *Analytics) run(ctx context.Context) error {
 		start(func() { ingester.Watch(ctx) })
 	}
 	start(func() { a.watchStore(ctx) })
-	start(func() { a.watchForDamage(ctx) })
 	start(func() { a.sendReports(ctx) })
 	group.Go(func() error { return a.stayRegistered(ctx) })
 	group.Go(func() error { return a.withLease(ctx, leases, "housekeeping", a.maintain) })
@@ -281,15 +282,11 @@ func (a *Analytics) maintain(ctx context.Context) error {
 	refreshing.Go(func() { a.refreshSearch(ctx) })
 	refreshing.Go(func() { a.digest(ctx) })
 	erasures := eraser{Analytics: a}
+	repairs := mender{eraser: &erasures}
 	maintained := time.Now()
 	for retry.Tick(ctx, erasure.LookEvery) {
-		// First, since erasures and roll-ups read the catalogue.
-		if err := a.refillLinks(ctx); err != nil {
-			if ctx.Err() == nil {
-				a.config.Logger.Warn("could not refill the catalogue, and will try again", "error", err)
-			}
-			retry.Pause(ctx, maintainEvery)
-			continue
+		if !repairs.runOnce(ctx) {
+			continue // Erasures and roll-ups read the catalogue.
 		}
 		// Never at the same time as Maintain, whose roll-up could write erased detail back.
 		if a.config.Erasures != nil {

@@ -2,6 +2,7 @@ package analytics
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -10,40 +11,26 @@ import (
 	"waypost/analytics/internal/store"
 	"waypost/internal/base/retry"
 	"waypost/internal/domain/problem"
+	"waypost/internal/logs/eventlog"
 )
 
 // A store that may have lost rows answers nothing. Links are taken in again from their logs.
-// Clicks cannot be, so those wait for the operator.
+// Nothing else can be, so that counts as an outage, which the operator must end.
 
 const (
 	// lookForDamageEvery covers a restart of the store that this process did not see.
 	lookForDamageEvery = 10 * time.Second
 	damageTimeout      = 5 * time.Second
-	// refillOrigin is an id that no region can have. A refill writes its places there, and so moves no follower's.
+	// refillOrigin is an id that no region can have, so a place that is stored under it moves no follower.
 	refillOrigin = math.MaxUint32 - 2
 )
 
-var errDamaged = problem.Unavailable("the store of stats and lists has damaged parts, and answers once it is repaired")
+var (
+	errLacksLinks = problem.Unavailable("the store of stats and lists was damaged, and is being filled again; try again")
+	errLostRows   = errors.New("the stats store has set damaged rows aside")
+)
 
-// brokenParts are those that the last look found.
-func (a *Analytics) brokenParts() []store.BrokenPart {
-	if parts := a.broken.Load(); parts != nil {
-		return *parts
-	}
-	return nil
-}
-
-// watchForDamage keeps brokenParts current until ctx ends. It looks often while there are some, since another process may mend them.
-func (a *Analytics) watchForDamage(ctx context.Context) {
-	looked := time.Now()
-	for retry.Tick(ctx, pingEvery) {
-		if len(a.brokenParts()) > 0 || time.Since(looked) > lookForDamageEvery {
-			_ = a.lookForDamage(ctx) // watchStore reports an outage.
-			looked = time.Now()
-		}
-	}
-}
-
+// lookForDamage sets lacksLinks. It fails if the store has lost anything but links.
 func (a *Analytics) lookForDamage(ctx context.Context) error {
 	damageable, ok := a.store.(store.Damageable)
 	if !ok {
@@ -52,38 +39,82 @@ func (a *Analytics) lookForDamage(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, damageTimeout)
 	defer cancel()
 	parts, err := damageable.BrokenParts(ctx)
+	if errors.Is(err, store.ErrPartsHidden) {
+		a.warnedOfHiddenParts.Do(func() { a.config.Logger.Warn("damage to the stats store would go unnoticed", "error", err) })
+		return nil
+	}
 	if err != nil {
 		return fmt.Errorf("look for damaged parts: %w", err)
 	}
-	known := a.brokenParts()
+	a.lacksLinks.Store(len(parts) > 0)
 	for _, part := range parts {
-		if !part.OfLinks && !slices.Contains(known, part) {
-			a.config.Logger.Error("the stats store has set a damaged part aside, and answers nothing: see damage.md in the operators' manual",
-				"table", part.Table, "part", part.Name)
+		if !part.OfLinks {
+			return fmt.Errorf("%w: the part %s of its table %s. See damage.md in the operators' manual", errLostRows, part.Name, part.Table)
 		}
 	}
-	a.broken.Store(&parts)
 	return nil
 }
 
-// refillLinks mends the catalogue, if that has broken parts. It must not run beside an erasure, whose rows it could write back.
-func (a *Analytics) refillLinks(ctx context.Context) error {
-	damageable, ok := a.store.(store.Damageable)
-	if !ok {
-		return nil
+// mender refills the catalogue, for as long as this process does its store's housekeeping.
+// It must not run beside an erasure, whose rows it could write back.
+type mender struct {
+	*eraser
+	// refilled are the parts that only remain to be discarded.
+	refilled []store.BrokenPart
+	warned   time.Time
+}
+
+// runOnce reports whether the catalogue is whole.
+func (m *mender) runOnce(ctx context.Context) (whole bool) {
+	damageable, ok := m.store.(store.Damageable)
+	if !ok || !m.lacksLinks.Load() {
+		return true
 	}
-	parts := slices.DeleteFunc(slices.Clone(a.brokenParts()), func(part store.BrokenPart) bool { return !part.OfLinks })
-	if len(parts) == 0 {
-		return nil
+	err := m.refill(ctx, damageable)
+	whole = err == nil
+	if whole {
+		err = m.discard(ctx, damageable)
 	}
-	a.config.Logger.Warn("the stats store has set damaged parts of the catalogue aside: reading the link logs again", "parts", len(parts))
-	if err := a.catalogue.Refill(ctx, refillOrigin); err != nil {
+	if err != nil && ctx.Err() == nil && time.Since(m.warned) > time.Minute {
+		m.config.Logger.Warn("could not repair the catalogue, and will try again", "error", err)
+		m.warned = time.Now()
+	}
+	return whole
+}
+
+func (m *mender) refill(ctx context.Context, damageable store.Damageable) error {
+	parts, err := damageable.BrokenParts(ctx)
+	if err != nil {
 		return err
 	}
-	for _, part := range parts {
+	parts = slices.DeleteFunc(parts, func(part store.BrokenPart) bool { return !part.OfLinks })
+	isNew := func(part store.BrokenPart) bool { return !slices.Contains(m.refilled, part) }
+	if !slices.ContainsFunc(parts, isNew) {
+		m.refilled = parts
+		return nil
+	}
+	m.config.Logger.Warn("the stats store has set damaged parts of the catalogue aside: reading the link logs again", "parts", len(parts))
+	if err := m.catalogue.Refill(ctx, refillOrigin); err != nil {
+		retry.Pause(ctx, maintainEvery) // Each try starts from the beginning.
+		return err
+	}
+	// An owner's erasure finds its links in the catalogue, so one that ran meanwhile has missed some.
+	m.places = nil
+	for _, origin := range []uint32{repeatedOrigin, erasedOrigin} {
+		if err := m.store.PutLinks(ctx, origin, eventlog.Place{}, nil); err != nil {
+			return err
+		}
+	}
+	m.refilled = parts
+	return nil
+}
+
+func (m *mender) discard(ctx context.Context, damageable store.Damageable) error {
+	for _, part := range m.refilled {
 		if err := damageable.Discard(ctx, part); err != nil {
 			return fmt.Errorf("remove the part %s of %s: %w", part.Name, part.Table, err)
 		}
 	}
-	return a.lookForDamage(ctx)
+	m.refilled = nil
+	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"waypost/analytics/internal/store/chstore/chtest"
 	"waypost/analytics/internal/store/storetest"
 	"waypost/deploy/local/servers"
+	"waypost/internal/logs/eventlog"
 	"waypost/internal/logs/rpc"
 	"waypost/internal/testing/testkit"
 	pb "waypost/proto"
@@ -60,14 +61,24 @@ func TestBrokenPartsAreRefilledOrRefused(t *testing.T) {
 		return err
 	}
 	s.must(listed())
+	db := analytics.OpenStore(t, s.store)
+	s.must(db.PutLinks(t.Context(), analytics.ErasedOrigin, eventlog.Place{Sequence: 7}, nil))
 
 	s.breakTable(server, "listing")
 	testkit.Eventually(t, listed)
+	if place, err := db.LinkPlace(t.Context(), analytics.ErasedOrigin); err != nil || place.Sequence != 0 {
+		t.Errorf("erasures go on from %v, and not from the first: %v", place, err)
+	}
 
 	s.breakTable(server, "pending")
+	if stats, err := s.menuStats(nil); err == nil {
+		t.Errorf("without its clicks, it answered %v", stats)
+	}
+	s.stop()
+	s.launch()
 	testkit.Eventually(t, func() error {
-		if _, err := s.menuStats(nil); err == nil || !strings.Contains(err.Error(), "damaged parts") {
-			return fmt.Errorf("stats are not refused as damaged: %w", err)
+		if err := s.Ready(); err == nil || !strings.Contains(err.Error(), "of its table pending") {
+			return fmt.Errorf("readiness is %w", err)
 		}
 		return nil
 	})

@@ -21,3 +21,6 @@ func OpenStore(t testing.TB, s Store) store.Store {
 func (a *Analytics) WrapClicks(wrap func(store.Clicks) store.Clicks) {
 	a.reporter.Store = wrap(a.reporter.Store)
 }
+
+// ErasedOrigin is the id under which a store keeps its place among the erasures.
+const ErasedOrigin = erasedOrigin

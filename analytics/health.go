@@ -2,6 +2,7 @@ package analytics
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -34,35 +35,46 @@ func (h *health) current() (up context.Context, down context.CancelFunc) {
 	return h.up, h.down
 }
 
+// watchStore keeps health current until ctx ends.
 func (a *Analytics) watchStore(ctx context.Context) {
-	ping := func() error {
-		ctx, cancel := context.WithTimeout(ctx, pingTimeout)
-		defer cancel()
-		return a.store.Ping(ctx)
-	}
 	a.metrics.storeUp.Set(1)
+	lookedForDamage := time.Now()
 	for retry.Tick(ctx, pingEvery) {
-		err := ping()
-		if err != nil {
-			err = ping() // One pooled connection may have gone stale.
+		away := a.ping(ctx) != nil
+		if away {
+			away = a.ping(ctx) != nil // One pooled connection may have gone stale.
 		}
-		if err == nil || ctx.Err() != nil {
-			continue
+		if !away && (a.lacksLinks.Load() || time.Since(lookedForDamage) > lookForDamageEvery) {
+			lookedForDamage = time.Now()
+			away = errors.Is(a.lookForDamage(ctx), errLostRows) // A store that is only slow is not away.
 		}
-		_, down := a.health.current()
-		down()
-		a.metrics.storeUp.Set(0)
-		reached := retry.Forever(ctx, a.config.Logger, "reach the analytics store", func() error {
-			if err := ping(); err != nil {
-				return err
-			}
-			return a.lookForDamage(ctx) // Its server may have restarted.
-		})
-		if reached {
-			a.health.reset()
-			a.metrics.storeUp.Set(1)
+		if away && ctx.Err() == nil {
+			a.awaitStore(ctx)
 		}
 	}
+}
+
+// awaitStore begins an outage, and ends it once the store is back.
+func (a *Analytics) awaitStore(ctx context.Context) {
+	_, down := a.health.current()
+	down()
+	a.metrics.storeUp.Set(0)
+	back := retry.Forever(ctx, a.config.Logger, "reach the analytics store", func() error {
+		if err := a.ping(ctx); err != nil {
+			return err
+		}
+		return a.lookForDamage(ctx) // Its server may have restarted.
+	})
+	if back {
+		a.health.reset()
+		a.metrics.storeUp.Set(1)
+	}
+}
+
+func (a *Analytics) ping(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	defer cancel()
+	return a.store.Ping(ctx)
 }
 
 // during runs work until it ends or an outage begins.

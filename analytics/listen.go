@@ -64,7 +64,7 @@ func (a *Analytics) listen(ctx context.Context, running *sync.WaitGroup, statsSu
 // answering reports whether a query would be answered now.
 func (a *Analytics) answering() bool {
 	up, _ := a.health.current()
-	return a.unready.Load() == nil && up.Err() == nil && a.clearOfErasures() && len(a.brokenParts()) == 0
+	return a.unready.Load() == nil && up.Err() == nil && a.clearOfErasures() && !a.lacksLinks.Load()
 }
 
 // whileFit fails a query while the store is out of reach, is damaged or may hold erased detail.
@@ -72,8 +72,8 @@ func whileFit[Query, Answer any](a *Analytics, handle func(context.Context, Quer
 ) func(context.Context, Query) (Answer, error) {
 	return func(ctx context.Context, query Query) (answer Answer, err error) {
 		err = a.health.during(ctx, func(ctx context.Context) (err error) {
-			if len(a.brokenParts()) > 0 {
-				return errDamaged
+			if a.lacksLinks.Load() {
+				return errLacksLinks
 			}
 			if err := a.awaitClearance(ctx); err != nil {
 				return err

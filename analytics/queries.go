@@ -114,7 +114,7 @@ func (a *Analytics) report(ctx context.Context, query *pb.StatsQuery) (*pb.Stats
 		return nil, err
 	}
 	answer.AsOf = asOf
-	if query.GetCountsOnly() {
+	if query.GetTotalsOnly() && query.GetCountsOnly() {
 		return answer, nil
 	}
 	if err := a.reporter.AddConversions(ctx, a.store, query, answer); err != nil {

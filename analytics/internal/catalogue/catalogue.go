@@ -93,7 +93,8 @@ func (c *Catalogue) Build(ctx context.Context, progress func(done, total uint64)
 	return nil
 }
 
-// Refill puts every link log's events into the store again, whatever its places say. It notes its own under the id spare.
+// Refill puts every link log's events into the store again, whatever its places say.
+// PutLinks must record a place, so it is given spare, an origin id that nothing reads.
 func (c *Catalogue) Refill(ctx context.Context, spare uint32) error {
 	for _, cursor := range eventlog.NewCursors(c.mesh, eventlog.Links) {
 		follower := c.follower(cursor)

@@ -1,10 +1,16 @@
 package store
 
-import "context"
+import (
+	"context"
+	"errors"
+)
+
+// ErrPartsHidden means that the store's user may not list its broken parts.
+var ErrPartsHidden = errors.New("its user may not list the parts that were set aside")
 
 // Damageable is a Store whose server, when it starts, sets damaged parts aside and goes on without their rows.
 type Damageable interface {
-	// BrokenParts lists the parts that have been set aside.
+	// BrokenParts lists the parts that have been set aside. The error can be ErrPartsHidden.
 	BrokenParts(ctx context.Context) ([]BrokenPart, error)
 	// Discard removes one for good.
 	Discard(ctx context.Context, part BrokenPart) error

@@ -3,6 +3,7 @@ package chstore
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -19,7 +20,7 @@ var linkTables = []string{linksTable.name, listingTable.name, placesTable.name, 
 
 var _ store.Damageable = (*Store)(nil)
 
-// BrokenParts implements store.Damageable. It finds none for a user who may not look.
+// BrokenParts implements store.Damageable.
 func (s *Store) BrokenParts(ctx context.Context) (parts []store.BrokenPart, err error) {
 	if s.cluster != "" {
 		return nil, nil // A replica fetches such a part from another.
@@ -32,7 +33,7 @@ func (s *Store) BrokenParts(ctx context.Context) (parts []store.BrokenPart, err 
 			return nil
 		})
 	if exception, ok := errors.AsType[*clickhouse.Exception](err); ok && exception.Code == accessDenied {
-		return nil, nil
+		return nil, fmt.Errorf("%w: grant it SELECT on system.detached_parts", store.ErrPartsHidden)
 	}
 	return parts, err
 }
