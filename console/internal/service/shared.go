@@ -10,9 +10,9 @@ import (
 
 	"waypost/internal/domain/access"
 	"waypost/internal/domain/api"
-	"waypost/internal/domain/link"
 	"waypost/internal/domain/control"
 	"waypost/internal/domain/dimension"
+	"waypost/internal/domain/link"
 	"waypost/internal/domain/problem"
 	pb "waypost/proto"
 )

@@ -9,8 +9,8 @@ import (
 	"waypost/internal/logs/mesh"
 )
 
-// A round costs a dozen requests, most of them to the other region, and every process has a replicator.
-// So while one of them keeps noting that the mirrors are fresh, the others stand by.
+// A round checks one origin's mirrors, and notes in the region's bucket how fresh they are. It costs a dozen
+// requests, and every process has a replicator. So while one of them keeps writing that note, the others stand by.
 const (
 	roundEvery = time.Second
 	// takeOverAfter is how long the note can stand still before the others make rounds again.
