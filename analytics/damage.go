@@ -18,9 +18,7 @@ import (
 // Nothing else can be, so that counts as an outage, which the operator must end.
 
 const (
-	// lookForDamageEvery covers a restart of the store that this process did not see.
-	lookForDamageEvery = 10 * time.Second
-	damageTimeout      = 5 * time.Second
+	damageTimeout = 5 * time.Second
 	// refillOrigin is an id that no region can have, so a place that is stored under it moves no follower.
 	refillOrigin = math.MaxUint32 - 2
 )

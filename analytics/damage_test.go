@@ -71,9 +71,12 @@ func TestBrokenPartsAreRefilledOrRefused(t *testing.T) {
 	}
 
 	s.breakTable(server, "pending")
-	if stats, err := s.menuStats(nil); err == nil {
-		t.Errorf("without its clicks, it answered %v", stats)
-	}
+	testkit.Eventually(t, func() error {
+		if stats, err := s.menuStats(nil); err == nil {
+			return fmt.Errorf("without its clicks, it answered with %d", stats.GetClicks())
+		}
+		return nil
+	})
 	s.stop()
 	s.launch()
 	testkit.Eventually(t, func() error {

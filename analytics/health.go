@@ -38,14 +38,12 @@ func (h *health) current() (up context.Context, down context.CancelFunc) {
 // watchStore keeps health current until ctx ends.
 func (a *Analytics) watchStore(ctx context.Context) {
 	a.metrics.storeUp.Set(1)
-	lookedForDamage := time.Now()
 	for retry.Tick(ctx, pingEvery) {
 		away := a.ping(ctx) != nil
 		if away {
 			away = a.ping(ctx) != nil // One pooled connection may have gone stale.
 		}
-		if !away && (a.lacksLinks.Load() || time.Since(lookedForDamage) > lookForDamageEvery) {
-			lookedForDamage = time.Now()
+		if !away {
 			away = errors.Is(a.lookForDamage(ctx), errLostRows) // A store that is only slow is not away.
 		}
 		if away && ctx.Err() == nil {
@@ -63,7 +61,7 @@ func (a *Analytics) awaitStore(ctx context.Context) {
 		if err := a.ping(ctx); err != nil {
 			return err
 		}
-		return a.lookForDamage(ctx) // Its server may have restarted.
+		return a.lookForDamage(ctx)
 	})
 	if back {
 		a.health.reset()

@@ -34,6 +34,8 @@ type Store struct {
 	conn driver.Conn
 	// idle is used only by Ping, so that it never waits behind a query.
 	idle driver.Conn
+	// dials counts idle's connections, and soundAt is that count when the server last had no broken part.
+	dials, soundAt atomic.Uint64
 
 	digestLimits digestLimits
 
@@ -59,16 +61,17 @@ func Open(dsn string, region uint32) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	s := &Store{target: t, digestLimits: defaultDigestLimits}
 	options := withFailover(t.options)
-	idle, err := clickhouse.Open(new(options))
+	s.idle, err = clickhouse.Open(s.countingDials(options))
 	if err != nil {
 		return nil, err
 	}
-	conn, err := clickhouse.Open(new(options))
+	s.conn, err = clickhouse.Open(new(options))
 	if err != nil {
-		return nil, errors.Join(err, idle.Close())
+		return nil, errors.Join(err, s.idle.Close())
 	}
-	return &Store{target: t, conn: conn, idle: idle, digestLimits: defaultDigestLimits}, nil
+	return s, nil
 }
 
 // Close disconnects.
