@@ -117,7 +117,7 @@ test-faults:
 
 # Loses each server and process of a region on clusters, once. ARGS='-slack 1' holds it to the promised times.
 test-clusters:
-	go run ./bench/faults -clusters -slack 6 $(ARGS)
+	go run ./bench/faults -clusters -slack 2 $(ARGS)
 	go test -vet=off -count=1 -tags clusters $(call only_tagged,clusters) $(call tagged_packages,clusters)
 
 # Makes today's messages and API the last release's.

@@ -19,6 +19,9 @@ import (
 const (
 	feedReader    = "the feed's reader"
 	readFeedEvery = 250 * time.Millisecond
+	// Pages are small during the faults, so that cursors often lie inside a batch. The last ones are
+	// large, since the final visits to every link add thousands of events at once.
+	smallPage, largePage = "25", "500"
 )
 
 // followers are a webhook in each region, whose receiver fails a third of the time, and a reader of
@@ -55,7 +58,7 @@ func (r *run) follow(ctx context.Context) (*followers, error) {
 	}
 	reader.Go(func() {
 		for retry.Pause(reading, readFeedEvery) {
-			_ = f.readFeed(reading, r.regionOfReader()) // A fault can stop any read. The last one must succeed.
+			_ = f.readFeed(reading, r.regionOfReader(), smallPage) // A fault can stop any read. The last one must succeed.
 		}
 	})
 	return f, nil
@@ -66,18 +69,17 @@ func (r *run) regionOfReader() (in *region) {
 	return in
 }
 
-// readFeed takes small pages, so that cursors often lie inside a batch.
-func (f *followers) readFeed(ctx context.Context, in *region) error {
+func (f *followers) readFeed(ctx context.Context, in *region, limit string) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	return f.reader.CatchUp(ctx, in.entrances[0].api, client.Param("limit", "25"))
+	return f.reader.CatchUp(ctx, in.entrances[0].api, client.Param("limit", limit))
 }
 
 // awaitFollowers fills in History.Followers once they have all that History.Final holds, or have had their time.
 func (r *run) awaitFollowers(ctx context.Context, f *followers) (readErr error) {
 	f.stopReading()
 	_ = eventually(ctx, func() error { // The check reports what is still missing.
-		readErr = f.readFeed(ctx, r.regionOfReader())
+		readErr = f.readFeed(ctx, r.regionOfReader(), largePage)
 		r.history.Followers = map[string][]check.Notice{feedReader: noticesOf(f.reader.Events)}
 		for name, receiver := range f.receivers {
 			r.history.Followers[name] = noticesOf(receiver.Taken())
