@@ -1,20 +1,13 @@
 package e2e
 
 import (
+	"slices"
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats.go"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/timestamppb"
-
 	"waypost/internal/app/client"
 	"waypost/internal/domain/api"
-	"waypost/internal/logs/eventlog"
-	"waypost/internal/logs/mesh"
 	"waypost/internal/testing/rig"
-	"waypost/internal/testing/testkit"
-	pb "waypost/proto"
 )
 
 // crowd sends 200 visits as fast as they go.
@@ -26,19 +19,12 @@ func (u *user) crowd(code, agent string) {
 	})
 }
 
-// clickedYesterday appends a batch as a spool would.
-func (u *user) clickedYesterday(server *rig.NATS, code string, people uint64) {
-	dial := func(_ mesh.Region, options ...nats.Option) (*nats.Conn, error) { return server.Connect(options...) }
-	m, err := mesh.Connect(mesh.Alone(), 1, dial, testkit.Logger(u.t))
-	check(u.t, err)
-	defer m.Close()
-	then := time.Now().Add(-24 * time.Hour)
-	batch, err := proto.Marshal(&pb.ClickBatch{
-		MinReader: 1, BootId: 1, Counter: 1, Region: m.Local.ID, FlushedAt: timestamppb.New(then),
-		Tallies: []*pb.Tally{{Key: &pb.LinkKey{Code: code}, Owner: u.name, Minute: then.Unix() / 60, Clicks: people}},
-	})
-	check(u.t, err)
-	check(u.t, eventlog.PublishClicks(u.t.Context(), m.Local, "yesterday", batch))
+// clickedYesterday imports the visits, since a link can have no others from before it was made.
+func (u *user) clickedYesterday(code string, people int) {
+	visit := api.PastVisit{At: time.Now().Add(-24 * time.Hour), UserAgent: rig.BrowserAgent}
+	span := api.VisitSpan{Code: code, Source: "old.example", Until: visit.At.Add(time.Hour).Truncate(time.Minute)}
+	span.Visits = slices.Repeat([]api.PastVisit{visit}, people)
+	check(u.t, failure(u.sendSpan(span)))
 }
 
 func TestASpikeOfPeopleIsReportedOnce(t *testing.T) {
@@ -50,7 +36,7 @@ func TestASpikeOfPeopleIsReportedOnce(t *testing.T) {
 	alerts, _ := ana.subscribe(api.NewWebhook{Types: []string{api.LinkSpiked}})
 	chat, _ := ana.subscribe(api.NewWebhook{Format: api.SlackFormat})
 	crawled, daily, viral, later := ana.shorten(somewhere), ana.shorten(somewhere), ana.shorten(somewhere), ana.shorten(somewhere)
-	ana.clickedYesterday(cluster.NATS, daily, 200)
+	ana.clickedYesterday(daily, 200)
 
 	// An owner's links are checked in turn, so a wrong alert would come before the right one.
 	ana.crowd(crawled, "Googlebot/2.1 (+http://www.google.com/bot.html)")
