@@ -207,6 +207,13 @@ func (c cluster) missedErasure() {
 	must(c.T, away.Start(c.Context()))
 	c.awaitInUse(keeping, away)
 	c.work(keeping, 3)
+	// The node takes queries a moment before it has fetched the tables that were made without it.
+	testkit.Eventually(c, func() error {
+		return errors.Join(
+			late.query(c.Context(), selectRows+`WHERE key = 'l/0'`).Consistency(gocql.All).Exec(),
+			late.query(c.Context(), `SELECT origin FROM checkpoints WHERE scope = 0`).Consistency(gocql.All).Exec(),
+		)
+	})
 	c.work(late, 2)
 	// A read at ALL repairs every replica, so it spreads whatever it finds.
 	onAnyReplica := func(store *Store) int {
