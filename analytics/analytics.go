@@ -282,7 +282,7 @@ func (a *Analytics) maintain(ctx context.Context) error {
 	refreshing.Go(func() { a.refreshSearch(ctx) })
 	refreshing.Go(func() { a.digest(ctx) })
 	erasures := eraser{Analytics: a}
-	repairs := mender{eraser: &erasures}
+	repairs := newMender(&erasures)
 	maintained := time.Now()
 	for retry.Tick(ctx, erasure.LookEvery) {
 		if !repairs.runOnce(ctx) {

@@ -4,9 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"waypost/analytics/internal/store"
 	"waypost/internal/base/retry"
@@ -15,13 +16,9 @@ import (
 )
 
 // A store that may have lost rows answers nothing. Links are taken in again from their logs.
-// Nothing else can be, so that counts as an outage, which the operator must end.
+// Other rows cannot be, so their loss counts as an outage until the operator has dealt with it.
 
-const (
-	damageTimeout = 5 * time.Second
-	// refillOrigin is an id that no region can have, so a place that is stored under it moves no follower.
-	refillOrigin = math.MaxUint32 - 2
-)
+const damageTimeout = 5 * time.Second
 
 var (
 	errLacksLinks = problem.Unavailable("the store of stats and lists was damaged, and is being filled again; try again")
@@ -59,7 +56,11 @@ type mender struct {
 	*eraser
 	// refilled are the parts that only remain to be discarded.
 	refilled []store.BrokenPart
-	warned   time.Time
+	warnings rate.Sometimes
+}
+
+func newMender(erasures *eraser) *mender {
+	return &mender{eraser: erasures, warnings: rate.Sometimes{Interval: time.Minute}}
 }
 
 // runOnce reports whether the catalogue is whole.
@@ -73,9 +74,8 @@ func (m *mender) runOnce(ctx context.Context) (whole bool) {
 	if whole {
 		err = m.discard(ctx, damageable)
 	}
-	if err != nil && ctx.Err() == nil && time.Since(m.warned) > time.Minute {
-		m.config.Logger.Warn("could not repair the catalogue, and will try again", "error", err)
-		m.warned = time.Now()
+	if err != nil && ctx.Err() == nil {
+		m.warnings.Do(func() { m.config.Logger.Warn("could not repair the catalogue, and will try again", "error", err) })
 	}
 	return whole
 }
@@ -96,7 +96,8 @@ func (m *mender) refill(ctx context.Context, damageable store.Damageable) error 
 		retry.Pause(ctx, maintainEvery) // Each try starts from the beginning.
 		return err
 	}
-	// An owner's erasure finds its links in the catalogue, so one that ran meanwhile has missed some.
+	// An owner's erasure finds its links in the catalogue, so one that ran while that was damaged
+	// has missed some. Resetting these places has every erasure done again.
 	m.places = nil
 	for _, origin := range []uint32{repeatedOrigin, erasedOrigin} {
 		if err := m.store.PutLinks(ctx, origin, eventlog.Place{}, nil); err != nil {

@@ -9,10 +9,11 @@ import (
 	"waypost/internal/views/erasure"
 )
 
-// Ids that no region can have. The store's link places for them are its erasurePlaces.
+// Ids that no region can have. The store's link places for the first two are its erasurePlaces.
 const (
 	repeatedOrigin = math.MaxUint32
 	erasedOrigin   = math.MaxUint32 - 1
+	refillOrigin   = math.MaxUint32 - 2 // Nothing reads its place.
 )
 
 // rebuiltPlace is the start of a list, marked as a rebuilt store's.

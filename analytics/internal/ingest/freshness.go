@@ -43,7 +43,8 @@ func (in *Ingester) poll(ctx context.Context) {
 			lag = head.Sequence - min(head.Sequence, progress.Sequence)
 		}
 	}
-	if lag > 0 && head.Expired >= head.Sequence && in.expiredThrough(ctx, head.Sequence) {
+	emptyAtHome := head.Expired >= head.Sequence // Checked first, since expiredThrough costs a request.
+	if lag > 0 && emptyAtHome && in.expiredThrough(ctx, head.Sequence) {
 		lag = in.fresh.saw(0, asked.Add(-edgeFlush))
 	}
 	in.metrics.lag.WithLabelValues(in.origin.Name).Set(float64(lag))

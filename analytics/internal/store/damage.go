@@ -10,7 +10,8 @@ var ErrPartsHidden = errors.New("its user may not list the parts that were set a
 
 // Damageable is a Store whose server, when it starts, sets damaged parts aside and goes on without their rows.
 type Damageable interface {
-	// BrokenParts lists the parts that had been set aside by the last Ping. It is cheap enough to follow each.
+	// BrokenParts lists the parts that are set aside. It notices a restart of the server only after a Ping,
+	// and is cheap enough to call after each one.
 	// The error can be ErrPartsHidden.
 	BrokenParts(ctx context.Context) ([]BrokenPart, error)
 	// Discard removes one for good.

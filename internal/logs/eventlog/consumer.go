@@ -22,6 +22,7 @@ const (
 func createConsumer(ctx context.Context, origin *mesh.Origin, log Log, after uint64) (jetstream.Consumer, error) {
 	ctx, cancel := context.WithTimeout(ctx, createTimeout)
 	defer cancel()
+	// Once the outcome is decided, each try drops its consumer unless that is the one kept.
 	var kept string
 	decided := make(chan struct{})
 	defer close(decided)

@@ -32,8 +32,9 @@ func (r *Replicator) keepMirrored(ctx context.Context, origin *mesh.Origin) erro
 			return ctx.Err()
 		}
 		latest := r.freshRevision(ctx, origin)
+		notedByAnother := known != 0 && latest > known
 		switch {
-		case known != 0 && latest > known && r.hasCompared(origin):
+		case notedByAnother && r.hasCompared(origin):
 			known = r.standBy(ctx, origin, latest)
 		case r.holds(ctx, origin, heads):
 			known = r.noteFresh(ctx, origin, asked)
@@ -64,7 +65,7 @@ func (r *Replicator) freshRevision(ctx context.Context, origin *mesh.Origin) uin
 	return note.Revision()
 }
 
-// noteFresh records that the mirrors hold all from before a time, which `region status` must also know
+// noteFresh records that the mirrors hold every event from before asOf, which `region status` must also know
 // after a restart. It returns the note's revision, or 0 after a failure, which the next round mends.
 func (r *Replicator) noteFresh(ctx context.Context, origin *mesh.Origin, asOf time.Time) uint64 {
 	revision, _ := r.notes.PutString(ctx, freshKey(origin.ID), strconv.FormatInt(asOf.UnixMilli(), 10))

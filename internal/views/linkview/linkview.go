@@ -174,7 +174,7 @@ func (v *View) keepPruned(ctx context.Context) error {
 		}
 		// While the store is away the tail grows, and the projector reports the outage.
 		if err := v.prune(ctx); err == nil {
-			calmUntil = now.Add(calmPruneEvery - pruneEvery/2)
+			calmUntil = now.Add(calmPruneEvery - pruneEvery/2) // Half a tick early, so that jitter cannot skip the next.
 		}
 	}
 	return ctx.Err()

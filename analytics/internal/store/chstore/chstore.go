@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// These keep the number of parts down: every insert makes one. A list can be waiting for links.
+	// Both paces keep the number of parts down: every insert makes one. That of links is short, since a list may be waiting.
 	linkPace = 200 * time.Millisecond
 	// A group of clicks takes eight statements however small it is, and each edge sends a batch only this often.
 	clickPace = 500 * time.Millisecond
