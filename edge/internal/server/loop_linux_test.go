@@ -116,17 +116,21 @@ func (f *fixture) play(t *testing.T, pieces []string) (answers string, handled [
 		_ = served.Close()
 	}
 	var all strings.Builder
-	for packet := make([]byte, 64<<10); ; {
+	packet := make([]byte, 64<<10)
+	// Linux looks for a packet and then for a close. If both come in between, it reports the end too early.
+	// So only a second end is the real one.
+	for ends := 0; ends < 2; {
 		n, err := visitor.Read(packet)
 		all.Write(packet[:n])
-		if errors.Is(err, io.EOF) {
-			return dateLine.ReplaceAllString(all.String(), ""), f.notes()
-		}
-		// A server that closes with pieces unread causes one reset, after which its answers can still be read.
-		if err != nil && !errors.Is(err, unix.ECONNRESET) {
+		switch {
+		case errors.Is(err, io.EOF):
+			ends++
+		case errors.Is(err, unix.ECONNRESET): // The server closed with pieces unread. Its answers can still be read.
+		case err != nil:
 			t.Fatal(err)
 		}
 	}
+	return dateLine.ReplaceAllString(all.String(), ""), f.notes()
 }
 
 // compareInBatch takes the pieces for several visitors' requests, which must not affect one another.
