@@ -67,6 +67,13 @@ test('links and tags are compared, at an address that can be shared', async () =
   assert.deepEqual(await legend().getByRole('link').allTextContents(), [`${domain}/one`, `Tag: ${hostile}`]);
 });
 
+test('a code without a domain is compared on the default domain', async () => {
+  await page.goto(`${server.api}/#/compare?link=one&link=${domain}/two`);
+  await legend().getByRole('link', { name: 'one', exact: true }).waitFor();
+  assert.equal(await page.locator('.chart polyline').count(), 2);
+  assert.equal(await legend().locator('.error').count(), 0);
+});
+
 test('a link that is gone leaves the other lines, and a comparison is bounded', async () => {
   await page.goto(`${server.api}/#/compare?link=${domain}/gone&link=${domain}/one&tag=a&tag=b&tag=c&tag=d`);
   await sees('Only the first 5 of 6 are shown');

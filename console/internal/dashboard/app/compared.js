@@ -9,8 +9,12 @@ export const maxCompared = 5;
 /** @param {{code: string, domain: string}} link @returns {Subject} */
 export const linkSubject = (link) => ({ kind: 'link', name: shortName(link) });
 
-/** @param {string} name A link's short name. Its code may hold slashes, but its domain cannot. */
+/**
+ * @param {string} name A link's short name, or just a code on the default domain.
+ * A code may hold slashes, but a domain cannot.
+ */
 export function linkNamed(name) {
+  if (!name.includes('/')) return { domain: '', code: name };
   const [domain, ...code] = name.split('/');
   return { domain, code: code.join('/') };
 }
