@@ -54,9 +54,26 @@ func (r *Replicator) maintainMirror(ctx context.Context, origin *mesh.Origin, lo
 		}
 		return head, 0, r.replaceMirror(ctx, origin, source, want)
 	case held > head:
-		return 0, 0, errors.New("it is shorter than the copy here, as after a restore: its region needs `waypost region reseed`")
+		head, err = confirmHead(ctx, origin, log, held)
+		if err != nil {
+			return 0, 0, err
+		}
 	}
 	return head, held, r.ensureFeed(ctx, source, *local.Config.Mirror.Consumer, held)
+}
+
+// confirmHead asks again for the end of a log that looks shorter than its copy, since a deposed leader's does too.
+func confirmHead(ctx context.Context, origin *mesh.Origin, log eventlog.Log, held uint64) (uint64, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	head, err := eventlog.Head(ctx, origin, log)
+	if err != nil {
+		return 0, err
+	}
+	if held > head.Sequence {
+		return 0, errors.New("it is shorter than the copy here, as after a restore: its region needs `waypost region reseed`")
+	}
+	return head.Sequence, nil
 }
 
 func feedPrefix(reader *mesh.Origin) string { return "mirror-" + mesh.Domain(reader.ID) + "-" }
