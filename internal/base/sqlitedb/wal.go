@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// A write-ahead log of more than smallWAL bytes is emptied every shrinkEvery.
+	// A write-ahead log of more than smallWAL bytes is emptied once it grows by no more than that in shrinkEvery.
 	smallWAL    = 4 << 20
 	shrinkEvery = 10 * time.Second
 	// readerPatience is how long emptying it waits for readers. Every write waits meanwhile.
@@ -22,10 +22,20 @@ var errLongRead = errors.New("a long read holds the write-ahead log")
 
 // keepWALSmall runs until ctx ends. SQLite itself shrinks the log only during a later write, if at all.
 func (db *DB) keepWALSmall(ctx context.Context, path string) {
+	var lastSize int64
 	for retry.Pause(ctx, shrinkEvery) {
 		file, err := os.Stat(path)
-		if err == nil && file.Size() > smallWAL {
-			_ = db.emptyWAL(ctx) // The next round tries again.
+		if err != nil {
+			continue
+		}
+		// A burst changes the same pages again and again, so it is cheaper to copy them once, at its end.
+		inBurst := file.Size()-lastSize > smallWAL
+		lastSize = file.Size()
+		if inBurst || file.Size() <= smallWAL {
+			continue
+		}
+		if err := db.emptyWAL(ctx); err == nil { // Otherwise the next round tries again.
+			lastSize = 0
 		}
 	}
 }

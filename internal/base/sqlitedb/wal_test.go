@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-func TestTheWriteAheadLogShrinksWhenIdleAndNoReadHoldsIt(t *testing.T) {
+func TestTheWriteAheadLogShrinksAfterABurstOnceNoReadHoldsIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		check := func(err error) {
 			t.Helper()
@@ -27,14 +27,20 @@ func TestTheWriteAheadLogShrinksWhenIdleAndNoReadHoldsIt(t *testing.T) {
 			return file.Size()
 		}
 
+		for round := int64(1); round <= 2; round++ {
+			_, err = db.Write.Exec("INSERT INTO a VALUES (zeroblob(?))", 2*smallWAL)
+			check(err)
+			if size := sizeAfterARound(); size < round*2*smallWAL {
+				t.Fatalf("during the burst the log has only %d bytes", size)
+			}
+		}
+
 		reading, err := db.Read.BeginTx(t.Context(), nil)
 		check(err)
 		var rows int
 		check(reading.QueryRow("SELECT count(*) FROM a").Scan(&rows))
-		_, err = db.Write.Exec("INSERT INTO a VALUES (zeroblob(?))", 2*smallWAL)
-		check(err)
-		if size := sizeAfterARound(); size < 2*smallWAL {
-			t.Fatalf("the burst left only %d bytes", size)
+		if size := sizeAfterARound(); size == 0 {
+			t.Fatal("the log was emptied under a read")
 		}
 
 		check(reading.Rollback())
