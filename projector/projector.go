@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -128,10 +130,7 @@ func decode(message eventlog.Message) (*pb.LinkEvent, error) {
 
 // write retries until ctx ends. If the store has lost writes, the follower's Check ends it.
 func (p *Projector) write(ctx context.Context, cursor *eventlog.Cursor, entries []eventlog.Entry[*pb.LinkEvent]) error {
-	var rows []linkstore.Row
-	for _, entry := range entries {
-		rows = append(rows, linkstore.RowsOf(entry.Event, entry.Data)...)
-	}
+	rows := rowsByOwner(entries)
 	checkpoint := linkstore.Checkpoint{Origin: cursor.Origin.ID, Place: entries[len(entries)-1].Place()}
 	retry.Forever(ctx, p.config.Logger, "write to the link store", func() error {
 		if err := p.checkNothingLost(ctx, cursor); err != nil {
@@ -140,6 +139,27 @@ func (p *Projector) write(ctx context.Context, cursor *eventlog.Cursor, entries 
 		return p.config.Store.Put(ctx, rows, checkpoint)
 	})
 	return ctx.Err()
+}
+
+// rowsByOwner puts each owner's rows together, so that erasing one owner changes fewer pages of a store's file.
+// Tombstones go last, since they erase only the rows before them, and those can name a former owner.
+func rowsByOwner(entries []eventlog.Entry[*pb.LinkEvent]) []linkstore.Row {
+	byOwner := map[string][]linkstore.Row{}
+	var tombstones []linkstore.Row
+	for _, entry := range entries {
+		rows := linkstore.RowsOf(entry.Event, entry.Data)
+		if link.Erased(entry.Event) {
+			tombstones = append(tombstones, rows...)
+			continue
+		}
+		owner := entry.Event.GetOwner()
+		byOwner[owner] = append(byOwner[owner], rows...)
+	}
+	var ordered []linkstore.Row
+	for _, owner := range slices.Sorted(maps.Keys(byOwner)) {
+		ordered = append(ordered, byOwner[owner]...)
+	}
+	return append(ordered, tombstones...)
 }
 
 // checkNothingLost notices a checkpoint that has gone back, as Cassandra's does when it crashes between

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"waypost/internal/testing/testkit"
 	"waypost/internal/testing/testkit/testmesh"
 	"waypost/internal/views/linkstore"
+	pb "waypost/proto"
 )
 
 func start(t *testing.T, region *testmesh.Region, store linkstore.Store) (*Projector, func()) {
@@ -117,5 +119,27 @@ func TestStopsAtAnEventThatItCannotApply(t *testing.T) {
 				t.Fatalf("the store must hold the first event alone: %v", err)
 			}
 		})
+	}
+}
+
+func TestAnOwnersRowsGoTogetherAndTombstonesLast(t *testing.T) {
+	event := func(code, owner string, change pb.Change) eventlog.Entry[*pb.LinkEvent] {
+		return eventlog.Entry[*pb.LinkEvent]{
+			Message: eventlog.Message{Data: []byte(code + " of " + owner)},
+			Event:   &pb.LinkEvent{Key: &pb.LinkKey{Code: code}, Owner: owner, Change: change},
+		}
+	}
+	rows := rowsByOwner([]eventlog.Entry[*pb.LinkEvent]{
+		event("a", "zoe", pb.Change_CHANGE_CREATED),
+		event("b", "ana", pb.Change_CHANGE_CREATED),
+		event("c", "zoe", pb.Change_CHANGE_CREATED),
+		event("a", "ana", pb.Change_CHANGE_ERASED), // It was handed over in between.
+	})
+	var got []string
+	for _, row := range rows {
+		got = append(got, string(row.Value))
+	}
+	if want := []string{"b of ana", "a of zoe", "c of zoe", "a of ana"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
