@@ -72,13 +72,31 @@ func measureRebuild(ctx context.Context, s *session) (_ []row, err error) {
 			return nil, err
 		}
 	}
-	before, err := s.intoCassandra(ctx, cluster, released)
+	gain, err := s.gainOverRelease(ctx, cluster, program, released)
 	if err != nil {
-		return nil, fmt.Errorf("with the last release: %w", err)
+		return nil, err
 	}
-	links := float64(large.links)
-	gain := compared("Links a second into Cassandra, against the last release", grouped, links/large.cassandra.Seconds(), links/before.Seconds())
-	return append(rebuildRows(small, large), gain.withTarget("≥ 2×", before >= 2*large.cassandra)), nil
+	return append(rebuildRows(small, large), gain), nil
+}
+
+// gainOverRelease compares the medians of alternating rebuilds into Cassandra.
+func (s *session) gainOverRelease(ctx context.Context, cluster *seededCluster, program, released *rig.Program) (row, error) {
+	var rates, releasedRates []float64
+	for range s.runs {
+		now, err := s.intoCassandra(ctx, cluster, program)
+		if err != nil {
+			return row{}, err
+		}
+		before, err := s.intoCassandra(ctx, cluster, released)
+		if err != nil {
+			return row{}, fmt.Errorf("with the last release: %w", err)
+		}
+		rates = append(rates, float64(cluster.seeded)/now.Seconds())
+		releasedRates = append(releasedRates, float64(cluster.seeded)/before.Seconds())
+	}
+	rate, releasedRate := median(rates), median(releasedRates)
+	gain := compared("Links a second into Cassandra, against the last release", grouped, rate, releasedRate)
+	return gain.withTarget("≥ 2×", rate >= 2*releasedRate), nil
 }
 
 func idleHeap(ctx context.Context, node *rig.NATSNode) (least uint64, err error) {

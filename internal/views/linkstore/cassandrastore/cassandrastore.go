@@ -32,6 +32,7 @@ const (
 // Store is a linkstore.Store in one keyspace.
 type Store struct {
 	address address
+	load    load
 	// secondNode is when a read by key is also sent to another node.
 	secondNode gocql.SpeculativeExecutionPolicy
 	logger     *slog.Logger
@@ -48,7 +49,7 @@ func Open(ctx context.Context, text string, region uint32, logger *slog.Logger) 
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{address: keyspace.address, logger: logger, secondNode: gocql.NonSpeculativeExecution{}}
+	s := &Store{address: keyspace.address, load: usualLoad, logger: logger, secondNode: gocql.NonSpeculativeExecution{}}
 	if keyspace.nodes > 1 {
 		s.secondNode = &gocql.SimpleSpeculativeExecution{NumAttempts: 1, TimeoutDelay: secondNodeAfter}
 	}

@@ -9,9 +9,6 @@ import (
 	"waypost/internal/views/linkstore"
 )
 
-// BatchEvents implements linkstore.Batcher: the more rows are sorted together, the closer they lie in the ring.
-func (s *Store) BatchEvents() int { return 10_000 }
-
 // inRingOrder sorts a copy of the rows by Cassandra's token. A batch then goes to few replicas, and
 // they insert its rows side by side. Only speed depends on it: Cassandra's hash differs for some keys that are not ASCII.
 func inRingOrder(rows []linkstore.Row) []linkstore.Row {

@@ -15,7 +15,6 @@ import (
 
 // A request costs both sides more than a row does, so rows travel in unlogged batches.
 const (
-	concurrentWrites = 32
 	// Cassandra logs a warning for a batch of over 10 partitions or 5 KiB. One partition may be of any size.
 	batchRows  = 10
 	batchBytes = 4 << 10
@@ -34,7 +33,7 @@ const (
 // no clock has a say and a late projector cannot move anything back.
 func (s *Store) Put(ctx context.Context, rows []linkstore.Row, checkpoint linkstore.Checkpoint) error {
 	writes, writing := errgroup.WithContext(ctx)
-	writes.SetLimit(concurrentWrites)
+	writes.SetLimit(s.load.writes)
 	rows = inRingOrder(rows)
 	for len(rows) > 0 && writing.Err() == nil {
 		batch := rows[:batchLength(rows)]
@@ -86,7 +85,7 @@ func (s *Store) insert(ctx context.Context, rows []linkstore.Row) error {
 func (s *Store) Scrub(ctx context.Context) error {
 	return s.scan(ctx, `SELECT key, claim, ord FROM unconfirmed_erasures`, func(page *gocql.Iter) error {
 		writes, writing := errgroup.WithContext(ctx)
-		writes.SetLimit(concurrentWrites)
+		writes.SetLimit(s.load.writes)
 		for {
 			var erasure linkstore.Row
 			if !page.Scan(&erasure.Key, &erasure.Rank.Claim, &erasure.Rank.Order) {
