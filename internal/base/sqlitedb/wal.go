@@ -14,6 +14,8 @@ const (
 	// A write-ahead log of more than smallWAL bytes is emptied once it grows by no more than that in shrinkEvery.
 	smallWAL    = 4 << 20
 	shrinkEvery = 10 * time.Second
+	// One of more than largeWAL bytes is emptied even while it grows: constant reads can keep SQLite from reusing it.
+	largeWAL = 64 << 20
 	// readerPatience is how long emptying it waits for readers. Every write waits meanwhile.
 	readerPatience = 50 * time.Millisecond
 )
@@ -28,10 +30,10 @@ func (db *DB) keepWALSmall(ctx context.Context, path string) {
 		if err != nil {
 			continue
 		}
-		// A burst changes the same pages again and again, so it is cheaper to copy them once, at its end.
-		inBurst := file.Size()-lastSize > smallWAL
+		// A burst changes the same pages again and again, so it is cheaper to copy them later.
+		canWait := file.Size()-lastSize > smallWAL && file.Size() <= largeWAL
 		lastSize = file.Size()
-		if inBurst || file.Size() <= smallWAL {
+		if canWait || file.Size() <= smallWAL {
 			continue
 		}
 		if err := db.emptyWAL(ctx); err == nil { // Otherwise the next round tries again.
