@@ -142,7 +142,7 @@ func (p *Projector) write(ctx context.Context, cursor *eventlog.Cursor, entries 
 }
 
 // rowsByOwner puts each owner's rows together, so that erasing one owner changes fewer pages of a store's file.
-// Tombstones go last, since they erase only the rows before them, and those can name a former owner.
+// Tombstones go last: each erases only rows that are stored, and a link's earlier rows may be under a former owner.
 func rowsByOwner(entries []eventlog.Entry[*pb.LinkEvent]) []linkstore.Row {
 	byOwner := map[string][]linkstore.Row{}
 	var tombstones []linkstore.Row

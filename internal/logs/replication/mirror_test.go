@@ -30,3 +30,16 @@ func TestADeposedLeadersShortLogNeedsNoReseed(t *testing.T) {
 		t.Errorf("got %v, want the leader's failure to prove itself", err)
 	}
 }
+
+func TestOnlyALogThatIsShorterThanItsCopyNeedsAReseed(t *testing.T) {
+	origin := testmesh.New(t).Local
+	if _, err := eventlog.AppendControl(t.Context(), origin, 0, []byte("a")); err != nil {
+		t.Fatal(err)
+	}
+	if head, err := confirmHead(t.Context(), origin, eventlog.Control, 1); head != 1 || err != nil {
+		t.Errorf("as long as its copy: got %d, %v", head, err)
+	}
+	if _, err := confirmHead(t.Context(), origin, eventlog.Control, 2); err == nil || !strings.Contains(err.Error(), "reseed") {
+		t.Errorf("shorter than its copy: got %v", err)
+	}
+}

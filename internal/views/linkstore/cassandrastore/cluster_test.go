@@ -38,6 +38,7 @@ func TestThreeNodes(t *testing.T) {
 		"a read outlasts a slow quorum":         cluster.slowQuorum,
 		"a killed node misses an erasure":       cluster.missedErasure,
 		"a keyspace with one replica is warned": cluster.fewReplicas,
+		"a bulk load is not too much for them":  cluster.bulkLoad,
 	} {
 		t.Run(name, func(t *testing.T) { test(cluster{t, nodes}) })
 	}
@@ -250,5 +251,28 @@ func (c cluster) fewReplicas() {
 	_, err := Migrate(c.Context(), c.nodes[0].URL+"/single", 0, slog.New(slog.NewTextHandler(&log, nil)))
 	if err != nil || !strings.Contains(log.String(), "too few replicas") {
 		c.Errorf("no warning; %v", err)
+	}
+}
+
+// A request that times out fails the whole Put, so too many at once could keep a rebuild from ever ending.
+func (c cluster) bulkLoad() {
+	store := c.open("bulk")
+	var rows []linkstore.Row
+	must(c.T, store.BulkLoad(c.Context(), func() error {
+		for i := range store.BatchEvents() {
+			rows = append(rows, linkstore.Row{Key: fmt.Sprint("link", i), Rank: link.Rank{Order: 1}, Value: make([]byte, 250)})
+		}
+		testkit.Eventually(c.T, func() error {
+			return store.Put(c.Context(), rows, linkstore.Checkpoint{Place: eventlog.Place{Sequence: 1}})
+		})
+		return nil
+	}))
+	stored := 0
+	must(c.T, store.Scan(c.Context(), func(linkstore.Row) error {
+		stored++
+		return nil
+	}))
+	if stored != len(rows) {
+		c.Errorf("%d of %d rows are stored", stored, len(rows))
 	}
 }

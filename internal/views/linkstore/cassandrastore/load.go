@@ -4,9 +4,9 @@ import "context"
 
 // load is how hard a Put works the cluster.
 type load struct {
-	// events are sorted together. The more they are, the closer their rows lie in the ring.
+	// events is how many one Put takes. The more there are, the closer their rows lie in the ring.
 	events int
-	// writes are the requests that are sent at once.
+	// writes is how many requests are sent at once.
 	writes int
 }
 
