@@ -142,7 +142,8 @@ func (p *Projector) write(ctx context.Context, cursor *eventlog.Cursor, entries 
 }
 
 // rowsByOwner puts each owner's rows together, so that erasing one owner changes fewer pages of a store's file.
-// Tombstones go last: each erases only rows that are stored, and a link's earlier rows may be under a former owner.
+// A tombstone erases only the rows that are stored before it. So tombstones go last, or one could come before
+// the rows from when its link had another owner.
 func rowsByOwner(entries []eventlog.Entry[*pb.LinkEvent]) []linkstore.Row {
 	byOwner := map[string][]linkstore.Row{}
 	var tombstones []linkstore.Row

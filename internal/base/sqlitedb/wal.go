@@ -11,10 +11,11 @@ import (
 )
 
 const (
-	// A write-ahead log of more than smallWAL bytes is emptied once it grows by no more than that in shrinkEvery.
-	smallWAL    = 4 << 20
+	// shrinkEvery is how often the write-ahead log's size is checked.
 	shrinkEvery = 10 * time.Second
-	// One of more than largeWAL bytes is emptied even while it grows: constant reads can keep SQLite from reusing it.
+	// A log of up to smallWAL bytes is left alone. Growing by more than that between two checks counts as a burst.
+	smallWAL = 4 << 20
+	// A log of over largeWAL bytes is emptied even in a burst, since constant reads can keep SQLite from reusing it.
 	largeWAL = 64 << 20
 	// readerPatience is how long emptying it waits for readers. Every write waits meanwhile.
 	readerPatience = 50 * time.Millisecond
@@ -30,10 +31,12 @@ func (db *DB) keepWALSmall(ctx context.Context, path string) {
 		if err != nil {
 			continue
 		}
+		size := file.Size()
+		inBurst := size-lastSize > smallWAL
+		lastSize = size
 		// A burst changes the same pages again and again, so it is cheaper to copy them later.
-		canWait := file.Size()-lastSize > smallWAL && file.Size() <= largeWAL
-		lastSize = file.Size()
-		if canWait || file.Size() <= smallWAL {
+		canWait := size <= smallWAL || inBurst && size <= largeWAL
+		if canWait {
 			continue
 		}
 		if err := db.emptyWAL(ctx); err == nil { // Otherwise the next round tries again.

@@ -61,8 +61,8 @@ func TestTheWriteAheadLogShrinksAfterABurstOnceNoReadHoldsIt(t *testing.T) {
 		}
 
 		endRead := f.beginRead()
-		if f.sizeAfterARound() == 0 {
-			t.Fatal("the log was emptied under a read")
+		if size := f.sizeAfterARound(); size < 4*smallWAL {
+			t.Fatalf("under a read the log has only %d bytes", size)
 		}
 		endRead()
 		if size := f.sizeAfterARound(); size != 0 {

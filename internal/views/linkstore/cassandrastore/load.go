@@ -11,7 +11,7 @@ type load struct {
 }
 
 var (
-	// usualLoad keeps each Put short, since lookups depend on the tail until it ends.
+	// usualLoad keeps each Put short, since edges and writers hold its events in memory until it ends.
 	usualLoad = load{events: 10_000, writes: 32}
 	bulkLoad  = load{events: 50_000, writes: 128}
 )
